@@ -1,0 +1,3 @@
+from impro.cli.main import main
+
+main()

@@ -1,0 +1,101 @@
+"""Reading and writing from Python, by the same rules as on the command line."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from impro.codecs import MAX_PIXELS
+from impro.errors import ImproError, UsageError, describe
+from impro.files.ledger import Ledger
+from impro.files.listing import list_inputs
+from impro.files.reading import Reader
+from impro.files.staging import Existing, Staging
+from impro.files.targets import Target
+from impro.files.writing import Writer, asked_codec
+from impro.image import Image
+from impro.parameters import Parameter
+from impro.registry import Registry
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_REGISTRY = Registry()
+
+
+def read(path: PathLike, *, frame: int | None = None, **options: Any) -> Image:
+    """Read one image. A file of several frames needs ``frame``; options are as for `read_all`."""
+    images = read_all(path, **options)
+    first = next(images)
+    frames = [first, *(next(images) for _ in range(first.origin.frames - 1))]
+    if next(images, None) is not None:
+        raise ImproError(f"{path} stands for several files: use read_all")
+    if frame is None and len(frames) > 1:
+        raise ImproError(f"{path} holds {len(frames)} frames: give frame=, or use read_all")
+    if not -len(frames) <= (frame or 0) < len(frames):
+        raise ImproError(f"{path} has no frame {frame}")
+    return frames[frame or 0]
+
+
+def read_all(
+    *paths: PathLike, maxval: float | None = None, max_pixels: int = MAX_PIXELS, **options: Any
+) -> Iterator[Image]:
+    """Every frame of some files, folders and patterns, one file at a time.
+
+    Further options are those of the step ``read``, such as ``byte_order="big"``.
+    """
+    options = _checked(options, (p for codec in _REGISTRY.codecs() for p in codec.read_options))
+    reader = Reader(_REGISTRY, max_pixels, maxval, options)
+    with ExitStack() as cleanup:
+        for source in list_inputs([os.fspath(path) for path in paths], _REGISTRY, cleanup):
+            try:
+                frames = reader.frames(source)
+            except (ImproError, OSError) as error:
+                raise ImproError(f"{source.origin.file}: {describe(error)}") from error
+            yield from frames
+
+
+def write(
+    images: Image | Iterable[Image],
+    target: PathLike,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> list[Path]:
+    """Write to a file, a folder or a template, and return the paths written.
+
+    Several images written to one file are its frames. Further options are those of the step
+    ``write``, such as ``quality=80``.
+    """
+    options = _checked(options, (p for codec in _REGISTRY.codecs() for p in codec.write_options))
+    where = Target.parse(os.fspath(target))
+    existing = Existing.OVERWRITE if overwrite else Existing.REFUSE
+    writer = Writer(where, existing, _REGISTRY, asked_codec(where, format, _REGISTRY), options)
+    staging = Staging()
+    ledger = Ledger(staging)
+    stream = [images] if isinstance(images, Image) else images
+    written: list[Path] = []
+    try:
+        for _, group in groupby(stream, lambda image: where.is_fixed or image.origin):
+            frames = [_named(image, n, where.is_fixed) for n, image in enumerate(group)]
+            outputs = ledger.commit(list(writer.outputs(frames, staging)))
+            written += (Path(output.shown) for output in outputs)
+    finally:
+        staging.clear(leftovers=False)
+    return written
+
+
+def _named(image: Image, position: int, is_sequence: bool) -> Image:
+    if not image.origin.stem:
+        return image.with_name("image").replace(frame=position)
+    return image.replace(frame=position) if is_sequence else image
+
+
+def _checked(options: dict[str, Any], known: Iterable[Parameter]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    parameters = {parameter.name: parameter for parameter in known} if given else {}
+    for name in given.keys() - parameters.keys():
+        raise UsageError(f"no format has the option '{name}'")
+    return {name: parameters[name].accept(value) for name, value in given.items()}

@@ -1,0 +1,61 @@
+"""Shell completion, by typer's protocol: the shell passes the line in the environment."""
+
+from collections.abc import Mapping, Sequence
+
+from impro.errors import ImproError
+from impro.pipeline.binding import labels
+from impro.pipeline.grammar import split_words
+from impro.pipeline.settings import RUN_OPTIONS, Settings, separate
+from impro.pipeline.vocabulary import COMMANDS, Vocabulary
+from impro.registry import Registry
+
+VARIABLE = "_IMPRO_COMPLETE"
+
+_BASH = """\
+_impro() {
+    local IFS=$'\\n'
+    COMPREPLY=($(COMP_WORDS="${COMP_WORDS[*]}" COMP_CWORD=$COMP_CWORD \\
+        _IMPRO_COMPLETE=complete_bash "${COMP_WORDS[0]}"))
+}
+complete -o default -F _impro impro"""
+SCRIPTS = {
+    "bash": _BASH,
+    "zsh": f"autoload -U +X bashcompinit && bashcompinit\n{_BASH}",
+    "fish": "complete --command impro --arguments '(env _IMPRO_COMPLETE=complete_bash "
+    "COMP_WORDS=(commandline -cp) COMP_CWORD=(count (commandline -opc)) impro)'",
+}
+
+
+def complete(environment: Mapping[str, str]) -> list[str]:
+    """The words that may come next. With none, the shell offers file names."""
+    try:
+        words = split_words(environment.get("COMP_WORDS", ""))
+        cursor = int(environment.get("COMP_CWORD", len(words)))
+        begun = words[cursor] if cursor < len(words) else ""
+        return [word for word in _candidates(words[1:cursor], begun) if word.startswith(begun)]
+    except ImproError:
+        return []
+
+
+def _candidates(before: Sequence[str], begun: str) -> list[str]:
+    options, words = separate(before)
+    vocabulary = Vocabulary(Registry(Settings.parse(options).plugin or ()))
+    start = max((i + 1 for i, word in enumerate(words) if word == "then"), default=0)
+    if start == len(words):
+        if begun.startswith("-"):
+            return [*RUN_OPTIONS, "--help"]
+        return [*vocabulary.names(), *(() if words else COMMANDS)]
+    parameters = vocabulary.entry(words[start]).synopsis.parameters
+    for parameter in parameters:
+        if parameter.is_option and words[-1] == parameter.label and not parameter.is_flag:
+            if parameter.name == "format":
+                return [codec.name for codec in vocabulary.registry.codecs() if codec.write]
+            return list(parameter.choices)
+    if begun.startswith("-"):
+        own = (label for p in parameters if p.is_option for label in labels(p))
+        return [*own, *RUN_OPTIONS, "--help"]
+    arguments = [p for p in parameters if not p.is_option]
+    given = len(words) - start - 1
+    if given < len(arguments):
+        return list(arguments[given].choices)
+    return [] if any(p.is_variadic for p in arguments) and begun[:2] != "th" else ["then"]

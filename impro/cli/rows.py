@@ -1,0 +1,101 @@
+"""Printing rows: as a table, JSON Lines or CSV."""
+
+import csv
+import json
+import math
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, TextIO
+
+import numpy as np
+
+from impro.cli.terminal import printable
+
+Style = Literal["table", "json", "csv"]
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_TABLE_LIST_ITEMS = 6
+
+
+class Rows:
+    """JSON goes out at once. A table and CSV must know every column, so they wait on disk."""
+
+    def __init__(self, style: Style, out: TextIO) -> None:
+        self._style, self._out = style, out
+        self._columns: dict[str, None] = {}
+        self._waiting = tempfile.SpooledTemporaryFile(1 << 20, "w+", encoding="ascii")  # noqa: SIM115
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        if self._style == "json":
+            print(json.dumps(_plain(row, strict=True)), file=self._out, flush=True)
+        else:
+            self._columns.update(dict.fromkeys(row))
+            self._waiting.write(json.dumps(_plain(row, strict=False)) + "\n")
+
+    def close(self) -> None:
+        with self._waiting:
+            if self._columns:
+                (self._print_csv if self._style == "csv" else self._print_table)()
+        self._out.flush()
+
+    def _rows(self) -> Iterator[list[Any]]:
+        self._waiting.seek(0)
+        for row in map(json.loads, self._waiting):
+            yield [row.get(column) for column in self._columns]
+
+    def _print_csv(self) -> None:
+        writer = csv.writer(self._out, lineterminator="\n")
+        writer.writerow(map(_csv_cell, self._columns))
+        writer.writerows(map(_csv_cell, row) for row in self._rows())
+
+    def _print_table(self) -> None:
+        from rich.cells import cell_len
+
+        header = [printable(column) for column in self._columns]
+        widths = [cell_len(column) for column in header]
+        is_text = [False] * len(header)
+        for row in self._rows():
+            for i, value in enumerate(row):
+                widths[i] = max(widths[i], cell_len(_table_cell(value)))
+                is_text[i] |= isinstance(value, str | list)
+
+        def line(cells: list[str]) -> str:
+            pads = (" " * (width - cell_len(c)) for c, width in zip(cells, widths, strict=True))
+            aligned = zip(cells, pads, is_text, strict=True)
+            return "  ".join(c + pad if left else pad + c for c, pad, left in aligned).rstrip()
+
+        print(line(header), file=self._out)
+        for row in self._rows():
+            print(line([_table_cell(value) for value in row]), file=self._out)
+
+
+def _plain(value: Any, strict: bool) -> Any:
+    """A value that JSON can hold. Strict JSON has no infinity or NaN: they become null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(name): _plain(each, strict) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each, strict) for each in value]
+    if isinstance(value, float) and strict and not math.isfinite(value):
+        return None
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value)
+    # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
+    return (
+        f"'{value}" if isinstance(value, str) and value != "-" and _FORMULA.match(value) else value
+    )
+
+
+def _table_cell(value: Any) -> str:
+    if isinstance(value, list):
+        shown = " ".join(map(_table_cell, value[:_TABLE_LIST_ITEMS]))
+        return f"{shown} ... ({len(value)})" if len(value) > _TABLE_LIST_ITEMS else shown
+    if isinstance(value, float):
+        return f"{value:.1f}" if 1e4 <= abs(value) < 1e12 else f"{value:.5g}"
+    return "" if value is None else printable(re.sub(r"\s*(\|\\)?\r?\n\s*", " | ", str(value)))

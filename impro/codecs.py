@@ -1,0 +1,156 @@
+"""The contract between the core and a file format."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from impro.arguments import Size
+from impro.errors import ImproError
+from impro.image import Image, Layout
+from impro.parameters import Parameter
+
+MAX_PIXELS = 1_000_000_000
+STACK_FIELDS = ("z", "t")
+
+# Decoding at a reduced size is only as good as a full decode with this much to spare.
+_REDUCTION_MARGIN = 1.9
+
+
+class Holds(NamedTuple):
+    """What a format can store. The core fits each image to this before the codec sees it.
+
+    Attributes:
+        layouts: The channel layouts.
+        dtypes: The sample types, narrowest first.
+        maxval: True if it records any maxval, a number if it knows only that one.
+        metadata: Attributes of `Metadata`: icc, exif, resolution, palette or duration.
+        lossy: Whether it always alters samples.
+        longest_side: The largest width or height.
+    """
+
+    layouts: tuple[Layout, ...] = ("gray", "gray-alpha", "rgb", "rgba")
+    dtypes: tuple[str, ...] = ("uint8",)
+    maxval: bool | int = False
+    metadata: tuple[str, ...] = ()
+    lossy: bool = False
+    longest_side: int = 2**31 - 1
+
+
+class Strips(NamedTuple):
+    """One picture as blocks of whole rows, from the top. Every block carries the metadata."""
+
+    height: int
+    blocks: Iterator[Image]
+
+
+@dataclass(frozen=True)
+class Codec:
+    """A file format.
+
+    Attributes:
+        name: What ``--format`` calls it.
+        extensions: Without the dot; the first is used for new files.
+        description: One line for ``impro formats``.
+        recognize: Whether the first 64 KiB of a file are in this format.
+        read: ``read(file, request, **options)`` yields the frames.
+        write: ``write(file, images, **options)`` stores one file.
+        holds: What it can store; None for raw samples, which are written as they are.
+        joins: Whether these frames can share one file. Otherwise they are numbered.
+        concatenates: Whether files joined end to end are still one valid file.
+        fallbacks: Formats to use when this one was not asked for and would lose something.
+        read_options: The options that it adds to the step ``read``.
+        write_options: The options that it adds to the step ``write``.
+        read_strips: Like ``read``, but gives `Strips`, or None for a file it cannot stream.
+        write_strips: ``write_strips(file, strips, **options)``; all blocks but the last have
+            the same height.
+    """
+
+    name: str
+    extensions: tuple[str, ...]
+    description: str
+    recognize: Callable[[bytes], object]
+    read: Callable[..., Iterable[Image]] | None = None
+    write: Callable[..., None] | None = None
+    holds: Holds | None = None
+    joins: Callable[[Sequence[Image]], bool] | None = None
+    concatenates: bool = False
+    fallbacks: tuple[str, ...] = ()
+    read_options: tuple[Parameter, ...] = ()
+    write_options: tuple[Parameter, ...] = ()
+    read_strips: Callable[..., Strips | None] | None = None
+    write_strips: Callable[..., None] | None = None
+
+    @staticmethod
+    def alike(images: Sequence[Image]) -> bool:
+        """The ``joins`` of a format whose frames share their size, type and range."""
+        return len({(i.pixels.shape, i.dtype, i.maxval, i.layout) for i in images}) == 1
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """What a codec knows about the reading asked of it.
+
+    Attributes:
+        name: The file's name.
+        size: Its length in bytes.
+    """
+
+    name: str
+    size: int
+    max_pixels: int = MAX_PIXELS
+    needed_size: Callable[[Size], Size | None] | None = None
+    reserve: Callable[[int], None] | None = None
+
+    def admit(
+        self, shape: Sequence[int], dtype: DTypeLike, *, frames: int = 1, least_bytes: float = 0
+    ) -> None:
+        """Check a header before allocating for it; this may wait for memory to come free.
+
+        Args:
+            shape: Rows, columns and perhaps channels of a frame.
+            dtype: The type of its samples.
+            frames: How many such frames will be decoded.
+            least_bytes: The shortest that a file can be and still hold them.
+        """
+        height, width = shape[:2]
+        if min(*shape, frames) < 1:
+            raise ImproError(f"the header declares an empty picture ({width}x{height})")
+        if height * width > self.max_pixels:
+            raise ImproError(
+                f"{width}x{height} is more than the limit of {self.max_pixels:,} pixels; "
+                "--max-pixels raises it"
+            )
+        if least_bytes > self.size:
+            raise ImproError(
+                f"truncated: the header promises {width}x{height}"
+                f"{f' in {frames} frames' * (frames > 1)}, more than {self.size:,} bytes can hold"
+            )
+        if self.reserve:
+            self.reserve(math.prod(shape) * frames * np.dtype(dtype).itemsize)
+
+    def reduction(self, full: Size, factors: Iterable[int]) -> int:
+        """The largest factor by which the picture may be shrunk while it is decoded, or 1."""
+        needed = self.needed_size(full) if self.needed_size else None
+        if needed is None:
+            return 1
+        room = min(full.width / needed[0], full.height / needed[1]) / _REDUCTION_MARGIN
+        # A factor that leaves a remainder would shift the picture by part of a pixel.
+        return max((f for f in factors if f <= room and math.gcd(*full) % f == 0), default=1)
+
+
+def stack_fields(frame: int, slices: int) -> dict[str, int]:
+    """The fields of a frame in a stack where depth varies faster than time."""
+    return {"z": frame % slices, "t": frame // slices}
+
+
+def stack_shape(images: Sequence[Image]) -> tuple[int, int] | None:
+    """How many times and slices the frames' fields span, if they still fill that grid in order."""
+    places = [(image.fields.get("t"), image.fields.get("z")) for image in images]
+    times, slices = (list(dict.fromkeys(axis)) for axis in zip(*places, strict=True))
+    if None in times + slices or places != [(t, z) for t in times for z in slices]:
+        return None
+    return len(times), len(slices)

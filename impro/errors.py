@@ -1,0 +1,38 @@
+"""The errors that a user can mend."""
+
+from collections.abc import Iterable
+
+
+class ImproError(Exception):
+    """Something a user can mend. In a batch it fails one file, and the others go on."""
+
+
+class UsageError(ImproError):
+    """The line itself is wrong or unsafe. It stops the whole run."""
+
+
+class PluginError(ImproError):
+    """A plugin is at fault, not the user's line or files."""
+
+
+class InvalidImage(ImproError):
+    """Samples, maxval and layout that do not make an image."""
+
+
+def describe(error: BaseException) -> str:
+    """The cause of an error, in words that can follow a file's name."""
+    if isinstance(error, ImproError):
+        return str(error)
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence offering the known word nearest to a mistyped one, or nothing."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.lower(), list(known), n=1)
+    return f" Did you mean '{close[0]}'?" if close else ""

@@ -1,0 +1,1 @@
+"""From paths to images and back: listing, reading, naming, fitting, staging and committing."""

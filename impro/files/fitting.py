@@ -1,0 +1,152 @@
+"""Fitting an image to what a format holds, so that it still looks right or is refused."""
+
+import numpy as np
+
+from impro import convert
+from impro.codecs import Codec, Holds
+from impro.errors import ImproError
+from impro.image import Image, full_range
+from impro.notes import note
+
+_METADATA = {"exif": "EXIF", "resolution": "resolution", "duration": "frame timing"}
+
+
+def fit(image: Image, codec: Codec) -> Image:
+    """The image as the codec can store it. One note says what was given up."""
+    holds = codec.holds
+    if holds is None:
+        return image
+    if max(image.width, image.height) > holds.longest_side:
+        raise ImproError(
+            f"{codec.name} holds at most {holds.longest_side} pixels a side: put `resize` first"
+        )
+    losses: list[str] = []
+    fitted = _fit_metadata(image, holds, losses)
+    fitted = _fit_layout(fitted, codec.name, holds, losses)
+    fitted = _fit_samples(fitted, codec.name, holds, losses)
+    if losses:
+        note(f"written as {codec.name}: {'; '.join(losses)}")
+    return image if fitted is image else fitted.with_metadata(edited=image.metadata.edited)
+
+
+def suits(image: Image, codec: Codec) -> bool:
+    """Whether a format that nobody asked for is good enough for this image."""
+    holds = codec.holds
+    if holds is None:
+        return True
+    if holds.lossy and (image.maxval != 255 or image.is_data):
+        return False
+    if image.maxval is None:
+        if image.dtype.name not in holds.dtypes and _exact_type(image, holds) is None:
+            return False
+    elif holds.maxval is not True and image.maxval > 255 and holds.dtypes == ("uint8",):
+        return False
+    if _is_bitmap_format(holds) and not _is_two_level(image):
+        return False
+    wider = {"gray": "rgb", "gray-alpha": "rgba"}.get(image.layout)
+    return image.layout in holds.layouts or wider in holds.layouts
+
+
+def depends_on_content(image: Image, codec: Codec) -> bool:
+    """Whether two parts of one picture might be fitted differently."""
+    holds = codec.holds
+    return holds is not None and (
+        holds.lossy
+        or _is_bitmap_format(holds)
+        or (image.maxval is None and image.dtype.name not in holds.dtypes)
+    )
+
+
+def _is_bitmap_format(holds: Holds) -> bool:
+    return holds.maxval is not True and holds.maxval == 1
+
+
+def _is_two_level(image: Image) -> bool:
+    return bool(np.all((image.pixels == 0) | (image.pixels == (image.maxval or 1))))
+
+
+def _fit_metadata(image: Image, holds: Holds, losses: list[str]) -> Image:
+    if image.metadata.palette is not None and "palette" not in holds.metadata:
+        image = convert.apply_palette(image)
+        losses.append("colour map applied")
+    widened = image.color.ndim == 2 and "gray" not in holds.layouts
+    if image.metadata.icc and ("icc" not in holds.metadata or widened):
+        image = convert.to_srgb(image)
+        losses.append("colours converted to sRGB and the ICC profile dropped")
+    for name, words in _METADATA.items():
+        if getattr(image.metadata, name) is not None and name not in holds.metadata:
+            losses.append(f"{words} dropped")
+    return image
+
+
+def _fit_layout(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
+    if image.layout in holds.layouts:
+        return image
+    if image.layout == "bands":
+        if image.channels != 3 or "rgb" not in holds.layouts:
+            raise ImproError(
+                f"{name} cannot hold {image.channels} bands: "
+                "put `channel` or `split` first, or write TIFF or HIPS"
+            )
+        losses.append("three bands taken as RGB")
+    if image.alpha is not None and "rgba" not in holds.layouts:
+        if image.alpha.min() != image.maxval:
+            losses.append("transparency (alpha) flattened on white")
+        image = convert.flatten(image)
+    if image.layout in holds.layouts:
+        return image
+    if "rgb" in holds.layouts:
+        return convert.to_rgb(image)
+    losses.append("colour turned to grey")
+    return convert.to_gray(image)
+
+
+def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
+    if _is_bitmap_format(holds):
+        if not _is_two_level(image):
+            raise ImproError(f"{name} holds only black and white: put `threshold` first")
+        return image.with_pixels(image.pixels > 0, 1)
+    held = image.dtype.name in holds.dtypes
+    if image.maxval is None:
+        return image if held else _as_it_is(image, name, holds, losses)
+    if held and (holds.maxval or image.maxval == full_range(image.dtype)):
+        return image
+    whole = [dtype for dtype in holds.dtypes if dtype in ("uint8", "uint16")]
+    if not whole:
+        return convert.rescale(image, holds.dtypes[-1], image.maxval if held else 1.0)
+    is_fraction = image.dtype.kind == "f" and image.maxval <= 1
+    dtype = np.dtype(whole[-1] if is_fraction or image.maxval > 255 else whole[0])
+    maxval: float = np.iinfo(dtype).max
+    if holds.maxval and not is_fraction:
+        maxval = min(maxval, round(image.maxval))
+    if maxval != image.maxval:
+        bits = dtype.itemsize * 8
+        losses.append(f"samples scaled from maxval {image.maxval:g} to {maxval} ({bits} bits)")
+    elif image.dtype.kind == "f":
+        losses.append("samples rounded to whole numbers")
+    return convert.rescale(image, dtype, maxval)
+
+
+def _exact_type(image: Image, holds: Holds) -> str | None:
+    """A type of the format in which every sample stays what it is, of the same kind if any."""
+    for dtype in sorted(holds.dtypes, key=lambda dtype: np.dtype(dtype).kind != image.dtype.kind):
+        if image.dtype.kind == "c" and np.dtype(dtype).kind != "c":
+            continue
+        with np.errstate(invalid="ignore", over="ignore"):
+            if np.array_equal(image.pixels.astype(dtype), image.pixels, equal_nan=True):
+                return dtype
+    return None
+
+
+def _as_it_is(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
+    dtype = _exact_type(image, holds)
+    if dtype is None and image.dtype.kind == "f" and "float32" in holds.dtypes:
+        dtype = "float32"
+        losses.append("samples rounded to 32-bit floats")
+    if dtype is None:
+        first = "`spectrum` or `normalize`" if image.dtype.kind == "c" else "`normalize`"
+        raise ImproError(
+            f"{name} cannot hold these {image.dtype} samples as they are: "
+            f"put {first} first, or write TIFF, HIPS or NPY"
+        )
+    return image.with_pixels(image.pixels.astype(dtype), copy=False)

@@ -1,0 +1,154 @@
+"""The rules that keep a run from losing a file, and the renames that follow them."""
+
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from impro.errors import ImproError, UsageError, describe
+from impro.files.staging import Existing, Output, Staging, discard
+
+
+class Ledger:
+    """Gives staged outputs their names, in the main process and in input order.
+
+    Files are told apart by device and inode, so links and file systems that ignore case
+    cannot disguise an input or an earlier output.
+    """
+
+    def __init__(self, staging: Staging, inputs: Iterable[str] = ()) -> None:
+        self.written = 0
+        self.skipped = 0
+        self._staging = staging
+        self._inputs = inputs
+        self._input_identities: set[int] | None = None
+        self._taken: set[int] = set()
+        self._stdout_is_closed = False
+
+    def foresee(self, planned: Iterable[tuple[str, Output]]) -> None:
+        """Refuse a run whose outputs, each given with its source's name, are bound to clash."""
+        real = cache(os.path.realpath)
+        claims: set[int] = set()
+        for file, output in planned:
+            folder, name = os.path.split(output.path)
+            claim = hash(os.path.normcase(os.path.join(real(folder), name)))
+            try:
+                if claim in claims:
+                    raise _clash(output)
+                self._admits(output, is_partial=False)
+            except ImproError as error:
+                raise UsageError(f"{file}: {error}" if file else str(error)) from None
+            claims.add(claim)
+            self._staging.folders.update([folder] * os.path.isdir(folder))
+
+    def commit(self, outputs: Sequence[Output], *, is_partial: bool = False) -> list[Output]:
+        """Name all the outputs of one source, or none of them, and return those written.
+
+        ``is_partial`` says that they sum up a stream in which an input failed.
+        """
+        try:
+            paths: set[str] = set()
+            for output in (output for output in outputs if output.shown != "-"):
+                if output.path in paths:
+                    raise _clash(output)
+                paths.add(output.path)
+            piped = [output for output in outputs if output.shown == "-"]
+            alone = len(piped) == 1 and not self._taken & {0}
+            if piped and (self._stdout_is_closed or not (alone or piped[0].concatenates)):
+                raise ImproError("standard output takes several pictures only as Netpbm")
+            admitted = [o for o in outputs if o.shown == "-" or self._admits(o, is_partial)]
+            for output in admitted:
+                self._staging.folders.add(os.path.dirname(output.path))
+                self._name(output)
+        except BaseException:
+            for output in outputs:
+                discard(output.temporary)
+            raise
+        self.skipped += len(outputs) - len(admitted)
+        return admitted
+
+    def _admits(self, output: Output, is_partial: bool) -> bool:
+        """Whether to write an output; False to skip it."""
+        if self._staging.dry_run and hash(output.path) in self._taken:
+            raise _clash(output)
+        if not os.path.lexists(output.path):
+            return True
+        there = _identity(output.path)
+        if there in self._taken:
+            raise _clash(output)
+        if os.path.exists(output.path) and not os.path.isfile(output.path):
+            raise ImproError(f"{output.shown} exists and is not a regular file")
+        if output.existing is Existing.SKIP:
+            discard(output.temporary)
+            return False
+        if output.existing is Existing.REFUSE:
+            raise ImproError(f"{output.shown} exists: give --overwrite to replace it")
+        if output.source and there == _identity(output.source):
+            if not output.is_whole:
+                raise ImproError(f"{output.shown} would be replaced by fewer frames than it has")
+        elif there in self._protected():
+            raise ImproError(f"{output.shown} is another input of this run, and is not replaced")
+        if is_partial:
+            raise ImproError(f"{output.shown} is not replaced, because an input failed")
+        return True
+
+    def _protected(self) -> set[int]:
+        if self._input_identities is None:
+            self._input_identities = set(map(_identity, self._inputs))
+        return self._input_identities
+
+    def _name(self, output: Output) -> None:
+        if output.shown == "-":
+            self._stdout_is_closed = not output.concatenates
+            self._taken.add(0)
+            if output.temporary:
+                with open(output.temporary, "rb") as file:
+                    shutil.copyfileobj(file, sys.stdout.buffer)
+                sys.stdout.buffer.flush()
+                discard(output.temporary)
+        elif self._staging.dry_run:
+            self._taken.add(hash(output.path))
+        else:
+            try:
+                _rename(str(output.temporary), output.path, output.existing)
+            except OSError as error:
+                raise ImproError(f"cannot write {output.shown}: {describe(error)}") from error
+            self._taken.add(_identity(output.path))
+        self.written += 1
+
+
+def _clash(output: Output) -> ImproError:
+    return ImproError(
+        f"{output.shown} is the name of an earlier output of this run too: "
+        "write to a folder, or to a template that tells them apart"
+    )
+
+
+def _identity(path: str) -> int:
+    try:
+        status = os.stat(path)
+    except OSError:  # a broken link, or an input that has gone
+        return hash(path)
+    return hash((status.st_dev, status.st_ino)) if status.st_ino else hash(os.path.realpath(path))
+
+
+def _rename(temporary: str, path: str, existing: Existing) -> None:
+    if existing is Existing.OVERWRITE and os.path.exists(path):
+        # The old file goes only once the new one is on the disk, and no one gains access.
+        mode = stat.S_IMODE(os.stat(temporary).st_mode)
+        os.chmod(temporary, mode | stat.S_IWUSR)
+        with open(temporary, "r+b") as file:
+            os.fsync(file.fileno())
+        os.chmod(temporary, os.stat(path).st_mode & (0o777 if mode & 0o077 else 0o700))
+    elif existing is not Existing.OVERWRITE:
+        try:
+            os.link(temporary, path)  # unlike a rename, fails if another process was first
+        except OSError:  # or the file system has no hard links
+            if os.path.lexists(path):
+                raise
+        else:
+            os.unlink(temporary)
+            return
+    os.replace(temporary, path)

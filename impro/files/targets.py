@@ -1,0 +1,96 @@
+"""Where an output goes: a file, a folder, a template or standard output."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from impro.errors import ImproError, UsageError
+from impro.metadata import Origin
+
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)(?::([^{}/]*))?\}")
+_SEPARATORS = ("/", os.sep)
+_UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A path as the user wrote it, with the working folder in which it was written."""
+
+    text: str
+    is_folder: bool
+    is_template: bool
+    base: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not text:
+            raise UsageError("the path is empty")
+        is_template = not os.path.lexists(text) and any(m[1] for m in _PLACEHOLDER.finditer(text))
+        is_folder = text != "-" and (text.endswith(_SEPARATORS) or os.path.isdir(text))
+        return cls(text, is_folder, is_template, os.getcwd())
+
+    @property
+    def is_stdout(self) -> bool:
+        return self.text == "-"
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it is the same single file for every image."""
+        return not (self.is_folder or self.is_template or self.is_stdout)
+
+    @cached_property
+    def needed_fields(self) -> tuple[str, ...]:
+        matches = _PLACEHOLDER.finditer(self.text) if self.is_template else iter(())
+        return tuple(match[1] for match in matches if match[1])
+
+    def path(self, origin: Origin, suffix: str, field: Callable[[str], Any]) -> str:
+        """The path, relative to ``base``, for an image whose file would end in ``suffix``."""
+
+        def substitute(match: re.Match[str]) -> str:
+            name = match[1]
+            if name is None:
+                return match[0][0]
+            if name == "dir":
+                return _folder(origin, is_whole_part=_is_whole_part(match))
+            if name == "ext":
+                return suffix[1:]
+            value = origin.stem if name == "stem" else field(name)
+            try:
+                return safe_name(format(value, match[2] or ""))
+            except (TypeError, ValueError) as error:
+                raise ImproError(f"{match[0]} cannot format {value!r}: {error}") from error
+
+        path = self.text
+        if self.is_template:
+            path = _PLACEHOLDER.sub(substitute, path).replace("/./", "/")
+        if self.is_folder:
+            path = os.path.join(path, origin.dir, origin.stem + suffix)
+        return path
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def safe_name(text: str) -> str:
+    """Text as one part of a path, which cannot lead to another folder."""
+    return _UNSAFE.sub("_", text) if text.strip(". ") else "_" * max(len(text), 1)
+
+
+def numbered(path: str, number: int) -> str:
+    stem, suffix = os.path.splitext(path)
+    return f"{stem}-{number}{suffix}"
+
+
+def _is_whole_part(match: re.Match[str]) -> bool:
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    return (not before or before.endswith(_SEPARATORS)) and after.startswith(_SEPARATORS)
+
+
+def _folder(origin: Origin, is_whole_part: bool) -> str:
+    """``{dir}``. At the top of the tree it adds no level, but a file's name still needs a word."""
+    if origin.dir or is_whole_part:
+        return origin.dir or "."
+    return safe_name(os.path.basename(os.path.dirname(origin.path or "")))

@@ -1,0 +1,203 @@
+"""``write`` and ``copy``: from the images of one source to staged files."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, BinaryIO
+
+from impro.codecs import Codec, Strips
+from impro.errors import ImproError, UsageError, describe, suggest
+from impro.files.fitting import fit, suits
+from impro.files.staging import Existing, Output, Staging, discard
+from impro.files.targets import Target, numbered
+from impro.image import Image
+from impro.metadata import Origin
+from impro.notes import note
+from impro.registry import Registry
+
+GENERATED_FORMAT = "png"
+
+
+@dataclass(frozen=True)
+class Sink:
+    """What ``write`` and ``copy`` share: a target, and a rule for files that exist."""
+
+    target: Target
+    existing: Existing
+
+    def outputs(self, images: Sequence[Image], staging: Staging) -> Iterator[Output]:
+        """Stage the files for the images of one source."""
+        raise NotImplementedError
+
+    def suffix(self, origin: Origin) -> str:
+        """The extension that a source's output has, as far as that is known before reading."""
+        return origin.suffix
+
+    def predict(self, origin: Origin) -> Output | None:
+        """A source's first output, where its name does not depend on what is measured."""
+        known = {"file": origin.file, "frame": 0, "index": 0}
+        if not set(self.target.needed_fields) <= {"dir", "stem", "ext", *known}:
+            return None
+        return self._output(self.target.path(origin, self.suffix(origin), known.get), origin)
+
+    def _path(self, image: Image, index: int, suffix: str) -> str:
+        def value(name: str) -> Any:
+            return index if name == "index" else image.field(name)
+
+        return self.target.path(image.origin, suffix, value)
+
+    def _output(self, shown: str, origin: Origin) -> Output:
+        folder = tempfile.gettempdir() if self.target.is_stdout else self.target.base
+        return Output(shown, os.path.join(folder, shown), None, self.existing, origin.path)
+
+    def _staged(self, output: Output, staging: Staging, fill: Callable[[BinaryIO], Any]) -> Output:
+        if staging.dry_run or (self.existing is Existing.SKIP and os.path.lexists(output.path)):
+            return output
+        temporary = staging.temporary(output.path)
+        # A picture on its way to a pipe waits in a folder that other users can see.
+        opener = partial(os.open, mode=0o600 if self.target.is_stdout else 0o666)
+        try:
+            with open(temporary, "x+b", opener=opener) as file:
+                fill(file)
+        except BaseException as error:
+            discard(temporary)
+            if isinstance(error, OSError):
+                raise ImproError(f"cannot write {output.shown}: {describe(error)}") from error
+            raise
+        return output._replace(temporary=temporary)
+
+
+@dataclass(frozen=True)
+class Copier(Sink):
+    """Copies a source file's own bytes, once per destination."""
+
+    def outputs(self, images: Sequence[Image], staging: Staging) -> Iterator[Output]:
+        origin = images[0].origin
+        if origin.path is None:
+            raise UsageError("a generated image has no file to copy: use `write`")
+        paths = (self._path(image, index, origin.suffix) for index, image in enumerate(images))
+        for path in dict.fromkeys(paths):
+            output = self._staged(self._output(path, origin), staging, partial(_copy, origin.path))
+            if output.temporary and not self.target.is_stdout:
+                shutil.copystat(origin.path, output.temporary)
+            yield output
+
+
+def _copy(path: str, file: BinaryIO) -> None:
+    with open(path, "rb") as source:
+        shutil.copyfileobj(source, file)
+
+
+@dataclass(frozen=True)
+class Writer(Sink):
+    """Encodes images. ``codec`` is the format that the line names, if it names one."""
+
+    registry: Registry
+    codec: Codec | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def outputs(self, images: Sequence[Image], staging: Staging) -> Iterator[Output]:
+        origin, codec = images[0].origin, self.codec_for(images)
+        suffix = _suffix(origin, codec)
+        groups: dict[str, list[Image]] = {}
+        for index, image in enumerate(images):
+            groups.setdefault(self._path(image, index, suffix), []).append(fit(image, codec))
+        for group_path, group in groups.items():
+            for path, frames in self._files(group_path, group, codec):
+                output = self._output(path, origin)._replace(
+                    is_whole=len(frames) >= origin.frames, concatenates=codec.concatenates
+                )
+                yield self._staged(output, staging, self._encoder(codec, codec.write, frames))
+
+    def streamed(self, first: Image, strips: Strips, staging: Staging) -> Output:
+        """Stage one picture that arrives in strips, of which ``first`` is the first."""
+        codec = self.codec_for([first])
+        path = self._path(first, 0, _suffix(first.origin, codec))
+        fitted = Strips(strips.height, (fit(block, codec) for block in strips.blocks))
+        output = self._output(path, first.origin)._replace(concatenates=codec.concatenates)
+        return self._staged(output, staging, self._encoder(codec, codec.write_strips, fitted))
+
+    def suffix(self, origin: Origin) -> str:
+        return _suffix(origin, self.codec or self._inherited(origin))
+
+    def codec_for(self, images: Sequence[Image]) -> Codec:
+        """The named format; else the source's, or its first fallback that loses nothing."""
+        if self.codec:
+            return self.codec
+        inherited = self._inherited(images[0].origin)
+        if not inherited.fallbacks:
+            return inherited
+        for codec in (inherited, *filter(None, map(self.registry.codec, inherited.fallbacks))):
+            if all(suits(image, codec) for image in images):
+                if codec is not inherited:
+                    note(f"written as {codec.name}, because {inherited.name} would alter it")
+                return codec
+        return inherited
+
+    def _inherited(self, origin: Origin) -> Codec:
+        codec = self.registry.codec(origin.format or GENERATED_FORMAT)
+        return codec if codec and codec.write else named_codec(GENERATED_FORMAT, self.registry)
+
+    def _files(
+        self, path: str, images: list[Image], codec: Codec
+    ) -> Iterator[tuple[str, list[Image]]]:
+        """Frames share a file where the format allows; pieces of one frame never do."""
+        are_frames = len({image.frame for image in images}) == len(images)
+        if len(images) == 1 or (are_frames and codec.joins and codec.joins(images)):
+            yield path, images
+            return
+        for index, image in enumerate(images):
+            number = image.frame if are_frames else index
+            yield path if self.target.is_stdout else numbered(path, number), [image]
+
+    def _encoder(self, codec: Codec, write: Any, content: object) -> Callable[[BinaryIO], None]:
+        def encode(file: BinaryIO) -> None:
+            options = {p.name: self.options.get(p.name, p.default) for p in codec.write_options}
+            try:
+                write(file, content, **options)
+            except (ImproError, OSError, MemoryError):
+                raise
+            except Exception as error:
+                raise ImproError(f"the {codec.name} codec failed: {describe(error)}") from error
+
+        return encode
+
+
+def named_codec(word: str, registry: Registry) -> Codec:
+    """The format that a word names for writing."""
+    codec = registry.codec(word)
+    if codec is None:
+        known = [codec.name for codec in registry.codecs() if codec.write]
+        raise UsageError(f"'{word}' is not a format (see `impro formats`).{suggest(word, known)}")
+    if codec.write is None:
+        raise UsageError(f"IMPRO does not write {codec.description}")
+    return codec
+
+
+def asked_codec(target: Target, format: str | None, registry: Registry) -> Codec | None:
+    """The format that ``--format`` or the target's extension names, if either does."""
+    asked = named_codec(format, registry) if format else None
+    extension = os.path.splitext(target.text)[1][1:]
+    if target.is_folder or target.is_stdout or extension == "{ext}":
+        return asked
+    if asked is None:
+        if not extension:
+            raise UsageError(
+                f"'{target}' has no extension: end it with / for a folder, or give --format"
+            )
+        return named_codec(extension, registry)
+    if extension.lower() not in asked.extensions and (other := registry.codec(extension)):
+        raise UsageError(f"'{target}' is named as {other.name}, but --format says {asked.name}")
+    return asked
+
+
+def _suffix(origin: Origin, codec: Codec) -> str:
+    """The source's own spelling, such as .JPEG, while it still names the format."""
+    return (
+        origin.suffix
+        if origin.suffix[1:].lower() in codec.extensions
+        else (f".{codec.extensions[0]}")
+    )

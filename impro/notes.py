@@ -1,0 +1,43 @@
+"""Notes: what a user should know about a result that is still right."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+
+
+def note(text: str) -> None:
+    """Tell the user something.
+
+    A run shows each distinct text once, with the files it applies to, so leave the current
+    file's name out. Outside a run the text goes to the ``impro`` logger.
+    """
+    (_listener.get() or logging.getLogger("impro").warning)(text)
+
+
+@contextmanager
+def listening(listener: Callable[[str], None]) -> Iterator[None]:
+    """Send this thread's notes to a listener."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+class Notes:
+    """The notes of one run, each with the first file it applied to and a count."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[str, int]] = {}
+
+    def add(self, text: str, file: str = "") -> None:
+        first, count = self._seen.get(text, (file, 0))
+        self._seen[text] = (first, count + 1)
+
+    def __iter__(self) -> Iterator[str]:
+        for text, (file, count) in self._seen.items():
+            more = f" and {count - 1} more" if count > 1 else ""
+            yield f"{text} ({file}{more})" if file else text

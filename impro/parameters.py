@@ -1,0 +1,172 @@
+"""One parameter of a step: its type, and how a word becomes a value of that type."""
+
+import enum
+import inspect
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+
+from impro.arguments import Frames, OutputFile, Point, Range, Size
+from impro.errors import ImproError, UsageError
+from impro.image import Image
+
+REQUIRED = inspect.Parameter.empty
+_PLAIN = (int, float, str, bool, Path, Image, Frames, OutputFile)
+
+
+class Deferred(NamedTuple):
+    """A word whose value the engine supplies for each image: an image, frames or a file."""
+
+    type: type
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument or an option, as a function's signature and docstring describe it."""
+
+    name: str
+    annotation: Any
+    default: Any = REQUIRED
+    help: str = ""
+    is_option: bool = True
+    is_variadic: bool = False
+
+    @property
+    def label(self) -> str:
+        """How the command line spells it."""
+        return f"--{self.name.replace('_', '-')}" if self.is_option else self.name.upper()
+
+    @property
+    def usage(self) -> str:
+        """The label, with a placeholder for an option's value."""
+        if self.is_flag or not self.is_option:
+            return f"--no-{self.label[2:]}" if self.is_flag and self.default is True else self.label
+        names = {int: "N", float: "X", Path: "FILE", OutputFile: "FILE", Size: "WxH", Point: "X,Y"}
+        own = "IMAGE" if Image in self.types else self.name.rpartition("_")[2].upper()
+        return f"{self.label} {names.get(self.types[0], own) if len(self.types) == 1 else own}"
+
+    @property
+    def explanation(self) -> str:
+        """The help, followed by what the type and the default add to it."""
+        parts = [self.help]
+        if self.choices and not self.is_flag and all(map(_choices, self.types)):
+            parts.append(f"One of {', '.join(self.choices)}.")
+        if self.default not in (REQUIRED, None, (), "") and not self.is_flag:
+            parts.append(f"Default: {self.spell(self.default)}.")
+        return " ".join(filter(None, parts))
+
+    @cached_property
+    def types(self) -> tuple[Any, ...]:
+        """The alternatives that a word may be, in the order in which they are tried."""
+        found = (part for part in _parts(self.annotation) if not isinstance(part, Range))
+        last = (Image, Path, str)  # these accept any word
+        return tuple(sorted((t for t in found if t not in (NoneType, list)), key=last.__contains__))
+
+    @cached_property
+    def bounds(self) -> Range | None:
+        return next((part for part in _parts(self.annotation) if isinstance(part, Range)), None)
+
+    @property
+    def repeats(self) -> bool:
+        return self.is_variadic or list in _parts(self.annotation)
+
+    @property
+    def is_flag(self) -> bool:
+        return self.is_option and self.types in ((bool,), (Frames,))
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The fixed words that it accepts, with their values."""
+        return {word: value for kind in self.types for word, value in _choices(kind).items()}
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether a word can become a value of this type."""
+        return bool(self.types) and all(
+            kind in _PLAIN or _choices(kind) or hasattr(kind, "parse") for kind in self.types
+        )
+
+    def convert(self, word: str) -> Any:
+        """The checked value that a word stands for."""
+        reasons = []
+        for kind in self.types:
+            try:
+                value = _convert(kind, word)
+            except ValueError as error:
+                reasons.append(str(error))
+            except ImproError as error:
+                raise UsageError(str(error)) from error
+            else:
+                return self._bounded(value)
+        raise UsageError(f"{self.label} {', or '.join(reasons)}, not '{word}'")
+
+    def accept(self, value: Any) -> Any:
+        """The checked value of an argument given from Python, where text counts as a word."""
+        if isinstance(value, str) or (type(value) is int and self.types == self._choice_types):
+            return self.convert(str(value))
+        return self._bounded(value)
+
+    @property
+    def _choice_types(self) -> tuple[Any, ...]:
+        return tuple(kind for kind in self.types if get_origin(kind) is Literal)
+
+    def _bounded(self, value: Any) -> Any:
+        if self.bounds and isinstance(value, int | float):
+            try:
+                self.bounds.check(value)
+            except ValueError as error:
+                raise UsageError(f"{self.label} {error}, not {value:g}") from None
+        return value
+
+    def spell(self, value: Any) -> str:
+        """The word for a value, as help and history show it."""
+        if isinstance(value, enum.Enum):
+            return next(word for word, member in self.choices.items() if member is value)
+        return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    """An annotation without its unions and wrappers: types, ranges and `list` as a marker."""
+    origin, inner = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        yield from _parts(inner[0])
+        yield from (extra for extra in inner[1:] if isinstance(extra, Range))
+    elif origin in (Union, UnionType, list):
+        if origin is list:
+            yield list
+        for member in inner:
+            yield from _parts(member)
+    else:
+        yield annotation
+
+
+def _choices(kind: Any) -> dict[str, Any]:
+    if get_origin(kind) is Literal:
+        return {str(value): value for value in get_args(kind)}
+    if isinstance(kind, enum.EnumType):
+        members: list[enum.Enum] = list(kind)
+        return {m.value if isinstance(m.value, str) else m.name.lower(): m for m in members}
+    return {"true": True, "false": False} if kind is bool else {}
+
+
+def _convert(kind: Any, word: str) -> Any:
+    if kind in (Image, Frames, OutputFile):
+        return Deferred(kind, word)
+    if choices := _choices(kind):
+        if word not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return choices[word]
+    if kind in (int, float):
+        try:
+            number = kind(word)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise ValueError("must be a whole number" if kind is int else "must be a number")
+        return number
+    return kind.parse(word) if hasattr(kind, "parse") else kind(word)

@@ -1,0 +1,1 @@
+"""From words to results: grammar, binding, the plan, and its execution."""

@@ -1,0 +1,156 @@
+"""Finding plugins, and importing no more of them than a line needs."""
+
+import dataclasses
+import importlib.util
+import sys
+import threading
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from importlib import metadata
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal
+
+import pluggy
+
+from impro import hooks
+from impro.codecs import Codec
+from impro.errors import PluginError, UsageError, describe
+from impro.operators import Operator
+from impro.synopsis import step_name
+
+DISTRIBUTION = "impro-platform"
+Tier = Literal["file", "bundled", "installed"]
+_IMPORTING = threading.RLock()
+
+
+class Plugin:
+    """One module that offers operators or codecs. It is imported when first asked."""
+
+    def __init__(self, name: str, tier: Tier, source: str, load: Callable[[], object]) -> None:
+        self.name, self.tier, self.source, self._load = name, tier, source, load
+        self.failure: str | None = None
+        self.module: object = None
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.source})"
+
+    @cached_property
+    def _offers(self) -> tuple[list[Any], list[Any]]:
+        # A manager of its own keeps one plugin's faults from the others.
+        manager = pluggy.PluginManager("impro")
+        manager.add_hookspecs(hooks)
+        try:
+            with _IMPORTING:
+                self.module = self._load()
+            manager.register(self.module)
+            manager.check_pending()
+            functions = [item for offer in manager.hook.impro_operators() for item in offer]
+            codecs = [item for offer in manager.hook.impro_codecs() for item in offer]
+            if not functions and not codecs:
+                raise PluginError("it offers nothing: is @hookimpl on impro_operators()?")
+            if not all(map(callable, functions)) or not all(isinstance(c, Codec) for c in codecs):
+                raise PluginError("its hooks must return lists of functions or of Codec objects")
+        except (Exception, SystemExit) as error:
+            self.failure = describe(error)
+            return [], []
+        return functions, codecs
+
+    @cached_property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        """Its operators' functions, by step name."""
+        return {step_name(function): function for function in self._offers[0]}
+
+    @property
+    def codecs(self) -> list[Codec]:
+        return self._offers[1]
+
+    def operator(self, name: str) -> Operator:
+        try:
+            described = Operator.of(self.functions[name])
+        except PluginError as error:
+            raise PluginError(f"plugin {self}: {error}") from error
+        return dataclasses.replace(described, plugin=self.name, is_bundled=self.tier == "bundled")
+
+
+class Registry:
+    """The plugins of one run: ``--plugin`` files, then bundled ones, then those installed."""
+
+    def __init__(self, files: Iterable[str | Path] = ()) -> None:
+        paths = dict.fromkeys(Path(file).absolute() for file in files)
+        self.files = [Plugin(p.stem, "file", p.name, partial(_import_file, p)) for p in paths]
+        for plugin in self.files:
+            if not plugin.functions and not plugin.codecs:
+                raise PluginError(f"plugin {plugin} failed to load: {plugin.failure}")
+
+    def tiers(self, group: Literal["operators", "codecs"]) -> Iterator[list[Plugin]]:
+        """The plugins in order of precedence. Other packages are looked for only if asked."""
+        yield self.files
+        yield self._bundled[group]
+        yield self._installed[group]
+
+    def plugins(self, group: Literal["operators", "codecs"]) -> Iterator[Plugin]:
+        return (plugin for tier in self.tiers(group) for plugin in tier)
+
+    def operator(self, name: str) -> Operator | None:
+        """The operator that a step's name means."""
+        for tier in self.tiers("operators"):
+            claimants = []
+            for plugin in tier:
+                if name in plugin.functions:
+                    claimants.append(plugin)
+                    if plugin.tier == "bundled":  # these never clash, so import no more of them
+                        break
+            if len(claimants) > 1:
+                names = " and ".join(map(str, claimants))
+                raise UsageError(f"the step '{name}' is claimed by the plugins {names}")
+            if claimants:
+                return claimants[0].operator(name)
+        return None
+
+    def codecs(self) -> Iterator[Codec]:
+        """Every codec, in order of precedence, importing each plugin as it is reached."""
+        return (codec for plugin in self.plugins("codecs") for codec in plugin.codecs)
+
+    def codec(self, word: str) -> Codec | None:
+        """The codec with this name or extension."""
+        word = word.lower()
+        return next((c for c in self.codecs() if word == c.name or word in c.extensions), None)
+
+    @cached_property
+    def _bundled(self) -> dict[str, list[Plugin]]:
+        return _plugins("bundled", metadata.distribution(DISTRIBUTION).entry_points)
+
+    @cached_property
+    def _installed(self) -> dict[str, list[Plugin]]:
+        points = metadata.entry_points()
+        ours = [*points.select(group="impro.operators"), *points.select(group="impro.codecs")]
+        return _plugins("installed", (p for p in ours if _package(p) != DISTRIBUTION))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"files": self.files}  # another machine finds its own installed plugins
+
+
+def _package(point: metadata.EntryPoint) -> str:
+    return point.dist.name if point.dist else point.module
+
+
+def _plugins(tier: Tier, points: Iterable[metadata.EntryPoint]) -> dict[str, list[Plugin]]:
+    found: dict[str, list[Plugin]] = {"operators": [], "codecs": []}
+    for point in sorted(points, key=lambda point: point.name):
+        if (group := point.group.removeprefix("impro.")) in found:
+            source = DISTRIBUTION if tier == "bundled" else _package(point)
+            found[group].append(Plugin(point.name, tier, source, point.load))
+    return found
+
+
+def _import_file(path: Path) -> ModuleType:
+    # A name of its own, so that a plugin called random.py does not stand in for that module.
+    name = f"impro_plugin_{zlib.crc32(bytes(path)):08x}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise PluginError("it is not a .py file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
