@@ -1,0 +1,166 @@
+"""From a HIPS file to images."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from impro import Array, Image, ImproError, Metadata, ReadRequest, Strips, note, stack_fields
+from impro_hips import byte_order as order
+from impro_hips import pixels
+from impro_hips.header import Header, read_header
+
+MAXVAL, LAYOUT = "impro_maxval", "impro_layout"
+_UNKNOWN_LENGTH = 999_999_999
+_BLOCK_BYTES = 1 << 20
+
+
+def read(file: BinaryIO, request: ReadRequest, *, byte_order: str | None) -> Iterator[Image]:
+    sequence = _Sequence(file, request, byte_order)
+    for frame in range(sequence.frames):
+        yield sequence.image(frame, 0, sequence.header.rows)
+
+
+def read_strips(file: BinaryIO, request: ReadRequest, *, byte_order: str | None) -> Strips | None:
+    sequence = _Sequence(file, request, byte_order)
+    rows, step = sequence.header.rows, sequence.block_rows
+    if sequence.frames > 1 or sequence.header.code == pixels.ASCII:
+        return None
+    tops = range(0, rows, step)
+    return Strips(rows, (sequence.image(0, top, min(top + step, rows)) for top in tops))
+
+
+class _Sequence:
+    """A checked file, from which any rows of any frame can be taken."""
+
+    def __init__(self, file: BinaryIO, request: ReadRequest, byte_order: str | None) -> None:
+        self.header = header = read_header(file, request.size)
+        self._file, self._start = file, file.tell()
+        self._format = pixels.FORMATS.get(header.code, pixels.PixelFormat("float64"))
+        self._row_bytes = self._format.row_bytes(header.columns)
+        self.block_rows = max(1, _BLOCK_BYTES // max(self._row_bytes, 1))
+        self._planes = self._admit(request)
+        self.frames = self._planes // header.colors
+        self._text = self._read_text() if header.code == pixels.ASCII else None
+        self._order = byte_order or self._stated_order() or self._guessed_order()
+        self._metadata = self._read_metadata()
+
+    def image(self, frame: int, top: int, bottom: int) -> Image:
+        colors = self.header.colors
+        planes = [self._rows(frame * colors + color, top, bottom) for color in range(colors)]
+        samples = planes[0] if colors == 1 else np.dstack(planes)
+        ours = {name: value.text for name, value in self.header.parameters.items()}
+        maxval: Any = 1 if self._format.bits else ...
+        if MAXVAL in ours:
+            maxval = _maxval(ours[MAXVAL])
+        channels = samples.shape[2] if samples.ndim == 3 else 1
+        layout: Any = ours.get(LAYOUT, "rgb" if channels == 3 else "bands")
+        fields = stack_fields(frame, self._depth) if self._depth > 1 else {}
+        common: dict[str, Any] = {"metadata": self._metadata, "fields": fields, "copy": False}
+        try:
+            return Image(samples, maxval, layout=layout, **common)
+        except ImproError:
+            if bottom - top < self.header.rows:
+                raise
+            note("the maxval or layout that IMPRO recorded no longer fits, and was ignored")
+            return Image(samples, layout="rgb" if channels == 3 else "bands", **common)
+
+    @property
+    def _depth(self) -> int:
+        depth = self.header.parameters.get("depth")
+        return int(depth.elements[0]) if depth and depth.type == "i" and depth.elements.size else 1
+
+    def _admit(self, request: ReadRequest) -> int:
+        header = self.header
+        # A number in text takes a digit and a space at least.
+        row_bytes = 2 * header.columns if header.code == pixels.ASCII else self._row_bytes
+        planes, group = header.planes, header.colors * self._depth
+        if planes == _UNKNOWN_LENGTH and header.code != pixels.ASCII:
+            planes = -((self._start - request.size) // max(row_bytes * header.rows, 1))
+        if header.colors < 1 or self._depth < 1 or planes % group:
+            raise ImproError(
+                f"{planes} HIPS planes do not divide into frames of {header.colors} colours "
+                f"and depth {self._depth}"
+            )
+        request.admit(
+            (header.rows, header.columns, header.colors * (3 if self._format.order else 1)),
+            self._format.dtype,
+            frames=planes // header.colors,
+            least_bytes=self._start
+            + planes * header.rows * row_bytes
+            - (header.code == pixels.ASCII),
+        )
+        return planes
+
+    def _rows(self, plane: int, top: int, bottom: int, byte_order: str | None = None) -> Array:
+        if self._text is not None:
+            return self._text[plane, top:bottom]
+        self._file.seek(self._start + (plane * self.header.rows + top) * self._row_bytes)
+        data = self._file.read((bottom - top) * self._row_bytes)
+        return self._format.decode(data, self.header.columns, byte_order or self._order)
+
+    def _read_text(self) -> Array:
+        shape = (self._planes, self.header.rows, self.header.columns)
+        count = int(np.prod(shape))
+        words = self._file.read().split()[:count]
+        if len(words) < count:
+            raise ImproError(f"truncated: it holds {len(words)} of {count} numbers")
+        try:
+            numbers = np.fromiter(map(float, words), float, count).reshape(shape)
+        except ValueError:
+            raise ImproError("its text pixels hold something that is not a number") from None
+        is_whole = all(word.lstrip(b"+-").isdigit() for word in words)
+        return numbers.astype(np.int32) if is_whole and np.abs(numbers).max() < 2**31 else numbers
+
+    def _stated_order(self) -> str | None:
+        marker = self.header.parameters.get(order.PARAMETER)
+        if marker and marker.text in ("little", "big"):
+            return marker.text
+        is_ours = self.header.version == 1 and order.V1_HISTORY_LINE in self.header.history
+        return "little" if is_ours else None
+
+    def _guessed_order(self) -> str:
+        guess = None
+        if self._text is None and np.dtype(self._format.dtype).itemsize > 1:
+            rows, step = self.header.rows, self.block_rows
+            blocks = [(p, top) for p in range(self._planes) for top in range(0, rows, step)]
+            spread = (block for start in range(8) for block in blocks[start::8][::-1])
+            guess = order.guess(
+                self._rows(p, top, min(top + step, rows), "little") for p, top in spread
+            )
+        arrays = [v.elements for v in self.header.parameters.values() if v.has_byte_order]
+        floats = [array for array in arrays if array.dtype.kind == "f"]
+        guess = guess or order.guess(floats) or order.guess(a[:, None] for a in arrays)
+        if guess:
+            note(f"HIPS byte order guessed as {guess}-endian; `read --byte-order` overrides it")
+        return guess or "little"
+
+    def _read_metadata(self) -> Metadata:
+        parameters = {
+            name: value._replace(elements=value.elements.byteswap())
+            if value.has_byte_order and self._order == "big"
+            else value
+            for name, value in self.header.parameters.items()
+            if name not in (MAXVAL, LAYOUT, order.PARAMETER)
+        }
+        header = dataclasses.replace(self.header, parameters=parameters)
+        palette, cmap = None, parameters.get("cmap")
+        if cmap and cmap.type == "b" and cmap.elements.size in range(3, 769, 3):
+            palette = cmap.elements.reshape(3, -1).T
+        return Metadata(
+            palette=palette, region=header.region, history=header.history, native={"hips": header}
+        )
+
+
+def _maxval(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def header_of(image: Image) -> Header | None:
+    """The header of the HIPS file that an image was read from, if it was."""
+    header: Header | None = image.metadata.native.get("hips")
+    return header

@@ -1,0 +1,124 @@
+"""From images to a HIPS file, always little-endian."""
+
+import dataclasses
+from collections.abc import Sequence
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+
+from impro import Array, Image, Strips, convert, note, stack_shape
+from impro_hips import byte_order, pixels
+from impro_hips.header import Header, header_bytes
+from impro_hips.parameters import Parameters, Value
+from impro_hips.reading import LAYOUT, MAXVAL, header_of
+
+_V1_WIDER = {"int8": "int16", "uint16": "int32", "uint32": "float64"}
+
+
+def write(file: BinaryIO, images: Sequence[Image], *, hips_version: int) -> None:
+    if hips_version == 1:
+        images = [_for_version_1(image) for image in images]
+    header = _header(images, images[0].height, hips_version)
+    file.write(header_bytes(header))
+    for image in images:
+        for plane in _planes(image, header):
+            file.write(plane.data)
+
+
+def write_strips(file: BinaryIO, strips: Strips, *, hips_version: int) -> None:
+    blocks = map(_for_version_1, strips.blocks) if hips_version == 1 else strips.blocks
+    first = next(blocks)
+    header = _header([first], strips.height, hips_version)
+    start = file.write(header_bytes(header))
+    row_bytes, top = pixels.FORMATS[header.code].row_bytes(header.columns), 0
+    for block in chain([first], blocks):
+        for index, plane in enumerate(_planes(block, header)):
+            file.seek(start + (index * header.rows + top) * row_bytes)
+            file.write(plane.data)
+        top += block.height
+
+
+def _planes(image: Image, header: Header) -> list[Array]:
+    form = pixels.FORMATS[header.code]
+    planes = [image.pixels] if header.colors == 1 else np.moveaxis(image.pixels, 2, 0)
+    return [form.encode(plane) for plane in planes]
+
+
+def _header(images: Sequence[Image], rows: int, version: int) -> Header:
+    first = images[0]
+    old = header_of(first) or Header(rows, first.width)
+    code = _code(first, old.code if version == 2 else 0)
+    colors = 1 if pixels.FORMATS[code].order else first.channels
+    steps = [f"impro {' '.join(step.split())}" for step in first.steps]
+    if version == 1 and first.dtype.itemsize > 1:
+        steps.append(byte_order.V1_HISTORY_LINE)
+    earlier = [old.history.removesuffix("\n")] if old.history.strip() else []
+    return dataclasses.replace(
+        old,
+        rows=rows,
+        columns=first.width,
+        planes=len(images) * colors,
+        code=code,
+        colors=colors,
+        region=first.metadata.region,
+        history="|\\\n".join([*earlier, *steps] or ["impro write"]),
+        parameters=_parameters(images, old, code),
+        version=version,
+    )
+
+
+def _code(image: Image, old: int) -> int:
+    """The source's pixel format while it still fits, otherwise the plain one for the type."""
+    form = pixels.FORMATS.get(old, pixels.PixelFormat())
+    left = image.metadata.region[0] if image.metadata.region else 0
+    if image.dtype == np.uint8 and image.maxval == 1 and left % 8 == 0:
+        return old if form.bits else pixels.HIGH_BIT_FIRST
+    if image.dtype == np.uint8 and image.layout == "rgb" and form.order:
+        return old
+    return pixels.PLAIN_CODES[image.dtype.name]
+
+
+def _parameters(images: Sequence[Image], old: Header, code: int) -> Parameters:
+    first = images[0]
+    parameters = dict(old.parameters)
+    depth = (stack_shape(images) or (1, 1))[1]
+    if depth > 1 or "depth" in parameters:
+        parameters["depth"] = Value("i", np.array([depth], "<i4"))
+    if first.metadata.palette is not None:
+        parameters["cmap"] = Value("b", first.metadata.palette.T.ravel())
+    else:
+        parameters.pop("cmap", None)
+        parameters.pop("maplength", None)
+    implied = 1 if pixels.FORMATS[code].bits else Image(first.pixels[:1, :1]).maxval
+    if first.maxval != implied:
+        parameters[MAXVAL] = Value.of_text(str(first.maxval))
+    if first.channels > 1 and first.layout != ("rgb" if first.channels == 3 else "bands"):
+        parameters[LAYOUT] = Value.of_text(first.layout)
+    if first.dtype.itemsize > 1 or any(value.has_byte_order for value in parameters.values()):
+        parameters[byte_order.PARAMETER] = Value.of_text("little")
+    return parameters
+
+
+def _for_version_1(image: Image) -> Image:
+    """Version 1 has no parameters, so no maxval, and only bytes mean a picture to its readers."""
+    losses = []
+    old = header_of(image)
+    if image.metadata.palette is not None:
+        image = convert.apply_palette(image)
+        losses.append("colour map applied")
+    if image.alpha is not None:
+        image = convert.flatten(image)
+        losses.append("alpha flattened on white")
+    if image.maxval is not None and (image.maxval != 255 or image.dtype != np.uint8):
+        losses.append(f"samples scaled from maxval {image.maxval:g} to 255")
+        image = convert.rescale(image, np.uint8, 255)
+    if image.dtype.name in _V1_WIDER:
+        image = image.with_pixels(image.pixels.astype(_V1_WIDER[image.dtype.name]))
+    if image.channels > 1:
+        losses.append("each channel became a frame")
+    if image.metadata.region or (old and old.parameters):
+        losses.append("region and parameters dropped")
+    if losses:
+        note(f"written as HIPS version 1: {'; '.join(losses)}")
+    return image

@@ -1,0 +1,93 @@
+"""EXIF: turning a picture upright, and leaving out what an edit makes untrue or private."""
+
+import warnings
+
+import numpy as np
+import PIL.Image
+from PIL.ExifTags import IFD, Base
+
+from impro import Image, note
+
+PREFIX = b"Exif\0\0"
+
+# Pillow warns about odd tags in pictures that it reads perfectly well.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+# Orientation: whether to swap rows with columns, and then the step along rows and along columns.
+_TURNS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+# Sizes, and blocks that may hide another preview or position.
+_STALE = (
+    Base.ImageWidth,
+    Base.ImageLength,
+    Base.XResolution,
+    Base.YResolution,
+    Base.ResolutionUnit,
+    Base.JpegIFOffset,
+    Base.JpegIFByteCount,
+    Base.XMLPacket,
+    Base.ImageResources,
+)
+_STALE_DETAILS = (Base.ExifImageWidth, Base.ExifImageHeight, Base.MakerNote, Base.SubjectLocation)
+
+
+def parse(block: bytes | None) -> PIL.Image.Exif:
+    """The tags of an EXIF block; none if it is damaged, which does not spoil the picture."""
+    tags = PIL.Image.Exif()
+    try:
+        tags.load(block or b"")
+        dict(tags)
+    except Exception:
+        return PIL.Image.Exif()
+    return tags
+
+
+def swaps_sides(block: bytes | None) -> bool:
+    return _TURNS.get(parse(block).get(Base.Orientation, 1), (False,))[0]
+
+
+def upright(image: Image, orientation: int | None = None) -> Image:
+    """The picture as its orientation says it should be seen, with that tag reset."""
+    block = image.metadata.exif
+    tags = parse(block)
+    orientation = orientation or tags.get(Base.Orientation, 1)
+    if tags.get(Base.Orientation, 1) != 1:
+        tags[Base.Orientation] = 1
+        block = _serialized(tags)
+    swaps, down, across = _TURNS.get(orientation, (False, 1, 1))
+    pixels, resolution = image.pixels, image.metadata.resolution
+    if swaps:
+        pixels = np.swapaxes(pixels, 0, 1)
+        resolution = resolution and resolution._replace(x=resolution.y, y=resolution.x)
+    turned = image.replace(pixels=pixels[::down, ::across])
+    return turned.with_metadata(exif=block, resolution=resolution)
+
+
+def to_write(image: Image, keep_location: bool) -> bytes | None:
+    """The EXIF block for a file. Serialising it anew leaves the preview behind."""
+    if not image.metadata.exif or not image.metadata.edited:
+        return image.metadata.exif
+    tags = parse(image.metadata.exif)
+    if IFD.GPSInfo in tags and not keep_location:
+        del tags[IFD.GPSInfo]
+        note("the GPS position was left out; `write --keep-location` keeps it")
+    for tag in _STALE:
+        tags.pop(tag, None)
+    return _serialized(tags, without=_STALE_DETAILS) if tags else None
+
+
+def _serialized(tags: PIL.Image.Exif, without: tuple[int, ...] = ()) -> bytes | None:
+    try:
+        for tag in without if IFD.Exif in tags else ():
+            tags.get_ifd(IFD.Exif).pop(tag, None)
+        return tags.tobytes().removeprefix(PREFIX)
+    except Exception:
+        note("the EXIF data is damaged, and was dropped")
+        return None

@@ -1,0 +1,132 @@
+"""PNG. libpng does the samples, because Pillow cuts 16-bit colour to 8; the rest is chunks."""
+
+import io
+import itertools
+import logging
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+
+from impro import Image, ImproError, Metadata, ReadRequest, Resolution, note
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_STORED_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
+_DEFLATE_RATIO = 1032
+_PROFILE_BYTES = 1 << 24
+_METRES_PER_INCH = 0.0254
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's remarks on style
+
+
+def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
+    data = file.read()
+    chunks = {kind: body for kind, body in _chunks(data) if kind != b"IDAT"}
+    width, height, bits, color = struct.unpack(">IIBB", chunks[b"IHDR"][:10])
+    count, plays = struct.unpack(">II", chunks.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
+    stored = width * height * _STORED_CHANNELS.get(color, 1) * bits // 8
+    request.admit(
+        (height, width, 3 if color == 3 else _STORED_CHANNELS.get(color, 1)),
+        np.uint16 if bits == 16 else np.uint8,
+        frames=count,
+        least_bytes=stored // _DEFLATE_RATIO + 12 * count,
+    )
+    metadata = _metadata(chunks, plays, {"apng": True} if count > 1 else {})
+    if count > 1:
+        yield from _animation(data, bits, metadata, gray=color in (0, 4))
+        return
+    image = Image(imagecodecs.png_decode(data), metadata=metadata, copy=False)
+    if metadata.exif:
+        from impro_imageio import exif
+
+        image = exif.upright(image)
+    yield image
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    if not data.startswith(_SIGNATURE):
+        raise ImproError("the PNG signature is missing or damaged")
+    position, kind = len(_SIGNATURE), b""
+    while kind != b"IEND":
+        length, kind = struct.unpack(">I4s", data[position : position + 8].ljust(8, b"\xff"))
+        start, position = position + 8, position + 12 + length
+        if position > len(data):
+            raise ImproError("truncated: the PNG data ends before the picture does")
+        yield kind, memoryview(data)[start : start + length]
+
+
+def _metadata(chunks: dict[bytes, memoryview], plays: int, native: dict[str, bool]) -> Metadata:
+    icc = resolution = None
+    if b"iCCP" in chunks:
+        packed = bytes(chunks[b"iCCP"]).partition(b"\0")[2][1:]
+        icc = zlib.decompressobj().decompress(packed, _PROFILE_BYTES)
+    if b"pHYs" in chunks:
+        x, y, is_metric = struct.unpack(">IIB", chunks[b"pHYs"])
+        resolution = Resolution(x, y).scaled(_METRES_PER_INCH, _METRES_PER_INCH)
+        resolution = resolution if is_metric and x and y else None
+    block = bytes(chunks.get(b"eXIf", b"")).removeprefix(b"Exif\0\0")
+    return Metadata(icc or None, block or None, resolution, plays=plays, native=native)
+
+
+def _animation(data: bytes, bits: int, metadata: Metadata, gray: bool) -> list[Image]:
+    from PIL.PngImagePlugin import PngImageFile
+
+    from impro_imageio import pillow
+
+    if bits == 16:
+        raise ImproError("IMPRO does not read animated PNG of 16 bits")
+    picture = PngImageFile(io.BytesIO(data))
+    frames = pillow.frames(picture, picture.n_frames, metadata, gray=gray)
+    return frames[1:] if picture.default_image else frames  # a poster is no part of the animation
+
+
+def write(file: BinaryIO, images: Sequence[Image], *, keep_location: bool) -> None:
+    file.write(_SIGNATURE)
+    for kind, body in _file_chunks(images, keep_location):
+        checksum = zlib.crc32(body, zlib.crc32(kind))
+        file.writelines([struct.pack(">I4s", len(body), kind), body, struct.pack(">I", checksum)])
+
+
+def _file_chunks(
+    images: Sequence[Image], keep_location: bool
+) -> Iterator[tuple[bytes, bytes | memoryview]]:
+    first, order = images[0], itertools.count()
+    for index, image in enumerate(images):
+        encoded = imagecodecs.png_encode(np.ascontiguousarray(image.pixels))
+        header, *rest = _chunks(bytes(encoded))
+        if index == 0:
+            yield header
+            yield from _metadata_chunks(first, keep_location)
+        if len(images) > 1:
+            if index == 0:
+                yield b"acTL", struct.pack(">II", len(images), first.metadata.plays)
+            place = (next(order), image.width, image.height, 0, 0)
+            delay = Fraction(round(image.metadata.duration or 0), 1000)
+            delay = delay if delay.numerator <= 65535 else Fraction(min(round(delay), 65535))
+            yield b"fcTL", struct.pack(">5I2H2B", *place, *delay.as_integer_ratio(), 0, 0)
+        elif image.metadata.duration is not None:
+            note("written as png: frame timing dropped")
+        for body in (body for kind, body in rest if kind == b"IDAT"):
+            yield (b"fdAT", struct.pack(">I", next(order)) + body) if index else (b"IDAT", body)
+    yield b"IEND", b""
+
+
+def _metadata_chunks(image: Image, keep_location: bool) -> Iterator[tuple[bytes, bytes]]:
+    metadata = image.metadata
+    if metadata.icc:
+        yield b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
+    if metadata.resolution:
+        per_metre = [round(dots / _METRES_PER_INCH) for dots in metadata.resolution.dpi or (0, 0)]
+        if 0 < min(per_metre) <= max(per_metre) < 2**31:
+            yield b"pHYs", struct.pack(">IIB", *per_metre, 1)
+        else:
+            note("written as png: resolution dropped")
+    if metadata.exif:
+        from impro_imageio import exif
+
+        if block := exif.to_write(image, keep_location):
+            yield b"eXIf", block

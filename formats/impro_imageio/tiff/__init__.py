@@ -1,0 +1,3 @@
+"""TIFF, through tifffile: pages, stacks and strips."""
+
+SOFTWARE = "IMPRO"

@@ -1,0 +1,99 @@
+"""What the tags of a page mean for its samples."""
+
+import dataclasses
+from typing import Any, BinaryIO
+
+import numpy as np
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
+
+from impro import Array, Image, ImproError, Layout, Metadata, Resolution, convert
+from impro_imageio.tiff import SOFTWARE
+
+MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, ORIENTATION, ICC_PROFILE = 281, 341, 274, 34675
+# Make, model, date, artist and copyright, then the pointers to the EXIF and GPS directories.
+EXIF_TEXT_TAGS, EXIF_DIRECTORIES = (271, 272, 306, 315, 33432), (34665, 34853)
+
+_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+
+
+def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
+    resolution, unit = None, _UNITS.get(page.resolutionunit)
+    if unit and 282 in page.tags and min(page.resolution) > 0:
+        resolution = Resolution(*page.resolution, unit)
+    block = None
+    if any(tag in page.tags for tag in (*EXIF_TEXT_TAGS, *EXIF_DIRECTORIES)):
+        from impro_imageio.tiff.directories import read_exif
+
+        block = read_exif(file, page)
+    native = {"tiff_is_compressed": page.compression != COMPRESSION.NONE}
+    return Metadata(page.tags.valueof(ICC_PROFILE), block, resolution, native=native)
+
+
+def picture(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
+    """The image for rows x columns x samples of a page, still in the page's orientation."""
+    photometric = page.photometric
+    if photometric == PHOTOMETRIC.PALETTE and samples.shape[2] == 1:
+        return Image(
+            _palette(page)[samples[..., 0].astype(np.uint16)], metadata=metadata, copy=False
+        )
+    if photometric == PHOTOMETRIC.SEPARATED and samples.shape[2] == 4 and samples.dtype == np.uint8:
+        return _from_cmyk(samples, metadata)
+    is_rgb = photometric == PHOTOMETRIC.RGB or (
+        photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEG  # the decoder converts it
+    )
+    if not is_rgb and photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
+        name = getattr(photometric, "name", photometric)
+        raise ImproError(f"IMPRO does not read this kind of TIFF colour ({name}, {samples.dtype})")
+    layout = _layout(samples.shape[2], is_rgb, page.extrasamples)
+    maxval = maxval_of(page, samples)
+    if maxval is None and layout in ("gray-alpha", "rgba") and samples.dtype.kind == "f":
+        maxval = 1.0 if 0 <= samples.min() <= samples.max() <= 1 else None
+    image = Image(samples, maxval, layout=layout, metadata=metadata, copy=False)
+    if photometric == PHOTOMETRIC.MINISWHITE:
+        image = image.with_values((maxval or 0) - image.values)
+    if image.alpha is not None and EXTRASAMPLE.ASSOCALPHA in page.extrasamples:
+        cover = np.maximum(image.alpha / convert.white(image), 1e-12)
+        image = image.with_values(np.atleast_3d(image.values) / cover[..., None])
+    return image.replace(metadata=metadata)
+
+
+def is_ours(page: TiffPage) -> bool:
+    return bool(page.software == SOFTWARE)
+
+
+def maxval_of(page: TiffPage, samples: Array) -> float | None:
+    """White. Other programs also use these tags for the largest sample, which is not white."""
+    bits = int(np.max(page.bitspersample))
+    stated = page.tags.valueof(MAX_SAMPLE_VALUE) or page.tags.valueof(S_MAX_SAMPLE_VALUE)
+    natural = 2**bits - 1 if samples.dtype.kind in "bu" and bits <= 16 else None
+    if not stated:
+        return natural
+    white: Any = np.max(stated).item()
+    is_bit_depth = natural and white in (2**depth - 1 for depth in range(8, bits))
+    return white if is_ours(page) or (is_bit_depth and samples.max() <= white) else natural
+
+
+def _layout(channels: int, is_rgb: bool, extras: tuple[int, ...]) -> Layout:
+    has_alpha = any(extra != EXTRASAMPLE.UNSPECIFIED for extra in extras)
+    if is_rgb and channels in (3, 4) and (channels == 3 or has_alpha or not extras):
+        return "rgb" if channels == 3 else "rgba"
+    return "gray-alpha" if channels == 2 and has_alpha else "bands"
+
+
+def _palette(page: TiffPage) -> Array:
+    """Entries are 16 bits by the book, but mostly 8 bits repeated, shifted or left as they are."""
+    table = np.asarray(page.colormap).T
+    if table.max() < 256 or not np.any(table % 257) or not np.any(table % 256):
+        table = (table >> 8 * (table.max() > 255)).astype(np.uint8)
+    return table[:, 0] if np.all(table == table[:, :1]) else table
+
+
+def _from_cmyk(samples: Array, metadata: Metadata) -> Image:
+    import PIL.Image
+
+    from impro_imageio import pillow
+
+    inks = PIL.Image.frombytes("CMYK", samples.shape[1::-1], samples.tobytes())
+    colors = pillow.cmyk_to_rgb(inks, metadata.icc)
+    return Image(colors, metadata=dataclasses.replace(metadata, icc=None), copy=False)

@@ -1,0 +1,101 @@
+"""WebP. Animations are assembled here, because libwebp's own encoder merges equal frames."""
+
+import dataclasses
+import io
+import struct
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
+
+import numpy as np
+import PIL.Image
+from PIL.WebPImagePlugin import WebPImageFile
+
+from impro import Image, ImproError, ReadRequest
+from impro_imageio import exif, pillow
+from impro_imageio.gif import DEFAULT_MILLISECONDS
+from impro_imageio.jpeg import DEFAULT_QUALITY
+
+_LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
+_REPLACE_CANVAS = b"\x02"
+_LOSSY_PIXELS_PER_BYTE = 4096  # a flat picture reaches about 600
+
+
+def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
+    data = file.read()
+    if int.from_bytes(data[4:8], "little") + 8 > len(data):
+        raise ImproError("truncated: the WebP data ends before the picture does")
+    chunks = list(_chunks(data[12:]))
+    frames = [body[16:] for kind, body in chunks if kind == b"ANMF"]
+    kinds = {kind for part in [data[12:], *frames] for kind, _ in _chunks(part)}
+    width, height = _size(*chunks[0])
+    is_plain_lossy = _LOSSY in kinds and not frames
+    least = pillow.least_bytes(width * height, _LOSSY_PIXELS_PER_BYTE) * is_plain_lossy
+    request.admit((height, width, 4), np.uint8, frames=len(frames) or 1, least_bytes=least)
+    picture = WebPImageFile(io.BytesIO(data))
+    metadata = dataclasses.replace(
+        pillow.metadata_of(picture),
+        plays=picture.info.get("loop", 0) if frames else 0,
+        native={"lossy": _LOSSY in kinds},
+    )
+    return pillow.frames(picture, picture.n_frames, metadata, gray=False)
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    position = 0
+    while position + 8 <= len(data):
+        kind, length = struct.unpack_from("<4sI", data, position)
+        yield kind, data[position + 8 : position + 8 + length]
+        position += 8 + length + length % 2
+
+
+def _size(kind: bytes, body: bytes) -> tuple[int, int]:
+    if kind == _LOSSY:
+        width, height = struct.unpack_from("<HH", body, 6)
+        return width & 0x3FFF, height & 0x3FFF
+    if kind == _LOSSLESS:
+        (bits,) = struct.unpack_from("<I", body, 1)
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    return int.from_bytes(body[4:7], "little") + 1, int.from_bytes(body[7:10], "little") + 1
+
+
+def write(
+    file: BinaryIO, images: Sequence[Image], *, quality: int | None, keep_location: bool
+) -> None:
+    first = images[0]
+    icc, block = first.metadata.icc, exif.to_write(first, keep_location)
+    size = _uint24(first.width - 1, first.height - 1)
+    if len(images) == 1:
+        content = _encoded(first, quality)
+    else:
+        content = _chunk(b"ANIM", struct.pack("<IH", 0, min(first.metadata.plays, 65535)))
+        for image in images:
+            shown = image.metadata.duration
+            timing = _uint24(round(DEFAULT_MILLISECONDS if shown is None else shown))
+            place = _uint24(0, 0) + size + timing + _REPLACE_CANVAS
+            content += _chunk(b"ANMF", place + _encoded(image, quality))
+    has_alpha = any(image.alpha is not None for image in images)
+    flags = 32 * bool(icc) + 16 * has_alpha + 8 * bool(block) + 2 * (len(images) > 1)
+    if flags:
+        opening = _chunk(b"VP8X", struct.pack("<I", flags) + size) + _chunk(b"ICCP", icc)
+        content = opening + content + _chunk(b"EXIF", block)
+    file.write(_chunk(b"RIFF", b"WEBP" + content))
+
+
+def _encoded(image: Image, quality: int | None) -> bytes:
+    """The chunks of one frame: lossy if asked for, or if it is a photo that was lossy before."""
+    is_lossy = quality is not None or (image.metadata.native.get("lossy") and not image.is_data)
+    options = (
+        {"quality": quality or DEFAULT_QUALITY} if is_lossy else {"lossless": True, "exact": True}
+    )
+    encoded = io.BytesIO()
+    PIL.Image.fromarray(image.pixels).save(encoded, "WEBP", **options)
+    chunks = _chunks(encoded.getvalue()[12:])
+    return b"".join(_chunk(kind, body) for kind, body in chunks if kind != b"VP8X")
+
+
+def _chunk(kind: bytes, body: bytes | None) -> bytes:
+    return kind + struct.pack("<I", len(body)) + body + b"\0" * (len(body) % 2) if body else b""
+
+
+def _uint24(*numbers: int) -> bytes:
+    return b"".join(number.to_bytes(3, "little") for number in numbers)
