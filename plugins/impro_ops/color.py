@@ -1,0 +1,126 @@
+"""Steps on channels and colours."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+
+from impro import Array, Image, ImproError, Range, convert, hookimpl, operator
+from impro_ops import samples
+from impro_ops.arguments import WHITE, Color, with_room_for
+
+_NAMES = {
+    "gray": ["gray"],
+    "gray-alpha": ["gray", "alpha"],
+    "rgb": ["red", "green", "blue"],
+    "rgba": ["red", "green", "blue", "alpha"],
+}
+
+
+@operator(reach=0)
+def gray(image: Image) -> Image:
+    """Turn colour to grey (0.299 R + 0.587 G + 0.114 B), or average bands. Alpha stays.
+
+    Example: gray
+    """
+    return convert.to_gray(image)
+
+
+@operator(reach=0)
+def rgb(image: Image) -> Image:
+    """Give grey three equal channels, or take three bands as red, green and blue."""
+    return convert.to_rgb(image)
+
+
+@operator(reach=0)
+def channel(
+    image: Image, which: Literal["red", "green", "blue", "alpha"] | Annotated[int, Range(0)]
+) -> Image:
+    """Keep one channel, as grey.
+
+    Args:
+        which: red, green, blue, alpha, or a number from 0.
+
+    Example: channel red
+    """
+    names = _NAMES.get(image.layout, [])
+    index = which if isinstance(which, int) else names.index(which) if which in names else None
+    if index is None or index >= image.channels:
+        advice = "put `rgb` first" if which in _NAMES["rgb"] else "`info` counts the channels"
+        raise ImproError(f"this {image.layout} image has no channel {which}: {advice}")
+    if image.channels == 1:
+        return image
+    return image.with_pixels(image.pixels[..., index]).with_metadata(icc=None)
+
+
+@operator(fields=("channel",))
+def split(image: Image) -> Iterator[Image]:
+    """Give each channel as a grey image, with its name or number as the field channel.
+
+    Example: split
+    """
+    for index in range(image.channels):
+        name = _NAMES[image.layout][index] if image.layout in _NAMES else index
+        yield channel(image, index).with_fields(channel=name)
+
+
+@operator(reach=0)
+def flatten(image: Image, color: Color = WHITE) -> Image:
+    """Remove alpha, by laying the picture on a background.
+
+    Args:
+        color: The background.
+    """
+    if image.alpha is None:
+        return image
+    image, pixel = with_room_for(color, image)
+    return convert.flatten(image, pixel[:-1] / convert.white(image))
+
+
+@operator(reach=0)
+def srgb(image: Image) -> Image:
+    """Convert to sRGB through the ICC profile, and drop the profile."""
+    return convert.to_srgb(image)
+
+
+class Colormap(NamedTuple):
+    """One of Matplotlib's colour maps, as 256 x 3 bytes."""
+
+    name: str
+    table: Array
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        from matplotlib import colormaps
+
+        if text not in colormaps:
+            raise ValueError("must be a Matplotlib colour map, such as viridis, magma or turbo")
+        return cls(text, colormaps[text](np.linspace(0, 1, 256), bytes=True)[:, :3])
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@operator()
+def colormap(image: Image, name: Colormap | None = None) -> Image:
+    """Show grey as colours. Plain numbers, such as labels, are spread over their own range.
+
+    Args:
+        name: A Matplotlib colour map. Default: the HIPS file's own, or else viridis.
+
+    Example: colormap magma
+    """
+    if name is None and image.metadata.palette is not None:
+        return convert.apply_palette(image)
+    image = samples.gray(image.with_metadata(palette=None, icc=None))
+    low, high = (0, image.maxval) if image.maxval else samples.finite_range(image.color)
+    indices = convert.quantize((image.values - low) * (255 / (high - low or 1)), np.uint8)
+    colors = (name or Colormap.parse("viridis")).table[indices]
+    if image.alpha is not None:
+        colors = np.dstack([colors, convert.rescale(image, np.uint8, 255).pixels[..., 1]])
+    return image.with_pixels(colors, 255, copy=False)
+
+
+@hookimpl
+def impro_operators() -> list[Callable[..., object]]:
+    return [gray, rgb, channel, split, flatten, srgb, colormap]

@@ -1,0 +1,175 @@
+"""An image with a second image or a number.
+
+Two images combine as fractions of their own maxval; a number is in sample units.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from impro import Array, Image, ImproError, Point, Range, UsageError, convert, note, operator
+from impro_ops.samples import check_same_size, gray, in_units_of, plain, real
+
+
+def _reach(other: object) -> int | None:
+    return 0 if isinstance(other, int | float) else None
+
+
+@operator(reach=_reach)
+def add(image: Image, other: float | Image) -> Image:
+    """Add an image or a number.
+
+    Args:
+        other: A number in sample units, a file, a template or a kept image.
+
+    Example: add 60
+    """
+    left, right = _operands(image, other, as_fraction=False)
+    return _clipped(image, left + right, "add")
+
+
+@operator(reach=_reach)
+def subtract(image: Image, other: float | Image) -> Image:
+    """Subtract an image or a number.
+
+    Args:
+        other: A number in sample units, a file, a template or a kept image.
+
+    Example: subtract other.png
+    """
+    left, right = _operands(image, other, as_fraction=False)
+    return _clipped(image, left - right, "subtract")
+
+
+@operator(reach=_reach)
+def multiply(image: Image, other: float | Image) -> Image:
+    """Multiply by a number, or by another image's fractions of white.
+
+    Args:
+        other: A number, a file, a template or a kept image.
+
+    Example: multiply other.png
+    """
+    left, right = _operands(image, other, as_fraction=True)
+    return _clipped(image, left * right, "multiply")
+
+
+def _check_divisor(other: object) -> None:
+    if isinstance(other, int | float) and other == 0:
+        raise UsageError("it cannot divide by 0")
+
+
+@operator(reach=_reach, check=_check_divisor)
+def divide(image: Image, other: float | Image) -> Image:
+    """Divide by a number or by an image, as in flat-field correction.
+
+    Dividing by an image gives the ratio as plain floats: 1 where the two are equally bright,
+    and 0 where the divisor is 0.
+
+    Args:
+        other: A number, a file, a template or a kept image.
+
+    Example: divide 2
+    """
+    left, right = _operands(image, other, as_fraction=False)
+    if not isinstance(other, Image):
+        return _clipped(image, left / right, "divide")
+    if not right.all():
+        note("divide: where the divisor is 0, the result is 0")
+    return plain(image, np.where(right == 0, 0, left / np.where(right == 0, 1, right)))
+
+
+@operator(reach=_reach)
+def difference(image: Image, other: float | Image) -> Image:
+    """Take the absolute difference from an image or a number.
+
+    Args:
+        other: A number in sample units, a file, a template or a kept image.
+
+    Example: difference other.png
+    """
+    left, right = _operands(image, other, as_fraction=False)
+    return _clipped(image, np.abs(left - right), "difference")
+
+
+def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
+    """Keep the picture where a mask is white, and fade it to black where that is dark.
+
+    Args:
+        other: The mask: a file, a template or a kept image. Of plain numbers, all but 0 keep.
+        transparent: Fade to transparent instead.
+
+    Example: mask other.png
+    """
+    check_same_size(image, other)
+    levels = convert.flatten(gray(other), 0)
+    keep = levels.values / levels.maxval if levels.maxval else levels.pixels != 0
+    if not transparent:
+        return image.with_values(np.atleast_3d(image.values) * keep[..., None])
+    image = convert.to_rgb(image) if image.layout == "bands" else image
+    white = convert.white(image)
+    alpha = convert.quantize(
+        keep * (white if image.alpha is None else image.alpha), image.dtype, white
+    )
+    return image.with_pixels(np.dstack([image.color, alpha]), copy=False)
+
+
+@operator()
+def overlay(
+    image: Image,
+    other: Image,
+    *,
+    at: Point | None = None,
+    opacity: Annotated[float, Range(0, 1)] = 1,
+) -> Image:
+    """Lay another image on top, through its alpha.
+
+    Args:
+        other: A file, a template or a kept image.
+        at: Where its top left corner goes. Default: centred.
+        opacity: From 0, unseen, to 1.
+
+    Example: overlay other.png --opacity 0.5
+    """
+    image, other = convert.apply_palette(image), convert.apply_palette(other)
+    if image.color.shape[2:] != other.color.shape[2:]:
+        image, other = convert.to_rgb(image), convert.to_rgb(other)
+    white = convert.white(image)
+    x, y = at or ((image.width - other.width) // 2, (image.height - other.height) // 2)
+    result = np.atleast_3d(image.pixels).astype(image.values.dtype)
+    top = np.atleast_3d(other.pixels)[max(-y, 0) :, max(-x, 0) :]
+    place = result[max(y, 0) :, max(x, 0) :][: top.shape[0], : top.shape[1]]
+    top = top[: place.shape[0], : place.shape[1]] / convert.white(other)
+    colors = np.atleast_3d(image.color).shape[2]
+    cover = opacity * (1.0 if other.alpha is None else top[..., -1:])
+    shows = (1 - cover) * (1.0 if image.alpha is None else place[..., -1:] / white)
+    total = cover + shows
+    mixed = (top[..., :colors] * white * cover + place[..., :colors] * shows) / np.maximum(
+        total, 1e-9
+    )
+    place[..., :colors], place[..., colors:] = mixed, total * white
+    return image.with_pixels(convert.quantize(result, image.dtype, white), copy=False)
+
+
+def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Array, Array]:
+    left = np.atleast_3d(image.values)
+    if not isinstance(other, Image):
+        return left, np.asarray(other, left.dtype)
+    check_same_size(image, other)
+    other = other if image.dtype.kind == "c" else real(other)
+    values = other.values / (other.maxval or 1) if as_fraction else in_units_of(image, other)
+    right = np.atleast_3d(values)
+    if right.shape[2] not in (1, left.shape[2]) and (left.shape[2], right.shape[2]) != (1, 3):
+        raise ImproError(
+            f"{left.shape[2]} channels do not pair with {right.shape[2]}: put `gray` or `channel` first"
+        )
+    return left, right
+
+
+def _clipped(image: Image, values: Array, step: str) -> Image:
+    result = image.with_values(values)
+    slack = 0.5001 if image.dtype.kind in "iu" else 1e-6 * (image.maxval or np.inf)
+    with np.errstate(invalid="ignore"):
+        if np.any(np.abs(np.atleast_3d(result.values) - values) > slack):
+            note(f"{step}: some samples were clipped; put `depth plain` first to keep them")
+    return result

@@ -1,0 +1,257 @@
+"""Steps that look at each pixel's neighbours. Borders reflect."""
+
+import zlib
+from collections.abc import Callable
+from typing import Annotated
+
+import cv2
+import numpy as np
+
+from impro import Array, Image, Range, UsageError, convert, hookimpl, operator
+from impro_ops.arguments import Level, Matrix, Sigma, in_samples
+from impro_ops.samples import (
+    REFLECT,
+    as_mask,
+    blended,
+    by_channel,
+    floats,
+    gaussian,
+    gaussian_reach,
+    gray,
+    on_color,
+    plain,
+)
+
+# From about this many weights OpenCV convolves by Fourier transform, whose rounding depends
+# on the size of the array, so strips would differ from the whole.
+_DIRECT_WEIGHTS = 49
+
+
+@operator(reach=gaussian_reach)
+def blur(image: Image, sigma: Sigma) -> Image:
+    """Smooth with a Gaussian.
+
+    Args:
+        sigma: Its standard deviation in pixels.
+
+    Example: blur 2
+    """
+    return blended(image, lambda array: gaussian(array, sigma))
+
+
+@operator(reach=gaussian_reach)
+def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)] = 1) -> Image:
+    """Strengthen detail with an unsharp mask.
+
+    Args:
+        sigma: The size of the detail in pixels.
+        amount: How much of the difference from the blurred picture to add.
+
+    Example: sharpen 2 --amount 2
+    """
+    values = floats(image)
+    exact = image.with_pixels(image.pixels.astype(values.dtype), image.maxval, copy=False)
+    return image.with_values(values + amount * (values - blur(exact, sigma).color))
+
+
+@operator(reach=lambda size: size // 2)
+def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
+    """Replace each sample by the median of a square, which removes specks and keeps edges.
+
+    Args:
+        size: The side of the square.
+
+    Example: median 5
+    """
+    edge = size // 2
+
+    def rank(plane: Array) -> Array:
+        is_quick = plane.dtype == np.uint8 or (size <= 5 and plane.dtype != np.float64)
+        if size % 2 and size > 1 and is_quick:
+            framed = np.pad(plane, edge, "symmetric")  # OpenCV would repeat the last row
+            return np.asarray(cv2.medianBlur(framed, size)[edge:-edge, edge:-edge])
+        from scipy import ndimage
+
+        return np.asarray(ndimage.median_filter(plane, size))
+
+    return blended(image, lambda array: by_channel(rank, array))
+
+
+@operator()
+def bilateral(
+    image: Image,
+    sigma: Annotated[float, Range(above=0, max=50)] = 3,
+    *,
+    contrast: Level = Level(10, is_percent=True),
+) -> Image:
+    """Smooth within regions but not across their edges.
+
+    Args:
+        sigma: How far to smooth, in pixels.
+        contrast: The difference that counts as an edge, as a value or a percentage.
+
+    Example: bilateral 3
+    """
+    step, side = in_samples(contrast, image), 2 * max(round(2 * sigma), 1) + 1
+
+    def smooth(array: Array) -> Array:
+        array = array if array.dtype == np.uint8 else array.astype(np.float32)
+        return np.asarray(cv2.bilateralFilter(array, side, step, sigma, borderType=REFLECT))
+
+    return blended(image, lambda a: smooth(a) if a.shape[2:] == (3,) else by_channel(smooth, a))
+
+
+@operator()
+def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
+    """Remove noise by averaging patches that look alike (non-local means).
+
+    Args:
+        strength: About the noise's standard deviation, as a value or a percentage.
+
+    Example: denoise 6%
+    """
+    white = convert.white(image)
+    dtype, norm = (np.uint8, cv2.NORM_L2) if image.dtype == np.uint8 else (np.uint16, cv2.NORM_L1)
+    scale = np.iinfo(dtype).max / white
+    spread = [max(in_samples(strength, image) * scale, 1e-3)]
+
+    def average(array: Array) -> Array:
+        full = convert.quantize(array * np.float32(scale), dtype)
+        return np.asarray(
+            cv2.fastNlMeansDenoising(full, h=spread, normType=norm) / np.float32(scale)
+        )
+
+    return on_color(image, average)
+
+
+def _check_kernel(kernel: Matrix, normalize: bool) -> None:
+    if normalize and np.isclose(np.sum(kernel), 0):
+        raise UsageError("--normalize needs a kernel whose sum is not 0")
+
+
+@operator(
+    reach=lambda kernel: len(kernel) // 2 if np.size(kernel) <= _DIRECT_WEIGHTS else None,
+    check=_check_kernel,
+)
+def convolve(image: Image, kernel: Matrix, *, normalize: bool = False) -> Image:
+    """Convolve with a kernel. Results outside the range clip, unless `depth plain` comes first.
+
+    Args:
+        kernel: Rows separated by semicolons, in quotes.
+        normalize: Divide the kernel by its sum.
+
+    Example: convolve "-2,-1,0;-1,1,1;0,1,2"
+    """
+    weights = np.array(kernel, float)[::-1, ::-1] / (np.sum(kernel) if normalize else 1)
+    anchor = tuple((side - 1) // 2 for side in weights.shape[::-1])
+    apply = blended if np.isclose(weights.sum(), 1) else on_color  # or opaque would not stay so
+    return apply(image, lambda a: cv2.filter2D(a, -1, weights, anchor=anchor, borderType=REFLECT))
+
+
+def _check_sigmas(narrow: float, wide: float | None) -> None:
+    if wide is not None and wide <= narrow:
+        raise UsageError("WIDE must be above NARROW")
+
+
+@operator(reach=lambda narrow, wide: gaussian_reach(wide or 1.6 * narrow), check=_check_sigmas)
+def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
+    """Take the difference of two Gaussian blurs, as plain floats.
+
+    Args:
+        narrow: The sigma of the first.
+        wide: The sigma of the one subtracted. Default: 1.6 times the first.
+
+    Example: dog 1 3
+    """
+
+    def band(array: Array) -> Array:
+        return np.asarray(gaussian(array, narrow) - gaussian(array, wide or 1.6 * narrow))
+
+    return plain(image, by_channel(band, floats(image), together=4))
+
+
+@operator()
+def noise(
+    image: Image,
+    sigma: Level = Level(5, is_percent=True),
+    *,
+    impulses: Annotated[float, Range(0, 100)] = 0,
+    seed: Annotated[int, Range(0)] = 0,
+) -> Image:
+    """Add Gaussian noise. It follows from the seed, the frame and the picture itself.
+
+    Args:
+        sigma: Its standard deviation, as a value or a percentage.
+        impulses: The percentage of pixels to turn black or white as well.
+        seed: Another seed gives other noise.
+
+    Example: noise 10%
+    """
+    values = floats(image)
+    random = np.random.default_rng([seed, image.frame, zlib.crc32(values.tobytes())])
+    values += in_samples(sigma, image) * random.standard_normal(values.shape, np.float32)
+    if impulses:
+        chance = random.random(values.shape[:2]) * 100
+        values[chance < impulses] = 0
+        values[chance < impulses / 2] = convert.white(image)
+    return image.with_values(values)
+
+
+@operator(reach=1)
+def sobel(image: Image) -> Image:
+    """Measure the strength of edges, scaled so that the steepest stays within the range.
+
+    Example: sobel
+    """
+
+    def magnitude(array: Array) -> Array:
+        across, down = (cv2.Sobel(array, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0))
+        return np.asarray(np.hypot(across, down) / np.float32(4 * np.sqrt(2)))
+
+    return image.with_values(by_channel(magnitude, floats(image), together=4))
+
+
+@operator(reach=1)
+def laplace(image: Image) -> Image:
+    """Take the second derivative (four neighbours less four times the pixel), as plain floats.
+
+    Example: laplace
+    """
+    values = by_channel(
+        lambda a: cv2.Laplacian(a, -1, borderType=REFLECT), floats(image), together=4
+    )
+    return plain(image, values)
+
+
+def _check_hysteresis(low: float, high: float) -> None:
+    if low > high:
+        raise UsageError("--low must not be above --high")
+
+
+@operator(check=_check_hysteresis)
+def canny(
+    image: Image,
+    sigma: Sigma = 1,
+    *,
+    low: Annotated[float, Range(0)] = 0.1,
+    high: Annotated[float, Range(0)] = 0.2,
+) -> Image:
+    """Trace edges one pixel wide, as a mask.
+
+    Args:
+        sigma: Of the blur that comes first.
+        low: The Sobel gradient, in units of white, down to which an edge is followed.
+        high: The gradient at which one starts.
+
+    Example: canny 1.5
+    """
+    image, unit = gray(image), 4096  # OpenCV takes the gradients as 16-bit integers
+    smooth = gaussian(image.values * (unit / convert.white(image)), sigma)
+    gradients = (cv2.Sobel(smooth, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0))
+    across, down = (convert.quantize(gradient, np.int16) for gradient in gradients)
+    return as_mask(image, cv2.Canny(across, down, low * unit, high * unit, L2gradient=True) > 0)
+
+
+@hookimpl
+def impro_operators() -> list[Callable[..., object]]:
+    return [blur, sharpen, median, bilateral, denoise, convolve, dog, noise, sobel, laplace, canny]

@@ -1,0 +1,154 @@
+"""Fourier and cosine transforms, and filters by frequency, given in cycles per pixel."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+import scipy
+
+from impro import Array, Image, ImproError, Range, UsageError, hookimpl, operator
+from impro_ops.samples import floats, plain
+
+Cutoff = Annotated[float, Range(above=0, max=0.5)]
+Order = Annotated[int, Range(1, 20)]
+
+_PLANE = (0, 1)
+_BEFORE = "before_transform"
+
+
+def fft(image: Image) -> Image:
+    """Take the Fourier transform of each channel, with frequency 0 at the top left."""
+    return _transformed(image, scipy.fft.fft2(image.values, axes=_PLANE))
+
+
+def ifft(image: Image) -> Image:
+    """Undo `fft`, back to the type, range and alpha from before it."""
+    if image.dtype.kind != "c":
+        raise ImproError("the samples are not complex: put `fft` first")
+    values = scipy.fft.ifft2(image.values, axes=_PLANE)
+    before: Image | None = image.metadata.native.get(_BEFORE)
+    was_real = (
+        before.dtype.kind != "c"
+        if before
+        else np.abs(values.imag).max() <= 1e-4 * np.abs(values).max()
+    )
+    return _restored(image, values.real if was_real else values)
+
+
+def spectrum(image: Image) -> Image:
+    """Show the logarithm of the Fourier magnitudes from 0 to 1, with frequency 0 in the middle.
+
+    Example: spectrum
+    """
+    transform = image if image.dtype.kind == "c" else fft(image)
+    strength = np.nan_to_num(np.log1p(np.abs(np.fft.fftshift(transform.pixels, _PLANE))))
+    return image.with_pixels((strength / (strength.max() or 1)).astype(np.float32), 1.0, copy=False)
+
+
+def dct(image: Image) -> Image:
+    """Take the orthonormal cosine transform (type II) of each channel, as plain floats."""
+    return _transformed(image, scipy.fft.dctn(floats(image), axes=_PLANE, norm="ortho"))
+
+
+def idct(image: Image) -> Image:
+    """Undo `dct`, back to the type, range and alpha from before it."""
+    return _restored(image, scipy.fft.idctn(floats(image), axes=_PLANE, norm="ortho"))
+
+
+@operator()
+def lowpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
+    """Keep the low frequencies (Butterworth).
+
+    Args:
+        cutoff: The frequency, in cycles per pixel, that is halved.
+        order: Higher cuts more sharply, and rings more.
+
+    Example: lowpass 0.06
+    """
+    return image.with_values(_filtered(image, lambda f: _gain(f, cutoff, order)))
+
+
+@operator()
+def highpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
+    """Keep the high frequencies, as plain floats around 0.
+
+    Args:
+        cutoff: The frequency, in cycles per pixel, that is halved.
+        order: Higher cuts more sharply, and rings more.
+
+    Example: highpass 0.06
+    """
+    return plain(image, _filtered(image, lambda f: 1 - _gain(f, cutoff, order)))
+
+
+def _check_band(low: float, high: float) -> None:
+    if low >= high:
+        raise UsageError("LOW must be below HIGH")
+
+
+@operator(check=_check_band)
+def bandpass(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> Image:
+    """Keep a band of frequencies, as plain floats around 0.
+
+    Args:
+        low: Where it starts, in cycles per pixel.
+        high: Where it ends.
+        order: Higher cuts more sharply, and rings more.
+
+    Example: bandpass 0.05 0.15
+    """
+    return plain(image, _filtered(image, lambda f: 1 - _notch(f, low, high, order)))
+
+
+@operator(check=_check_band)
+def bandreject(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> Image:
+    """Remove a band of frequencies, such as a periodic pattern.
+
+    Args:
+        low: Where it starts, in cycles per pixel.
+        high: Where it ends.
+        order: Higher cuts more sharply, and rings more.
+
+    Example: bandreject 0.05 0.15
+    """
+    return image.with_values(_filtered(image, lambda f: _notch(f, low, high, order)))
+
+
+def _transformed(image: Image, coefficients: Array) -> Image:
+    result = plain(image, coefficients)
+    return result.with_metadata(native={**image.metadata.native, _BEFORE: image})
+
+
+def _restored(image: Image, values: Array) -> Image:
+    before: Image | None = image.metadata.native.get(_BEFORE)
+    if before is None or before.color.shape != values.shape:
+        return plain(image, values)
+    result = before.with_values(values)
+    return image.replace(
+        pixels=result.pixels, maxval=result.maxval, layout=result.layout, metadata=result.metadata
+    )
+
+
+def _gain(frequency: Array, cutoff: float, order: int) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + (frequency / cutoff) ** (2 * order)))
+
+
+def _notch(frequency: Array, low: float, high: float, order: int) -> Array:
+    """1 far from the band, one half at its two ends, and 0 at their geometric mean."""
+    with np.errstate(divide="ignore"):
+        return _gain(frequency / np.abs(frequency**2 - low * high), 1 / (high - low), order)
+
+
+def _filtered(image: Image, gain: Callable[[Array], Array]) -> Array:
+    """Filtering the cosine transform is filtering the picture with reflected borders."""
+    coefficients = scipy.fft.dctn(floats(image), axes=_PLANE)
+    down, across = (np.arange(side) / (2 * side) for side in coefficients.shape[:2])
+    weights = gain(np.hypot(down[:, None], across))
+    coefficients *= weights if coefficients.ndim == 2 else weights[..., None]
+    return np.asarray(scipy.fft.idctn(coefficients, axes=_PLANE))
+
+
+@hookimpl
+def impro_operators() -> list[Callable[..., object]]:
+    return [fft, ifft, spectrum, dct, idct, lowpass, highpass, bandpass, bandreject]

@@ -1,0 +1,192 @@
+"""Steps that give rows."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+
+from impro import Array, Image, ImproError, OutputFile, Range, UsageError, hookimpl, note, operator
+from impro_ops import samples
+from impro_ops.morphology import label
+from impro_ops.samples import by_channel, check_same_size, finite_range, floats, in_units_of, real
+
+_PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
+_PLOTTING = threading.Lock()  # Matplotlib's text layout is not thread-safe
+
+
+@dataclass
+class Statistics:
+    min: float
+    max: float
+    mean: float
+    std: float
+
+
+def stats(image: Image) -> Statistics:
+    """Report the least, greatest and mean colour sample, and their standard deviation."""
+    values = real(image).color
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        note("stats: samples that are not finite were left out")
+        values = values[np.isfinite(values)] if np.isfinite(values).any() else np.full(1, np.nan)
+    mean = float(values.mean(dtype=float))
+    parts = np.array_split(values, values.size // 2**22 + 1)  # each becomes 64-bit floats in turn
+    variance = (
+        sum(float(np.square(part.astype(float) - mean).sum()) for part in parts) / values.size
+    )
+    return Statistics(values.min().item(), values.max().item(), mean, math.sqrt(variance))
+
+
+def _check_plot(plot: Any) -> None:
+    if plot is not None and not str(getattr(plot, "text", plot)).lower().endswith(_PLOT_FORMATS):
+        raise UsageError(f"--plot must end in {', '.join(_PLOT_FORMATS)}")
+
+
+@operator(check=_check_plot)
+def histogram(
+    image: Image, *, bins: Annotated[int, Range(1, 65536)] = 256, plot: OutputFile | None = None
+) -> Iterator[dict[str, Any]]:
+    """Count the samples: one row per bin, with its lowest value, and per channel if several.
+
+    Args:
+        bins: How many equal bins span the range. Whole-number samples never get more than levels.
+        plot: Draw it to this file, or template such as "plots/{stem}.png", instead of giving rows.
+    """
+    planes = np.moveaxis(np.atleast_3d(real(image).color), 2, 0)
+    low, high = (0, image.maxval) if image.maxval else finite_range(planes)
+    if image.dtype.kind in "iu":
+        width = math.ceil((high - low + 1) / bins)
+        edges = np.arange(int(low), int(high) + width + 1, width)
+    else:
+        edges = np.linspace(low, high if high > low else low + 1, bins + 1)
+    counts = [np.histogram(plane, len(edges) - 1, (edges[0], edges[-1]))[0] for plane in planes]
+    names = ["red", "green", "blue"] if image.layout in ("rgb", "rgba") else range(len(planes))
+    if plot is not None:
+        _draw(edges, dict(zip(map(str, names), counts, strict=True)), image.origin.name, plot)
+        return
+    for name, column in zip(names, counts, strict=True):
+        for value, count in zip(edges.tolist(), column.tolist(), strict=False):
+            yield ({"channel": name} if len(planes) > 1 else {}) | {"value": value, "count": count}
+
+
+def _draw(edges: Array, counts: dict[str, Array], title: str, file: OutputFile) -> None:
+    from matplotlib.figure import Figure
+
+    with _PLOTTING:
+        figure = Figure(figsize=(6, 3.5), layout="constrained")
+        axes = figure.subplots()
+        for name, column in counts.items():
+            color = "dimgray" if len(counts) == 1 else name if name.isalpha() else None
+            axes.stairs(column, edges, fill=len(counts) == 1, color=color, label=name)
+        axes.set(xlabel="sample value", ylabel="count", xlim=(edges[0], edges[-1]))
+        axes.set_title(ascii(title)[1:-1] if not title.isprintable() else title, parse_math=False)
+        figure.savefig(file, dpi=120)
+
+
+@dataclass
+class Comparison:
+    psnr: float
+    ssim: float
+    rmse: float
+    max_difference: float
+
+
+def compare(image: Image, other: Image) -> Comparison:
+    """Report PSNR in decibels, SSIM, and the differences in sample units.
+
+    Equal images have an infinite PSNR, which JSON shows as null. Plain numbers are judged
+    against the other image's range.
+
+    Args:
+        other: A file, a template or a kept image.
+
+    Example: compare other.png
+    """
+    check_same_size(image, other)
+    ours, theirs = floats(image).astype(float), in_units_of(image, real(other)).astype(float)
+    if ours.shape != theirs.shape:
+        raise ImproError(
+            f"it is {image.layout} and the other {other.layout}: put `gray` or `rgb` first"
+        )
+    span = image.maxval or other.maxval or float(np.ptp(finite_range(theirs))) or 1
+    rmse = float(np.sqrt(np.mean(np.square(ours - theirs))))
+    psnr = 20 * math.log10(span / rmse) if rmse else math.inf
+    return Comparison(
+        psnr, _ssim(ours / span, theirs / span), rmse, float(np.abs(ours - theirs).max())
+    )
+
+
+def _ssim(x: Array, y: Array) -> float:
+    """Wang and others (2004), over 7 x 7 windows, for samples whose range is 1."""
+    side = min(7, (min(x.shape[:2]) - 1) // 2 * 2 + 1)
+    edge, unbiased = side // 2, side**2 / max(side**2 - 1, 1)
+
+    def local(array: Array) -> Array:
+        means = by_channel(lambda plane: cv2.blur(plane, (side, side)), array)
+        return means[edge : len(means) - edge, edge : means.shape[1] - edge]
+
+    mean_x, mean_y = local(x), local(y)
+    squares, product = mean_x**2 + mean_y**2, mean_x * mean_y
+    variances = unbiased * (local(x * x + y * y) - squares)
+    covariance = unbiased * (local(x * y) - product)
+    luminance = (2 * product + 0.01**2) / (squares + 0.01**2)
+    return float(np.mean(luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)))
+
+
+@operator()
+def regions(
+    image: Image,
+    *,
+    intensity: Image | None = None,
+    min_area: Annotated[int, Range(1)] = 1,
+    labels: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """Give one row per object of a mask or of `label`: area, centre x and y, and box, in pixels.
+
+    Args:
+        intensity: Also report each object's mean, min, max and sum in this image.
+        min_area: Leave out objects of fewer pixels.
+        labels: Take each grey level as one object, for labels that were saved as a picture.
+
+    Example: threshold otsu then regions
+    """
+    from scipy import ndimage
+
+    is_labelled = image.channels == 1 and image.dtype.kind in "iu" and image.pixels.min() >= 0
+    is_labelled &= labels or (image.maxval is None and image.dtype.itemsize >= 4)
+    numbered = image.pixels if is_labelled else label(image).pixels
+    if intensity is not None:
+        check_same_size(image, intensity)
+    brightness = None if intensity is None else samples.gray(intensity).color
+    names = np.union1d(numbered[numbered != 0], [0])
+    dense = numbered if names[-1] < len(names) else np.searchsorted(names, numbered)
+    count = 0
+    for index, box in enumerate(ndimage.find_objects(dense), start=1):
+        inside = dense[box] == index
+        if inside.sum() >= min_area:
+            count += 1
+            yield {"label": int(names[index]), **_shape(inside, box)} | (
+                {} if brightness is None else _brightness(brightness[box][inside])
+            )
+    if not count:
+        note("regions: no objects found")
+
+
+def _shape(inside: Array, box: tuple[slice, slice]) -> dict[str, Any]:
+    (rows, columns), (top, left) = np.nonzero(inside), (box[0].start, box[1].start)
+    centre = {"x": left + columns.mean(), "y": top + rows.mean()}
+    size = {"width": inside.shape[1], "height": inside.shape[0]}
+    return {"area": len(rows), **centre, "left": left, "top": top, **size}
+
+
+def _brightness(values: Array) -> dict[str, Any]:
+    total = values.sum(dtype=float if values.dtype.kind == "f" else np.int64)
+    return {"mean": total / values.size, "min": values.min(), "max": values.max(), "sum": total}
+
+
+@hookimpl
+def impro_operators() -> list[Callable[..., object]]:
+    return [stats, histogram, compare, regions]

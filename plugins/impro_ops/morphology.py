@@ -1,0 +1,141 @@
+"""Steps on shapes. White is the object."""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+
+from impro import Array, Image, hookimpl, operator
+from impro_ops.arguments import Side
+from impro_ops.samples import REFLECT, as_mask, gray, objects, on_color, plain
+
+Shape: TypeAlias = Literal["square", "disk", "cross"]
+
+
+@operator(reach=lambda size: size // 2)
+def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
+    """Take the darkest sample under a shape, so that bright objects shrink.
+
+    Args:
+        size: The shape's side.
+
+    Example: erode 5
+    """
+    return on_color(
+        image, lambda array: cv2.erode(array, _element(size, shape), borderType=REFLECT)
+    )
+
+
+@operator(reach=lambda size: size // 2)
+def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
+    """Take the brightest sample under a shape, so that bright objects grow.
+
+    Args:
+        size: The shape's side.
+
+    Example: dilate 5
+    """
+    # Mirrored, which OpenCV leaves to its caller: only then does an even size undo an erosion.
+    element, anchor = _element(size, shape)[::-1, ::-1], ((size - 1) // 2,) * 2
+    return on_color(image, lambda a: cv2.dilate(a, element, anchor=anchor, borderType=REFLECT))
+
+
+@operator(reach=lambda size: size)
+def open(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
+    """Erode, then dilate: remove bright details smaller than the shape.
+
+    Args:
+        size: The shape's side.
+
+    Example: open 7 --shape disk
+    """
+    return dilate(erode(image, size, shape=shape), size, shape=shape)
+
+
+@operator(reach=lambda size: size)
+def close(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
+    """Dilate, then erode: fill dark details smaller than the shape.
+
+    Args:
+        size: The shape's side.
+
+    Example: close 7 --shape disk
+    """
+    return erode(dilate(image, size, shape=shape), size, shape=shape)
+
+
+@operator(reach=lambda size: size)
+def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool = False) -> Image:
+    """Keep the bright details smaller than the shape, and so remove an uneven background.
+
+    Args:
+        size: The shape's side.
+        dark: Keep the dark details instead, made bright.
+
+    Example: tophat 15
+    """
+    background = (close if dark else open)(image, size, shape=shape)
+    return image.with_values((image.values - background.values) * (-1 if dark else 1))
+
+
+def thin(image: Image) -> Image:
+    """Thin a mask's objects to lines one pixel wide.
+
+    Example: threshold otsu then thin
+    """
+    framed = np.pad(objects(image) * np.uint8(255), 1)  # OpenCV leaves the outermost pixels alone
+    lines = cv2.ximgproc.thinning(framed, thinningType=cv2.ximgproc.THINNING_GUOHALL)
+    return as_mask(gray(image), lines[1:-1, 1:-1] > 0)
+
+
+def fill_holes(image: Image) -> Image:
+    """Fill the parts of a mask's background that do not reach the border.
+
+    Example: threshold otsu then fill-holes
+    """
+    framed = np.pad(objects(image), 1)
+    cv2.floodFill(framed, None, (0, 0), 2)
+    return as_mask(gray(image), framed[1:-1, 1:-1] != 2)
+
+
+def distance(image: Image) -> Image:
+    """Give each pixel of a mask its distance to the background, as plain floats.
+
+    A mask with no background is measured to just beyond its border.
+
+    Example: threshold otsu then distance
+    """
+    mask = objects(image)
+    edge = int(mask.all())
+    distances = cv2.distanceTransform(np.pad(mask, edge), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return plain(image, distances[edge : edge + image.height, edge : edge + image.width])
+
+
+@operator()
+def label(image: Image, *, connectivity: Literal[4, 8] = 8) -> Image:
+    """Number a mask's objects from 1 in reading order, as int32. The background is 0.
+
+    Args:
+        connectivity: With 8, pixels that touch at a corner belong together.
+
+    Example: threshold otsu then label
+    """
+    _, labels = cv2.connectedComponentsWithAlgorithm(
+        objects(image), connectivity, cv2.CV_32S, cv2.CCL_SAUF
+    )
+    return plain(image, labels).with_metadata(exact=True)
+
+
+def _element(size: int, shape: Shape) -> Array:
+    if shape == "disk":
+        offsets = np.arange(size) - (size - 1) / 2
+        radius = (size - 1) / 2 if size % 2 else size / 2
+        return np.asarray(np.hypot(*np.meshgrid(offsets, offsets)) <= radius, np.uint8)
+    kind = cv2.MORPH_RECT if shape == "square" else cv2.MORPH_CROSS
+    return np.asarray(cv2.getStructuringElement(kind, (size, size)))
+
+
+@hookimpl
+def impro_operators() -> list[Callable[..., object]]:
+    return [erode, dilate, open, close, tophat, thin, fill_holes, distance, label]

@@ -1,0 +1,130 @@
+"""What operators share: alpha, rounding, and the types and channel counts that OpenCV lacks."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from impro import Array, Image, ImproError, convert
+
+Kernel: TypeAlias = Callable[[Array], Array]
+
+REFLECT = cv2.BORDER_REFLECT  # d c b a | a b c d, as in scipy
+_OPENCV_TYPES = ("uint8", "uint16", "int16", "float32", "float64")
+
+
+def real(image: Image) -> Image:
+    if image.dtype.kind == "c":
+        raise ImproError("the samples are complex: put `spectrum` or `ifft` first")
+    return image
+
+
+def floats(image: Image) -> Array:
+    return real(image).values
+
+
+def by_channel(kernel: Kernel, array: Array, together: int = 1) -> Array:
+    """A kernel applied to at most so many channels at a time."""
+    if array.ndim == 2 or array.shape[2] <= together:
+        return kernel(array)
+    return np.dstack([kernel(np.ascontiguousarray(plane)) for plane in np.moveaxis(array, 2, 0)])
+
+
+def on_color(image: Image, kernel: Kernel) -> Image:
+    """An OpenCV kernel applied to the colour samples. Alpha stays as it is."""
+    is_native = image.dtype.name in _OPENCV_TYPES
+    result = by_channel(kernel, image.color if is_native else floats(image), together=4)
+    if result.dtype != image.dtype or image.alpha is not None:
+        return image.with_values(result)
+    saturates_at = np.iinfo(image.dtype).max if image.dtype.kind == "u" else None
+    if image.maxval not in (None, saturates_at):
+        result = np.clip(result, 0, image.dtype.type(image.maxval))
+    return image.with_pixels(result, copy=False)
+
+
+def blended(image: Image, kernel: Kernel) -> Image:
+    """A kernel that mixes neighbours. With alpha they count by their opacity, so no fringe forms."""
+    if image.alpha is None:
+        return on_color(image, kernel)
+    maxval = convert.white(image)
+    weighted = image.pixels.astype(image.values.dtype)
+    weighted[..., :-1] *= weighted[..., -1:] / maxval
+    mixed = kernel(weighted)
+    mixed[..., :-1] *= maxval / np.maximum(mixed[..., -1:], maxval * 1e-7)
+    return image.with_pixels(convert.quantize(mixed, image.dtype, maxval), copy=False)
+
+
+def mapped(image: Image, curve: Kernel) -> Image:
+    """A function of each colour sample alone, through a table where the type is small."""
+    if image.dtype.name not in ("uint8", "uint16"):
+        return image.with_values(curve(floats(image)))
+    levels = np.arange(np.iinfo(image.dtype).max + 1, dtype=float)
+    table = convert.quantize(curve(levels), image.dtype, image.maxval)
+    return on_color(image, lambda a: cv2.LUT(a, table) if a.dtype == np.uint8 else table[a])
+
+
+def plain(image: Image, numbers: Array) -> Image:
+    """Numbers with no declared range, and so no alpha, in place of a picture."""
+    return image.with_pixels(numbers, None, copy=False)
+
+
+def gray(image: Image) -> Image:
+    """One channel of stored samples, and alpha if there is one."""
+    return real(image) if image.color.ndim == 2 else convert.to_gray(real(image))
+
+
+def as_mask(image: Image, is_white: Array) -> Image:
+    """Black and white in the image's type and range, or in bytes where it has no range."""
+    if image.maxval is None:
+        image = image.with_pixels(is_white * np.uint8(255), copy=False)
+    else:
+        color = is_white * image.dtype.type(image.maxval)
+        image = (
+            image.with_pixels(color, copy=False)
+            if image.alpha is None
+            else image.with_values(color)
+        )
+    return image.with_metadata(exact=True, icc=None)
+
+
+def objects(image: Image) -> Array:
+    """1 where a mask or a label image has an object, as bytes."""
+    samples = gray(image).color
+    is_object = samples != 0
+    is_labels = image.maxval is None and image.dtype.kind in "iu" and image.metadata.exact
+    if not is_labels and np.any(is_object & (samples != samples.max())):
+        raise ImproError("it needs a black and white mask: put `threshold` first")
+    if image.alpha is not None:
+        is_object &= image.alpha != 0
+    return np.asarray(is_object).view(np.uint8)
+
+
+def check_same_size(image: Image, other: Image) -> None:
+    if (image.width, image.height) != (other.width, other.height):
+        name = other.origin.file or "the other image"
+        raise ImproError(
+            f"{name} is {other.width}x{other.height}, not {image.width}x{image.height}: "
+            "put `resize` or `crop` first"
+        )
+
+
+def in_units_of(image: Image, other: Image) -> Array:
+    """Another image's colour samples on this one's scale, where both declare one."""
+    both = image.maxval and other.maxval and image.maxval != other.maxval
+    return other.values * (convert.white(image) / convert.white(other)) if both else other.values
+
+
+def gaussian(array: Array, sigma: float) -> Array:
+    side = 2 * gaussian_reach(sigma) + 1
+    weights = cv2.getGaussianKernel(side, sigma)
+    return np.asarray(cv2.sepFilter2D(array, -1, weights, weights, borderType=REFLECT))
+
+
+def gaussian_reach(sigma: float) -> int:
+    return int(4 * sigma + 0.5)
+
+
+def finite_range(array: Array) -> tuple[float, float]:
+    finite = array[np.isfinite(array)] if array.dtype.kind == "f" else array
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)

@@ -1,0 +1,177 @@
+"""Steps that select images, or pass them on."""
+
+import operator as compare
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+
+from impro import (
+    Image,
+    ImproError,
+    Metadata,
+    Range,
+    Size,
+    UsageError,
+    convert,
+    hookimpl,
+    note,
+    operator,
+)
+from impro_ops.resampling import resized
+
+_SPELLINGS: dict[Callable[[Any, Any], Any], str] = {
+    compare.eq: "is = == eq equals",
+    compare.ne: "is-not not != ne",
+    compare.gt: "above > gt over greater-than more-than",
+    compare.lt: "below < lt under less-than",
+    compare.ge: "at-least >= ge",
+    compare.le: "at-most <= le",
+    compare.contains: "contains",
+}
+_COMPARISONS = {word: test for test, words in _SPELLINGS.items() for word in words.split()}
+
+
+class Subject(NamedTuple):
+    """A field's name, and the comparison and value if they are in the same word."""
+
+    field: str
+    rest: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if match := re.fullmatch(r"([\w-]+) *([=!<>]=|[=<>]) *(.*)", text, re.DOTALL):
+            return cls(match[1], (match[2], match[3]))
+        field, *rest = text.split() or [""]
+        return cls(field, tuple(rest))
+
+    @property
+    def needed_fields(self) -> tuple[str]:
+        return (self.field,)
+
+    def __str__(self) -> str:
+        return " ".join([self.field, *self.rest])
+
+
+def _condition(field: Subject, comparison: Iterable[str]) -> tuple[Callable[..., Any], str]:
+    *words, value = [*field.rest, *comparison] or [""]
+    spelling = "-".join(words)
+    test = _COMPARISONS.get(spelling) or _COMPARISONS.get(spelling.removeprefix("is-"))
+    if test is None:
+        known = ", ".join(words.split()[0] for words in _SPELLINGS.values())
+        raise UsageError(f"write FIELD=VALUE, or FIELD COMPARISON VALUE with one of {known}")
+    if test not in (compare.eq, compare.ne, compare.contains) and _number(value) is None:
+        raise UsageError(f"'{value}' is not a number")
+    return test, value
+
+
+@operator(check=_condition)
+def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
+    """Pass on only the images whose field meets a condition.
+
+    Args:
+        field: FIELD=VALUE, or just the field: a measured one, or file, dir, stem, ext or frame.
+        comparison: is, is-not, above, below, at-least, at-most or contains, and then the value.
+
+    Example: stats then where mean above 100
+    """
+    test, wanted = _condition(field, comparison)
+    value, number = image.field(field.field), _number(wanted)
+    if test in (compare.eq, compare.ne, compare.contains):
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        by_number = is_number and number is not None and test is not compare.contains
+        passes = test(value, number) if by_number else test(text, wanted)
+    elif (own := _number(value)) is None:
+        raise ImproError(f"its {field.field}, '{value}', is not a number")
+    else:
+        passes = test(own, number)
+    if passes:
+        yield image
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
+
+
+class Selection(NamedTuple):
+    """Frame numbers and ranges, such as ``0,4-7,10-``."""
+
+    text: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        parts = [re.fullmatch(r"(\d+)(?:-(\d*))?|last", part) for part in text.split(",")]
+        if not all(part and (not part[2] or int(part[1]) <= int(part[2])) for part in parts):
+            raise ValueError("must be like 0, 2-5, 10-, last or 0,2,4")
+        return cls(text)
+
+    def holds(self, frame: int, count: int) -> bool:
+        ranges = (p.partition("-") for p in self.text.replace("last", str(count - 1)).split(","))
+        return any(int(a) <= frame <= int(b or (frame if dash else a)) for a, dash, b in ranges)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@operator()
+def frames(
+    image: Image, which: Selection = Selection("0-"), *, every: Annotated[int, Range(1)] = 1
+) -> Iterator[Image]:
+    """Pass on only some frames of each file.
+
+    Args:
+        which: Numbers from 0 and ranges, such as 0, 2-5, 10-, last or 0,2,4.
+        every: Of those, only the frames whose number this divides.
+
+    Example: frames 0
+    """
+    if which.holds(image.frame, image.origin.frames) and image.frame % every == 0:
+        yield image
+
+
+@operator(reach=0)
+def strip(image: Image) -> Image:
+    """Drop EXIF, the ICC profile, resolution, colour map and headers. Samples and timing stay."""
+    old = image.metadata
+    if old.icc:
+        note("strip: the ICC profile was dropped; put `srgb` first to keep the colours' look")
+    storage = {key: value for key, value in old.native.items() if isinstance(value, bool)}
+    kept = Metadata(
+        duration=old.duration, plays=old.plays, edited=old.edited, exact=old.exact, native=storage
+    )
+    return image.replace(metadata=kept)
+
+
+@operator(prints=True)
+def show(
+    images: Iterable[Image], *, width: Annotated[int, Range(1)] | None = None
+) -> Iterator[Image]:
+    """Draw each picture in the terminal, which must know 24-bit colour, and pass it on.
+
+    Args:
+        width: In characters. Default: as large as fits.
+    """
+    terminal = shutil.get_terminal_size()
+    for image in images:
+        fits = min(terminal.columns / image.width, 2 * max(terminal.lines - 2, 1) / image.height, 4)
+        scale = width / image.width if width else fits
+        size = Size(
+            max(int(image.width * scale + 1e-6), 1), 2 * max(round(image.height * scale / 2), 1)
+        )
+        colors = convert.to_rgb(resized(convert.for_display(image), size, "area")).pixels
+        cell = "\x1b[38;2;{};{};{};48;2;{};{};{}m\N{UPPER HALF BLOCK}"  # two pixels, one above the other
+        for row in np.dstack([colors[::2], colors[1::2]]).tolist():
+            print(*(cell.format(*pair) for pair in row), "\x1b[0m", sep="")
+        print("".join(c if c.isprintable() else "?" for c in image.origin.file))
+        yield image
+
+
+@hookimpl
+def impro_operators() -> list[Callable[..., object]]:
+    return [where, frames, strip, show]
