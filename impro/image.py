@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from impro.errors import ImproError, InvalidImage, suggest
-from impro.metadata import Metadata, Origin
+from impro.metadata import Metadata, Origin, safe_name
 from impro.notes import note
 
 Array: TypeAlias = NDArray[Any]
@@ -180,10 +180,10 @@ class Image:
         """A new image with some attributes of its `Metadata` replaced."""
         return self.replace(metadata=dataclasses.replace(self.metadata, **changes))
 
-    def with_name(self, name: str) -> "Image":
-        """A generated image under a relative name without extension, such as ``"ramps/steep"``."""
-        *folders, stem = ("_" if part in ("", ".", "..") else part for part in name.split("/"))
-        return self.replace(origin=Origin(name, dir="/".join(folders), stem=stem), frame=0)
+    def with_name(self, *parts: str) -> "Image":
+        """A generated image under a name: any folders, then a stem without extension."""
+        *folders, stem = names = [safe_name(part) for part in parts]
+        return self.replace(origin=Origin("/".join(names), None, "/".join(folders), stem), frame=0)
 
     def field(self, name: str) -> Any:
         """A measured field, or one that every image has: file, dir, stem, ext or frame."""
@@ -244,8 +244,7 @@ def quantize(values: Array, dtype: DTypeLike, maxval: float | None = None) -> Ar
     wide = np.result_type(values.dtype, dtype, np.float32)
     rounded = np.rint(values, dtype=wide)
     np.copyto(rounded, 0, where=np.isnan(rounded))
-    result = np.clip(rounded, low, high, out=rounded).astype(dtype)
-    return result
+    return np.asarray(np.clip(rounded, low, high, out=rounded), dtype)
 
 
 def _channels(array: Array) -> int:

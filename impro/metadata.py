@@ -1,11 +1,14 @@
 """What an image carries besides its samples: where it came from and what its file said."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+_UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]")
 _PER_INCH = {"inch": 1.0, "cm": 2.54, "mm": 25.4, "m": 0.0254, "um": 25.4e3, "nm": 25.4e6}
 
 
@@ -34,6 +37,11 @@ class Origin(NamedTuple):
     def name(self) -> str:
         """The relative name, which a folder target mirrors."""
         return f"{self.dir}/{self.stem}{self.suffix}".lstrip("/")
+
+
+def safe_name(text: str) -> str:
+    """Text as one part of a path, which cannot lead to another folder."""
+    return _UNSAFE.sub("_", text) if text.strip(". ") else "_" * max(len(text), 1)
 
 
 class Resolution(NamedTuple):

@@ -8,11 +8,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from impro.errors import ImproError, UsageError
-from impro.metadata import Origin
+from impro.metadata import Origin, safe_name
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)(?::([^{}/]*))?\}")
 _SEPARATORS = ("/", os.sep)
-_UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -72,11 +71,6 @@ class Target:
 
     def __str__(self) -> str:
         return self.text
-
-
-def safe_name(text: str) -> str:
-    """Text as one part of a path, which cannot lead to another folder."""
-    return _UNSAFE.sub("_", text) if text.strip(". ") else "_" * max(len(text), 1)
 
 
 def numbered(path: str, number: int) -> str:

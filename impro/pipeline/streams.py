@@ -6,9 +6,8 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from impro.arguments import Frames
-from impro.files.targets import safe_name
 from impro.image import Array, Image
-from impro.metadata import Origin
+from impro.metadata import Origin, safe_name
 from impro.operators import Gives, Takes
 from impro.pipeline.stages import Step, Work, as_row
 

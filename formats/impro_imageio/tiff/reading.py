@@ -94,9 +94,8 @@ def _refuse_raw(tiff: tifffile.TiffFile) -> None:
 
 
 def _is_stack(tiff: tifffile.TiffFile) -> bool:
-    if tiff.is_ome and "FileName=" in (tiff.ome_metadata or ""):
-        if len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) > 1:
-            return False  # one part of a set: its pages are all that it holds
+    if len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) > 1:
+        return False  # one part of a set: its pages are all that it holds
     is_packed = tiff.is_shaped and "truncated" in tiff.pages.first.description
     return bool(tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk or is_packed)
 

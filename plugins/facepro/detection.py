@@ -1,0 +1,122 @@
+"""Finding frontal faces, with OpenCV's Haar cascade."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from facepro.pictures import AnyPicture, Picture, resized
+from impro import Array, Size
+
+_CASCADE = "haarcascade_frontalface_alt2.xml"
+_SMALLEST = 22  # pixels; the cascade's own window is 20
+# Overlapping hits: real faces draw dozens, patterns in the background a handful.
+_LEAST_VOTES, _CLEAR_VOTES = 4, 10
+_TIGHT_SIDE = 112
+_local = threading.local()  # a classifier keeps the picture that it is working on
+
+
+class Box(NamedTuple):
+    """Where a face is, and how many overlapping hits say so. It may reach past the edges."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    votes: int = 0
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def is_clear(self) -> bool:
+        return self.votes >= _CLEAR_VOTES
+
+    def scaled(self, factor: float) -> "Box":
+        x, y, width, height = (round(number * factor) for number in self[:4])
+        return Box(x, y, width, height, self.votes)
+
+    def within(self, width: int, height: int) -> "Box":
+        x, y = max(self.x, 0), max(self.y, 0)
+        right, bottom = min(self.x + self.width, width), min(self.y + self.height, height)
+        return Box(x, y, right - x, bottom - y, self.votes)
+
+    def cut(self, gray: Array) -> Array:
+        """The box's part of a picture, whose edges repeat where the box reaches past them."""
+        rows = np.clip(np.arange(self.y, self.y + self.height), 0, gray.shape[0] - 1)
+        columns = np.clip(np.arange(self.x, self.x + self.width), 0, gray.shape[1] - 1)
+        return gray[np.ix_(rows, columns)]
+
+
+def find_faces(picture: AnyPicture) -> list[Box]:
+    """Every face in a picture, from left to right."""
+    reduced = Picture.of(picture)
+    boxes = _distinct([box for found in _searches(reduced.gray) for box in found])
+    if any(box.is_clear for box in boxes):  # then a lone few hits are more likely the wallpaper
+        boxes = [box for box in boxes if box.votes > _LEAST_VOTES + 1]
+    return sorted(box.scaled(1 / reduced.scale) for box in boxes)
+
+
+def main_faces(gray: Array) -> list[Box]:
+    """The largest face, then any that rival it. Doubtful ones count only if none is clear."""
+    boxes: list[Box] = []
+    for prepare in (np.asarray, cv2.equalizeHist):  # a dim face may show only once equalised
+        for found in _searches(prepare(gray)):
+            boxes += found
+            if any(box.is_clear for box in boxes):
+                break
+        if boxes:
+            break
+    return largest_first(_distinct(boxes))
+
+
+def largest_first(boxes: list[Box]) -> list[Box]:
+    best = sorted([box for box in boxes if box.is_clear] or boxes, key=lambda box: -box.area)
+    return [box for box in best if box.area >= best[0].area / 2]
+
+
+def _searches(gray: Array) -> Iterator[list[Box]]:
+    """From large faces to small, because each halving of their size costs four times as much."""
+    height, width = gray.shape
+    short = min(height, width)
+    if short < _SMALLEST // 2 or max(height, width) > 20 * short:
+        return
+    # The cascade needs room around a face that fills its picture.
+    scale = _TIGHT_SIDE / short if not _TIGHT_SIDE / 2 <= short <= _TIGHT_SIDE else 1
+    small = resized(gray, Size(round(width * scale), round(height * scale)))
+    down, across = small.shape[0] // 4, small.shape[1] // 4
+    padded = cv2.copyMakeBorder(small, down, down, across, across, cv2.BORDER_REPLICATE)
+    found = _detect(padded, round(0.4 * min(small.shape)), 0)
+    yield [box._replace(x=box.x - across, y=box.y - down).scaled(1 / scale) for box in found]
+    middle = max(short // 9, _SMALLEST)
+    yield _detect(gray, middle, round(0.7 * short))
+    if middle > _SMALLEST:
+        yield _detect(gray, _SMALLEST, round(1.6 * middle))
+
+
+def _detect(gray: Array, smallest: int, largest: int) -> list[Box]:
+    if not hasattr(_local, "cascade"):
+        _local.cascade = cv2.CascadeClassifier(str(Path(cv2.data.haarcascades, _CASCADE)))
+    boxes, votes = _local.cascade.detectMultiScale2(
+        gray, 1.1, _LEAST_VOTES - 1, minSize=(smallest,) * 2, maxSize=(largest,) * 2
+    )
+    return sorted(Box(*map(int, (*box, count))) for box, count in zip(boxes, votes, strict=True))
+
+
+def _distinct(boxes: list[Box]) -> list[Box]:
+    """Of boxes that mostly overlap, the one with most votes."""
+    kept: list[Box] = []
+    for box in sorted(boxes, key=lambda box: -box.votes):
+        if all(_overlap(box, other) < min(box.area, other.area) / 2 for other in kept):
+            kept.append(box)
+    return kept
+
+
+def _overlap(a: Box, b: Box) -> int:
+    across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
+    down = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
+    return max(across, 0) * max(down, 0)

@@ -1,0 +1,127 @@
+"""A face library, and what can be done with one. Each change gives a new library."""
+
+import dataclasses
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from facepro import store, training
+from facepro.contents import Contents, Member, Settings
+from facepro.naming import checked_name, plain_name
+from facepro.pictures import AnyPicture, Picture
+from facepro.recognition import Recognition, Recognizer
+from impro import ImproError, UsageError, note
+
+
+class Library(Contents):
+    """Known people's pictures, their eigenfaces, and a calibrated recogniser."""
+
+    @classmethod
+    def train(cls, pictures: Iterable[AnyPicture], people: Iterable[str], **settings: Any) -> Self:
+        """Train on images or arrays, given each one's person. Keywords are `Settings`."""
+        chosen = Settings(**settings)
+        framing, members = training.gather(zip(pictures, people, strict=True), chosen.size)
+        return cls(chosen, framing).joined_by(members).retrain()
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        return cls.of(store.load(Path(path)))
+
+    @classmethod
+    def of(cls, contents: Contents) -> Self:
+        return cls(**{f.name: getattr(contents, f.name) for f in dataclasses.fields(contents)})
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write one file that only its owner can read. It appears whole or not at all."""
+        path = Path(path)
+        if path.exists() and not overwrite:
+            raise ImproError(f"{path} exists: give overwrite=True to replace it")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".impro-", dir=path.parent) as folder:
+            store.create(Path(folder, path.name), self)
+            store.settle(path)
+            Path(folder, path.name).replace(path)
+
+    def recognize(
+        self,
+        picture: AnyPicture,
+        *,
+        threshold: float | None = None,
+        face_threshold: float | None = None,
+    ) -> Recognition:
+        """Say who an image or an array shows. A threshold replaces the calibrated rules."""
+        return self.recognizer.recognize(Picture.of(picture), threshold, face_threshold)
+
+    def enroll(self, pictures: Iterable[AnyPicture], people: Iterable[str]) -> Self:
+        """Add pictures or people. The eigenfaces stay; the matcher and its threshold are refitted."""
+        labelled = zip(pictures, people, strict=True)
+        return self.joined_by(training.gather(labelled, self.settings.size, self.framing)[1])
+
+    def retrain(self, **settings: Any) -> Self:
+        """Compute eigenfaces and thresholds anew, with any `Settings` changed."""
+        chosen, members = dataclasses.replace(self.settings, **settings), self.members
+        if chosen.size != self.settings.size:
+            members = training.at_size(members, chosen.size)
+        people, model = training.fit(members, chosen)
+        return dataclasses.replace(
+            self, settings=chosen, members=members, people=people, model=model
+        )
+
+    def rename(self, old: str, new: str) -> Self:
+        """Rename a person, or merge them into another. A learnt face becomes a full member."""
+        old, new = self._present(old), checked_name(new)
+        merged = (
+            dataclasses.replace(m, person=new, is_learnt=False) if m.person in (old, new) else m
+            for m in self.members
+        )
+        return self._with(list({(m.person, m.digest): m for m in merged}.values()))
+
+    def forget(self, person: str) -> Self:
+        """Remove a person's pictures, and retrain so that the eigenfaces keep no trace of them."""
+        person = self._present(person)
+        rest = dataclasses.replace(
+            self, members=tuple(m for m in self.members if m.person != person)
+        )
+        return rest.retrain() if self.model else rest
+
+    def joined_by(self, newcomers: Iterable[Member]) -> Self:
+        """With those members that it does not have yet. Naming a learnt picture takes it over."""
+        members = {member.digest: member for member in self.members}
+        for member in newcomers:
+            twin = members.get(member.digest)
+            if twin is None or twin.is_learnt:
+                members[member.digest] = member
+            elif twin.person != member.person:
+                note(f"{member.name or 'a picture'} was left out: it is stored as {twin.person}")
+            else:
+                note("pictures that the library has already were not added again")
+        joined = tuple(members.values())
+        return self if joined == self.members else self._with(joined)
+
+    @property
+    def pictures_per_person(self) -> dict[str, int]:
+        return dict(Counter(member.person for member in self.members))
+
+    @cached_property
+    def recognizer(self) -> Recognizer:
+        return Recognizer(self)
+
+    def _with(self, members: Sequence[Member]) -> Self:
+        people, model = (
+            training.fit(members, self.settings, self.model.space) if self.model else ((), None)
+        )
+        return dataclasses.replace(self, members=tuple(members), people=people, model=model)
+
+    def _present(self, person: str) -> str:
+        if plain_name(person) not in self.pictures_per_person:
+            raise UsageError(
+                f"the library has no person '{person}': `face-list` shows who is in it"
+            )
+        return plain_name(person)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "recognizer"}

@@ -1,0 +1,176 @@
+"""What names the person. Every matcher is a frozen set of arrays with one method.
+
+Labels number the people from 0 with no gaps.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from facepro.maths import Array
+
+_SHRINKAGE = 0.3
+_HIDDEN_UNITS, _EPOCHS, _LEARNING_RATE, _WEIGHT_DECAY, _INPUT_NOISE = 128, 200, 0.01, 0.001, 0.5
+
+
+class Matcher(Protocol):
+    def distances(self, features: Array) -> Array:
+        """From N probes to each person, shape (N, people). Smaller is closer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Nearest:
+    """The Euclidean distance to each person's nearest picture."""
+
+    gallery: Array
+    labels: Array
+
+    @classmethod
+    def fit(cls, features: Array, labels: Array) -> Self:
+        return cls(features.astype(float), labels)
+
+    def distances(self, features: Array) -> Array:
+        probes = features.astype(float)
+        squares = (probes**2).sum(axis=1)[:, None] + np.einsum(
+            "ij,ij->i", self.gallery, self.gallery
+        )
+        return np.sqrt(
+            _per_person(np.maximum(squares - 2 * probes @ self.gallery.T, 0), self.labels)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Cosine:
+    """One minus the cosine to each person's nearest picture, for features of unit length."""
+
+    gallery: Array
+    labels: Array
+
+    @classmethod
+    def fit(cls, features: Array, labels: Array) -> Self:
+        return cls(features.astype(np.float32), labels)
+
+    def distances(self, features: Array) -> Array:
+        return _per_person(np.maximum(1 - features @ self.gallery.T, 0), self.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Fisher:
+    """`Cosine` among the linear discriminants of the features."""
+
+    centre: Array
+    discriminants: Array
+    gallery: Array
+    labels: Array
+
+    @classmethod
+    def fit(cls, features: Array, labels: Array) -> Self:
+        centre = features.mean(axis=0, dtype=float)
+        centred, counts = features - centre, np.bincount(labels)
+        means = sums_by_label(centred, labels) / counts[:, None]
+        residuals = centred - means[labels]
+        within, identity = residuals.T @ residuals, np.eye(len(centre))
+        spread = np.trace(within) / max(len(centre), 1)
+        # With one picture a person there is no scatter within, and every direction counts alike.
+        within = (
+            (1 - _SHRINKAGE) * within + _SHRINKAGE * spread * identity
+            if spread > 1e-9
+            else identity
+        )
+        whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+        _, _, directions = np.linalg.svd(
+            np.sqrt(counts)[:, None] * means @ whitening, full_matrices=False
+        )
+        discriminants = whitening @ directions[: len(counts) - 1].T if len(counts) > 1 else identity
+        return cls(centre, discriminants, _unit(centred @ discriminants), labels)
+
+    def distances(self, features: Array) -> Array:
+        probes = _unit((features - self.centre) @ self.discriminants)
+        return Cosine(self.gallery, self.labels).distances(probes)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """One hidden layer of tanh units and a softmax. The distance is minus the log-probability.
+
+    That falls as the log-odds rise, so a threshold on either is the same.
+    """
+
+    hidden: Array
+    hidden_bias: Array
+    output: Array
+    output_bias: Array
+    losses: Array
+
+    @classmethod
+    def fit(cls, features: Array, labels: Array) -> Self:
+        """Full-batch back-propagation with Adam, from a fixed seed."""
+        random, people = np.random.default_rng(0), labels.max() + 1
+        scale = float(np.sqrt(np.mean(features**2))) if features.any() else 1.0
+        inputs, rows = (features / scale).astype(np.float32), np.arange(len(labels))
+
+        def layer(before: int, after: int) -> list[Array]:
+            weights = random.standard_normal((before, after), np.float32) / max(before, 1) ** 0.5
+            return [weights, np.zeros(after, np.float32)]
+
+        weights = [*layer(inputs.shape[1], _HIDDEN_UNITS), *layer(_HIDDEN_UNITS, people)]
+        momenta, energies = ([np.zeros_like(w) for w in weights] for _ in range(2))
+        losses = np.zeros(_EPOCHS)
+        for epoch in range(1, _EPOCHS + 1):
+            noisy = inputs + _INPUT_NOISE * random.standard_normal(inputs.shape, np.float32)
+            hidden = np.tanh(noisy @ weights[0] + weights[1])
+            surprise = _minus_log_softmax(hidden @ weights[2] + weights[3])
+            losses[epoch - 1] = surprise[rows, labels].mean()
+            error = np.exp(-surprise)
+            error[rows, labels] -= 1
+            error /= len(labels)
+            back = error @ weights[2].T * (1 - hidden**2)
+            gradients = [noisy.T @ back, back.sum(axis=0), hidden.T @ error, error.sum(axis=0)]
+            for weight, gradient, momentum, energy in zip(
+                weights, gradients, momenta, energies, strict=True
+            ):
+                gradient += _WEIGHT_DECAY * weight * (weight.ndim == 2)
+                momentum += 0.1 * (gradient - momentum)
+                energy += 0.001 * (gradient**2 - energy)
+                step = momentum / (1 - 0.9**epoch) / (np.sqrt(energy / (1 - 0.999**epoch)) + 1e-8)
+                weight -= _LEARNING_RATE * step
+        return cls(weights[0] / scale, weights[1], weights[2], weights[3], losses)
+
+    def distances(self, features: Array) -> Array:
+        hidden = np.tanh(features @ self.hidden + self.hidden_bias)
+        return _minus_log_softmax((hidden @ self.output + self.output_bias).astype(float))
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """One minus a linear score, which is near 1 for the right person. `ridge` fits it."""
+
+    weights: Array
+    bias: Array
+
+    def distances(self, features: Array) -> Array:
+        return np.asarray(1 - (features @ self.weights + self.bias))
+
+
+def sums_by_label(rows: Array, labels: Array) -> Array:
+    sums = np.zeros((labels.max() + 1, rows.shape[1]))
+    for label, row in zip(labels, rows, strict=True):
+        sums[label] += row
+    return sums
+
+
+def _per_person(distances: Array, labels: Array) -> Array:
+    """From distances to pictures, shape (N, M), the least for each person."""
+    order = np.argsort(labels, kind="stable")
+    starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
+    return np.asarray(np.minimum.reduceat(distances[:, order], starts, axis=1))
+
+
+def _unit(rows: Array) -> Array:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30))
+
+
+def _minus_log_softmax(scores: Array) -> Array:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    return np.asarray(np.log(np.exp(shifted).sum(axis=1, keepdims=True)) - shifted)

@@ -1,0 +1,152 @@
+"""A trained model: eigenfaces, a matcher for the chosen method, and calibrated thresholds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from facepro.maths import Array, ridge, trials
+from facepro.maths.eigenspace import Eigenspace
+from facepro.maths.matchers import Cosine, Fisher, Matcher, Nearest, Network
+from facepro.maths.trials import Trials
+
+Method: TypeAlias = Literal["eigen", "mlp", "fisher", "gabor"]
+
+FACE_COSINE = 0.30  # to the mean Gabor vector, below which a picture is not a face
+FEW_PEOPLE = 7  # up to this many give too few strangers to trust a calibration alone
+# So a face must also come this close to one of the named person's pictures.
+_COSINE_FLOORS = {2: 0.75, 3: 0.73, 5: 0.70, 7: 0.66, 8: 0.50}
+_LEAVE_ONE_OUT_LIMIT = 400  # pictures; beyond it people are left out in folds
+_FOLDS = 5
+
+
+class Gallery(NamedTuple):
+    """The known faces.
+
+    Attributes:
+        pixels: M grey faces of one size.
+        vectors: Their Gabor vectors.
+        labels: Shape (M,): the people, numbered from 0.
+        trains: Shape (M,): whether a face is in the training set of the eigenfaces.
+        components: How many eigenfaces are asked for; None for the default.
+    """
+
+    pixels: Sequence[Array]
+    vectors: Sequence[Array]
+    labels: Array
+    trains: Array
+    components: int | None = None
+
+
+# A method fits a matcher, and says how to run its trials, which only calibration needs.
+Fitter: TypeAlias = Callable[[Gallery, Eigenspace], tuple[Matcher, Callable[[], Trials]]]
+
+
+def _on_eigenfaces(
+    fit: Callable[[Array, Array], Matcher], gallery: Gallery, space: Eigenspace, *, is_quick: bool
+) -> tuple[Matcher, Callable[[], Trials]]:
+    pixels, _, labels, trains, components = gallery
+    folds = len(labels) if is_quick and len(labels) <= _LEAVE_ONE_OUT_LIMIT else _FOLDS
+    run = partial(trials.by_refitting, fit, pixels, labels, trains, components, folds)
+    return fit(space.project(pixels), labels), run
+
+
+def _on_gabor(gallery: Gallery, space: Eigenspace) -> tuple[Matcher, Callable[[], Trials]]:
+    if gallery.labels.max() >= 2:
+        linear, tried = ridge.fit(gallery.vectors, gallery.labels)
+        return linear, lambda: tried
+    cosine = Cosine.fit(np.array(gallery.vectors), gallery.labels)
+    return cosine, partial(trials.by_nearest_other, cosine.gallery, gallery.labels)
+
+
+METHODS: dict[Method, Fitter] = {
+    "eigen": partial(_on_eigenfaces, Nearest.fit, is_quick=True),
+    "mlp": partial(_on_eigenfaces, Network.fit, is_quick=False),
+    "fisher": partial(_on_eigenfaces, Fisher.fit, is_quick=True),
+    "gabor": _on_gabor,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A method, fitted to a gallery.
+
+    Attributes:
+        threshold: The distance e within which a face is known.
+        mean_vector: The gallery's mean Gabor vector, of unit length.
+        accuracy: Of left-out pictures, the share whose nearest person was right.
+        identified: The share that was also within the threshold.
+        witness: With few people, the `gabor` model that must agree.
+    """
+
+    method: Method
+    space: Eigenspace
+    matcher: Matcher
+    people: int
+    threshold: float
+    mean_vector: Array
+    accuracy: float | None = None
+    identified: float | None = None
+    witness: "Model | None" = None
+
+    @classmethod
+    def fit(
+        cls,
+        method: Method,
+        gallery: Gallery,
+        space: Eigenspace,
+        false_accept: float | None,
+        threshold: float | None = None,
+    ) -> "Model":
+        """Fit a method. With a false-accept rate, run the trials and calibrate e unless given."""
+        matcher, run_trials = METHODS[method](gallery, space)
+        people = int(gallery.labels.max()) + 1
+        mean = np.zeros(gallery.vectors[0].size)
+        for vector in gallery.vectors:
+            mean += vector
+        mean_vector = (mean / (np.linalg.norm(mean) or 1)).astype(np.float32)
+        if false_accept is None:
+            return cls(method, space, matcher, people, threshold or 0, mean_vector)
+        strangers, members = run_trials()
+        members, witness = members[~np.isnan(members)], None
+        if threshold is None and strangers.size:
+            threshold = trials.threshold(strangers, false_accept, fit_tail=method == "gabor")
+        elif threshold is None:  # no one to play the stranger: the cosine alone decides
+            farthest = 255 * space.mean.size**0.5 if method == "eigen" else 2.0
+            threshold = 1 - cosine_floor(people) if method == "gabor" else farthest
+        if method != "gabor" and people <= FEW_PEOPLE:
+            witness = cls.fit("gabor", gallery, space, false_accept)
+        rates = [
+            float(np.mean(members.astype(float) <= e)) if members.size else None
+            for e in (1e300, threshold)
+        ]
+        return cls(
+            method, space, matcher, people, threshold, mean_vector, rates[0], rates[1], witness
+        )
+
+    def distances(self, weights: Array, vectors: Array) -> Array:
+        """From N probes, given as eigenface weights and as Gabor vectors, to each person."""
+        return self.matcher.distances(vectors if self.method == "gabor" else weights)
+
+    def doubt(self, vector: Array, person: int, distance: float, cosine: float) -> str | None:
+        """Why a probe is not the person nearest to it, by the calibrated rules; None if it is.
+
+        ``cosine`` is between its Gabor vector and that person's nearest picture.
+        """
+        if distance > self.threshold:
+            return "farther than the threshold"
+        if self.method == "gabor" and cosine <= cosine_floor(self.people):
+            return "too unlike that person's pictures"
+        if self.witness:
+            distances = self.witness.matcher.distances(vector[None])[0]
+            if distances.argmin() != person or self.witness.doubt(
+                vector, person, distances[person], cosine
+            ):
+                return f"gabor does not agree, as it must with {FEW_PEOPLE} people or fewer"
+        return None
+
+
+def cosine_floor(people: int) -> float:
+    return float(np.interp(people, list(_COSINE_FLOORS), list(_COSINE_FLOORS.values())))

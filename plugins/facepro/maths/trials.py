@@ -1,0 +1,97 @@
+"""Trials on pictures that a matcher has not seen, from which thresholds and estimates come.
+
+Training pictures lie in their own face space, so their own distances are far too small.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from facepro.maths import Array
+from facepro.maths.eigenspace import Eigenspace, Rows
+from facepro.maths.matchers import Matcher
+
+_COORDINATES = 600
+_PICTURE_FOLDS = 5
+
+
+class Trials(NamedTuple):
+    """What became of pictures that were left out.
+
+    Attributes:
+        strangers: Each picture's distance to its best match, with its whole person left out.
+        members: Its distance to its own person, with only a fold of pictures left out; infinite
+            if it was taken for someone else, and NaN if the person has no other picture.
+    """
+
+    strangers: Array
+    members: Array
+
+
+def by_refitting(
+    fit: Callable[[Array, Array], Matcher],
+    pixels: Rows,
+    labels: Array,
+    trains: Array,
+    components: int | None,
+    folds: int,
+) -> Trials:
+    """Compute eigenfaces and matcher anew without each fold of people, then of pictures.
+
+    ``trains`` marks the pictures that eigenfaces are computed from.
+    """
+    # Coordinates in the pictures' own span keep every distance, and make each refit small.
+    coordinates = Eigenspace.fit(pixels, max(_COORDINATES, components or 0)).project(pixels)
+
+    def matches(left_out: Array) -> Iterator[tuple[Array, Array]]:
+        basis = ~left_out & trains if np.sum(~left_out & trains) > 1 else ~left_out
+        weights = Eigenspace.fit(coordinates[basis], components).project(coordinates)
+        people, renumbered = np.unique(labels[~left_out], return_inverse=True)
+        matcher = fit(weights[~left_out], renumbered)
+        for probes in np.array_split(weights[left_out], left_out.sum() // 256 + 1):
+            distances = matcher.distances(probes)
+            yield people[distances.argmin(axis=1)], distances.min(axis=1)
+
+    def tried(fold_of: Array) -> tuple[Array, Array]:
+        named, distance = np.full(len(labels), -1), np.full(len(labels), np.nan)
+        for fold in np.unique(fold_of[fold_of >= 0]) if coordinates.size else ():
+            found = zip(*matches(fold_of == fold), strict=True)
+            named[fold_of == fold], distance[fold_of == fold] = map(np.concatenate, found)
+        return named, distance
+
+    _, strangers = tried(labels % folds if labels.max() >= 2 else np.full_like(labels, -1))
+    has_others = np.bincount(labels)[labels] > 1
+    named, distance = tried(np.where(has_others, rank_within(labels) % _PICTURE_FOLDS, -1))
+    return Trials(
+        strangers[~np.isnan(strangers)], np.where(has_others & (named != labels), np.inf, distance)
+    )
+
+
+def by_nearest_other(vectors: Array, labels: Array) -> Trials:
+    """For unit vectors matched by cosine, where there are too few people to give strangers."""
+    distances = 1 - vectors @ vectors.T
+    np.fill_diagonal(distances, np.inf)
+    members = np.where(labels[distances.argmin(axis=1)] == labels, distances.min(axis=1), np.inf)
+    return Trials(np.empty(0), np.where(np.bincount(labels)[labels] > 1, members, np.nan))
+
+
+def rank_within(labels: Array) -> Array:
+    """For each picture, how many of the same person come before it."""
+    order = np.argsort(labels, kind="stable")
+    ranks = np.empty(len(labels), int)
+    ranks[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return ranks
+
+
+def threshold(strangers: Array, false_accept: float, *, fit_tail: bool) -> float:
+    """The distance within which the asked share of strangers falls.
+
+    The best of many scores follows a Gumbel law, and fitting it steadies a small sample's tail.
+    """
+    quantile = float(np.quantile(strangers, false_accept, method="weibull"))
+    if not fit_tail:
+        return quantile
+    scale = strangers.std() * np.sqrt(6) / np.pi
+    tail = strangers.mean() + scale * (np.euler_gamma + np.log(-np.log1p(-false_accept)))
+    return min(quantile, float(tail))

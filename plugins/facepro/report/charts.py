@@ -1,0 +1,147 @@
+"""The report's charts, as PNG."""
+
+import io
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from facepro import training
+from facepro.evaluation import Study
+from facepro.maths.matchers import Nearest, Network
+from facepro.pictures import resized
+from impro import Array
+
+_DET_TICKS = (0.2, 1, 5, 20, 50, 80)
+_RANKS = 10
+Curves = dict[str, tuple[Array, Array]]
+
+
+def all_of(studies: Sequence[Study]) -> Iterator[tuple[str, str, bytes]]:
+    """Each chart's title, explanation and picture."""
+    sizes = {str(study.settings.size): study for study in studies}
+    named = {f"{study.settings.method} {study.settings.size}": study for study in studies}
+    yield (
+        "Variance kept",
+        "The share of the training faces' variance that the first eigenfaces hold (first split).",
+        _chart({size: _variance(s) for size, s in sizes.items()}, "eigenfaces", "variance kept, %"),
+    )
+    yield (
+        "Accuracy against the number of eigenfaces",
+        "The method eigen on the first split, using only the first eigenfaces.",
+        _chart({size: _accuracy(s) for size, s in sizes.items()}, "eigenfaces", "accuracy, %"),
+    )
+    yield (
+        "CMC",
+        "Cumulative match characteristic: how often the right person is among the nearest few.",
+        _chart({name: _cmc(s) for name, s in named.items()}, "rank", "right by this rank, %"),
+    )
+    stand_in = " With no strangers, each probe stands in for one, matched against the other people."
+    yield (
+        "DET",
+        "Detection error trade-off as the threshold moves; lower left is better."
+        + stand_in * (not studies[0].outcomes[0].split.strangers.size),
+        _chart(
+            {name: _det(s) for name, s in named.items()},
+            "strangers accepted, %",
+            "members missed, %",
+            is_det=True,
+        ),
+    )
+    networks = {
+        n: s.model.matcher for n, s in named.items() if isinstance(s.model.matcher, Network)
+    }
+    if networks:
+        losses = {n: (np.arange(len(net.losses)) + 1, net.losses) for n, net in networks.items()}
+        yield (
+            "Training curve of the network",
+            "Cross-entropy on the training faces, with input noise (first split).",
+            _chart(
+                losses,
+                "epoch",
+                "loss",
+                yscale="log" if all(n.losses.all() for n in networks.values()) else "linear",
+            ),
+        )
+
+
+def _variance(study: Study) -> tuple[Array, Array]:
+    space = study.model.space
+    shares = np.cumsum(space.eigenvalues) / (space.total_variance or 1)
+    return np.arange(len(shares)) + 1, 100 * shares
+
+
+def _accuracy(study: Study) -> tuple[Array, Array]:
+    outcome, space = study.outcomes[0], study.model.space
+    _, gallery = training.gallery_of(
+        [study.pictures[i] for i in outcome.split.gallery], study.settings
+    )
+    faces = [resized(study.pictures[i].pixels, study.settings.size) for i in outcome.split.members]
+    known, probes = space.project(gallery.pixels), space.project(faces)
+    counts = np.unique(np.geomspace(1, max(len(space.axes), 1), 24).round().astype(int))
+    named = (
+        Nearest.fit(known[:, :k], gallery.labels).distances(probes[:, :k]).argmin(axis=1)
+        for k in counts
+    )
+    return counts, np.array([100 * np.mean(n == outcome.truth[: len(faces)]) for n in named])
+
+
+def _cmc(study: Study) -> tuple[Array, Array]:
+    ranks = np.concatenate(
+        [
+            np.argmax(np.argsort(o.distances, kind="stable") == o.truth[:, None], axis=1)[
+                o.truth >= 0
+            ]
+            for o in study.outcomes
+        ]
+    )
+    steps = np.arange(min(_RANKS, len(study.outcomes[0].people)))
+    return steps + 1, np.array([100 * np.mean(ranks <= step) for step in steps])
+
+
+def _det(study: Study) -> tuple[Array, Array]:
+    genuine, impostor = [], []
+    for o in study.outcomes:
+        genuine.append(np.where(o.is_right, o.distances.min(axis=1), np.inf)[o.truth >= 0])
+        others = np.where(np.arange(len(o.people)) == o.truth[:, None], np.inf, o.distances).min(
+            axis=1
+        )
+        impostor.append(others[o.truth < 0] if o.split.strangers.size else others)
+    members, strangers = np.sort(np.concatenate(genuine)), np.sort(np.concatenate(impostor))
+    limits = np.union1d(members, strangers)
+    limits = limits[np.isfinite(limits)]
+    accepted = np.searchsorted(strangers, limits, "right") / len(strangers)
+    missed = 1 - np.searchsorted(members, limits, "right") / len(members)
+    return _deviates(100 * accepted), _deviates(100 * missed)
+
+
+def _deviates(percents: Any) -> Array:
+    """A DET chart's axes are in standard deviations of a normal distribution."""
+    return np.array([NormalDist().inv_cdf(p / 100) for p in np.clip(percents, 0.1, 99.9)])
+
+
+def _chart(curves: Curves, x: str, y: str, is_det: bool = False, **options: Any) -> bytes:
+    figure = Figure(figsize=(5.2, 3.5), layout="constrained")
+    axes = figure.subplots()
+    for index, (name, (across, up)) in enumerate(curves.items()):
+        axes.plot(
+            across,
+            up,
+            label=name,
+            linestyle="-" if index < 10 else "--",
+            marker="." * (len(up) < 30),
+        )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if is_det:
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks(_deviates(_DET_TICKS), [f"{tick:g}" for tick in _DET_TICKS])
+        options |= dict.fromkeys(("xlim", "ylim"), tuple(_deviates([0.1, 85])))
+    axes.set(xlabel=x, ylabel=y, **options)
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(fontsize=8, frameon=False)
+    figure.savefig(png := io.BytesIO(), format="png", dpi=130, metadata={"Software": None})
+    return png.getvalue()

@@ -1,0 +1,222 @@
+"""Steps that make or change a library."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from facepro import naming, store, training
+from facepro.contents import Contents, Settings
+from facepro.library import Library
+from facepro.maths.model import Method
+from facepro.naming import Label
+from facepro.steps.arguments import Count, Distance, Rate, preparation_of, prepared
+from impro import Image, ImproError, OutputFile, Size, UsageError, note, operator
+
+
+@dataclass
+class Summary:
+    """A library in one row. The estimates come from pictures left out in turn."""
+
+    method: str
+    people: int
+    pictures: int
+    eigenfaces: int | None
+    threshold: float | None
+    face_threshold: float | None
+    estimated_accuracy: float | None
+    estimated_identified: float | None
+
+    @classmethod
+    def of(cls, library: Library) -> "Summary":
+        model = library.model
+        return cls(
+            library.settings.method,
+            len(library.pictures_per_person),
+            len(library.members),
+            len(model.space.axes) if model else None,
+            model.threshold if model else None,
+            library.settings.face_threshold,
+            model.accuracy if model else None,
+            model.identified if model else None,
+        )
+
+
+def _check_training(person: str | None, label: Label | None, size: Size) -> None:
+    naming.check_options(person, label)
+    Settings(size=size)
+
+
+@operator(check=_check_training)
+def face_train(
+    images: Iterable[Image],
+    library: OutputFile,
+    *,
+    method: Method = Settings.method,
+    size: Size = Settings.size,
+    components: Count | None = None,
+    false_accept: Rate = Settings.false_accept,
+    threshold: Distance | None = None,
+    face_threshold: Distance | None = None,
+    train_per_person: Count | None = None,
+    person: str | None = None,
+    label: Label | None = None,
+) -> Summary:
+    """Build a face library. A picture's person is the name of its folder.
+
+    Args:
+        library: The file to write.
+        method: What names the person.
+        size: To which faces are stretched.
+        components: How many eigenfaces. Default: enough for 95% of the variance.
+        false_accept: The share of strangers that the calibrated threshold may accept.
+        threshold: The distance e within which a face is known, in place of calibration.
+        face_threshold: The distance f from face space beyond which a picture is not a face.
+        train_per_person: Compute eigenfaces from only the first N pictures of each person.
+        person: The name of the one person in all the pictures.
+        label: A regular expression whose first group finds the name in the relative path.
+
+    Example: read people/ then face-train office.faces
+    """
+    settings = Settings(
+        method, size, components, false_accept, threshold, face_threshold, train_per_person
+    )
+    trained = _founded(images, settings, person, label, one_folder_is_clear=False).retrain()
+    if trained.framing.crops:
+        note("the library holds faces cut out by the detector, and does the same to later pictures")
+    store.create(Path(library), trained)
+    store.settle(library.target)
+    return Summary.of(trained)
+
+
+@operator(check=naming.check_options)
+def face_enroll(
+    images: Iterable[Image],
+    library: Path,
+    *,
+    person: str | None = None,
+    label: Label | None = None,
+    as_is: bool = False,
+) -> Summary:
+    """Add pictures or people to a library, keeping its eigenfaces.
+
+    Args:
+        library: If it does not exist, it starts untrained; `face-retrain` then trains it.
+        person: The name of the one person in all the pictures. Default: each one's folder.
+        label: A regular expression whose first group finds the name in the relative path.
+        as_is: The pictures have been through the library's preparing steps already.
+
+    Example: read newcomer/ then face-enroll office.faces
+    """
+    # The pictures are made ready first, so that the library is locked only for the change.
+    if library.exists() and library.stat().st_size:
+        seen = Library.open(library)
+        labelled = naming.labelled(
+            prepared(images, seen, as_is), person, label, one_folder_is_clear=True
+        )
+        _, members = training.gather(labelled, seen.settings.size, seen.framing)
+    else:
+        seen = _founded(images, Settings(), person, label, one_folder_is_clear=True)
+        members = list(seen.members)
+
+    def change(current: Contents | None) -> Library:
+        if current is None:
+            return Library(seen.settings, seen.framing, seen.preparation).joined_by(members)
+        if (current.framing.crops, current.preparation) != (seen.framing.crops, seen.preparation):
+            raise ImproError(f"{library} was replaced meanwhile: enrol these pictures again")
+        size = current.settings.size
+        return Library.of(current).joined_by(
+            members if size == seen.settings.size else training.at_size(members, size)
+        )
+
+    enrolled = Library.of(store.update(library, change, may_start=True))
+    if enrolled.model is None:
+        note(f"the library is not trained yet: run `impro face-retrain {library}`")
+    return Summary.of(enrolled)
+
+
+@operator()
+def face_retrain(
+    library: Path,
+    *,
+    method: Method | None = None,
+    size: Size | None = None,
+    components: Count | None = None,
+    false_accept: Rate | None = None,
+    threshold: Distance | None = None,
+    face_threshold: Distance | None = None,
+    train_per_person: Count | None = None,
+) -> Summary:
+    """Compute eigenfaces and thresholds anew from a library's stored pictures.
+
+    The options are those of `face-train`, and those not given stay as they were. A threshold
+    that was set by hand is dropped when another option changes what it measures.
+
+    Example: face-retrain office.faces --method fisher
+    """
+    given = {name: value for name, value in locals().items() if value is not None}
+    del given["library"]
+
+    def retrained(old: Library) -> Library:
+        changed = {name for name, value in given.items() if value != getattr(old.settings, name)}
+        stale: dict[str, Any] = {}
+        if changed & {"method", "size", "components"} or false_accept:
+            stale["threshold"] = None
+        if changed & {"size", "components"}:
+            stale["face_threshold"] = None
+        for name in stale.keys() - given.keys():
+            if getattr(old.settings, name) is not None:
+                note(f"the {name.replace('_', ' ')} that was set by hand no longer applies")
+        new = old.retrain(**stale | given)
+        if new.model is None:
+            raise UsageError(f"{library} holds no named pictures to train on")
+        return new
+
+    return Summary.of(_change(library, retrained))
+
+
+def face_rename(library: Path, old: str, new: str) -> Summary:
+    """Rename a person. Renaming to a name that exists merges the two.
+
+    Example: face-rename office.faces learnt-1 s41
+    """
+    return Summary.of(_change(library, lambda current: current.rename(old, new)))
+
+
+def face_forget(library: Path, person: str) -> Summary:
+    """Remove a person, leaving no trace of them in the file, the eigenfaces included.
+
+    Example: face-forget office.faces s7
+    """
+    remaining = _change(library, lambda current: current.forget(person))
+    store.compact(library)
+    return Summary.of(remaining)
+
+
+def _founded(
+    images: Iterable[Image],
+    settings: Settings,
+    person: str | None,
+    label: Label | None,
+    one_folder_is_clear: bool,
+) -> Library:
+    """An untrained library of some images, which remembers the steps that they went through."""
+    stream = iter(images)
+    first = next(stream)
+    labelled = naming.labelled(
+        chain([first], stream), person, label, one_folder_is_clear=one_folder_is_clear
+    )
+    framing, members = training.gather(labelled, settings.size)
+    return Library(settings, framing, preparation_of(first)).joined_by(members)
+
+
+def _change(path: Path, change: Callable[[Library], Library]) -> Library:
+    def changed(current: Contents | None) -> Library:
+        assert current is not None
+        return change(Library.of(current))
+
+    try:
+        return Library.of(store.update(path, changed))
+    except ImproError as error:  # nothing was done
+        raise UsageError(str(error)) from error

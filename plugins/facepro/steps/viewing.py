@@ -1,0 +1,137 @@
+"""Steps that show what a library holds, and how it sees a face."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, TypedDict
+
+import numpy as np
+
+from facepro.pictures import Picture, resized, viewable
+from facepro.sample import draw_face
+from facepro.steps.arguments import Count, LibraryFile, TrainedFile, check_prepared
+from impro import Array, Image, ImproError, Range, UsageError, convert, operator
+
+
+class Person(TypedDict):
+    person: str
+    pictures: int
+
+
+class Weights(TypedDict):
+    weights: list[float]
+
+
+@operator()
+def face_list(library: LibraryFile) -> Iterator[Person]:
+    """Give one row per person in a library.
+
+    Example: face-list office.faces
+    """
+    counts = library.library.pictures_per_person
+    for person in sorted(counts, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name)):
+        yield Person(person=person, pictures=counts[person])
+
+
+@operator(fields=("person",))
+def face_members(library: LibraryFile) -> Iterator[Image]:
+    """Start a pipeline with a library's stored pictures, in one folder per person.
+
+    Example: face-members office.faces then montage then write members.png
+    """
+    contents, counts = library.library, dict[str, int]()
+    steps = (*contents.preparation, *["face-detect"] * contents.framing.crops)
+    for member in contents.members:
+        counts[member.person] = counts.get(member.person, 0) + 1
+        image = Image(
+            resized(member.pixels, contents.settings.size), fields={"person": member.person}
+        )
+        yield image.with_name(member.person, str(counts[member.person])).replace(steps=steps)
+
+
+@operator(fields=("eigenvalue", "variance"))
+def face_eigenfaces(library: TrainedFile, *, raw: bool = False) -> Iterator[Image]:
+    """Start a pipeline with the mean face and the eigenfaces, strongest first.
+
+    The field variance is an eigenface's share of the total; the mean face has null for both.
+
+    Args:
+        raw: Give the floats themselves, not pictures stretched from black to white.
+
+    Example: face-eigenfaces office.faces then write eigenfaces/
+    """
+    space, shape = library.library.recognizer.model.space, library.library.settings.size[::-1]
+    mean = space.mean.reshape(shape)
+    image = Image(mean if raw else convert.quantize(mean, np.uint8))
+    digits = max(len(str(len(space.axes))), 3)
+    yield image.with_name(f"{0:0{digits}}-mean").with_fields(eigenvalue=None, variance=None)
+    for index, (axis, value) in enumerate(
+        zip(space.axes, space.eigenvalues.tolist(), strict=True), 1
+    ):
+        image = Image(axis.reshape(shape) if raw else viewable(axis.reshape(shape)))
+        fields = {"eigenvalue": value, "variance": value / space.total_variance}
+        yield image.with_name(f"{index:0{digits}}-eigenface").with_fields(fields)
+
+
+@operator()
+def face_project(image: Image, library: TrainedFile, *, as_is: bool = False) -> Weights:
+    """Report a face's feature vector: its weights on the eigenfaces.
+
+    Args:
+        as_is: The pictures have been through the library's preparing steps already.
+
+    Example: read visitor.jpg then face-project office.faces --json
+    """
+    return Weights(weights=_weights(image, library, as_is)[0].tolist())
+
+
+def _check_components(library: TrainedFile, components: int | None) -> None:
+    available = len(library.library.recognizer.model.space.axes)
+    if components is not None and components > available:
+        raise UsageError(f"{library} has only {available} eigenfaces")
+
+
+@operator(check=_check_components)
+def face_reconstruct(
+    image: Image,
+    library: TrainedFile,
+    *,
+    components: Annotated[int, Range(0)] | None = None,
+    as_is: bool = False,
+) -> Image:
+    """Rebuild a face from the mean face and the eigenfaces.
+
+    Args:
+        components: How many eigenfaces to use. Default: all.
+        as_is: The pictures have been through the library's preparing steps already.
+
+    Example: read visitor.jpg then face-reconstruct office.faces --components 20 then write a.png
+    """
+    space, shape = library.library.recognizer.model.space, library.library.settings.size[::-1]
+    face = space.rebuild(_weights(image, library, as_is)[:, :components]).reshape(shape)
+    return image.with_pixels(convert.quantize(face, np.uint8), 255, copy=False)
+
+
+@operator(fields=("person",))
+def face_sample(
+    *, people: Count = 12, pictures: Count = 8, seed: Annotated[int, Range(0)] = 0
+) -> Iterator[Image]:
+    """Start a pipeline with drawn faces, named s1/1 and so on, to try the other steps on.
+
+    Args:
+        people: How many.
+        pictures: Of each.
+        seed: Another seed draws other people.
+
+    Example: face-sample then write faces/
+    """
+    for person, picture in np.ndindex(people, pictures):
+        image = Image(draw_face(seed, person, picture), fields={"person": f"s{person + 1}"})
+        yield image.with_name(f"s{person + 1}", str(picture + 1))
+
+
+def _weights(image: Image, file: TrainedFile, as_is: bool) -> Array:
+    check_prepared(image, file.library, as_is)
+    face = file.library.recognizer.face(Picture.of(image))
+    if face is None:
+        raise ImproError("no face was found")
+    return file.library.recognizer.model.space.project([resized(face, file.library.settings.size)])
