@@ -18,7 +18,7 @@ BACKGROUNDS = "brick grass gravel moon page coins coffee rocket text hubble_deep
 
 
 def gray(name):
-    return impro.convert.to_gray(impro.Image(getattr(skimage.data, name)())).pixels
+    return np.atleast_3d(impro.convert.to_gray(impro.Image(getattr(skimage.data, name)())))[..., 0]
 
 
 def load(folder):
@@ -86,7 +86,7 @@ def enrolment(faces):
 def non_faces(faces):
     random, crops = np.random.default_rng(0), []
     for picture in map(gray, [*BACKGROUNDS.split(), "cell", "clock", "logo", "retina"]):
-        for side in random.integers(60, min(picture.shape) * 0.8, 20):
+        for side in random.integers(60, int(min(picture.shape) * 0.8), 20):
             top, left = (random.integers(room - side) for room in picture.shape)
             crops.append(picture[top : top + side, left : left + side])
     crops += [random.integers(0, 256, (112, 92), np.uint8) for _ in range(10)]

@@ -1,7 +1,8 @@
 """Types for the parameters of operators, beyond Python's own."""
 
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -43,6 +44,14 @@ class Size(NamedTuple):
         if not match:
             raise ValueError("must be a width and a height, such as 640x480")
         return cls(int(match[1]), int(match[2]))
+
+    def reduction(self, needed: "Size", factors: Iterable[int]) -> int:
+        """The largest factor that leaves about twice the needed size, or 1.
+
+        It must divide both sides: a remainder would shift the picture by part of a pixel.
+        """
+        room = min(self.width / needed[0], self.height / needed[1]) / 1.9
+        return max((f for f in factors if f <= room and math.gcd(*self) % f == 0), default=1)
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"

@@ -16,9 +16,6 @@ from impro.parameters import Parameter
 MAX_PIXELS = 1_000_000_000
 STACK_FIELDS = ("z", "t")
 
-# Decoding at a reduced size is only as good as a full decode with this much to spare.
-_REDUCTION_MARGIN = 1.9
-
 
 class Holds(NamedTuple):
     """What a format can store. The core fits each image to this before the codec sees it.
@@ -135,11 +132,7 @@ class ReadRequest:
     def reduction(self, full: Size, factors: Iterable[int]) -> int:
         """The largest factor by which the picture may be shrunk while it is decoded, or 1."""
         needed = self.needed_size(full) if self.needed_size else None
-        if needed is None:
-            return 1
-        room = min(full.width / needed[0], full.height / needed[1]) / _REDUCTION_MARGIN
-        # A factor that leaves a remainder would shift the picture by part of a pixel.
-        return max((f for f in factors if f <= room and math.gcd(*full) % f == 0), default=1)
+        return full.reduction(needed, factors) if needed else 1
 
 
 def stack_fields(frame: int, slices: int) -> dict[str, int]:

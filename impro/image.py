@@ -237,7 +237,7 @@ def quantize(values: Array, dtype: DTypeLike, maxval: float | None = None) -> Ar
     if dtype.kind in "fc":
         result = values.astype(dtype)
         return result if maxval is None else np.clip(result, 0, maxval, out=result)
-    limits = np.iinfo(dtype)
+    limits = np.iinfo(dtype.name)
     low, high = (limits.min, limits.max) if maxval is None else (0, maxval)
     if dtype.itemsize == 8:
         high = min(high, np.nextafter(float(limits.max), 0))  # the limit itself rounds up

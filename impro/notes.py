@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+_listener: ContextVar[Callable[[str], object] | None] = ContextVar("listener", default=None)
 
 
 def note(text: str) -> None:
@@ -18,7 +18,7 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def listening(listener: Callable[[str], None]) -> Iterator[None]:
+def listening(listener: Callable[[str], object]) -> Iterator[None]:
     """Send this thread's notes to a listener."""
     token = _listener.set(listener)
     try:

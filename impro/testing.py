@@ -13,7 +13,7 @@ import numpy as np
 from impro.arguments import Frames, OutputFile
 from impro.convert import quantize
 from impro.errors import ImproError, InvalidImage, UsageError
-from impro.image import Image, Layout
+from impro.image import Array, Image, Layout
 from impro.metadata import Metadata, Origin
 from impro.notes import listening
 from impro.operators import Gives, Operator, Takes
@@ -49,7 +49,12 @@ def sample_images() -> Iterator[tuple[str, Image]]:
             continue
         noise = random.random((96, 112, channels))
         mask = np.broadcast_to(noise[::8, ::8, :1].repeat(8, 0).repeat(8, 1) > 0.6, noise.shape)
-        contents = {"noise": noise, "mask": mask, "flat": noise * 0 + 0.5, "1x1": noise[:1, :1]}
+        contents: dict[str, Array] = {
+            "noise": noise,
+            "mask": mask,
+            "flat": noise * 0 + 0.5,
+            "1x1": noise[:1, :1],
+        }
         for content, fractions in contents.items():
             is_signed = maxval is None and content != "mask"
             values = fractions * 200.0 - 100 if is_signed else fractions * float(maxval or 100)
@@ -104,6 +109,7 @@ def _arguments(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]
         return {parameter.name: bound[parameter.name] for parameter in operator.parameters}
     arguments, rest = {}, list(args)
     for parameter in operator.parameters:
+        value: Any
         if parameter.is_variadic:
             value, rest = rest, []
         elif rest and not parameter.is_option:
@@ -133,7 +139,11 @@ def _check(
     operator: Operator, arguments: Mapping[str, Any], image: Image | None, keeps_metadata: bool
 ) -> None:
     before = None if image is None else (image.pixels.copy(), dict(image.fields))
-    subject = {Takes.IMAGE: [image], Takes.STREAM: [[image, image]], Takes.NOTHING: []}
+    subject: dict[Takes, list[Any]] = {
+        Takes.IMAGE: [image],
+        Takes.STREAM: [[image, image]],
+        Takes.NOTHING: [],
+    }
     returned = operator.call(arguments, *subject[operator.takes])
     is_single = operator.gives in (Gives.IMAGE, Gives.ROW)
     results = [] if operator.gives is Gives.NOTHING else [returned] if is_single else list(returned)

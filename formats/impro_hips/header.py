@@ -92,6 +92,7 @@ def _read_v1(originator: str, scanner: Scanner) -> Header:
         "".join(f"{line}\n" for line in part)
         for part in (lines[: continued + 1], lines[continued + 1 :])
     )
+    description = description.replace("\0", "")  # padding
     texts = (originator, name, date, history, description)
     return Header(rows, columns, frames, code, 1, None, *texts, version=1)
 

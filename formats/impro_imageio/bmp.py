@@ -1,5 +1,6 @@
-"""BMP. Pillow reads every variant; imagecodecs writes, because Pillow's alpha does not survive."""
+"""BMP. Pillow knows the old variants; imagecodecs, any bit fields and so alpha."""
 
+import io
 import struct
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -8,25 +9,32 @@ import imagecodecs
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 
-from impro import Image, ReadRequest
+from impro import Image, Metadata, ReadRequest, Resolution
 from impro_imageio import pillow
 
-_RUN_LENGTH_CODES = (1, 2)
+_OS2_HEADER_BYTES = 12
+_RUN_LENGTH_CODES, _BIT_FIELDS = (1, 2), 3
 _PIXELS_PER_BYTE = 128  # of run-length coding
 _INCHES_PER_METRE = 1 / 0.0254
 
 
 def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
-    head = file.read(30).ljust(30, b"\0")
-    file.seek(0)
-    picture = BmpImageFile(file)
-    (width, height), (start, header_bytes) = picture.size, struct.unpack_from("<II", head, 10)
-    (bits,) = struct.unpack_from("<H", head, 24 if header_bytes == 12 else 28)
+    data = file.read()
+    start, header_bytes = struct.unpack_from("<II", data, 10)
+    if header_bytes == _OS2_HEADER_BYTES:
+        width, height, _, bits, coding, across, down = *struct.unpack_from("<4H", data, 18), 0, 0, 0
+    else:
+        width, height, _, bits, coding, _, across, down = struct.unpack_from("<iiHHIIii", data, 18)
+    height = abs(height)  # negative when the rows run from the top
     least: float = start + height * (width * bits // 8)
-    if picture.info.get("compression") in _RUN_LENGTH_CODES:
+    if coding in _RUN_LENGTH_CODES:
         least = pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
     request.admit((height, width, 4), np.uint8, least_bytes=least)
-    metadata = pillow.metadata_of(picture)
+    per_inch = Resolution(across / _INCHES_PER_METRE, down / _INCHES_PER_METRE)
+    metadata = Metadata(resolution=per_inch if min(across, down) > 0 else None)
+    if coding == _BIT_FIELDS:
+        return [Image(imagecodecs.bmp_decode(data), metadata=metadata, copy=False)]
+    picture = BmpImageFile(io.BytesIO(data))
     if picture.mode in ("L", "RGB", "RGBA"):
         return [Image(np.asarray(picture), metadata=metadata, copy=False)]
     return pillow.frames(picture, 1, metadata, gray=True)

@@ -3,7 +3,7 @@
 import io
 import struct
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import PIL.Image
@@ -66,10 +66,12 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
         file.write(b"!\xff\x0bNETSCAPE2.0\x03\x01" + struct.pack("<H", repeats) + b"\0")
     has_holes = any(i.alpha is not None and i.alpha.min() < 128 for i in images)
     for image in images:
-        options = {"transparency": 255, "disposal": _CLEAR_AFTER_SHOWING} if has_holes else {}
+        options: dict[str, Any] = (
+            {"transparency": 255, "disposal": _CLEAR_AFTER_SHOWING} if has_holes else {}
+        )
         if len(images) > 1:
             shown = image.metadata.duration
-            options["duration"] = round(DEFAULT_MILLISECONDS if shown is None else shown, -1)  # type: ignore[assignment]
+            options["duration"] = round(DEFAULT_MILLISECONDS if shown is None else shown, -1)
         indexed = _indexed(image, has_holes)
         file.writelines(GifImagePlugin.getdata(indexed, include_color_table=True, **options))
     file.write(b";")

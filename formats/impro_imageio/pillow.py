@@ -27,7 +27,7 @@ def metadata_of(picture: PIL.Image.Image) -> Metadata:
     return Metadata(
         icc=picture.info.get("icc_profile") or None,
         exif=picture.info.get("exif", b"").removeprefix(exif.PREFIX) or None,
-        resolution=Resolution(*map(float, dpi)) if dpi and min(dpi) > 0 else None,
+        resolution=Resolution(float(dpi[0]), float(dpi[1])) if dpi and min(dpi) > 0 else None,
     )
 
 

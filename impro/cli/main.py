@@ -7,9 +7,9 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from importlib.metadata import version
 from typing import NoReturn
 
-import impro
 from impro.cli import completion
 from impro.cli.help import overview, step_help
 from impro.cli.progress import ProgressBar
@@ -21,7 +21,7 @@ from impro.pipeline.plan import Pipeline
 from impro.pipeline.run import Run
 from impro.pipeline.settings import Settings, separate
 from impro.pipeline.vocabulary import COMMANDS, Vocabulary
-from impro.registry import Registry
+from impro.registry import DISTRIBUTION, Registry
 from impro.synopsis import Synopsis
 
 DONE, SOME_FAILED, WRONG_LINE = 0, 1, 2
@@ -64,7 +64,7 @@ def _dispatch(words: Sequence[str]) -> int:
     settings = Settings.parse(options)
     asks_help = next((i for i, word in enumerate(rest) if word in ("--help", "-h")), None)
     if settings.version:
-        print(f"impro {impro.__version__}")
+        print(f"impro {version(DISTRIBUTION)}")
     elif not rest or asks_help == 0 or rest == ["help"]:
         print(overview())
     elif rest[0] in COMMANDS:

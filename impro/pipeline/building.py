@@ -89,7 +89,8 @@ class Builder:
 
     def _builtin(self, entry: Entry, arguments: dict[str, Any]) -> Read | Stage:
         assert entry.builder
-        positional, options = [], {}
+        positional: list[Any] = []
+        options = {}
         for parameter in Synopsis.of(entry.builder, skip=1).parameters:
             value = arguments.pop(parameter.name)
             if parameter.is_option:

@@ -33,7 +33,8 @@ class Cluster:
             import distributed
         except ImportError as error:
             raise UsageError("--cluster needs Dask: install IMPRO's extra `cluster`") from error
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):  # it reports what it mends by itself
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "Sending large graph")
         for plugin in registry.files:  # workers need not see the file
             cloudpickle.register_pickle_by_value(plugin.module)

@@ -64,7 +64,7 @@ class Member:
     def of(cls, person: str, face: Array, size: Size, name: str = "") -> "Member":
         pixels = resized(face, size)
         vector = gabor.describe(pixels).astype(np.float16)
-        digest = hashlib.sha256(np.ascontiguousarray(face)).digest()
+        digest = hashlib.sha256(face.tobytes()).digest()
         return cls(person, pixels, face.shape[1] / face.shape[0], vector, digest, name=name)
 
 

@@ -60,7 +60,8 @@ def update(
     if may_start:
         _create_empty(path, 0)
     with _transaction(path, "BEGIN IMMEDIATE") as database:
-        old, rows = None, {}
+        old = None
+        rows: dict[Member, int] = {}
         if may_start and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             path.chmod(0o600)
             for statement in _SCHEMA:

@@ -45,7 +45,7 @@ def _scaled_size(full: Size, size: Extent | tuple[int, int], fit: Fit) -> Size:
 
 
 def _needed_size(full: Size, size: Extent, fit: Fit, filter: Filter) -> Size | None:
-    return None if filter == "nearest" else _scaled_size(full, size, fit)
+    return _scaled_size(full, size, fit) if filter == "auto" else None
 
 
 @operator(needed_size=_needed_size)
@@ -62,7 +62,7 @@ def resize(
     Args:
         size: 128x128; 512x or x512, where the other side follows; or 50%.
         fit: How to meet both sides: distort; fit inside them; fill them and crop; or fit and pad.
-        filter: `auto` averages areas when shrinking and is cubic when enlarging.
+        filter: `auto` averages areas, in two stages, when shrinking and is cubic when enlarging.
         color: For the padding. Default: black, or transparent with alpha.
 
     Example: resize 96x96 --fit pad

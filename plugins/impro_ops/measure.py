@@ -59,7 +59,7 @@ def histogram(
     low, high = (0, image.maxval) if image.maxval else finite_range(planes)
     if image.dtype.kind in "iu":
         width = math.ceil((high - low + 1) / bins)
-        edges = np.arange(int(low), int(high) + width + 1, width)
+        edges: Array = np.arange(int(low), int(high) + width + 1, width)
     else:
         edges = np.linspace(low, high if high > low else low + 1, bins + 1)
     counts = [np.histogram(plane, len(edges) - 1, (edges[0], edges[-1]))[0] for plane in planes]

@@ -95,6 +95,12 @@ def _placed(result: Image, source: Image, scale: tuple[float, float]) -> Image:
 
 def _resample(array: Array, size: Size, filter: Filter) -> Array:
     height, width = array.shape[:2]
+    # Whole blocks are averaged first, which is quick. It is also what JPEG does when it decodes
+    # at a reduced size, so a picture comes out the same either way.
+    factor = Size(width, height).reduction(size, (2, 4, 8, 16, 32, 64)) if filter == "auto" else 1
+    if factor > 1:
+        width, height = width // factor, height // factor
+        array = cv2.resize(array, (width, height), interpolation=cv2.INTER_AREA)
     least = Size(min(width, size.width), min(height, size.height))
     if least != (width, height):
         if filter not in ("auto", "area"):

@@ -198,7 +198,7 @@ def dither(image: Image) -> Image:
     import PIL.Image
 
     def diffuse(plane: Array) -> Array:
-        return np.asarray(PIL.Image.fromarray(plane).convert("1")) != 0
+        return np.asarray(PIL.Image.fromarray(plane).convert("1").convert("L"), bool)
 
     samples = convert.quantize(image.values * (255 / convert.white(image)), np.uint8)
     return as_mask(image, by_channel(diffuse, samples))

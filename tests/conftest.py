@@ -1,0 +1,74 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from impro.cli.main import execute
+from impro.pipeline.grammar import split_words
+from kit import ROOT
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a line in this process, and require its exit status."""
+
+    def run(line, status=0):
+        capsys.readouterr()
+        finished = Finished(execute(split_words(line)), *capsys.readouterr())
+        assert finished.status == status, finished.err
+        assert "Traceback" not in finished.err or "--debug" in line
+        return finished
+
+    return run
+
+
+def _missing(what):
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public test sets, which are not part of the project."""
+    folder = Path(os.environ.get("IMPRO_TEST_DATA", ROOT.parent / "shared" / "data"))
+    return folder if folder.is_dir() else _missing(f"the test data folder {folder}")
+
+
+@pytest.fixture
+def netpbm():
+    """Run one of Netpbm's programs, and return its output."""
+    if not shutil.which("pngtopam"):
+        _missing("Netpbm")
+    return lambda *words, input=None: (
+        subprocess.run(list(map(str, words)), input=input, capture_output=True, check=True).stdout
+    )

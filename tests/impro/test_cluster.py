@@ -1,0 +1,99 @@
+"""A real scheduler and two worker processes, all on 127.0.0.1."""
+
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from distributed import Client
+
+from kit import IMPRO, plugin, save, tree
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+# The first worker to meet the tenth file dies with that file's output staged.
+DIE_ONCE = """
+def die_once(image: Image) -> dict:
+    marker = os.path.join(os.path.dirname(image.origin.path), "..", "died")
+    if image.origin.stem == "10" and not os.path.exists(marker):
+        open(marker, "w").close()
+        os._exit(1)
+    return {"pid": os.getpid()}
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("cluster")
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "s.json",
+    ]
+
+    def start(*words):
+        command = [sys.executable, "-m", "dask", *words, *common]
+        return subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL)
+
+    processes = [start("scheduler", "--port", "0")]
+    processes += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        with Client(scheduler_file=str(elsewhere / "s.json"), timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+            address = client.scheduler.address
+        yield address
+    finally:
+        for process in processes:
+            process.kill(), process.wait()
+
+
+def run(line):
+    return subprocess.run([*IMPRO, *line.split()], capture_output=True, text=True, timeout=120)
+
+
+def test_same_files_and_rows_as_a_local_run(cli, cluster):
+    cli("face-sample --people 4 --pictures 3 then write in/")
+    cli("read in then face-train a.faces")
+    Path("in/bad.png").touch()
+    half = plugin("p.py", "def half(i: Image) -> Image: return i.with_values(i.values / 2)")
+    line = f"read in then face-recognize a.faces then half then add in/s1/1.png {half} --json then write"
+    local, remote = run(f"{line} local/"), run(f"{line} remote/ --cluster {cluster}")
+    assert (remote.returncode, remote.stderr) == (1, local.stderr)
+    assert remote.stdout == local.stdout != ""
+    assert tree("remote") == tree("local")
+    assert all(
+        Path("remote", n).read_bytes() == Path("local", n).read_bytes() for n in tree("local")
+    )
+
+
+def test_whole_stream_steps_between_remote_ones(cli, cluster):
+    cli("face-sample --people 2 --pictures 3 then write in/")
+    line = "read in then blur 1 then mean --by dir then invert then stats --json"
+    assert run(f"{line} --cluster {cluster}").stdout == cli(line).out
+
+
+def test_a_killed_worker_loses_and_doubles_nothing(cluster):
+    for number in range(24):
+        save(f"in/{number}.png")
+    done = run(
+        f"read in then write out/ then die-once --json --cluster {cluster} {plugin('p.py', DIE_ONCE)}"
+    )
+    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    assert (done.returncode, done.stderr, Path("died").exists()) == (0, "", True)
+    assert [row["file"] for row in rows] == [f"in/{number}.png" for number in range(24)]
+    assert tree("out") == tree("in")
+
+
+def test_an_unreachable_scheduler():
+    save("a.png")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        done = run(f"read a.png then write out/ --cluster {address}")
+    assert (done.returncode, done.stderr) == (2, f"error: no Dask scheduler answers at {address}\n")

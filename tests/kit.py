@@ -1,0 +1,68 @@
+"""Pictures and files for tests, made without IMPRO."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from scipy import ndimage
+
+ROOT = Path(__file__).parent.parent
+IMPRO = [sys.executable, "-m", "impro"]
+
+
+def noise(*shape, dtype="uint8", top=None, seed=0):
+    top = top or (np.iinfo(dtype).max if np.dtype(dtype).kind in "iu" else 1)
+    values = np.random.default_rng(seed).random(shape)
+    return (values * (top + 1) if np.dtype(dtype).kind in "iu" else values * top).astype(dtype)
+
+
+def photo(height=48, width=64, channels=3, seed=0):
+    """Smooth enough to survive JPEG."""
+    values = ndimage.gaussian_filter(
+        noise(height, width, channels, dtype=float, seed=seed), (3, 3, 0)
+    )
+    return np.squeeze((values - values.min()) / np.ptp(values) * 255).round().astype(np.uint8)
+
+
+def save(path, array=None, **options):
+    """Write a picture with Pillow, and return it."""
+    array = noise(6, 8, seed=list(str(path).encode())) if array is None else array
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    PIL.Image.fromarray(array).save(path, **options)
+    return array
+
+
+def load(path):
+    with PIL.Image.open(path) as picture:
+        return np.asarray(picture)
+
+
+def pgm(array, maxval=255):
+    samples = array.astype("u1" if maxval < 256 else ">u2").tobytes()
+    return b"P5\n%d %d\n%d\n" % (*array.shape[::-1], maxval) + samples
+
+
+def pam_samples(data):
+    """The samples of one PAM picture, rows x columns x channels, and its maxval."""
+    header, _, raster = data.partition(b"ENDHDR\n")
+    told = dict(line.split(None, 1) for line in header.decode().splitlines()[1:])
+    shape = [int(told[key]) for key in ("HEIGHT", "WIDTH", "DEPTH")]
+    maxval = int(told["MAXVAL"])
+    return np.frombuffer(raster, "u1" if maxval < 256 else ">u2").reshape(shape), maxval
+
+
+def tree(folder="."):
+    """Every file below a folder, hidden ones too."""
+    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
+
+
+def plugin(name, source):
+    """Write a plugin file that offers every public function in the source."""
+    Path(name).write_text(
+        "import os, time\nimport numpy as np\nfrom collections.abc import *\nfrom impro import *\n"
+        f"{source}\n\n@hookimpl\ndef impro_operators():\n"
+        "    return [f for n, f in globals().items() if getattr(f, '__module__', 0) == __name__\n"
+        "            and n[0].islower() and n != 'impro_operators']\n"
+    )
+    return f"--plugin {name}"

@@ -1,0 +1,61 @@
+"""What holds for every bundled operator, taken straight from the registry."""
+
+import re
+
+import numpy as np
+import pytest
+
+from impro import Image, ImproError
+from impro.operators import Gives, Takes
+from impro.parameters import REQUIRED
+from impro.pipeline.vocabulary import Vocabulary
+from impro.registry import Registry
+from impro.testing import check_operator
+from kit import noise
+
+ENTRIES = [entry for entry in Vocabulary(Registry()).entries() if entry.operator]
+# FACEPRO's steps need a library, and are checked beside its other tests.
+OPERATORS = {e.operator.name: e.operator for e in ENTRIES if e.plugin != "facepro"}
+STEPS = {entry.synopsis.name for entry in ENTRIES}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", OPERATORS)
+def test_is_sound(name):
+    check_operator(OPERATORS[name], keeps_metadata=name != "strip")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "complex64"])
+@pytest.mark.parametrize("channels", [1, 5])
+def test_a_refusal_names_the_step_to_put_first(dtype, channels):
+    image = Image(noise(20, 20, channels).astype(dtype))
+    for operator in OPERATORS.values():
+        arguments = {p.name: p.default for p in operator.parameters}
+        is_ready = all(value is not REQUIRED for value in arguments.values())
+        if is_ready and operator.takes is Takes.IMAGE:
+            try:
+                result = operator.call(arguments, image)
+                result if operator.gives in (Gives.IMAGE, Gives.ROW) else list(result)
+            except ImproError as error:
+                assert re.search(r"put `([\w-]+)", str(error))[1] in STEPS, operator.name
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "resize 50%",
+        "blur 1",
+        "rotate 10",
+        "median 3",
+        "equalize",
+        "sobel",
+        "gamma 2",
+        "erode 3",
+        "add 1",
+    ],
+)
+@pytest.mark.parametrize(("dtype", "maxval"), [("uint8", 255), ("uint16", 65535), ("uint16", 1023)])
+def test_type_and_range_are_kept(cli, step, dtype, maxval):
+    np.save("a.npy", noise(12, 12, dtype=dtype, top=maxval))
+    (row,) = cli(f"read a.npy --maxval {maxval} then {step} then info --json").rows
+    assert (row["dtype"], row["maxval"]) == (dtype, maxval)
