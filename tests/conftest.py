@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from impro.cli.main import execute
 from impro.pipeline.grammar import split_words
@@ -20,6 +21,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+threadpool_limits(1)  # the test processes fill the cores
 
 
 class Finished(NamedTuple):

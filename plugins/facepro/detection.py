@@ -15,7 +15,7 @@ _CASCADE = "haarcascade_frontalface_alt2.xml"
 _SMALLEST = 22  # pixels; the cascade's own window is 20
 # Overlapping hits: real faces draw dozens, patterns in the background a handful.
 _LEAST_VOTES, _CLEAR_VOTES = 4, 10
-_TIGHT_SIDE = 112
+_TIGHT_SIDE, _WINDOW_SIDE = 112, 128
 _local = threading.local()  # a classifier keeps the picture that it is working on
 
 
@@ -58,7 +58,7 @@ def find_faces(picture: AnyPicture) -> list[Box]:
     boxes = _distinct([box for found in _searches(reduced.gray) for box in found])
     if any(box.is_clear for box in boxes):  # then a lone few hits are more likely the wallpaper
         boxes = [box for box in boxes if box.votes > _LEAST_VOTES + 1]
-    return sorted(box.scaled(1 / reduced.scale) for box in boxes)
+    return sorted(_refined(box, reduced.gray).scaled(1 / reduced.scale) for box in boxes)
 
 
 def main_faces(gray: Array) -> list[Box]:
@@ -71,7 +71,7 @@ def main_faces(gray: Array) -> list[Box]:
                 break
         if boxes:
             break
-    return largest_first(_distinct(boxes))
+    return [_refined(box, gray) for box in largest_first(_distinct(boxes))]
 
 
 def largest_first(boxes: list[Box]) -> list[Box]:
@@ -96,6 +96,22 @@ def _searches(gray: Array) -> Iterator[list[Box]]:
     yield _detect(gray, middle, round(0.7 * short))
     if middle > _SMALLEST:
         yield _detect(gray, _SMALLEST, round(1.6 * middle))
+
+
+def _refined(box: Box, gray: Array) -> Box:
+    """The box found again at one standard scale, so that it depends on the face alone.
+
+    A box is the mean of its hits, and a search that covers only some sizes skews that.
+    """
+    margin = box.width // 2
+    window = Box(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin)
+    small = resized(window.cut(gray), Size(_WINDOW_SIDE, _WINDOW_SIDE))
+    found = _detect(small, _WINDOW_SIDE // 4, _WINDOW_SIDE * 4 // 5)
+    if not found:
+        return box
+    best = max(found, key=lambda hit: hit.votes).scaled(window.width / _WINDOW_SIDE)
+    moved = best._replace(x=window.x + best.x, y=window.y + best.y, votes=box.votes)
+    return moved if _overlap(moved, box) > min(moved.area, box.area) / 2 else box
 
 
 def _detect(gray: Array, smallest: int, largest: int) -> list[Box]:

@@ -14,7 +14,7 @@ _SAMPLE = 15
 _SAMPLED_BYTES = 1 << 28  # of a long stream, only the start is held to sample from
 _SCENE_SHARE = 0.35  # a face that covers less of its picture is part of a scene
 # How far a face's side and place may differ from the library's within the same framing.
-_SIDE_RATIOS, _OFFSET, _ASPECT_RATIO = (0.78, 1.27), 0.17, 1.08
+_SIDE_RATIOS, _OFFSET, _ASPECT_RATIO = (0.78, 1.33), 0.23, 1.08
 
 
 @dataclass(frozen=True)

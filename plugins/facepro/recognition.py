@@ -20,6 +20,8 @@ from impro import Array, ImproError, Size, note
 LEARNT_COSINE = 0.75
 # A picture this like a member's is framed as that one is, so the detector need not look.
 _SAME_FRAMING_COSINE = 0.70
+# Cutting a picture that was framed rightly hardly ever makes it this much more like a member.
+_REFRAMING_GAIN = 0.10
 _REFRAME = (
     "it is framed unlike the library's pictures: crop it as they are, "
     "or train a library on uncropped photographs"
@@ -92,14 +94,13 @@ class Recognizer:
 
     def face(self, picture: Picture) -> Array | None:
         """A picture's largest face in the library's framing, if it has one."""
-        framing, gray = self._contents.framing, picture.gray
-        if not (picture.is_crop and framing.crops) and not self._is_familiar(picture):
-            boxes = main_faces(gray)
-            if framing.crops and not boxes:
-                return None
-            if boxes and (framing.crops or framing.differs(picture, boxes[0])):
-                gray = framing.cut(picture, boxes[0])
-        return gray
+        framing = self._contents.framing
+        if not framing.crops:
+            box = self._misframed(picture, self.judge(picture.gray))
+            return framing.cut(picture, box) if box else picture.gray
+        if picture.is_crop:
+            return picture.gray
+        return next((box.cut(picture.gray) for box in main_faces(picture.gray)), None)
 
     def judge(
         self, face: Array, threshold: float | None = None, face_threshold: float | None = None
@@ -132,9 +133,16 @@ class Recognizer:
             doubt = "farther than the threshold" if distance > threshold else None
         return answer.refused("unknown", doubt) if doubt else answer
 
-    def _is_familiar(self, picture: Picture) -> bool:
-        crops = self._contents.framing.crops
-        return not crops and self.judge(picture.gray).likeness >= _SAME_FRAMING_COSINE
+    def _misframed(self, picture: Picture, whole: Recognition) -> Box | None:
+        """The face of a picture that is framed unlike those of a library that does not crop."""
+        boxes = main_faces(picture.gray) if whole.likeness < _SAME_FRAMING_COSINE else []
+        if not boxes or not boxes[0].is_clear:
+            return None
+        framing, box = self._contents.framing, boxes[0]
+        if framing.differs(picture, box):
+            return box
+        gain = self.judge(framing.cut(picture, box)).likeness - whole.likeness
+        return box if framing.face and gain > _REFRAMING_GAIN else None
 
     def _among_members(self, picture: Picture, *limits: float | None) -> Recognition:
         framing = self._contents.framing
@@ -143,13 +151,12 @@ class Recognizer:
             answer = self.judge(picture.gray if face is None else face, *limits)
             return answer.refused("not-a-face", "no face was found") if face is None else answer
         whole = self.judge(picture.gray, *limits)
-        if picture.is_crop:
-            box = Box(0, 0, *picture.gray.shape[::-1])
-        elif whole.likeness >= _SAME_FRAMING_COSINE:
-            return whole
-        elif (boxes := main_faces(picture.gray)) and framing.differs(picture, boxes[0]):
-            box = boxes[0]
-        else:
+        box = (
+            Box(0, 0, *picture.gray.shape[::-1])
+            if picture.is_crop
+            else self._misframed(picture, whole)
+        )
+        if box is None:
             return whole
         cropped = self._as_the_detector_frames()
         if cropped is None:

@@ -12,7 +12,7 @@ def draw_face(seed: int, person: int, picture: int) -> Array:
     """Features follow from the seed and the person; pose, light and smile from the picture too."""
     trait = np.random.default_rng([seed, person]).uniform
     mood = np.random.default_rng([seed, person, picture + 1])
-    canvas = np.full((_HEIGHT * _FINE, _WIDTH * _FINE), 45, np.uint8)
+    canvas: Array = np.full((_HEIGHT * _FINE, _WIDTH * _FINE), trait(40, 110), np.uint8)
 
     def oval(
         x: float,
@@ -56,15 +56,21 @@ def draw_face(seed: int, person: int, picture: int) -> Array:
         line=trait(2, 3.5),
     )
 
+    # A complexion and a backdrop of its own, without which drawings are far more alike than people are.
+    blotches = cv2.resize(trait(-1, 1, (16, 13)), canvas.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    canvas = np.clip(canvas * (1 + 0.2 * blotches), 0, 255)
+
     pose = cv2.getRotationMatrix2D(
-        (_WIDTH * 2, _HEIGHT * 2), mood.normal(0, 1.5), mood.normal(1, 0.012)
+        (_WIDTH * 2, _HEIGHT * 2),
+        trait(-9, 9) + mood.normal(0, 1.5),
+        trait(0.98, 1.25) + mood.normal(0, 0.012),
     )
-    pose[:, 2] += mood.normal(0, 0.6 * _FINE, 2)
+    pose[:, 2] += (trait(-6, 6, 2) + mood.normal(0, 0.6, 2)) * _FINE
     posed = cv2.warpAffine(canvas, pose, canvas.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     face = cv2.GaussianBlur(
         cv2.resize(posed, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA), (0, 0), 0.6
     )
     light = mood.normal(1, 0.03) + mood.normal(0, 0.05) * np.linspace(-1, 1, _WIDTH)
     return np.asarray(
-        np.clip(face * light + mood.normal(0, 2, face.shape), 0, 255).round(), np.uint8
+        np.clip(face * light + mood.normal(0, 1.5, face.shape), 0, 255).round(), np.uint8
     )

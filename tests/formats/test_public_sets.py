@@ -48,8 +48,9 @@ def test_tiffs(sets, netpbm):
         if image.layout == "gray-alpha":
             assert "alpha" in path.name
             continue
-        if "jpg" in path.name:
-            assert np.abs(image.pixels - load(path).astype(int)).mean() < 1
+        if path.name in ("quad-tile.jpg.tiff", "tiff_16bit_RGB.tiff"):  # beyond tifftopnm
+            expected = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[..., 2::-1].astype(int)
+            assert np.abs(image.pixels[..., :3] - expected).mean() < 1
             continue
         twins = [twin for twin in path.parent.glob(f"{path.stem}.p?m")]
         portable = twins[0].read_bytes() if twins else netpbm("tifftopnm", "-byrow", path)

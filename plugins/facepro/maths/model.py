@@ -111,13 +111,13 @@ class Model:
             return cls(method, space, matcher, people, threshold or 0, mean_vector)
         strangers, members = run_trials()
         members, witness = members[~np.isnan(members)], None
-        if threshold is None and strangers.size:
-            threshold = trials.threshold(strangers, false_accept, fit_tail=method == "gabor")
-        elif threshold is None:  # no one to play the stranger: the cosine alone decides
-            farthest = 255 * space.mean.size**0.5 if method == "eigen" else 2.0
-            threshold = 1 - cosine_floor(people) if method == "gabor" else farthest
         if method != "gabor" and people <= FEW_PEOPLE:
             witness = cls.fit("gabor", gallery, space, false_accept)
+        if threshold is None:
+            farthest = 255 * space.mean.size**0.5 if method == "eigen" else 2.0
+            threshold = _calibrated(
+                method, people, Trials(strangers, members), false_accept, farthest
+            )
         rates = [
             float(np.mean(members.astype(float) <= e)) if members.size else None
             for e in (1e300, threshold)
@@ -137,7 +137,7 @@ class Model:
         """
         if distance > self.threshold:
             return "farther than the threshold"
-        if self.method == "gabor" and cosine <= cosine_floor(self.people):
+        if cosine <= cosine_floor(self.people):
             return "too unlike that person's pictures"
         if self.witness:
             distances = self.witness.matcher.distances(vector[None])[0]
@@ -146,6 +146,22 @@ class Model:
             ):
                 return f"gabor does not agree, as it must with {FEW_PEOPLE} people or fewer"
         return None
+
+
+def _calibrated(
+    method: Method, people: int, tried: Trials, false_accept: float, farthest: float
+) -> float:
+    if method == "gabor" and not tried.strangers.size:  # no one to play the stranger
+        return 1 - cosine_floor(people)
+    if method == "gabor" or (people > FEW_PEOPLE and tried.strangers.size):
+        return trials.threshold(tried.strangers, false_accept, fit_tail=method == "gabor")
+    # The witness keeps strangers out here. Among so few people a left-out one always lands near
+    # somebody, and a threshold from that alone would turn the members away too.
+    right = tried.members[np.isfinite(tried.members)]
+    if not tried.strangers.size or not right.size:
+        return farthest
+    strict = trials.threshold(tried.strangers, false_accept, fit_tail=False)
+    return max(strict, float(np.quantile(right, 0.95, method="higher")))
 
 
 def cosine_floor(people: int) -> float:

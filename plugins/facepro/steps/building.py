@@ -1,6 +1,7 @@
 """Steps that make or change a library."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -111,7 +112,8 @@ def face_enroll(
     """
     # The pictures are made ready first, so that the library is locked only for the change.
     if library.exists() and library.stat().st_size:
-        seen = Library.open(library)
+        with _nothing_done():
+            seen = Library.open(library)
         labelled = naming.labelled(
             prepared(images, seen, as_is), person, label, one_folder_is_clear=True
         )
@@ -216,7 +218,13 @@ def _change(path: Path, change: Callable[[Library], Library]) -> Library:
         assert current is not None
         return change(Library.of(current))
 
-    try:
+    with _nothing_done():
         return Library.of(store.update(path, changed))
-    except ImproError as error:  # nothing was done
+
+
+@contextmanager
+def _nothing_done() -> Iterator[None]:
+    try:
+        yield
+    except ImproError as error:
         raise UsageError(str(error)) from error

@@ -51,7 +51,7 @@ def test_ridge_and_its_closed_form_trials_agree_with_refitting():
     for row, label in enumerate(LABELS[:-1]):
         probe = POINTS[row : row + 1]
         assert tried.strangers[row] == pytest.approx(
-            distances(LABELS != label, probe).min(), abs=1e-3
+            distances(label != LABELS, probe).min(), abs=1e-3
         )
         assert tried.members[row] == pytest.approx(
             distances(np.arange(23) != row, probe).min(), abs=1e-3
@@ -60,7 +60,7 @@ def test_ridge_and_its_closed_form_trials_agree_with_refitting():
 
 
 def test_nearest_is_euclidean():
-    expected = [cdist(POINTS + 1, POINTS[LABELS == label]).min(axis=1) for label in range(6)]
+    expected = [cdist(POINTS + 1, POINTS[label == LABELS]).min(axis=1) for label in range(6)]
     assert Nearest.fit(POINTS[::-1], LABELS[::-1]).distances(POINTS + 1) == pytest.approx(
         np.transpose(expected)
     )

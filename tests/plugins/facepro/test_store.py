@@ -61,7 +61,7 @@ def test_everyone_can_be_forgotten(cli):
 
 @pytest.mark.parametrize("replaced", [False, True])
 def test_a_killed_writer_leaves_it_whole(cli, replaced):
-    line = "read faces then face-enroll a.faces".split()
+    line = ["read", "faces", "then", "face-enroll", "a.faces"]
     assert subprocess.run([sys.executable, "-c", KILLED_WRITER, *line]).returncode == 9
     assert Path("a.faces-journal").exists()
     if replaced:

@@ -76,8 +76,8 @@ def test_invert_twice_gives_back_the_input():
         ("99.5", GRAY > 99.5),
         ("40%", GRAY > 102),
         ("-3", GRAY >= 0),
-        ("otsu", GRAY > filters.threshold_otsu(GRAY)),
-        ("adaptive", GRAY > filters.threshold_local(GRAY.astype(float), 31, "mean", offset=5.1)),
+        ("otsu", filters.threshold_otsu(GRAY) < GRAY),
+        ("adaptive", filters.threshold_local(GRAY.astype(float), 31, "mean", offset=5.1) < GRAY),
     ],
 )
 def test_threshold(level, expected):

@@ -1,0 +1,107 @@
+"""IMPRO against its peers: wall time, peak memory and ratios, from interleaved whole processes.
+
+    python benchmarks/speed.py [JOB...] [--runs N] [--folder DIR]
+
+It needs ImageMagick, GraphicsMagick, libvips and GNU time on the path, and the extra `bench`.
+"""
+
+import argparse
+import os
+import platform
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+from jobs import JOBS
+
+# These pin OpenBLAS to an older processor's code, which would slow IMPRO and its peers alike.
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+def environment():
+    variables = {name: value for name, value in os.environ.items() if name not in UNSET}
+    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
+    variables["PEERS"] = str(Path(__file__).with_name("peers.py").absolute())
+    return variables
+
+
+def measure(command, output):
+    """Seconds and peak megabytes. A command that prints `seconds N` is timed by its own clock."""
+    shutil.rmtree(output, ignore_errors=True)
+    output.mkdir(parents=True)
+    line = command.format(out=shlex.quote(str(output)))
+    start = time.perf_counter()
+    done = subprocess.run(
+        [shutil.which("time"), "-f", "%M", "-o", "peak", "sh", "-c", line],
+        env=environment(),
+        capture_output=True,
+        text=True,
+    )
+    seconds = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(f"{line}\n{done.stderr}")
+    if done.stdout.startswith("seconds "):
+        seconds = float(done.stdout.split()[1])
+    return seconds, int(Path("peak").read_text()) / 1024
+
+
+def run(name, job, runs):
+    for make in job.inputs:
+        make()
+    outputs = {who: Path("out", name, str(index)) for index, who in enumerate(job.commands)}
+    samples = {who: [] for who in job.commands}
+    for _ in range(min(runs, job.most_runs)):
+        for who, command in job.commands.items():
+            samples[who].append(measure(command, outputs[who]))
+    ours = next(iter(job.commands))
+    baseline = statistics.median(seconds for seconds, _ in samples[ours])
+    for who, taken in samples.items():
+        seconds, peak = statistics.median(s for s, _ in taken), max(p for _, p in taken)
+        agreement = job.agree(outputs[ours], outputs[who]) if job.agree and who != ours else ""
+        title = job.title if who == ours else ""
+        print(
+            f"| {title} | {who} | {seconds:.2f} | {peak:.0f} | {seconds / baseline:.2f} | {agreement} |",
+            flush=True,
+        )
+    shutil.rmtree(Path("out", name))
+
+
+def describe_machine():
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    packages = ("numpy", "opencv-contrib-python-headless", "pillow", "pyvips", "scikit-learn")
+    print(", ".join(f"{package} {version(package)}" for package in packages))
+    for command in ("convert -version", "gm version", "vips --version"):
+        print(" ".join(subprocess.check_output(command.split(), text=True).split()[:4]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--folder", type=Path, help="keep the inputs here, for the next time")
+    parser.add_argument(
+        "--orl", type=Path, help="the ORL faces; without them, drawn faces stand in"
+    )
+    arguments = parser.parse_args()
+    describe_machine()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.folder or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        if arguments.orl and not (folder / "orl").exists():
+            shutil.copytree(arguments.orl, folder / "orl")
+        os.chdir(folder)
+        print(
+            "\n| Job | Program | Seconds | Peak MB | Time over IMPRO's | Agreement |\n|---|---|--:|--:|--:|---|"
+        )
+        for name in arguments.jobs or JOBS:
+            run(name, JOBS[name], arguments.runs)
+
+
+if __name__ == "__main__":
+    main()
