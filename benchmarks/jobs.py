@@ -86,7 +86,7 @@ JOBS = {
         {
             "IMPRO": "impro read big.tif then crop 4800x4800 then resize 90% "
             "then convolve '-1,-1,-1;-1,16,-1;-1,-1,-1' --normalize then write {out}/a.tif",
-            "ImageMagick": f"convert big.tif {MAGICK} -define convolve:scale=! -convolve {SHARPEN} {{out}}/a.tif",
+            "ImageMagick": f"convert big.tif {MAGICK} -define convolve:scale=! -morphology Convolve 3x3:{SHARPEN} {{out}}/a.tif",
             "GraphicsMagick": f"gm convert big.tif {MAGICK} -convolve {SHARPEN} {{out}}/a.tif",
             "pyvips": f"{PEER} sharpen {{out}}",
         },

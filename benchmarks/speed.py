@@ -20,8 +20,9 @@ from pathlib import Path
 
 from jobs import JOBS
 
-# These pin OpenBLAS to an older processor's code, which would slow IMPRO and its peers alike.
-UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+# The first two pin OpenBLAS to an older processor's code. The last would make an editable install
+# compile its source at every start, which an installed package never does.
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 
 
 def environment():

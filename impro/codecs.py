@@ -116,11 +116,7 @@ class ReadRequest:
         height, width = shape[:2]
         if min(*shape, frames) < 1:
             raise ImproError(f"the header declares an empty picture ({width}x{height})")
-        if height * width > self.max_pixels:
-            raise ImproError(
-                f"{width}x{height} is more than the limit of {self.max_pixels:,} pixels; "
-                "--max-pixels raises it"
-            )
+        self.check_pixels(width, height)
         if least_bytes > self.size:
             raise ImproError(
                 f"truncated: the header promises {width}x{height}"
@@ -128,6 +124,13 @@ class ReadRequest:
             )
         if self.reserve:
             self.reserve(math.prod(shape) * frames * np.dtype(dtype).itemsize)
+
+    def check_pixels(self, width: int, height: int) -> None:
+        if height * width > self.max_pixels:
+            raise ImproError(
+                f"{width}x{height} is more than the limit of {self.max_pixels:,} pixels; "
+                "--max-pixels raises it"
+            )
 
     def reduction(self, full: Size, factors: Iterable[int]) -> int:
         """The largest factor by which the picture may be shrunk while it is decoded, or 1."""

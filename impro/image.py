@@ -18,7 +18,9 @@ Layout: TypeAlias = Literal["gray", "gray-alpha", "rgb", "rgba", "bands"]
 
 LAYOUTS: dict[int, Layout] = {1: "gray", 2: "gray-alpha", 3: "rgb", 4: "rgba"}
 NAME_FIELDS = ("file", "dir", "stem", "ext", "frame")
-_FULL_RANGE = {"u1": 255, "u2": 65535}
+_FULL_RANGE = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
+_STAND_INS = {"?": np.dtype(np.uint8), "e": np.dtype(np.float32)}
+_NO_METADATA, _NO_ORIGIN = Metadata(), Origin()
 
 
 @dataclasses.dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -67,8 +69,8 @@ class Image:
             pixels=array,
             maxval=_checked_maxval(array, maxval),
             layout=_checked_layout(array, layout, has_range=maxval is not None),
-            metadata=metadata or Metadata(),
-            origin=Origin(),
+            metadata=metadata or _NO_METADATA,
+            origin=_NO_ORIGIN,
             frame=0,
             steps=(),
             _fields=dict(fields or {}),
@@ -162,8 +164,10 @@ class Image:
             changes.update(region=None, resolution=None)
         if self.metadata.icc and (new.color.shape[2:] != self.color.shape[2:] or not new.maxval):
             changes.update(icc=None)
-        result = self.replace(pixels=new.pixels, maxval=new.maxval, layout=new.layout)
-        return result.with_metadata(**changes) if changes else result
+        metadata = self.metadata._replace(**changes) if changes else self.metadata
+        return self.replace(
+            pixels=new.pixels, maxval=new.maxval, layout=new.layout, metadata=metadata
+        )
 
     def with_fields(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> "Image":
         """A new image with more fields. A name that is taken gets ``_2``, ``_3`` and so on."""
@@ -178,7 +182,7 @@ class Image:
 
     def with_metadata(self, **changes: Any) -> "Image":
         """A new image with some attributes of its `Metadata` replaced."""
-        return self.replace(metadata=dataclasses.replace(self.metadata, **changes))
+        return self.replace(metadata=self.metadata._replace(**changes))
 
     def with_name(self, *parts: str) -> "Image":
         """A generated image under a name: any folders, then a stem without extension."""
@@ -201,7 +205,9 @@ class Image:
     def replace(self, **attributes: Any) -> "Image":
         """A copy with attributes replaced and nothing checked or revised: for the engine."""
         new = object.__new__(Image)
-        new.__setstate__(vars(self) | attributes)
+        vars(new).update(vars(self), **attributes)
+        if "pixels" in attributes:
+            new.pixels.setflags(write=False)
         return new
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -226,7 +232,7 @@ class Image:
 
 def full_range(dtype: np.dtype[Any]) -> int | None:
     """The maxval that a type implies when nothing declares another."""
-    return _FULL_RANGE.get(dtype.str[1:])
+    return _FULL_RANGE.get(dtype)
 
 
 def quantize(values: Array, dtype: DTypeLike, maxval: float | None = None) -> Array:
@@ -257,8 +263,8 @@ def _frozen(array: Array, copy: bool) -> Array:
             "an image is numbers in rows x columns [x channels], "
             f"not {array.dtype} of shape {array.shape}"
         )
-    stand_ins = {"b1": "u1", "f2": "f4"}
-    dtype = np.dtype(stand_ins.get(array.dtype.str[1:], array.dtype.str[1:]))
+    dtype = _STAND_INS.get(array.dtype.char, array.dtype)
+    dtype = dtype if dtype.isnative else dtype.newbyteorder()
     owner = array.base if isinstance(array.base, np.ndarray) else array
     array = array.astype(dtype, copy=copy and (array.flags.writeable or owner.flags.writeable))
     if not copy:
@@ -268,13 +274,13 @@ def _frozen(array: Array, copy: bool) -> Array:
 
 
 def _checked_maxval(array: Array, maxval: float | None) -> float | None:
-    if maxval is None:
-        return None
+    if maxval is None or maxval == full_range(array.dtype):
+        return maxval and int(maxval)
     whole = array.dtype.kind in "ui"
     if array.dtype.kind == "c" or not 0 < maxval <= (np.iinfo(array.dtype).max if whole else 1e38):
         raise InvalidImage(f"maxval {maxval} does not suit {array.dtype} samples")
     maxval = int(maxval) if whole else float(maxval)
-    if maxval != full_range(array.dtype) and (array.max() > maxval or array.min() < 0):
+    if array.max() > maxval or array.min() < 0:
         raise InvalidImage(f"samples from {array.min()} to {array.max()} exceed maxval {maxval}")
     return maxval
 

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -61,8 +60,7 @@ class Resolution(NamedTuple):
         return (self.x * factor, self.y * factor) if factor else None
 
 
-@dataclass(frozen=True, eq=False)
-class Metadata:
+class Metadata(NamedTuple):
     """What a file said about its picture, in terms that every format shares.
 
     Attributes:
@@ -91,4 +89,4 @@ class Metadata:
     edited: bool = False
     exact: bool = False
     reduction: int = 1
-    native: Mapping[str, Any] = field(default_factory=dict)
+    native: Mapping[str, Any] = {}  # never changed in place

@@ -115,8 +115,14 @@ class Registry:
 
     def codec(self, word: str) -> Codec | None:
         """The codec with this name or extension."""
-        word = word.lower()
-        return next((c for c in self.codecs() if word == c.name or word in c.extensions), None)
+        word, known = word.lower(), self._codecs_by_word
+        if word not in known:
+            known[word] = next((c for c in self.codecs() if word in (c.name, *c.extensions)), None)
+        return known[word]
+
+    @cached_property
+    def _codecs_by_word(self) -> dict[str, Codec | None]:
+        return {}
 
     @cached_property
     def _bundled(self) -> dict[str, list[Plugin]]:
@@ -138,7 +144,8 @@ def _package(point: metadata.EntryPoint) -> str:
 
 def _plugins(tier: Tier, points: Iterable[metadata.EntryPoint]) -> dict[str, list[Plugin]]:
     found: dict[str, list[Plugin]] = {"operators": [], "codecs": []}
-    for point in sorted(points, key=lambda point: point.name):
+    # By name, but the light impro_* packages first: most lines then import no other.
+    for point in sorted(points, key=lambda p: (not p.module.startswith("impro_"), p.name)):
         if (group := point.group.removeprefix("impro.")) in found:
             source = DISTRIBUTION if tier == "bundled" else _package(point)
             found[group].append(Plugin(point.name, tier, source, point.load))

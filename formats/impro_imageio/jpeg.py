@@ -1,6 +1,5 @@
 """JPEG, through Pillow's libjpeg-turbo."""
 
-import dataclasses
 import io
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
@@ -24,7 +23,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
     picture = JpegImageFile(io.BytesIO(data))
     metadata, (width, height) = pillow.metadata_of(picture), picture.size
     if not picture.info.get("jfif_unit") and Base.XResolution not in exif.parse(metadata.exif):
-        metadata = dataclasses.replace(metadata, resolution=None)  # Pillow makes up 72 dpi
+        metadata = metadata._replace(resolution=None)  # Pillow makes up 72 dpi
     shape = (height, width, len(picture.getbands()))
     request.admit(shape, np.uint8, least_bytes=width * height // _PIXELS_PER_BYTE)
     full = Size(height, width) if exif.swaps_sides(metadata.exif) else Size(width, height)
@@ -34,11 +33,9 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
         raise ImproError("truncated: the JPEG data ends before the picture does")
     if picture.mode == "CMYK":
         samples = pillow.cmyk_to_rgb(picture, metadata.icc)
-        metadata = dataclasses.replace(metadata, icc=None)
+        metadata = metadata._replace(icc=None)
     resolution = metadata.resolution and metadata.resolution.scaled(1 / reduction, 1 / reduction)
-    metadata = dataclasses.replace(
-        metadata, reduction=reduction, resolution=resolution, native={"lossy": True}
-    )
+    metadata = metadata._replace(reduction=reduction, resolution=resolution, native={"lossy": True})
     yield exif.upright(Image(samples, metadata=metadata, copy=False))
 
 

@@ -4,7 +4,6 @@ Its format classes are used directly, not through `PIL.Image.open`, whose size g
 and lower than IMPRO's own limit.
 """
 
-import dataclasses
 import io
 
 import numpy as np
@@ -45,7 +44,7 @@ def frames(picture: PIL.Image.Image, count: int, metadata: Metadata, *, gray: bo
     channels += [3] * any(array[..., 3].min() < 255 for array in arrays)
     images = []
     for duration in durations:
-        timed = dataclasses.replace(metadata, duration=duration)
+        timed = metadata._replace(duration=duration)
         images.append(Image(np.take(arrays.pop(0), channels, axis=2), metadata=timed, copy=False))
     return [exif.upright(image) for image in images]
 

@@ -1,6 +1,5 @@
 """WebP. Animations are assembled here, because libwebp's own encoder merges equal frames."""
 
-import dataclasses
 import io
 import struct
 from collections.abc import Iterator, Sequence
@@ -32,8 +31,7 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     least = pillow.least_bytes(width * height, _LOSSY_PIXELS_PER_BYTE) * is_plain_lossy
     request.admit((height, width, 4), np.uint8, frames=len(frames) or 1, least_bytes=least)
     picture = WebPImageFile(io.BytesIO(data))
-    metadata = dataclasses.replace(
-        pillow.metadata_of(picture),
+    metadata = pillow.metadata_of(picture)._replace(
         plays=picture.info.get("loop", 0) if frames else 0,
         native={"lossy": _LOSSY in kinds},
     )

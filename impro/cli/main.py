@@ -1,5 +1,6 @@
 """From the words on the command line to an exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -40,6 +41,7 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except OSError:  # already reported; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares the interpreter a last search for garbage among numpy's modules
     sys.exit(status)
 
 

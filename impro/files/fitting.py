@@ -37,7 +37,7 @@ def suits(image: Image, codec: Codec) -> bool:
     if holds.lossy and (image.maxval != 255 or image.is_data):
         return False
     if image.maxval is None:
-        if image.dtype.name not in holds.dtypes and _exact_type(image, holds) is None:
+        if image.dtype not in holds.dtypes and _exact_type(image, holds) is None:
             return False
     elif holds.maxval is not True and image.maxval > 255 and holds.dtypes == ("uint8",):
         return False
@@ -53,7 +53,7 @@ def depends_on_content(image: Image, codec: Codec) -> bool:
     return holds is not None and (
         holds.lossy
         or _is_bitmap_format(holds)
-        or (image.maxval is None and image.dtype.name not in holds.dtypes)
+        or (image.maxval is None and image.dtype not in holds.dtypes)
     )
 
 
@@ -106,7 +106,7 @@ def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Im
         if not _is_two_level(image):
             raise ImproError(f"{name} holds only black and white: put `threshold` first")
         return image.with_pixels(image.pixels > 0, 1)
-    held = image.dtype.name in holds.dtypes
+    held = image.dtype in holds.dtypes
     if image.maxval is None:
         return image if held else _as_it_is(image, name, holds, losses)
     if held and (holds.maxval or image.maxval == full_range(image.dtype)):

@@ -24,7 +24,7 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 class Folder(NamedTuple):
-    """What the inputs in one folder share, so that a million of them stay small."""
+    """What the inputs in one folder share, so that a million stay small. Paths end in a slash."""
 
     given: str
     absolute: str
@@ -52,7 +52,7 @@ class Input(NamedTuple):
     def origin(self) -> Origin:
         return Origin(
             self.folder.given + self.name,
-            self.spool or os.path.join(self.folder.absolute, self.name),
+            self.spool or self.folder.absolute + self.name,
             self.folder.relative,
             "stdin" if self.name == "-" and self.spool else self.name.removesuffix(self.suffix),
             self.suffix,
@@ -72,13 +72,11 @@ def check_paths(paths: Sequence[str]) -> None:
 def identify(head: bytes, name: str, registry: Registry) -> tuple[Codec | None, str]:
     """A file's codec, by content or failing that by name, and its image extension if any."""
     suffix = sys.intern(os.path.splitext(name)[1])
-    codec = next((codec for codec in registry.codecs() if codec.recognize(head)), None)
-    if codec and suffix[1:].lower() in codec.extensions:
-        return codec, suffix
     named = registry.codec(suffix[1:]) if suffix else None
-    if named and named.recognize(head):  # such as a camera raw file, which is a TIFF too
+    if named and named.recognize(head):  # even if another would: a raw photo is a TIFF too
         return named, suffix
-    return codec or named, suffix if named else ""
+    codec = next((codec for codec in registry.codecs() if codec.recognize(head)), named)
+    return codec, suffix if named else ""
 
 
 def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) -> list[Input]:
@@ -98,7 +96,7 @@ def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) ->
             parts = PurePath(absolute).relative_to(common).parts if below else ()
             # Resolved as the system does it: after a link, ".." is not the folder before it.
             real = os.path.realpath(given) if ".." in given else absolute
-            folders[given] = Folder(given, real, "/".join(parts))
+            folders[given] = Folder(given, os.path.join(real, ""), "/".join(parts))
         return Input(folders[given], name)
 
     inputs: list[Input] = []

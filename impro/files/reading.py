@@ -40,7 +40,7 @@ class Reader:
         if not images:
             raise ImproError("the file holds no picture")
         for image in images:  # a codec need not have asked
-            ReadRequest(source.name, 0, self.max_pixels).admit(image.pixels.shape, image.dtype)
+            request.check_pixels(image.width, image.height)
         origin = origin._replace(frames=len(images))
         return [self._placed(image, origin, frame) for frame, image in enumerate(images)]
 

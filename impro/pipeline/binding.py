@@ -5,8 +5,6 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import typer
-
 from impro.arguments import Frames
 from impro.errors import UsageError, suggest
 from impro.parameters import REQUIRED, Deferred, Parameter
@@ -60,9 +58,13 @@ def labels(parameter: Parameter) -> list[str]:
 
 
 def _parse_options(synopsis: Synopsis, words: list[str]) -> dict[str, Any]:
+    import typer  # a line without options starts a tenth sooner without it
+
     def function() -> None: ...
 
-    options = [_as_typer(p) for p in synopsis.parameters if p.is_option]
+    options = [
+        _as_typer(p, typer.Option("/".join(labels(p)))) for p in synopsis.parameters if p.is_option
+    ]
     vars(function)["__signature__"] = inspect.Signature(options)
     function.__annotations__ = {option.name: option.annotation for option in options}
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -76,9 +78,9 @@ def _parse_options(synopsis: Synopsis, words: list[str]) -> dict[str, Any]:
     return dict(parsed)
 
 
-def _as_typer(parameter: Parameter) -> inspect.Parameter:
+def _as_typer(parameter: Parameter, option: object) -> inspect.Parameter:
     kind: Any = bool if parameter.is_flag else list[str] if parameter.repeats else str
-    annotation = Annotated[kind | None, typer.Option("/".join(labels(parameter)))]
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         parameter.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -13,7 +13,26 @@ from impro.pipeline.memory import Gate
 from impro.pipeline.tasks import Outcome, Task, Unit
 
 # Tasks quicker than this spend more time handing over Python's lock than they gain from threads.
-_QUICK_SECONDS = 0.001
+_QUICK_SECONDS = 0.0012
+_TRIAL_INTERVAL = 256
+
+
+class Pace:
+    """Decides from recent tasks whether threads are worth it."""
+
+    def __init__(self) -> None:
+        self.wants_threads = True
+        self._seconds = 10 * _QUICK_SECONDS
+        self._until_trial = 0
+
+    def record(self, seconds: float) -> None:
+        self._seconds += (seconds - self._seconds) / 8
+        self._until_trial -= 1
+        # On threads a task's time includes waiting for that lock, so only a trial can tell.
+        if self.wants_threads and self._seconds < 4 * _QUICK_SECONDS and self._until_trial < 0:
+            self.wants_threads, self._seconds = False, 0
+        elif not self.wants_threads and self._seconds > _QUICK_SECONDS:
+            self.wants_threads, self._until_trial = True, _TRIAL_INTERVAL
 
 
 def cores() -> int:
@@ -29,11 +48,10 @@ def run_on_threads(task: Task, units: Iterable[Unit], jobs: int) -> Generator[Ou
     del ahead
     gate = Gate()
     pending: deque[tuple[int, Future[Outcome]]] = deque()
-    pace = 10 * _QUICK_SECONDS
+    pace = Pace()
 
     def hand_over(ticket: int, outcome: Outcome) -> Iterator[Outcome]:
-        nonlocal pace
-        pace += (outcome.seconds - pace) / 8
+        pace.record(outcome.seconds)
         yield outcome
         gate.release(ticket)
 
@@ -50,7 +68,7 @@ def run_on_threads(task: Task, units: Iterable[Unit], jobs: int) -> Generator[Ou
             cleanup.callback(gate.close)
         for ticket, unit in enumerate(units):
             reserve = partial(gate.reserve, ticket)
-            if jobs > 1 and pace > _QUICK_SECONDS:
+            if jobs > 1 and pace.wants_threads:
                 pending.append((ticket, pool.submit(task, unit, reserve)))
                 yield from drain(2 * jobs)
             else:

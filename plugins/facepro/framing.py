@@ -12,6 +12,7 @@ from impro import Array, ImproError
 
 _SAMPLE = 15
 _SAMPLED_BYTES = 1 << 28  # of a long stream, only the start is held to sample from
+_SMALL_PIXELS = 1 << 17  # too few for a scene, in a set of tight pictures
 _SCENE_SHARE = 0.35  # a face that covers less of its picture is part of a scene
 # How far a face's side and place may differ from the library's within the same framing.
 _SIDE_RATIOS, _OFFSET, _ASPECT_RATIO = (0.78, 1.33), 0.23, 1.08
@@ -69,8 +70,11 @@ class Framing:
         return (
             not _SIDE_RATIOS[0] < ratio < _SIDE_RATIOS[1]
             or max(abs(x - self.face[0]), abs(y - self.face[1])) > _OFFSET
-            or not 1 / _ASPECT_RATIO < picture.aspect / self.aspect < _ASPECT_RATIO
+            or not self.has_shape_of(picture)
         )
+
+    def has_shape_of(self, picture: Picture) -> bool:
+        return 1 / _ASPECT_RATIO < picture.aspect / self.aspect < _ASPECT_RATIO
 
     def cut(self, picture: Picture, box: Box) -> Array:
         """The part of a picture that frames a face as this library does."""
@@ -88,8 +92,8 @@ class Framing:
         """
         if picture.is_crop and self.crops:
             return picture.gray
-        is_usual = abs(picture.aspect / self.aspect - 1) < _ASPECT_RATIO - 1
-        if is_founding and not self.crops and is_usual and picture.gray.size < 1 << 17:
+        is_usual = self.has_shape_of(picture) and picture.gray.size < _SMALL_PIXELS
+        if is_founding and is_usual and not self.crops:
             return picture.gray
         boxes = main_faces(picture.gray)
         if not self.crops:

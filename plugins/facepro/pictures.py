@@ -49,7 +49,7 @@ class Picture(NamedTuple):
 
 
 def resized(gray: Array, size: Size) -> Array:
-    """Stretched to a size, as the step `resize` does it."""
+    """Stretched to a size: by areas where it shrinks, and cubically where it grows."""
     least = (min(gray.shape[1], size[0]), min(gray.shape[0], size[1]))
     for goal, method in ((least, cv2.INTER_AREA), (tuple(size), cv2.INTER_CUBIC)):
         if gray.shape[::-1] != goal:

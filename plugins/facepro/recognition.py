@@ -20,6 +20,7 @@ from impro import Array, ImproError, Size, note
 LEARNT_COSINE = 0.75
 # A picture this like a member's is framed as that one is, so the detector need not look.
 _SAME_FRAMING_COSINE = 0.70
+_NEAR_FRAMING_COSINE = 0.55  # enough for `gabor`, which a slight shift does not mislead
 # Cutting a picture that was framed rightly hardly ever makes it this much more like a member.
 _REFRAMING_GAIN = 0.10
 _REFRAME = (
@@ -135,10 +136,13 @@ class Recognizer:
 
     def _misframed(self, picture: Picture, whole: Recognition) -> Box | None:
         """The face of a picture that is framed unlike those of a library that does not crop."""
-        boxes = main_faces(picture.gray) if whole.likeness < _SAME_FRAMING_COSINE else []
-        if not boxes or not boxes[0].is_clear:
+        framing = self._contents.framing
+        is_tolerant = self.model.method == "gabor" and framing.has_shape_of(picture)
+        if whole.likeness >= (_NEAR_FRAMING_COSINE if is_tolerant else _SAME_FRAMING_COSINE):
             return None
-        framing, box = self._contents.framing, boxes[0]
+        box = next(iter(main_faces(picture.gray)), None)
+        if box is None or not box.is_clear:
+            return None
         if framing.differs(picture, box):
             return box
         gain = self.judge(framing.cut(picture, box)).likeness - whole.likeness

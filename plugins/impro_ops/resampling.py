@@ -105,7 +105,9 @@ def _resample(array: Array, size: Size, filter: Filter) -> Array:
     if least != (width, height):
         if filter not in ("auto", "area"):
             return by_channel(lambda plane: _with_pillow(plane, size, filter), array)
-        array = cv2.resize(array, least, interpolation=cv2.INTER_AREA)
+        # So slight a reduction averages two neighbours either way, and linear is far quicker.
+        is_slight = filter == "auto" and min(least[0] / width, least[1] / height) >= 0.85
+        array = cv2.resize(array, least, interpolation=_OPENCV["linear" if is_slight else "area"])
     if least != size:
         array = cv2.resize(array, size, interpolation=_OPENCV.get(filter, cv2.INTER_CUBIC))
     return array

@@ -11,7 +11,7 @@ from impro import Array, Image, ImproError, convert
 Kernel: TypeAlias = Callable[[Array], Array]
 
 REFLECT = cv2.BORDER_REFLECT  # d c b a | a b c d, as in scipy
-_OPENCV_TYPES = ("uint8", "uint16", "int16", "float32", "float64")
+_OPENCV_TYPES = {np.dtype(name) for name in ("uint8", "uint16", "int16", "float32", "float64")}
 
 
 def real(image: Image) -> Image:
@@ -33,11 +33,11 @@ def by_channel(kernel: Kernel, array: Array, together: int = 1) -> Array:
 
 def on_color(image: Image, kernel: Kernel) -> Image:
     """An OpenCV kernel applied to the colour samples. Alpha stays as it is."""
-    is_native = image.dtype.name in _OPENCV_TYPES
+    is_native = image.dtype in _OPENCV_TYPES
     result = by_channel(kernel, image.color if is_native else floats(image), together=4)
     if result.dtype != image.dtype or image.alpha is not None:
         return image.with_values(result)
-    saturates_at = np.iinfo(image.dtype).max if image.dtype.kind == "u" else None
+    saturates_at = 256**image.dtype.itemsize - 1 if image.dtype.kind == "u" else None
     if image.maxval not in (None, saturates_at):
         result = np.clip(result, 0, image.dtype.type(image.maxval))
     return image.with_pixels(result, copy=False)

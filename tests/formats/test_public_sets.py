@@ -52,7 +52,7 @@ def test_tiffs(sets, netpbm):
             expected = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[..., 2::-1].astype(int)
             assert np.abs(image.pixels[..., :3] - expected).mean() < 1
             continue
-        twins = [twin for twin in path.parent.glob(f"{path.stem}.p?m")]
+        twins = list(path.parent.glob(f"{path.stem}.p?m"))
         portable = twins[0].read_bytes() if twins else netpbm("tifftopnm", "-byrow", path)
         samples, maxval = pam_samples(netpbm("pamtopam", input=portable))
         assert ("16" in path.name) <= (image.maxval == 65535), path.name

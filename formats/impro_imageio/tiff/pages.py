@@ -1,6 +1,5 @@
 """What the tags of a page mean for its samples."""
 
-import dataclasses
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -96,4 +95,4 @@ def _from_cmyk(samples: Array, metadata: Metadata) -> Image:
 
     inks = PIL.Image.frombytes("CMYK", samples.shape[1::-1], samples.tobytes())
     colors = pillow.cmyk_to_rgb(inks, metadata.icc)
-    return Image(colors, metadata=dataclasses.replace(metadata, icc=None), copy=False)
+    return Image(colors, metadata=metadata._replace(icc=None), copy=False)

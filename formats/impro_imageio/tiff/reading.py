@@ -1,6 +1,5 @@
 """From a TIFF file to images."""
 
-import dataclasses
 import logging
 import math
 import re
@@ -136,9 +135,7 @@ def _stack(
     stack, resolution = stacks.describe(tiff, index)
     metadata = pages.metadata_of(page, file)
     native = {**metadata.native, "tiff_stack": stack}
-    metadata = dataclasses.replace(
-        metadata, resolution=resolution or metadata.resolution, native=native
-    )
+    metadata = metadata._replace(resolution=resolution or metadata.resolution, native=native)
     data = _by_time_and_depth(series.asarray(maxworkers=1), series.axes)
     times, slices = data.shape[:2]
     for frame in range(times * slices):

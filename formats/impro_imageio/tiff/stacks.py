@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
 import tifffile
 
@@ -28,6 +27,8 @@ class Stack(NamedTuple):
 def describe(tiff: tifffile.TiffFile, index: int) -> tuple[Stack, Resolution | None]:
     """The description of one series, and its pixel size."""
     if tiff.is_ome:
+        from xml.etree import ElementTree
+
         pixels = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")[index]
         names = tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
         x, y = (float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "XY")

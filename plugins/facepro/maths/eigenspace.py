@@ -15,7 +15,7 @@ DEFAULT_VARIANCE = 0.95
 EXACT_LIMIT = 2500
 MOST_BY_DEFAULT = 400  # components that a large set keeps, even if they hold less than 95%
 
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 192
 _NOISE = 1e-7  # eigenvalues below this share of the largest are float32's rounding
 
 
@@ -86,7 +86,9 @@ class Eigenspace:
 
     def distance_from(self, rows: Rows, weights: Array) -> Array:
         """How far each row lies from the space, given its weights, shape (N,)."""
-        squares = [np.square(block, dtype=float).sum(axis=1) for block in _blocks(rows, self.mean)]
+        squares = [
+            np.einsum("ij,ij->i", block, block, dtype=float) for block in _blocks(rows, self.mean)
+        ]
         outside = np.concatenate(squares) - np.square(weights, dtype=float).sum(axis=1)
         return np.asarray(np.sqrt(np.maximum(outside, 0)))
 

@@ -29,38 +29,46 @@ def describe(face: Array) -> Array:
         return np.zeros(LENGTH, np.float32)
     padded = np.pad(np.log(small + 4), _PADDING, "reflect")
     spectrum = np.fft.fft2(padded - padded.mean()).astype(np.complex64)
-    (kernels, inverse), pooling = _bank(), _pooling()
-    # The inverse transform as two matrix products, which also drop the padding: at this size
-    # that is quicker than 40 FFTs.
-    rows = (inverse @ (kernels * spectrum[:, None]).reshape(len(spectrum), -1)).reshape(
-        -1, len(spectrum)
-    )
-    maps = np.abs(rows @ inverse.T).reshape(SIDE, len(_WAVELENGTHS), _ORIENTATIONS, SIDE)
+    maps = np.empty((SIDE, len(_WAVELENGTHS), _ORIENTATIONS, SIDE), np.float32)
+    for scale, (places, kernels, inverse) in enumerate(map(_filters, _WAVELENGTHS)):
+        rows = inverse @ (spectrum.take(places) * kernels).reshape(len(places), -1)
+        responses = rows.reshape(-1, len(places)) @ inverse.T
+        np.abs(responses.reshape(SIDE, _ORIENTATIONS, SIDE), out=maps[:, scale])
     energy = np.sqrt(np.einsum("ysox,ysox->ysx", maps, maps) / _ORIENTATIONS)[:, :, None]
-    maps /= energy + 0.4 * energy.mean(axis=(0, 3), keepdims=True) + 1e-12
-    vector = ((pooling @ maps.reshape(SIDE, -1)).reshape(-1, SIDE) @ pooling.T).ravel()
+    maps *= 1 / (energy + 0.4 * energy.mean(axis=(0, 3), keepdims=True) + 1e-12)
+    vector = ((_pooling() @ maps.reshape(SIDE, -1)).reshape(-1, SIDE) @ _pooling().T).ravel()
     vector -= vector.mean()
     return np.asarray(vector / (np.linalg.norm(vector) or 1))
 
 
 @cache
-def _bank() -> tuple[Array, Array]:
-    """The kernels' spectra as rows x kernels x columns, and the cropped inverse transform."""
+def _filters(wavelength: float) -> tuple[Array, Array, Array]:
+    """One scale's kernels, each on the B x B window of the spectrum outside which it vanishes.
+
+    Where the window lies changes only the phase of the response, so one small matrix inverts
+    them all and drops the padding too. That is three times as quick as 40 whole FFTs.
+
+    Returns:
+        The windows' places in the spectrum and the kernels' values there, both of shape
+        (B, orientations, B), and the inverse transform, shape (64, B).
+    """
     side = SIDE + 2 * _PADDING
-    across, down = np.meshgrid(*[np.fft.fftfreq(side)] * 2)
-    kernels = []
-    for wavelength in _WAVELENGTHS:
-        spread = 2 * (np.pi * _SIGMA_IN_WAVELENGTHS * wavelength) ** 2
-        envelope = np.exp(-spread * (across**2 + down**2))
-        for angle in np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS:
-            u, v = np.cos(angle) / wavelength, np.sin(angle) / wavelength
-            kernel = np.exp(-spread * ((across - u) ** 2 + (down - v) ** 2))
-            kernels.append(kernel - kernel[0, 0] * envelope)  # no response to a constant
-    bank = np.stack(kernels, axis=1)
-    bank[np.abs(bank) < 1e-12] = 0  # denormal numbers would slow the products down
-    places = np.arange(_PADDING, _PADDING + SIDE)
-    inverse = np.exp(2j * np.pi * np.outer(places, np.arange(side)) / side) / side
-    return bank.astype(np.float32), inverse.astype(np.complex64)
+    sigma = side / (2 * np.pi * _SIGMA_IN_WAVELENGTHS * wavelength)  # in bins of the spectrum
+    offsets = np.arange(-round(3.6 * sigma), round(3.6 * sigma) + 1)
+    angles = np.arange(_ORIENTATIONS)[:, None] * np.pi / _ORIENTATIONS
+    u, v = np.cos(angles) * side / wavelength, np.sin(angles) * side / wavelength
+    across, down = u.round().astype(int) + offsets, v.round().astype(int) + offsets[:, None, None]
+
+    def bell(x: Array, y: Array) -> Array:
+        return np.asarray(np.exp(-(x**2 + y**2) / (2 * sigma**2)))
+
+    kernels = bell(across - u, down - v) - bell(u, v) * bell(across, down)  # 0 for a constant
+    inverse = np.exp(2j * np.pi * np.outer(np.arange(SIDE) + _PADDING, offsets) / side) / side
+    return (
+        down % side * side + across % side,
+        kernels.astype(np.float32),
+        inverse.astype(np.complex64),
+    )
 
 
 @cache

@@ -15,9 +15,10 @@ from facepro.maths.trials import Trials
 Method: TypeAlias = Literal["eigen", "mlp", "fisher", "gabor"]
 
 FACE_COSINE = 0.30  # to the mean Gabor vector, below which a picture is not a face
-FEW_PEOPLE = 7  # up to this many give too few strangers to trust a calibration alone
-# So a face must also come this close to one of the named person's pictures.
+# Few people give too few strangers to trust a calibration alone. So a face must also come this
+# close to one of the named person's pictures, and the pixel methods need `gabor` to agree.
 _COSINE_FLOORS = {2: 0.75, 3: 0.73, 5: 0.70, 7: 0.66, 8: 0.50}
+_VERY_FEW_PEOPLE, _FEW_PEOPLE = 7, 14
 _LEAVE_ONE_OUT_LIMIT = 400  # pictures; beyond it people are left out in folds
 _FOLDS = 5
 
@@ -111,7 +112,7 @@ class Model:
             return cls(method, space, matcher, people, threshold or 0, mean_vector)
         strangers, members = run_trials()
         members, witness = members[~np.isnan(members)], None
-        if method != "gabor" and people <= FEW_PEOPLE:
+        if method != "gabor" and people <= _FEW_PEOPLE:
             witness = cls.fit("gabor", gallery, space, false_accept)
         if threshold is None:
             farthest = 255 * space.mean.size**0.5 if method == "eigen" else 2.0
@@ -144,7 +145,7 @@ class Model:
             if distances.argmin() != person or self.witness.doubt(
                 vector, person, distances[person], cosine
             ):
-                return f"gabor does not agree, as it must with {FEW_PEOPLE} people or fewer"
+                return f"gabor does not agree, as it must with {_FEW_PEOPLE} people or fewer"
         return None
 
 
@@ -153,7 +154,7 @@ def _calibrated(
 ) -> float:
     if method == "gabor" and not tried.strangers.size:  # no one to play the stranger
         return 1 - cosine_floor(people)
-    if method == "gabor" or (people > FEW_PEOPLE and tried.strangers.size):
+    if method == "gabor" or (people > _VERY_FEW_PEOPLE and tried.strangers.size):
         return trials.threshold(tried.strangers, false_accept, fit_tail=method == "gabor")
     # The witness keeps strangers out here. Among so few people a left-out one always lands near
     # somebody, and a threshold from that alone would turn the members away too.

@@ -138,7 +138,10 @@ def test_a_tight_library_given_other_framings(cli, data, orl):
         rows = cli(f"read {source} then face-recognize a.faces --json").rows
         people = [(row["person"], row["file"].split("/")[1]) for row in rows]
         assert all(said in (truth, "unknown") for said, truth in people)
-        assert np.mean([said == truth for said, truth in people]) >= 0.8
+        assert (
+            np.mean([row["nearest"] == truth for row, (_, truth) in zip(rows, people, strict=True)])
+            >= 0.95
+        )
 
 
 def test_a_scene_is_enrolled_in_the_librarys_framing(orl):

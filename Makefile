@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PYTEST := -m pytest -q -n auto --dist loadgroup
+
+.PHONY: demo test lint docs bench test-oldest
+.PRECIOUS: $(VENV)/with-%
+
+demo: $(VENV)/installed
+	@rm -rf demo
+	@$(BIN)/python examples/demo.py demo
+
+test: $(VENV)/with-test
+	$(BIN)/python $(PYTEST)
+
+lint: $(VENV)/with-test $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/installed
+	$(BIN)/python docs/make_reference.py
+
+bench: $(VENV)/with-bench
+	$(BIN)/python benchmarks/speed.py $(if $(ORL),--orl $(ORL))
+
+# The tests, with every dependency at its lower bound. It needs Python 3.11, for the old wheels.
+test-oldest:
+	$(PYTHON) -m venv --clear $(VENV)/oldest
+	sed -n '/^dependencies/,/^]/p;/^cluster/p' pyproject.toml | grep -o '[a-z][][a-z-]*>=[0-9.]*' \
+		| sed 's/>=/==/' > $(VENV)/oldest/pins.txt
+	$(VENV)/oldest/bin/python -m pip install -q -r $(VENV)/oldest/pins.txt -e ".[test]"
+	$(VENV)/oldest/bin/python $(PYTEST)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+$(VENV)/with-%: $(VENV)/installed
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	@touch $@

@@ -1,0 +1,81 @@
+"""The manual's commands and code run, its examples are the real files, and its reference is fresh."""
+
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import impro
+from facepro.sample import draw_face
+from impro.testing import check_operator
+from kit import ROOT, load, noise, photo, save
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:\]\(\.\./(examples/\w+\.py)\):\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def user_files(cli):
+    """What the manual supposes that a reader has."""
+    for person, picture in np.ndindex(4, 5):
+        save(f"people/s{person + 1}/{picture}.jpg", draw_face(0, person, picture))
+    for picture in range(3):
+        save(f"newcomer/{picture}.jpg", draw_face(0, 5, picture))
+        save(f"door/{picture}.jpg", draw_face(0, 6, picture))
+        save(f"scans/day{picture}/a.pgm", photo(channels=1, seed=picture))
+        save(f"photos/2020/{picture}.jpg", photo(seed=picture))
+        save(f"party/{picture}.jpg", np.pad(draw_face(0, picture, 6), 60, "edge"))
+    save("visitor.jpg", draw_face(0, 0, 7)), save("flat.pgm", photo(channels=1) // 2 + 100)
+    Path("clean.impro").write_text("median 3\nnormalize\n")
+    cli("read scans then write archive/ --format hips then write archive/more/")
+    Path("examples").symlink_to(ROOT / "examples")
+
+
+@pytest.mark.usefixtures("user_files")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_from_top_to_bottom(cli, page):
+    text, names = page.read_text(encoding="utf-8"), {}
+    for example, language, code in BLOCK.findall(text):
+        if example:
+            assert code == (ROOT / example).read_text()
+        elif language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for line in code.replace("\\\n", "").splitlines():
+                if line.startswith("impro ") and "--cluster" not in line:
+                    cli(re.sub(r" [>|] .*", "", line.removeprefix("impro ")))
+    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+
+
+def test_the_reference_is_not_stale():
+    page, pictures = runpy.run_path(ROOT / "docs" / "make_reference.py")["reference"]()
+    assert page == (ROOT / "docs" / "steps.md").read_text(encoding="utf-8"), "run `make docs`"
+    stored = {path.stem: load(path) for path in (ROOT / "docs/pictures/steps").iterdir()}
+    assert stored.keys() == pictures.keys(), "run `make docs`"
+    for name in stored.keys() - {"noise", "dither"}:  # these amplify a library's last bit
+        assert np.abs(pictures[name].values - stored[name]).mean() < 2, f"{name}: run `make docs`"
+
+
+@pytest.mark.parametrize("name", ["brighten", "exposure", "pages", "row_means", "background", "wedge", "smear"])
+def test_an_example_operator_is_sound(name):
+    for function in runpy.run_path(ROOT / "examples" / f"{name}.py")["impro_operators"]():
+        check_operator(function)
+
+
+def test_the_example_codec(cli):
+    impro.write(impro.Image(array := noise(3, 4, 4, dtype="uint16")), "a.png")
+    cli(f"--plugin {ROOT}/examples/farbfeld.py read a.png then write a.ff")
+    assert Path("a.ff").read_bytes() == b"farbfeld\0\0\0\4\0\0\0\3" + array.astype(">u2").tobytes()
+    cli(f"--plugin {ROOT}/examples/farbfeld.py read a.ff then write a.npy")
+    assert np.array_equal(np.load("a.npy"), array)
+
+
+def test_the_demo_knows_a_member_and_a_stranger():
+    shown = subprocess.check_output([sys.executable, ROOT / "examples" / "demo.py", "demo"], text=True)
+    assert re.search(r"s7/8.png +known +s7 ", shown)
+    assert re.search(r"s12/1.png +unknown ", shown)
