@@ -88,7 +88,9 @@ def section(synopsis, has_picture):
 
 def reference():
     """The page, and its pictures by step."""
-    entries = [e for e in Vocabulary(Registry()).entries() if not e.operator or e.operator.is_bundled]
+    entries = [
+        e for e in Vocabulary(Registry()).entries() if not e.operator or e.operator.is_bundled
+    ]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         impro.write(scene(), "scene.png")
         impro.write(generate.gradient("160x120", direction="radial"), "other.png")
@@ -106,7 +108,9 @@ def front_picture():
         run("face-sample then write faces/")
         run("read faces/s[1-5]/[1-5].png then face-train a.faces")
         probes = "faces/s[1-5]/8.png faces/s1[12]/1.png"
-        return run(f"read {probes} then face-recognize a.faces then montage --caption person --columns 7")[-1]
+        return run(
+            f"read {probes} then face-recognize a.faces then montage --caption person --columns 7"
+        )[-1]
 
 
 if __name__ == "__main__":

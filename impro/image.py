@@ -19,7 +19,7 @@ Layout: TypeAlias = Literal["gray", "gray-alpha", "rgb", "rgba", "bands"]
 LAYOUTS: dict[int, Layout] = {1: "gray", 2: "gray-alpha", 3: "rgb", 4: "rgba"}
 NAME_FIELDS = ("file", "dir", "stem", "ext", "frame")
 _FULL_RANGE = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
-_STAND_INS = {"?": np.dtype(np.uint8), "e": np.dtype(np.float32)}
+_STAND_INS: dict[str, np.dtype[Any]] = {"?": np.dtype(np.uint8), "e": np.dtype(np.float32)}
 _NO_METADATA, _NO_ORIGIN = Metadata(), Origin()
 
 

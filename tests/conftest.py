@@ -40,12 +40,13 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsysbinary):
     """Run a line in this process, and require its exit status."""
 
     def run(line, status=0):
-        capsys.readouterr()
-        finished = Finished(execute(split_words(line)), *capsys.readouterr())
+        capsysbinary.readouterr()
+        code = execute(split_words(line))
+        finished = Finished(code, *(part.decode(errors="replace") for part in capsysbinary.readouterr()))
         assert finished.status == status, finished.err
         assert "Traceback" not in finished.err or "--debug" in line
         return finished

@@ -15,7 +15,9 @@ from impro.testing import check_operator
 from kit import ROOT, load, noise, photo, save
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(?:\]\(\.\./(examples/\w+\.py)\):\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"(?:\]\(\.\./(examples/\w+\.py)\):\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL
+)
 
 
 @pytest.fixture
@@ -61,7 +63,9 @@ def test_the_reference_is_not_stale():
         assert np.abs(pictures[name].values - stored[name]).mean() < 2, f"{name}: run `make docs`"
 
 
-@pytest.mark.parametrize("name", ["brighten", "exposure", "pages", "row_means", "background", "wedge", "smear"])
+@pytest.mark.parametrize(
+    "name", ["brighten", "exposure", "pages", "row_means", "background", "wedge", "smear"]
+)
 def test_an_example_operator_is_sound(name):
     for function in runpy.run_path(ROOT / "examples" / f"{name}.py")["impro_operators"]():
         check_operator(function)
@@ -76,6 +80,8 @@ def test_the_example_codec(cli):
 
 
 def test_the_demo_knows_a_member_and_a_stranger():
-    shown = subprocess.check_output([sys.executable, ROOT / "examples" / "demo.py", "demo"], text=True)
+    shown = subprocess.check_output(
+        [sys.executable, ROOT / "examples" / "demo.py", "demo"], text=True
+    )
     assert re.search(r"s7/8.png +known +s7 ", shown)
     assert re.search(r"s12/1.png +unknown ", shown)

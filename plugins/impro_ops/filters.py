@@ -90,7 +90,7 @@ def bilateral(
         sigma: How far to smooth, in pixels.
         contrast: The difference that counts as an edge, as a value or a percentage.
 
-    Example: bilateral 3
+    Example: noise 3% then bilateral 3
     """
     step, side = in_samples(contrast, image), 2 * max(round(2 * sigma), 1) + 1
 
@@ -108,7 +108,7 @@ def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
     Args:
         strength: About the noise's standard deviation, as a value or a percentage.
 
-    Example: denoise 6%
+    Example: noise 6% then denoise 6%
     """
     white = convert.white(image)
     dtype, norm = (np.uint8, cv2.NORM_L2) if image.dtype == np.uint8 else (np.uint16, cv2.NORM_L1)

@@ -143,6 +143,7 @@ def regions(
     intensity: Image | None = None,
     min_area: Annotated[int, Range(1)] = 1,
     labels: bool = False,
+    summary: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Give one row per object of a mask or of `label`: area, centre x and y, and box, in pixels.
 
@@ -150,29 +151,38 @@ def regions(
         intensity: Also report each object's mean, min, max and sum in this image.
         min_area: Leave out objects of fewer pixels.
         labels: Take each grey level as one object, for labels that were saved as a picture.
+        summary: Give one row per image instead: the number of objects, and their total area.
 
     Example: threshold otsu then regions
     """
-    from scipy import ndimage
-
-    is_labelled = image.channels == 1 and image.dtype.kind in "iu" and image.pixels.min() >= 0
-    is_labelled &= labels or (image.maxval is None and image.dtype.itemsize >= 4)
-    numbered = image.pixels if is_labelled else label(image).pixels
     if intensity is not None:
         check_same_size(image, intensity)
     brightness = None if intensity is None else samples.gray(intensity).color
-    names = np.union1d(numbered[numbered != 0], [0])
-    dense = numbered if names[-1] < len(names) else np.searchsorted(names, numbered)
-    count = 0
-    for index, box in enumerate(ndimage.find_objects(dense), start=1):
-        inside = dense[box] == index
-        if inside.sum() >= min_area:
-            count += 1
-            yield {"label": int(names[index]), **_shape(inside, box)} | (
-                {} if brightness is None else _brightness(brightness[box][inside])
-            )
-    if not count:
+    rows = [
+        {"label": number, **_shape(inside, box)}
+        | ({} if brightness is None else _brightness(brightness[box][inside]))
+        for number, box, inside in _objects(image, labels)
+        if inside.sum() >= min_area
+    ]
+    if summary:
+        yield {"objects": len(rows), "area": sum(row["area"] for row in rows)}
+    elif not rows:
         note("regions: no objects found")
+    else:
+        yield from rows
+
+
+def _objects(image: Image, has_labels: bool) -> Iterator[tuple[int, tuple[slice, slice], Array]]:
+    """Each object's number, its box, and which pixels of the box it covers."""
+    from scipy import ndimage
+
+    could_be_labels = image.channels == 1 and image.dtype.kind in "iu" and image.pixels.min() >= 0
+    is_wide = image.maxval is None and image.dtype.itemsize >= 4
+    numbered = image.pixels if could_be_labels and (has_labels or is_wide) else label(image).pixels
+    numbers = np.union1d(numbered[numbered != 0], [0])
+    dense = numbered if numbers[-1] < len(numbers) else np.searchsorted(numbers, numbered)
+    for index, box in enumerate(ndimage.find_objects(dense), start=1):
+        yield int(numbers[index]), box, dense[box] == index
 
 
 def _shape(inside: Array, box: tuple[slice, slice]) -> dict[str, Any]:

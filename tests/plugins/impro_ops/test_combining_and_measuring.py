@@ -124,6 +124,8 @@ def test_regions_agree_with_scikit_image(cli, steps):
     ).rows
     regions = skmeasure.regionprops(skmeasure.label(array > 150), array)
     assert len(rows) == len(regions) > 3
+    (summary,) = cli(f"read a.png then threshold 150 {steps} then regions --summary --json").rows
+    assert (summary["objects"], summary["area"]) == (len(regions), np.sum(array > 150))
     for row, region in zip(rows, regions, strict=True):
         box = (row["top"], row["left"], row["top"] + row["height"], row["left"] + row["width"])
         assert (row["area"], box) == (region.area, region.bbox)
