@@ -94,10 +94,8 @@ def non_faces(faces):
     for method in ("gabor", "eigen", "fisher", "mlp"):
         library = Library.train(*flat(faces[:, :5]), method=method)
         statuses = [library.recognize(crop).status for crop in crops]
-        yield (
-            f"{len(crops)} non-faces, {method}",
-            f"known {statuses.count('known')}, not-a-face {statuses.count('not-a-face') / len(crops):.1%}",
-        )
+        known, refused = statuses.count("known"), statuses.count("not-a-face") / len(crops)
+        yield f"{len(crops)} non-faces, {method}", f"known {known}, not-a-face {refused:.1%}"
 
 
 def scenes(faces):

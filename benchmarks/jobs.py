@@ -51,6 +51,7 @@ def names_agree(ours, theirs):
 
 PEER = 'python "$PEERS"'
 EQUALIZE = "resize 128x128 then equalize then write {out}/"
+MOGRIFY = "gm mogrify -output-directory ../{out} -resize 128x128! -equalize"
 SHARPEN = "-1,-1,-1,-1,16,-1,-1,-1,-1"
 MAGICK = "-shave 100x100 -filter triangle -resize 90%"
 TRAIN = "impro read 'orl/*/[1-5].pgm' then face-train"
@@ -61,9 +62,9 @@ JOBS = {
         [inputs.pgms],
         {
             "IMPRO": f"impro read pgms then {EQUALIZE}",
-            "gm mogrify": "cd pgms && gm mogrify -output-directory ../{out} -resize 128x128! -equalize *.pgm",
-            "gm mogrify, a process per core": "cd pgms && ls | OMP_NUM_THREADS=1 xargs -P $(nproc) -n 500 "
-            "gm mogrify -output-directory ../{out} -resize 128x128! -equalize",
+            "gm mogrify": f"cd pgms && {MOGRIFY} *.pgm",
+            "gm mogrify, a process per core": "cd pgms && ls | "
+            f"OMP_NUM_THREADS=1 xargs -P $(nproc) -n 500 {MOGRIFY}",
         },
         pictures_agree(30),
     ),
@@ -75,7 +76,8 @@ JOBS = {
         [inputs.jpegs],
         {
             "IMPRO": "impro read jpegs then resize 512x512 --fit inside then write {out}/",
-            "mogrify with jpeg:size": "mogrify -path {out} -define jpeg:size=1024x1024 -resize 512x512 -quality 90 jpegs/*.jpg",
+            "mogrify with jpeg:size": "mogrify -path {out} -define jpeg:size=1024x1024 "
+            "-resize 512x512 -quality 90 jpegs/*.jpg",
             "pyvips, threaded": f"{PEER} thumbnails {{out}}",
         },
         pictures_agree(32),
@@ -86,7 +88,8 @@ JOBS = {
         {
             "IMPRO": "impro read big.tif then crop 4800x4800 then resize 90% "
             "then convolve '-1,-1,-1;-1,16,-1;-1,-1,-1' --normalize then write {out}/a.tif",
-            "ImageMagick": f"convert big.tif {MAGICK} -define convolve:scale=! -morphology Convolve 3x3:{SHARPEN} {{out}}/a.tif",
+            "ImageMagick": f"convert big.tif {MAGICK} -define convolve:scale=! "
+            f"-morphology Convolve 3x3:{SHARPEN} {{out}}/a.tif",
             "GraphicsMagick": f"gm convert big.tif {MAGICK} -convolve {SHARPEN} {{out}}/a.tif",
             "pyvips": f"{PEER} sharpen {{out}}",
         },
@@ -142,7 +145,8 @@ JOBS = {
         "`face-recognize`, 200 pictures",
         [inputs.orl, inputs.models],
         {
-            "IMPRO": "impro read 'orl/*/[6-9].pgm' 'orl/*/10.pgm' then face-recognize models/a.faces --json > {out}/rows",
+            "IMPRO": "impro read 'orl/*/[6-9].pgm' 'orl/*/10.pgm' "
+            "then face-recognize models/a.faces --json > {out}/rows",
             "cv2.face script": f"{PEER} opencv_recognize {{out}} > {{out}}/rows",
         },
         names_agree,
@@ -151,7 +155,8 @@ JOBS = {
         "`face-train` at scale",
         [inputs.crowd],
         {
-            "IMPRO, 2,000 pictures of 200": "impro read 'crowd/s0[01]*' crowd/s0200 then face-train {out}/a.faces",
+            "IMPRO, 2,000 pictures of 200": "impro read 'crowd/s0[01]*' crowd/s0200 "
+            "then face-train {out}/a.faces",
             "IMPRO, 20,000 of 2,000": "impro read crowd then face-train {out}/a.faces",
         },
         most_runs=1,

@@ -67,7 +67,8 @@ def run(name, job, runs):
         agreement = job.agree(outputs[ours], outputs[who]) if job.agree and who != ours else ""
         title = job.title if who == ours else ""
         print(
-            f"| {title} | {who} | {seconds:.2f} | {peak:.0f} | {seconds / baseline:.2f} | {agreement} |",
+            f"| {title} | {who} | {seconds:.2f} | {peak:.0f} "
+            f"| {seconds / baseline:.2f} | {agreement} |",
             flush=True,
         )
     shutil.rmtree(Path("out", name))
@@ -98,7 +99,8 @@ def main():
             shutil.copytree(arguments.orl, folder / "orl")
         os.chdir(folder)
         print(
-            "\n| Job | Program | Seconds | Peak MB | Time over IMPRO's | Agreement |\n|---|---|--:|--:|--:|---|"
+            "\n| Job | Program | Seconds | Peak MB | Time over IMPRO's | Agreement |\n"
+            "|---|---|--:|--:|--:|---|"
         )
         for name in arguments.jobs or JOBS:
             run(name, JOBS[name], arguments.runs)

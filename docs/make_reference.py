@@ -26,8 +26,8 @@ OPENING = """\
 result on the right; plain numbers are stretched from black to white for showing.
 
 - Borders reflect, unless a step uncovers new canvas.
-- A step keeps the sample type, the maxval and alpha, unless changing them is its job. "Plain floats"
-  have no declared range: put `normalize` after such a step to write PNG or PGM.
+- A step keeps the sample type, the maxval and alpha, unless changing them is its job.
+- "Plain floats" have no declared range: put `normalize` after such a step to write PNG or PGM.
 - A level is a sample value, such as `128`, or a percentage of white, such as `50%`.
 - A step that cannot work on an image names the step to put first.
 """

@@ -107,6 +107,10 @@ class Parameter:
 
     def accept(self, value: Any) -> Any:
         """The checked value of an argument given from Python, where text counts as a word."""
+        if OutputFile in self.types and isinstance(value, str | Path):
+            return OutputFile(Path(value), Path(value))
+        if Image in self.types and isinstance(value, str | Path):
+            raise UsageError(f"{self.name} must be an image: read it with impro.read")
         if isinstance(value, str) or (type(value) is int and self.types == self._choice_types):
             return self.convert(str(value))
         return self._bounded(value)

@@ -17,7 +17,7 @@ from impro.image import Array, Image, Layout
 from impro.metadata import Metadata, Origin
 from impro.notes import listening
 from impro.operators import Gives, Operator, Takes
-from impro.parameters import REQUIRED, Deferred
+from impro.parameters import REQUIRED, Deferred, Parameter
 from impro.pipeline.binding import bind
 from impro.pipeline.grammar import split_words
 from impro.pipeline.stages import as_row
@@ -113,9 +113,9 @@ def _arguments(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]
         if parameter.is_variadic:
             value, rest = rest, []
         elif rest and not parameter.is_option:
-            value = parameter.accept(rest.pop(0))
+            value = _given(parameter, rest.pop(0))
         elif parameter.name in kwargs:
-            value = parameter.accept(kwargs.pop(parameter.name))
+            value = _given(parameter, kwargs.pop(parameter.name))
         elif (value := parameter.default) is REQUIRED:
             if Image not in parameter.types:
                 raise TypeError(f"give {operator.name}'s '{parameter.name}' to check_operator")
@@ -124,6 +124,10 @@ def _arguments(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]
     if rest or kwargs:
         raise TypeError(f"{operator.name} does not take {[*rest, *kwargs]}")
     return arguments
+
+
+def _given(parameter: Parameter, value: Any) -> Any:
+    return parameter.convert(value) if isinstance(value, str) else parameter.accept(value)
 
 
 def _supplied(value: Any, image: Image | None, folder: str) -> Any:

@@ -46,7 +46,9 @@ def cli(capsysbinary):
     def run(line, status=0):
         capsysbinary.readouterr()
         code = execute(split_words(line))
-        finished = Finished(code, *(part.decode(errors="replace") for part in capsysbinary.readouterr()))
+        finished = Finished(
+            code, *(part.decode(errors="replace") for part in capsysbinary.readouterr())
+        )
         assert finished.status == status, finished.err
         assert "Traceback" not in finished.err or "--debug" in line
         return finished

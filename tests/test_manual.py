@@ -1,4 +1,4 @@
-"""The manual's commands and code run, its examples are the real files, and its reference is fresh."""
+"""The manual's commands run, its examples are the real files, and its reference is fresh."""
 
 import re
 import runpy

@@ -167,9 +167,13 @@ def _common(folders: Sequence[str]) -> str:
         return ""
 
 
-def _natural(name: str) -> list[str | int]:
-    pieces = re.split(r"([0-9]+)", name.casefold())
-    return [*(int(piece) if i % 2 else piece for i, piece in enumerate(pieces)), -1, name]
+def _natural(name: str) -> str:
+    """A sort key in which each number follows its own length, so that 9 comes before 10."""
+
+    def by_length(number: re.Match[str]) -> str:
+        return f"{len(number[1]):03}{number[1]}"
+
+    return re.sub(r"0*([0-9]+)", by_length, name.casefold()) + "\0" + name
 
 
 class _Walk:

@@ -135,9 +135,8 @@ class Builder:
         if isinstance(stage, Keep):
             self._kept.add(stage.name)
         elif isinstance(stage, Use) and stage.name not in self._kept:
-            raise UsageError(
-                f"no image is kept as '{stage.name}' at this point.{suggest(stage.name, self._kept)}"
-            )
+            hint = suggest(stage.name, self._kept)
+            raise UsageError(f"no image is kept as '{stage.name}' at this point.{hint}")
         elif isinstance(stage, Store):
             self._need(name for name in stage.sink.target.needed_fields if name != "index")
             if isinstance(stage.sink, Copier) and not isinstance(self._stages[0], Read):

@@ -71,7 +71,7 @@ class Study:
 def splits_of(
     people: Sequence[str], per_person: int | None, count: int | None, strangers: int, seed: int
 ) -> list[Split]:
-    """Seeded random splits; without a count, the first pictures train and the last people are strangers."""
+    """Random splits, or one in which the first pictures train and the last people stay out."""
     numbers: dict[str, int] = {}
     labels = np.array([numbers.setdefault(person, len(numbers)) for person in people])
     if strangers >= len(numbers):

@@ -57,7 +57,7 @@ class Library(Contents):
         return self.recognizer.recognize(Picture.of(picture), threshold, face_threshold)
 
     def enroll(self, pictures: Iterable[AnyPicture], people: Iterable[str]) -> Self:
-        """Add pictures or people. The eigenfaces stay; the matcher and its threshold are refitted."""
+        """Add pictures or people. The eigenfaces stay; matcher and threshold are refitted."""
         labelled = zip(pictures, people, strict=True)
         return self.joined_by(training.gather(labelled, self.settings.size, self.framing)[1])
 

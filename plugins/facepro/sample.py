@@ -56,7 +56,7 @@ def draw_face(seed: int, person: int, picture: int) -> Array:
         line=trait(2, 3.5),
     )
 
-    # A complexion and a backdrop of its own, without which drawings are far more alike than people are.
+    # A complexion and a backdrop of its own, or drawings are far more alike than people.
     blotches = cv2.resize(trait(-1, 1, (16, 13)), canvas.shape[::-1], interpolation=cv2.INTER_CUBIC)
     canvas = np.clip(canvas * (1 + 0.2 * blotches), 0, 255)
 

@@ -28,9 +28,9 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
     "CREATE TABLE description (json TEXT NOT NULL)",
     "CREATE TABLE arrays (id INTEGER PRIMARY KEY, npy BLOB NOT NULL)",
-    "CREATE TABLE members (id INTEGER PRIMARY KEY, person TEXT NOT NULL, is_learnt INTEGER NOT NULL,"
-    " digest BLOB NOT NULL, aspect REAL NOT NULL, width INTEGER NOT NULL, pixels BLOB NOT NULL,"
-    " vector BLOB NOT NULL)",
+    "CREATE TABLE members (id INTEGER PRIMARY KEY, person TEXT NOT NULL,"
+    " is_learnt INTEGER NOT NULL, digest BLOB NOT NULL, aspect REAL NOT NULL,"
+    " width INTEGER NOT NULL, pixels BLOB NOT NULL, vector BLOB NOT NULL)",
 )
 # The only classes that a file can name. They hold numbers, and building one runs nothing.
 _CLASSES = {

@@ -44,7 +44,7 @@ def on_color(image: Image, kernel: Kernel) -> Image:
 
 
 def blended(image: Image, kernel: Kernel) -> Image:
-    """A kernel that mixes neighbours. With alpha they count by their opacity, so no fringe forms."""
+    """A kernel that mixes neighbours. They count by their opacity, so that no fringe forms."""
     if image.alpha is None:
         return on_color(image, kernel)
     maxval = convert.white(image)

@@ -165,7 +165,7 @@ def show(
             max(int(image.width * scale + 1e-6), 1), 2 * max(round(image.height * scale / 2), 1)
         )
         colors = convert.to_rgb(resized(convert.for_display(image), size, "area")).pixels
-        cell = "\x1b[38;2;{};{};{};48;2;{};{};{}m\N{UPPER HALF BLOCK}"  # two pixels, one above the other
+        cell = "\x1b[38;2;{};{};{};48;2;{};{};{}m\N{UPPER HALF BLOCK}"  # two pixels
         for row in np.dstack([colors[::2], colors[1::2]]).tolist():
             print(*(cell.format(*pair) for pair in row), "\x1b[0m", sep="")
         print("".join(c if c.isprintable() else "?" for c in image.origin.file))

@@ -119,8 +119,8 @@ def test_200_megapixels_open_without_a_warning(cli, suffix):
 
 
 SEEDS = [
-    b"HIPS\nme\nseq\n2\n\n2\n2\n2\n2\n0\n0\n1\n1\n2\nh\n1\n\n3\ndepth i 1 2\nx f 2 0\ncmap b 3 8\n12\n"
-    + bytes(range(28)),
+    b"HIPS\nme\nseq\n2\n\n2\n2\n2\n2\n0\n0\n1\n1\n2\nh\n1\n\n3\n"
+    b"depth i 1 2\nx f 2 0\ncmap b 3 8\n12\n" + bytes(range(28)),
     b"HIPS\n\n\n1\n\n1\n2\n1\n2\n0\n0\n3\n1\n2\nh\n1\n\n1\nimpro_maxval c 2 0\n4\n9\0\0\0"
     + bytes(8),
     b"me\n\n1\n\n2\n9\n1\n1\n0\nh|\\\ni\nd\n.\nabcd",

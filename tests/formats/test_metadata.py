@@ -179,7 +179,8 @@ def test_animations_keep_frames_and_timing(cli, source, target):
         f"a.{source}", save_all=True, append_images=rest, duration=[30, 200, 70], loop=0, **options
     )
     cli(
-        f"read a.{source} then flip vertical then write b.{target} then multiply 0 then crop 8x1 --at 0,0 then write equal.{target}"
+        f"read a.{source} then flip vertical then write b.{target} "
+        f"then multiply 0 then crop 8x1 --at 0,0 then write equal.{target}"
     )
     with PIL.Image.open(f"b.{target}") as picture:
         assert picture.info["loop"] == 0

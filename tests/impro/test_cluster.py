@@ -62,7 +62,8 @@ def test_same_files_and_rows_as_a_local_run(cli, cluster):
     cli("read in then face-train a.faces")
     Path("in/bad.png").touch()
     half = plugin("p.py", "def half(i: Image) -> Image: return i.with_values(i.values / 2)")
-    line = f"read in then face-recognize a.faces then half then add in/s1/1.png {half} --json then write"
+    steps = "face-recognize a.faces then half then add in/s1/1.png"
+    line = f"read in {half} --json then {steps} then write"
     local, remote = run(f"{line} local/"), run(f"{line} remote/ --cluster {cluster}")
     assert (remote.returncode, remote.stderr) == (1, local.stderr)
     assert remote.stdout == local.stdout != ""
@@ -81,9 +82,8 @@ def test_whole_stream_steps_between_remote_ones(cli, cluster):
 def test_a_killed_worker_loses_and_doubles_nothing(cluster):
     for number in range(24):
         save(f"in/{number}.png")
-    done = run(
-        f"read in then write out/ then die-once --json --cluster {cluster} {plugin('p.py', DIE_ONCE)}"
-    )
+    dying = plugin("p.py", DIE_ONCE)
+    done = run(f"read in then write out/ then die-once --json --cluster {cluster} {dying}")
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     assert (done.returncode, done.stderr, Path("died").exists()) == (0, "", True)
     assert [row["file"] for row in rows] == [f"in/{number}.png" for number in range(24)]

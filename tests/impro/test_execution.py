@@ -132,7 +132,8 @@ def test_a_pipeline_is_lazy():
 def test_slow_steps_run_side_by_side(cli):
     for number in range(3):
         save(f"in/{number}.pgm")
-    source = "import threading\nALL = threading.Barrier(3)\ndef meet(i: Image) -> dict:\n return {'n': ALL.wait(20)}"
+    source = "import threading\nALL = threading.Barrier(3)\n"
+    source += "def meet(i: Image) -> dict: return {'n': ALL.wait(20)}"
     rows = cli(f"read in then meet --jobs 3 --json {plugin('p.py', source)}").rows
     assert sorted(row["n"] for row in rows) == [0, 1, 2]
 

@@ -94,7 +94,7 @@ class Eigenspace:
 
 
 def _blocks(rows: Rows, mean: Array | None = None, size: int = _BLOCK_ROWS) -> Iterator[Array]:
-    """A few rows at a time, centred as float32: all of a large set would be four times its bytes."""
+    """A few rows at a time, centred as float32: all at once would take four times the bytes."""
     for start in range(0, len(rows), size):
         block = np.asarray(rows[start : start + size])
         block = block.reshape(len(block), -1)

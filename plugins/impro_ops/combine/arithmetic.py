@@ -161,7 +161,8 @@ def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Ar
     right = np.atleast_3d(values)
     if right.shape[2] not in (1, left.shape[2]) and (left.shape[2], right.shape[2]) != (1, 3):
         raise ImproError(
-            f"{left.shape[2]} channels do not pair with {right.shape[2]}: put `gray` or `channel` first"
+            f"{left.shape[2]} channels do not pair with {right.shape[2]}: "
+            "put `gray` or `channel` first"
         )
     return left, right
 

@@ -105,7 +105,8 @@ def _alike(images: Iterable[Image]) -> tuple[Image, Iterator[Array]]:
         name = image.origin.file or "an image"
         if image.channels != first.channels:
             raise ImproError(
-                f"{name} is {image.layout}, not {first.layout}: put `gray`, `rgb` or `flatten` first"
+                f"{name} is {image.layout}, not {first.layout}: "
+                "put `gray`, `rgb` or `flatten` first"
             )
         if image.maxval is None and (first.maxval is not None or image.dtype != first.dtype):
             raise ImproError(f"{name} has another kind of samples: put `depth plain` first")

@@ -41,7 +41,7 @@ def montage(
     Args:
         columns: Default: enough to make the sheet about square.
         cell: The room for each picture. Default: its own size, up to 160x160.
-        caption: The fields to print below each, such as person,distance; or none. Default: its name.
+        caption: Fields to print below each, such as person,distance; or none. Default: its name.
 
     Example: tiles 80x60 then montage --caption x,y
     """

@@ -36,7 +36,8 @@ def test_eigenfaces_from_pgm_and_from_hips(cli, data):
     answers = []
     for folder, suffix in ((data / "orl", "pgm"), ("hips", "hips")):
         cli(f"read {folder}/*/[1-5].{suffix} then face-train {suffix}.faces --method eigen")
-        line = f"read {folder}/*/[6-9].{suffix} {folder}/*/10.{suffix} then face-recognize {suffix}.faces"
+        probes = f"{folder}/*/[6-9].{suffix} {folder}/*/10.{suffix}"
+        line = f"read {probes} then face-recognize {suffix}.faces"
         answers.append(
             [(row.pop("file").split("/")[-2], row) for row in cli(f"{line} --json").rows]
         )

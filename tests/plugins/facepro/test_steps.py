@@ -142,9 +142,7 @@ def test_the_training_set_can_be_part_of_the_members(cli):
 
 
 def test_projecting_and_rebuilding(cli):
-    cli(
-        "read faces/s[1-9]/[1-5].png then face-train a.faces --components 44 --size 92x112 --overwrite"
-    )
+    cli("read faces/s?/[1-5].png then face-train a.faces --components 44 --size 92x112 --overwrite")
     cli("face-eigenfaces a.faces --raw then stack then write basis.npy")
     (mean, *eigenfaces), face = np.load("basis.npy"), load("faces/s1/1.png")
     (row,) = cli("read faces/s1/1.png then face-project a.faces --json").rows
@@ -163,7 +161,8 @@ def test_members_and_sorting(cli):
     cli("face-members a.faces then where person=s2 then write out/")
     assert tree("out") == [f"s2/{number}.png" for number in range(1, 6)]
     cli(
-        "read faces/s1/7.png faces/s11/8.png then face-recognize a.faces then copy sorted/{person}/{stem}.png"
+        "read faces/s1/7.png faces/s11/8.png then face-recognize a.faces "
+        "then copy sorted/{person}/{stem}.png"
     )
     assert tree("sorted") == ["s1/7.png", "unknown/8.png"]
 
