@@ -28,7 +28,7 @@ bench: $(VENV)/with-bench
 # The tests, with every dependency at its lower bound. It needs Python 3.11, for the old wheels.
 test-oldest:
 	$(PYTHON) -m venv --clear $(VENV)/oldest
-	sed -n '/^dependencies/,/^]/p;/^cluster/p' pyproject.toml | grep -o '[a-z][][a-z-]*>=[0-9.]*' \
+	sed -n '/^dependencies/,/^]/p;/^cluster/p' pyproject.toml | grep -o '[a-z][][a-z0-9-]*>=[0-9.]*' \
 		| sed 's/>=/==/' > $(VENV)/oldest/pins.txt
 	$(VENV)/oldest/bin/python -m pip install -q -r $(VENV)/oldest/pins.txt -e ".[test]"
 	$(VENV)/oldest/bin/python $(PYTEST)

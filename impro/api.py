@@ -7,6 +7,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from impro.codecs import MAX_PIXELS
 from impro.errors import ImproError, UsageError, describe
 from impro.files.ledger import Ledger
@@ -15,7 +17,7 @@ from impro.files.reading import Reader
 from impro.files.staging import Existing, Staging
 from impro.files.targets import Target
 from impro.files.writing import Writer, asked_codec
-from impro.image import Image
+from impro.image import Array, Image
 from impro.parameters import Parameter
 from impro.registry import Registry
 
@@ -57,7 +59,7 @@ def read_all(
 
 
 def write(
-    images: Image | Iterable[Image],
+    images: Image | Array | Iterable[Image],
     target: PathLike,
     *,
     format: str | None = None,
@@ -75,6 +77,7 @@ def write(
     writer = Writer(where, existing, _REGISTRY, asked_codec(where, format, _REGISTRY), options)
     staging = Staging()
     ledger = Ledger(staging)
+    images = Image(images) if isinstance(images, np.ndarray) else images
     stream = [images] if isinstance(images, Image) else images
     written: list[Path] = []
     try:

@@ -83,8 +83,11 @@ class Codec:
 
     @staticmethod
     def alike(images: Sequence[Image]) -> bool:
-        """The ``joins`` of a format whose frames share their size, type and range."""
-        return len({(i.pixels.shape, i.dtype, i.maxval, i.layout) for i in images}) == 1
+        """The ``joins`` of a format whose frames share their size, type, range and profile."""
+        return (
+            len({(i.pixels.shape, i.dtype, i.maxval, i.layout, i.metadata.icc) for i in images})
+            == 1
+        )
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ class Image:
         Without ``maxval``, bool gives 1, uint8 255, uint16 65535 and other types None.
         ``copy=False`` hands the array over, and makes it read-only.
         """
+        if (mode := getattr(pixels, "mode", None)) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
+            raise InvalidImage(f"a Pillow image in mode {mode} must be converted to RGB first")
         given = np.asarray(pixels)
         array = _frozen(given, copy)
         if maxval is ...:
@@ -227,7 +229,7 @@ class Image:
 
         from impro import convert
 
-        return bytes(png_encode(convert.for_display(self).pixels))
+        return bytes(png_encode(convert.for_display(self).pixels.copy()))
 
 
 def full_range(dtype: np.dtype[Any]) -> int | None:

@@ -70,6 +70,8 @@ def operator(
         @functools.wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
             description = Operator.of(checked)
+            if description.takes is Takes.IMAGE and args and not isinstance(args[0], Image):
+                args = (Image(args[0]), *args[1:])
             call = inspect.signature(function).bind(*args, **kwargs)
             for parameter in description.parameters:
                 if parameter.name in call.arguments:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
@@ -111,13 +112,14 @@ class Parameter:
             return OutputFile(Path(value), Path(value))
         if Image in self.types and isinstance(value, str | Path):
             raise UsageError(f"{self.name} must be an image: read it with impro.read")
-        if isinstance(value, str) or (type(value) is int and self.types == self._choice_types):
+        is_stray_number = (
+            isinstance(value, Real)
+            and not isinstance(value, bool)
+            and not {int, float} & set(self.types)
+        )
+        if isinstance(value, str) or is_stray_number:
             return self.convert(str(value))
         return self._bounded(value)
-
-    @property
-    def _choice_types(self) -> tuple[Any, ...]:
-        return tuple(kind for kind in self.types if get_origin(kind) is Literal)
 
     def _bounded(self, value: Any) -> Any:
         if self.bounds and isinstance(value, int | float):

@@ -11,7 +11,7 @@ from impro_hips import byte_order as order
 from impro_hips import pixels
 from impro_hips.header import Header, read_header
 
-MAXVAL, LAYOUT = "impro_maxval", "impro_layout"
+MAXVAL, LAYOUT, IS_DATA = "impro_maxval", "impro_layout", "impro_is_data"
 _UNKNOWN_LENGTH = 999_999_999
 _BLOCK_BYTES = 1 << 20
 
@@ -142,14 +142,18 @@ class _Sequence:
             if value.has_byte_order and self._order == "big"
             else value
             for name, value in self.header.parameters.items()
-            if name not in (MAXVAL, LAYOUT, order.PARAMETER)
+            if name not in (MAXVAL, LAYOUT, IS_DATA, order.PARAMETER)
         }
         header = dataclasses.replace(self.header, parameters=parameters)
         palette, cmap = None, parameters.get("cmap")
         if cmap and cmap.type == "b" and cmap.elements.size in range(3, 769, 3):
             palette = cmap.elements.reshape(3, -1).T
         return Metadata(
-            palette=palette, region=header.region, history=header.history, native={"hips": header}
+            palette=palette,
+            region=header.region,
+            history=header.history,
+            exact=IS_DATA in self.header.parameters,
+            native={"hips": header},
         )
 
 

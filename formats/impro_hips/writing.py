@@ -11,7 +11,7 @@ from impro import Array, Image, Strips, convert, note, stack_shape
 from impro_hips import byte_order, pixels
 from impro_hips.header import Header, header_bytes
 from impro_hips.parameters import Parameters, Value
-from impro_hips.reading import LAYOUT, MAXVAL, header_of
+from impro_hips.reading import IS_DATA, LAYOUT, MAXVAL, header_of
 
 _V1_WIDER = {"int8": "int16", "uint16": "int32", "uint32": "float64"}
 
@@ -93,6 +93,8 @@ def _parameters(images: Sequence[Image], old: Header, code: int) -> Parameters:
     implied = 1 if pixels.FORMATS[code].bits else Image(first.pixels[:1, :1]).maxval
     if first.maxval != implied:
         parameters[MAXVAL] = Value.of_text(str(first.maxval))
+    if first.metadata.exact:
+        parameters[IS_DATA] = Value.of_text("yes")
     if first.channels > 1 and first.layout != ("rgb" if first.channels == 3 else "bands"):
         parameters[LAYOUT] = Value.of_text(first.layout)
     if first.dtype.itemsize > 1 or any(value.has_byte_order for value in parameters.values()):

@@ -12,7 +12,7 @@ from PIL.BmpImagePlugin import BmpImageFile
 from impro import Image, Metadata, ReadRequest, Resolution
 from impro_imageio import pillow
 
-_OS2_HEADER_BYTES = 12
+_OS2_HEADER_BYTES, _V5_HEADER_BYTES = 12, 124
 _RUN_LENGTH_CODES, _BIT_FIELDS = (1, 2), 3
 _PIXELS_PER_BYTE = 128  # of run-length coding
 _INCHES_PER_METRE = 1 / 0.0254
@@ -31,7 +31,9 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
         least = pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
     request.admit((height, width, 4), np.uint8, least_bytes=least)
     per_inch = Resolution(across / _INCHES_PER_METRE, down / _INCHES_PER_METRE)
-    metadata = Metadata(resolution=per_inch if min(across, down) > 0 else None)
+    metadata = Metadata(
+        _profile(data, header_bytes), resolution=per_inch if min(across, down) > 0 else None
+    )
     if coding == _BIT_FIELDS:
         return [Image(imagecodecs.bmp_decode(data), metadata=metadata, copy=False)]
     picture = BmpImageFile(io.BytesIO(data))
@@ -40,10 +42,17 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     return pillow.frames(picture, 1, metadata, gray=True)
 
 
+def _profile(data: bytes, header_bytes: int) -> bytes | None:
+    if header_bytes != _V5_HEADER_BYTES or data[70:74] != b"DEBM":  # "embedded", little-endian
+        return None
+    start, length = struct.unpack_from("<II", data, 126)
+    return data[14 + start : 14 + start + length] or None
+
+
 def write(file: BinaryIO, images: Sequence[Image]) -> None:
     (image,) = images
     dpi = (image.metadata.resolution and image.metadata.resolution.dpi) or (0, 0)
-    encoded = bytearray(imagecodecs.bmp_encode(np.ascontiguousarray(image.pixels)))
+    encoded = bytearray(imagecodecs.bmp_encode(image.pixels.copy()))
     struct.pack_into(
         "<ii", encoded, 38, *(min(round(d * _INCHES_PER_METRE), 2**31 - 1) for d in dpi)
     )

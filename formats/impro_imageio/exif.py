@@ -1,6 +1,8 @@
 """EXIF: turning a picture upright, and leaving out what an edit makes untrue or private."""
 
 import warnings
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -83,10 +85,21 @@ def to_write(image: Image, keep_location: bool) -> bytes | None:
     return _serialized(tags, without=_STALE_DETAILS) if tags else None
 
 
+def verbatim(tags: Mapping[int, Any]) -> dict[int, Any]:
+    """Text as its original bytes: Pillow reads it as Latin-1, but would write it as ASCII."""
+    return {
+        tag: value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
+        for tag, value in tags.items()
+    }
+
+
 def _serialized(tags: PIL.Image.Exif, without: tuple[int, ...] = ()) -> bytes | None:
     try:
-        for tag in without if IFD.Exif in tags else ():
-            tags.get_ifd(IFD.Exif).pop(tag, None)
+        for directory in (tags.get_ifd(tag) for tag in (IFD.Exif, IFD.GPSInfo) if tag in tags):
+            directory.update(verbatim(directory))
+            for tag in without:
+                directory.pop(tag, None)
+        tags.update(verbatim(tags))
         return tags.tobytes().removeprefix(PREFIX)
     except Exception:
         note("the EXIF data is damaged, and was dropped")

@@ -15,6 +15,7 @@ from impro_imageio import pillow
 DEFAULT_MILLISECONDS = 100
 _PIXELS_PER_BYTE = 2731  # a code of 12 bits stands for 4096 pixels at most
 _CLEAR_AFTER_SHOWING = 2
+_LOOP = b"!\xff\x0bNETSCAPE2.0\x03\x01"
 
 
 def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
@@ -28,7 +29,7 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     picture = GifImagePlugin.GifImageFile(io.BytesIO(data))
     repeats = picture.info.get("loop")
     plays = 1 if repeats is None else repeats and repeats + 1
-    return pillow.frames(picture, count, Metadata(plays=plays), gray=True)
+    return pillow.frames(picture, count, Metadata(_profile(data), plays=plays), gray=True)
 
 
 def _count_frames(data: bytes, width: int, height: int) -> int:
@@ -37,8 +38,9 @@ def _count_frames(data: bytes, width: int, height: int) -> int:
     def after_table(flags_at: int, end: int) -> int:
         return end + (6 << (data[flags_at] & 7) if data[flags_at] & 128 else 0)
 
+    position, count = 0, 0
     try:
-        position, count = after_table(10, 13), 0
+        position = after_table(10, 13)
         while data[position] != ord(";"):
             if data[position] == ord(","):
                 left, top, across, down = struct.unpack_from("<4H", data, position + 1)
@@ -54,8 +56,15 @@ def _count_frames(data: bytes, width: int, height: int) -> int:
                 position += data[position] + 1
             position += 1
     except (IndexError, struct.error):
+        if count == 1 and position == len(data) and data[-1] == 0 and _LOOP not in data:
+            return count  # a whole still picture, which some programs leave without a trailer
         raise ImproError("truncated: the GIF data ends before its trailer") from None
     return count
+
+
+def _profile(data: bytes) -> bytes | None:
+    blocks = io.BytesIO(data.partition(b"!\xff\x0bICCRGBG1012")[2])
+    return b"".join(iter(lambda: blocks.read(int.from_bytes(blocks.read(1))), b"")) or None
 
 
 def write(file: BinaryIO, images: Sequence[Image]) -> None:
@@ -63,7 +72,7 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
     file.write(b"GIF89a" + struct.pack("<HH3B", first.width, first.height, 0x70, 0, 0))
     if len(images) > 1 and first.metadata.plays != 1:
         repeats = min(max(first.metadata.plays - 1, 0), 65535)
-        file.write(b"!\xff\x0bNETSCAPE2.0\x03\x01" + struct.pack("<H", repeats) + b"\0")
+        file.write(_LOOP + struct.pack("<H", repeats) + b"\0")
     has_holes = any(i.alpha is not None and i.alpha.min() < 128 for i in images)
     for image in images:
         options: dict[str, Any] = (

@@ -16,6 +16,7 @@ from impro import Image, ImproError, Metadata, ReadRequest, Resolution, note
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _STORED_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
+_COLOR_HINTS = (b"sRGB", b"gAMA", b"cHRM")  # carried from PNG to PNG, never applied
 _DEFLATE_RATIO = 1032
 _PROFILE_BYTES = 1 << 24
 _METRES_PER_INCH = 0.0254
@@ -35,7 +36,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
         frames=count,
         least_bytes=stored // _DEFLATE_RATIO + 12 * count,
     )
-    metadata = _metadata(chunks, plays, {"apng": True} if count > 1 else {})
+    metadata = _metadata(chunks, plays, is_animated=count > 1)
     if count > 1:
         yield from _animation(data, bits, metadata, gray=color in (0, 4))
         return
@@ -59,7 +60,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
         yield kind, memoryview(data)[start : start + length]
 
 
-def _metadata(chunks: dict[bytes, memoryview], plays: int, native: dict[str, bool]) -> Metadata:
+def _metadata(chunks: dict[bytes, memoryview], plays: int, is_animated: bool) -> Metadata:
     icc = resolution = None
     if b"iCCP" in chunks:
         packed = bytes(chunks[b"iCCP"]).partition(b"\0")[2][1:]
@@ -69,6 +70,8 @@ def _metadata(chunks: dict[bytes, memoryview], plays: int, native: dict[str, boo
         resolution = Resolution(x, y).scaled(_METRES_PER_INCH, _METRES_PER_INCH)
         resolution = resolution if is_metric and x and y else None
     block = bytes(chunks.get(b"eXIf", b"")).removeprefix(b"Exif\0\0")
+    hints = [(kind, bytes(chunks[kind])) for kind in _COLOR_HINTS if kind in chunks and not icc]
+    native = {"png_color": hints, **({"apng": True} if is_animated else {})}
     return Metadata(icc or None, block or None, resolution, plays=plays, native=native)
 
 
@@ -96,7 +99,7 @@ def _file_chunks(
 ) -> Iterator[tuple[bytes, bytes | memoryview]]:
     first, order = images[0], itertools.count()
     for index, image in enumerate(images):
-        encoded = imagecodecs.png_encode(np.ascontiguousarray(image.pixels))
+        encoded = imagecodecs.png_encode(image.pixels.copy())  # it takes no view, even of one row
         header, *rest = _chunks(bytes(encoded))
         if index == 0:
             yield header
@@ -119,6 +122,8 @@ def _metadata_chunks(image: Image, keep_location: bool) -> Iterator[tuple[bytes,
     metadata = image.metadata
     if metadata.icc:
         yield b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
+    else:
+        yield from metadata.native.get("png_color", ())
     if metadata.resolution:
         per_metre = [round(dots / _METRES_PER_INCH) for dots in metadata.resolution.dpi or (0, 0)]
         if 0 < min(per_metre) <= max(per_metre) < 2**31:

@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from impro import Image, ImproError, ReadRequest
+from impro import Image, ImproError, ReadRequest, convert, note
 from impro_imageio import exif, pillow
 from impro_imageio.gif import DEFAULT_MILLISECONDS
 from impro_imageio.jpeg import DEFAULT_QUALITY
@@ -59,6 +59,9 @@ def _size(kind: bytes, body: bytes) -> tuple[int, int]:
 def write(
     file: BinaryIO, images: Sequence[Image], *, quality: int | None, keep_location: bool
 ) -> None:
+    if len({image.metadata.icc for image in images}) > 1:
+        note("written as webp: frames with different profiles converted to sRGB")
+        images = [convert.to_srgb(image) for image in images]
     first = images[0]
     icc, block = first.metadata.icc, exif.to_write(first, keep_location)
     size = _uint24(first.width - 1, first.height - 1)

@@ -117,9 +117,10 @@ def _run(pipeline: Pipeline) -> int:
 
 
 def _follow(run: Run, rows: Rows | None, settings: Settings) -> int:
-    status = DONE
+    status, is_empty = DONE, True
     try:
         for result in run:
+            is_empty = False
             if result.error:
                 _report(result.error, settings.debug)
                 status = SOME_FAILED
@@ -129,6 +130,8 @@ def _follow(run: Run, rows: Rows | None, settings: Settings) -> int:
         _report(error, settings.debug)
         did_nothing = isinstance(error, UsageError) and not run.written
         return WRONG_LINE if did_nothing else SOME_FAILED
+    if is_empty and not (run.written or settings.dry_run or any(run.notes)):
+        run.notes.add("the pipeline gave no images and no rows")
     return status
 
 

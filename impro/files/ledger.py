@@ -66,7 +66,10 @@ class Ledger:
             for output in outputs:
                 discard(output.temporary)
             raise
-        self.skipped += len(outputs) - len(admitted)
+        for output in outputs if len(admitted) < len(outputs) else ():
+            if output not in admitted:  # it stands for this source's result, and for no other's
+                self._taken.add(_identity(output.path))
+                self.skipped += 1
         return admitted
 
     def _admits(self, output: Output, is_partial: bool) -> bool:
@@ -122,7 +125,7 @@ class Ledger:
 def _clash(output: Output) -> ImproError:
     return ImproError(
         f"{output.shown} is the name of an earlier output of this run too: "
-        "write to a folder, or to a template that tells them apart"
+        'write to a template that tells them apart, such as "out/{dir}/{stem}-{ext}.png"'
     )
 
 

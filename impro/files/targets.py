@@ -45,8 +45,24 @@ class Target:
         matches = _PLACEHOLDER.finditer(self.text) if self.is_template else iter(())
         return tuple(match[1] for match in matches if match[1])
 
+    @property
+    def root(self) -> str:
+        """The folder below which every path lies."""
+        return os.path.dirname(
+            self.text.partition("{")[0] if self.is_template else self.text + "/" * self.is_folder
+        )
+
+    def predict(self, origin: Origin, suffix: str) -> str | None:
+        """The path for a source's first image, unless that depends on what is measured."""
+        known = {"file": origin.file, "frame": 0, "index": 0}
+        is_known = set(self.needed_fields) <= {"dir", "stem", "ext", *known}
+        return self.path(origin, suffix, known.get) if is_known else None
+
     def path(self, origin: Origin, suffix: str, field: Callable[[str], Any]) -> str:
-        """The path, relative to ``base``, for an image whose file would end in ``suffix``."""
+        """The path, relative to ``base``, for an image whose file would end in ``suffix``.
+
+        A final ``{ext}`` is that extension; anywhere else it is the source's.
+        """
 
         def substitute(match: re.Match[str]) -> str:
             name = match[1]
@@ -55,7 +71,7 @@ class Target:
             if name == "dir":
                 return _folder(origin, is_whole_part=_is_whole_part(match))
             if name == "ext":
-                return suffix[1:]
+                return (suffix if match.end() == len(self.text) else origin.suffix)[1:]
             value = origin.stem if name == "stem" else field(name)
             try:
                 return safe_name(format(value, match[2] or ""))

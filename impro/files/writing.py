@@ -38,10 +38,8 @@ class Sink:
 
     def predict(self, origin: Origin) -> Output | None:
         """A source's first output, where its name does not depend on what is measured."""
-        known = {"file": origin.file, "frame": 0, "index": 0}
-        if not set(self.target.needed_fields) <= {"dir", "stem", "ext", *known}:
-            return None
-        return self._output(self.target.path(origin, self.suffix(origin), known.get), origin)
+        path = self.target.predict(origin, self.suffix(origin))
+        return self._output(path, origin) if path else None
 
     def _path(self, image: Image, index: int, suffix: str) -> str:
         def value(name: str) -> Any:

@@ -139,7 +139,8 @@ class Builder:
             raise UsageError(f"no image is kept as '{stage.name}' at this point.{hint}")
         elif isinstance(stage, Store):
             self._need(name for name in stage.sink.target.needed_fields if name != "index")
-            if isinstance(stage.sink, Copier) and not isinstance(self._stages[0], Read):
+            is_made_up = any(isinstance(s, Step) and s.sums_up for s in self._stages)
+            if isinstance(stage.sink, Copier) and is_made_up:
                 raise UsageError("generated images have no file to copy: use `write`")
         elif isinstance(stage, Step):
             self._need([stage.by] if stage.by else [])

@@ -7,6 +7,7 @@ from impro.errors import UsageError
 from impro.files.listing import Input
 from impro.files.staging import Existing, Output
 from impro.files.writing import Sink, Writer
+from impro.notes import note
 from impro.operators import Gives
 from impro.pipeline.stages import Stage, Step, Store
 
@@ -24,7 +25,9 @@ def foreseen(inputs: Sequence[Input], stages: Sequence[Stage]) -> Iterator[tuple
         if isinstance(stage, Store):
             _check_target(stage.sink, len(inputs) if is_foreseen else 1)
             target, existing = stage.sink.target, stage.sink.existing
-            if target.is_fixed and not is_foreseen and existing is Existing.REFUSE:
+            # With --overwrite it may be a source's own file, unless no source is left by now.
+            is_summary = any(isinstance(s, Step) and s.sums_up for s in stages[:position])
+            if target.is_fixed and not is_foreseen and (existing is Existing.REFUSE or is_summary):
                 yield (
                     "",
                     Output(target.text, os.path.join(target.base, target.text), None, existing),
@@ -35,19 +38,38 @@ def foreseen(inputs: Sequence[Input], stages: Sequence[Stage]) -> Iterator[tuple
                 yield from [("", stage.output(target.text, target))] * min(repeats, 2)
 
 
-def unfinished(inputs: list[Input], stages: Sequence[Stage]) -> tuple[list[Input], list[Input]]:
-    """The true inputs of a run with ``--skip-existing``, and those of them that are left to do."""
-    sinks = [stage.sink for stage in _one_for_one(stages) if isinstance(stage, Store)]
-    if not any(sink.existing is Existing.SKIP for sink in sinks):
-        return inputs, inputs
-    inputs = _without_earlier_outputs(inputs, sinks)
-    steps = [stage for stage in stages if isinstance(stage, Step)]
-    if len(_one_for_one(stages)) < len(stages) or any(
-        s.operator.measures or s.files for s in steps
-    ):
-        return inputs, inputs
-    left = [source for source in inputs if not all(_is_done(source, sink) for sink in sinks)]
-    return inputs, left
+def finished(source: Input, stages: Sequence[Stage]) -> list[Output]:
+    """A source's outputs, if ``--skip-existing`` finds them all and it need not even be read."""
+    outputs = []
+    for stage in stages:
+        if isinstance(stage, Step) and not stage.is_transform:
+            return []
+        if isinstance(stage, Store):
+            output = _skippable(source, stage.sink)
+            if output is None:
+                return []
+            outputs.append(output)
+    return outputs
+
+
+def without_earlier_results(inputs: list[Input], stages: Sequence[Stage]) -> list[Input]:
+    """When a job is resumed, its results so far may lie among its inputs."""
+    for sink in (stage.sink for stage in stages if isinstance(stage, Store)):
+        if sink.existing is not Existing.SKIP or sink.target.is_stdout:
+            continue
+        root = os.path.join(os.path.abspath(sink.target.root), "")
+        outside = [source for source in inputs if not source.folder.absolute.startswith(root)]
+        if not sink.target.is_fixed and 0 < len(outside) < len(inputs):
+            note(f"what is in {sink.target.root} already was taken for results, not inputs")
+            inputs = outside
+        results = {
+            hash(path)
+            for source in inputs
+            if (output := sink.predict(source.origin))
+            and (path := os.path.abspath(output.path)) != source.origin.path
+        }
+        inputs = [source for source in inputs if hash(source.origin.path) not in results]
+    return inputs
 
 
 def _one_for_one(stages: Sequence[Stage]) -> Sequence[Stage]:
@@ -60,25 +82,13 @@ def _one_for_one(stages: Sequence[Stage]) -> Sequence[Stage]:
     return stages
 
 
-def _is_done(source: Input, sink: Sink) -> bool:
+def _skippable(source: Input, sink: Sink) -> Output | None:
     if source.problem or sink.existing is not Existing.SKIP or sink.target.is_stdout:
-        return False
+        return None
     if {"frame", "index"} & set(sink.target.needed_fields):  # the first says nothing of the rest
-        return False
+        return None
     output = sink.predict(source.origin)
-    return output is not None and os.path.isfile(output.path)
-
-
-def _without_earlier_outputs(inputs: list[Input], sinks: Sequence[Sink]) -> list[Input]:
-    """An output folder inside the input folder holds results by now, which are not inputs."""
-    results = {
-        hash(os.path.abspath(output.path))
-        for source in inputs
-        for sink in sinks
-        if (output := sink.predict(source.origin))
-        and os.path.abspath(output.path) != source.origin.path
-    }
-    return [source for source in inputs if hash(source.origin.path) not in results]
+    return output if output and os.path.isfile(output.path) else None
 
 
 def _check_target(sink: Sink, sources: int) -> None:
@@ -87,7 +97,7 @@ def _check_target(sink: Sink, sources: int) -> None:
         if sink.codec and not sink.codec.concatenates:
             raise UsageError(f"standard output cannot take {sources} {sink.codec.name} files")
         return
-    folder = os.path.dirname(target.text.partition("{")[0] if target.is_template else target.text)
+    folder = target.root
     while folder and not os.path.lexists(folder):
         folder = os.path.dirname(folder)
     if folder and not os.path.isdir(folder):

@@ -19,7 +19,8 @@ RECIPE = Synopsis(
     "Insert the steps in a text file: the same words, one step a line, # for comments.",
     "recipe clean.impro",
 )
-_COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?:^|\s)#.*""")
+# From a # that starts a word to the end of the line, unless it is quoted or a colour code.
+_COMMENT = re.compile(r"""("[^"]*"|'[^']*')|^\s*#.*|\s#(?!(?:[\da-fA-F]{3}){1,2}\b).*""")
 
 
 class Phrase(NamedTuple):

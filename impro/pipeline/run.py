@@ -90,12 +90,15 @@ class Run(Iterator[Result]):
         """List the inputs, refuse what is unsafe, and return the inputs that are left to do."""
         if isinstance(self._source, Read):
             self._inputs = list_inputs(self._source.paths, self._reader.registry, self._cleanup)
-        stages = self._stages if self._inputs else [self._source, *self._stages]
-        inputs, left = forecast.unfinished(self._inputs, self._stages)
-        self._ledger.skipped = len(inputs) - len(left)
-        self._ledger.foresee(
-            forecast.foreseen(inputs, [s for s in stages if not isinstance(s, Read)])
-        )
+        stages = [self._source, *self._stages] if isinstance(self._source, Step) else self._stages
+        inputs = forecast.without_earlier_results(self._inputs, stages)
+        self._ledger.foresee(forecast.foreseen(inputs, stages))
+        left = []
+        for source in inputs:
+            if finished := forecast.finished(source, stages):
+                self._ledger.commit(finished)
+            else:
+                left.append(source)
         resumes = any(isinstance(s, Store) and s.sink.existing is Existing.SKIP for s in stages)
         if not self._settings.dry_run:
             self._cleanup.callback(self._staging.clear, leftovers=resumes)
@@ -229,7 +232,10 @@ class Run(Iterator[Result]):
         return step.by == "file"
 
     def _input_paths(self) -> Iterator[str]:
-        yield from (str(source.origin.path) for source in self._inputs)
-        for step in (stage for stage in self._stages if isinstance(stage, Step)):
-            files = (value for value in step.supplied.values() if isinstance(value, ImageFile))
-            yield from (file.target.text for file in files if file.target.is_fixed)
+        """The files that are read: the inputs, and the second images that steps name."""
+        steps = (stage for stage in self._stages if isinstance(stage, Step))
+        seconds = [v.target for s in steps for v in s.supplied.values() if isinstance(v, ImageFile)]
+        yield from (target.text for target in seconds if target.is_fixed)
+        for origin in (source.origin for source in self._inputs):
+            yield str(origin.path)
+            yield from filter(None, (target.predict(origin, origin.suffix) for target in seconds))

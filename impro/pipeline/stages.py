@@ -127,6 +127,17 @@ class Step:
     def is_per_image(self) -> bool:
         return self.operator.takes is Takes.IMAGE
 
+    @property
+    def is_transform(self) -> bool:
+        """Whether it makes one image of one image, and does nothing else."""
+        return self.is_per_image and self.operator.gives is Gives.IMAGE and not self.files
+
+    @property
+    def sums_up(self) -> bool:
+        """Whether its images belong to no source file."""
+        is_one = self.operator.gives in (Gives.IMAGE, Gives.FRAMES) and self.by != "file"
+        return self.operator.takes is Takes.NOTHING or (is_one and not self.is_per_image)
+
     @cached_property
     def supplied(self) -> dict[str, Any]:
         """The arguments whose values the engine supplies for each image."""

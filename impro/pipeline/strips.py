@@ -12,7 +12,6 @@ from impro.files.listing import Input
 from impro.files.reading import Reader
 from impro.files.writing import Writer
 from impro.image import Image
-from impro.operators import Gives
 from impro.pipeline.stages import Item, Stage, Step, Store, Work
 
 MIN_PICTURE_BYTES = 1 << 24
@@ -47,7 +46,7 @@ def run_in_strips(source: Input, stages: Sequence[Stage], reader: Reader, work: 
 
 
 def _reach(step: Step) -> int | None:
-    if step.operator.gives is not Gives.IMAGE or step.supplied:
+    if not step.is_transform or step.supplied:
         return None
     return step.operator.reach(step.arguments)
 

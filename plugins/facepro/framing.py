@@ -13,6 +13,7 @@ from impro import Array, ImproError
 _SAMPLE = 15
 _SAMPLED_BYTES = 1 << 28  # of a long stream, only the start is held to sample from
 _SMALL_PIXELS = 1 << 17  # too few for a scene, in a set of tight pictures
+_THUMBNAIL_SIDE = 128  # a small face in so small a picture is a false alarm
 _SCENE_SHARE = 0.35  # a face that covers less of its picture is part of a scene
 # How far a face's side and place may differ from the library's within the same framing.
 _SIDE_RATIOS, _OFFSET, _ASPECT_RATIO = (0.78, 1.33), 0.23, 1.08
@@ -55,7 +56,8 @@ class Framing:
         boxes = in_parallel(lambda picture: main_faces(picture.gray), sample)
         found = [_shares(b[0], p) for p, b in zip(sample, boxes, strict=True) if b]
         areas = [width * height for _, _, width, height in found]
-        if np.median(areas + [1] * (len(sample) - len(found))) < _SCENE_SHARE:
+        has_room = np.median([min(picture.gray.shape) for picture in sample]) > _THUMBNAIL_SIDE
+        if has_room and np.median(areas + [1] * (len(sample) - len(found))) < _SCENE_SHARE:
             return cls(crops=True)
         large = [face for face, area in zip(found, areas, strict=True) if area >= _SCENE_SHARE]
         usual = np.median(large, axis=0).tolist() if len(large) >= len(sample) / 3 else None

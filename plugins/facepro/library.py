@@ -24,7 +24,7 @@ class Library(Contents):
     def train(cls, pictures: Iterable[AnyPicture], people: Iterable[str], **settings: Any) -> Self:
         """Train on images or arrays, given each one's person. Keywords are `Settings`."""
         chosen = Settings(**settings)
-        framing, members = training.gather(zip(pictures, people, strict=True), chosen.size)
+        framing, members = training.gather(_paired(pictures, people), chosen.size)
         return cls(chosen, framing).joined_by(members).retrain()
 
     @classmethod
@@ -58,7 +58,7 @@ class Library(Contents):
 
     def enroll(self, pictures: Iterable[AnyPicture], people: Iterable[str]) -> Self:
         """Add pictures or people. The eigenfaces stay; matcher and threshold are refitted."""
-        labelled = zip(pictures, people, strict=True)
+        labelled = _paired(pictures, people)
         return self.joined_by(training.gather(labelled, self.settings.size, self.framing)[1])
 
     def retrain(self, **settings: Any) -> Self:
@@ -88,13 +88,20 @@ class Library(Contents):
         )
         return rest.retrain() if self.model else rest
 
-    def joined_by(self, newcomers: Iterable[Member]) -> Self:
-        """With those members that it does not have yet. Naming a learnt picture takes it over."""
+    def joined_by(self, newcomers: Sequence[Member], *, move: bool = False) -> Self:
+        """With those members that it does not have yet.
+
+        A picture that it has under another name is taken over if it was learnt, or with ``move``.
+        """
         members = {member.digest: member for member in self.members}
-        for member in newcomers:
-            twin = members.get(member.digest)
-            if twin is None or twin.is_learnt:
+        # What `face-members` gives out is the stored picture, not the original.
+        stored = {hash(member.pixels.tobytes()): member for member in self.members}
+        for member in training.only_faces(newcomers, self.members):
+            twin = members.get(member.digest) or stored.get(hash(member.pixels.tobytes()))
+            if twin is None:
                 members[member.digest] = member
+            elif twin.is_learnt or (move and twin.person != member.person):
+                members[twin.digest] = member
             elif twin.person != member.person:
                 note(f"{member.name or 'a picture'} was left out: it is stored as {twin.person}")
             else:
@@ -125,3 +132,10 @@ class Library(Contents):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "recognizer"}
+
+
+def _paired(pictures: Iterable[AnyPicture], people: Iterable[str]) -> Iterable[training.Labelled]:
+    """A single name stands for all the pictures."""
+    if isinstance(people, str):
+        return ((picture, people) for picture in pictures)
+    return zip(pictures, people, strict=True)

@@ -23,6 +23,7 @@ _SAME_FRAMING_COSINE = 0.70
 _NEAR_FRAMING_COSINE = 0.55  # enough for `gabor`, which a slight shift does not mislead
 # Cutting a picture that was framed rightly hardly ever makes it this much more like a member.
 _REFRAMING_GAIN = 0.10
+_TOO_FAR = "farther than the threshold"
 _REFRAME = (
     "it is framed unlike the library's pictures: crop it as they are, "
     "or train a library on uncropped photographs"
@@ -131,7 +132,7 @@ class Recognizer:
         if threshold is None:
             doubt = model.doubt(vector, label, distance, likeness)
         else:
-            doubt = "farther than the threshold" if distance > threshold else None
+            doubt = _TOO_FAR if distance > threshold else None
         return answer.refused("unknown", doubt) if doubt else answer
 
     def _misframed(self, picture: Picture, whole: Recognition) -> Box | None:
@@ -165,7 +166,12 @@ class Recognizer:
         cropped = self._as_the_detector_frames()
         if cropped is None:
             return whole.refused("unknown", _REFRAME)
-        answer = cropped.judge(box.cut(picture.gray), *limits)
+        # Its distances have a scale of their own, so a threshold set by hand may only tighten.
+        threshold, face_threshold = limits
+        answer = cropped.judge(box.cut(picture.gray), None, face_threshold)
+        threshold = self._contents.settings.threshold if threshold is None else threshold
+        if answer.status == "known" and threshold is not None and answer.distance > threshold:
+            answer = dataclasses.replace(answer, threshold=threshold).refused("unknown", _TOO_FAR)
         return answer if picture.is_crop or answer.likeness > whole.likeness else whole
 
     def _as_the_detector_frames(self) -> "Recognizer | None":
@@ -193,7 +199,6 @@ class Recognizer:
         note(
             "some pictures are framed unlike the library's, so both went through the face detector"
         )
-        people, model = training.fit(found, contents.settings)
-        return Recognizer(
-            Contents(contents.settings, Framing(True), (), tuple(found), people, model)
-        )
+        settings = dataclasses.replace(contents.settings, threshold=None)
+        people, model = training.fit(found, settings)
+        return Recognizer(Contents(settings, Framing(True), (), tuple(found), people, model))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import itertools
 import json
 import os
 import sqlite3
@@ -27,6 +28,7 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
     "CREATE TABLE description (json TEXT NOT NULL)",
+    "CREATE TABLE learning AS SELECT 0 AS last_number",
     "CREATE TABLE arrays (id INTEGER PRIMARY KEY, npy BLOB NOT NULL)",
     "CREATE TABLE members (id INTEGER PRIMARY KEY, person TEXT NOT NULL,"
     " is_learnt INTEGER NOT NULL, digest BLOB NOT NULL, aspect REAL NOT NULL,"
@@ -84,9 +86,11 @@ def add_learnt(path: Path, member: Member) -> Member:
     """Store a face under the next free name. The model does not change."""
     with _transaction(path, "BEGIN IMMEDIATE") as database:
         _check(database, path)
-        names = (name for (name,) in database.execute("SELECT DISTINCT person FROM members"))
-        numbers = [name.removeprefix(_LEARNT) for name in names if name.startswith(_LEARNT)]
-        number = max((int(text) for text in numbers if text.isdecimal()), default=0) + 1
+        names = {name for (name,) in database.execute("SELECT DISTINCT person FROM members")}
+        # Numbers only rise, so that a name in an old log never comes to mean someone else.
+        (last,) = database.execute("SELECT last_number FROM learning").fetchone()
+        number = next(n for n in itertools.count(last + 1) if f"{_LEARNT}{n}" not in names)
+        database.execute("UPDATE learning SET last_number = ?", [number])
         member = dataclasses.replace(member, person=f"{_LEARNT}{number}", is_learnt=True)
         _insert(database, member)
     return member

@@ -3,13 +3,14 @@
 import dataclasses
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from facepro.contents import Member, Settings
 from facepro.framing import Framing
 from facepro.maths.eigenspace import Eigenspace
-from facepro.maths.model import Gallery, Model
+from facepro.maths.model import FACE_COSINE, Gallery, Model, mean_direction
 from facepro.maths.trials import rank_within
 from facepro.naming import checked_name
 from facepro.pictures import AnyPicture, Picture, in_parallel, resized
@@ -34,7 +35,8 @@ def gather(
 
     def admit(pair: tuple[Picture, str]) -> Member | str:
         picture, person = pair
-        face = chosen.member(picture, is_founding=is_founding)
+        is_normalised = not chosen.crops and picture.gray.shape[::-1] == size
+        face = picture.gray if is_normalised else chosen.member(picture, is_founding=is_founding)
         if isinstance(face, str):
             return f"{picture.name or f'a picture of {person}'} was left out: {face}"
         return Member.of(person, face, size, picture.name)
@@ -80,9 +82,26 @@ def fit(
             note(f"these pictures give only {len(space.axes)} eigenfaces")
     else:
         gallery = gallery._replace(components=len(space.axes))
-    return people, Model.fit(
-        settings.method, gallery, space, settings.false_accept, settings.threshold
-    )
+    model = Model.fit(settings.method, gallery, space, settings.false_accept, settings.threshold)
+    for pair in model.misfiled:
+        one, other = (f"{named[i].name or 'a picture'} (as {named[i].person})" for i in pair)
+        note(
+            f"{one} and {other} seem to show one person: "
+            "`face-enroll --move` or `face-rename` mends that"
+        )
+    return people, model
+
+
+def only_faces(newcomers: Sequence[Member], members: Sequence[Member]) -> list[Member]:
+    """Without the odd picture that the library itself would call not a face."""
+    mean = mean_direction([member.vector for member in (*members, *newcomers)])
+    cosines = np.array([member.vector @ mean for member in (*members, *newcomers)])
+    is_face = cosines >= FACE_COSINE
+    if is_face.mean() < 0.75 or np.median(cosines) < 0.5:  # then there is no norm to go by
+        return list(newcomers)
+    for member in compress(newcomers, ~is_face[len(members) :]):
+        note(f"{member.name or f'a picture of {member.person}'} was left out: it shows no face")
+    return list(compress(newcomers, is_face[len(members) :]))
 
 
 def at_size(members: Iterable[Member], size: Size) -> tuple[Member, ...]:

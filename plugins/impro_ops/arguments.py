@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import Array, Image, Range, convert
+from impro import Array, Image, Range, UsageError, convert
 
 Sigma = Annotated[float, Range(above=0, max=1000)]
 Side = Annotated[int, Range(1, 2001)]
@@ -25,16 +25,19 @@ class Level(NamedTuple):
         except ValueError:
             level = cls(math.nan)
         if not math.isfinite(level.number) or (level.is_percent and not 0 <= level.number <= 100):
-            raise ValueError("must be a sample value or a percentage")
+            raise ValueError("must be a sample value or a percentage up to 100%")
         return level
 
     def __str__(self) -> str:
         return f"{self.number:g}{'%' * self.is_percent}"
 
 
-def in_samples(level: Level | float, image: Image) -> float:
-    if not isinstance(level, Level):
-        return level
+def not_negative(level: Level, label: str) -> None:
+    if level.number < 0:
+        raise UsageError(f"{label} must not be negative")
+
+
+def in_samples(level: Level, image: Image) -> float:
     return level.number * convert.white(image) / 100 if level.is_percent else level.number
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from impro import Array, Image, Range, UsageError, convert, hookimpl, operator
-from impro_ops.arguments import Level, Matrix, Sigma, in_samples
+from impro_ops.arguments import Level, Matrix, Sigma, in_samples, not_negative
 from impro_ops.samples import (
     REFLECT,
     as_mask,
@@ -77,7 +77,7 @@ def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
     return blended(image, lambda array: by_channel(rank, array))
 
 
-@operator()
+@operator(check=lambda contrast: not_negative(contrast, "--contrast"))
 def bilateral(
     image: Image,
     sigma: Annotated[float, Range(above=0, max=50)] = 3,
@@ -101,7 +101,7 @@ def bilateral(
     return blended(image, lambda a: smooth(a) if a.shape[2:] == (3,) else by_channel(smooth, a))
 
 
-@operator()
+@operator(check=lambda strength: not_negative(strength, "STRENGTH"))
 def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
     """Remove noise by averaging patches that look alike (non-local means).
 
@@ -121,7 +121,7 @@ def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
             cv2.fastNlMeansDenoising(full, h=spread, normType=norm) / np.float32(scale)
         )
 
-    return on_color(image, average)
+    return blended(image, average)
 
 
 def _check_kernel(kernel: Matrix, normalize: bool) -> None:
@@ -170,7 +170,7 @@ def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
     return plain(image, by_channel(band, floats(image), together=4))
 
 
-@operator()
+@operator(check=lambda sigma: not_negative(sigma, "SIGMA"))
 def noise(
     image: Image,
     sigma: Level = Level(5, is_percent=True),

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from impro import Array, Image, ImproError, Range, UsageError, hookimpl, operator
-from impro_ops.samples import floats, plain
+from impro_ops.samples import blended, floats, plain
 
 Cutoff = Annotated[float, Range(above=0, max=0.5)]
 Order = Annotated[int, Range(1, 20)]
@@ -65,7 +65,7 @@ def lowpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
 
     Example: lowpass 0.06
     """
-    return image.with_values(_filtered(image, lambda f: _gain(f, cutoff, order)))
+    return _smoothed(image, lambda f: _gain(f, cutoff, order))
 
 
 @operator()
@@ -78,7 +78,7 @@ def highpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
 
     Example: highpass 0.06
     """
-    return plain(image, _filtered(image, lambda f: 1 - _gain(f, cutoff, order)))
+    return plain(image, _filtered(floats(image), lambda f: 1 - _gain(f, cutoff, order)))
 
 
 def _check_band(low: float, high: float) -> None:
@@ -97,7 +97,7 @@ def bandpass(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> Im
 
     Example: bandpass 0.05 0.15
     """
-    return plain(image, _filtered(image, lambda f: 1 - _notch(f, low, high, order)))
+    return plain(image, _filtered(floats(image), lambda f: 1 - _notch(f, low, high, order)))
 
 
 @operator(check=_check_band)
@@ -111,7 +111,7 @@ def bandreject(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> 
 
     Example: bandreject 0.05 0.15
     """
-    return image.with_values(_filtered(image, lambda f: _notch(f, low, high, order)))
+    return _smoothed(image, lambda f: _notch(f, low, high, order))
 
 
 def _transformed(image: Image, coefficients: Array) -> Image:
@@ -140,9 +140,16 @@ def _notch(frequency: Array, low: float, high: float, order: int) -> Array:
         return _gain(frequency / np.abs(frequency**2 - low * high), 1 / (high - low), order)
 
 
-def _filtered(image: Image, gain: Callable[[Array], Array]) -> Array:
+def _smoothed(image: Image, gain: Callable[[Array], Array]) -> Image:
+    return blended(
+        image,
+        lambda array: _filtered(array.astype(np.promote_types(array.dtype, np.float32)), gain),
+    )
+
+
+def _filtered(values: Array, gain: Callable[[Array], Array]) -> Array:
     """Filtering the cosine transform is filtering the picture with reflected borders."""
-    coefficients = scipy.fft.dctn(floats(image), axes=_PLANE)
+    coefficients = scipy.fft.dctn(values, axes=_PLANE)
     down, across = (np.arange(side) / (2 * side) for side in coefficients.shape[:2])
     weights = gain(np.hypot(down[:, None], across))
     coefficients *= weights if coefficients.ndim == 2 else weights[..., None]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from impro import Array, Image, ImproError, Point, Range, Size, UsageError, hookimpl, operator
-from impro_ops.arguments import Color, Level, Matrix, in_samples, with_room_for
+from impro_ops.arguments import Color, Level, Matrix, in_samples, not_negative, with_room_for
 from impro_ops.resampling import Filter, Interpolation, check_size, rearranged, resized, warped
 
 Fit: TypeAlias = Literal["stretch", "inside", "cover", "pad"]
@@ -55,6 +55,7 @@ def resize(
     *,
     fit: Fit = "stretch",
     filter: Filter = "auto",
+    enlarge: bool = True,
     color: Color | None = None,
 ) -> Image:
     """Change the size, with anti-aliasing.
@@ -63,16 +64,20 @@ def resize(
         size: 128x128; 512x or x512, where the other side follows; or 50%.
         fit: How to meet both sides: distort; fit inside them; fill them and crop; or fit and pad.
         filter: `auto` averages areas, in two stages, when shrinking and is cubic when enlarging.
+        enlarge: Leave a picture that is smaller already as it is.
         color: For the padding. Default: black, or transparent with alpha.
 
     Example: resize 96x96 --fit pad
     """
     reduction = image.metadata.reduction
     full = Size(image.width * reduction, image.height * reduction)
-    result = resized(image, _scaled_size(full, size, fit), filter)
+    scaled = _scaled_size(full, size, fit)
+    result = resized(image, scaled if enlarge else Size(*map(min, scaled, full)), filter)
     if fit in ("cover", "pad") and size[0] and size[1]:
         box = Size(size[0], size[1])
-        return crop(result, box) if fit == "cover" else pad(result, box, color=color)
+        if fit == "pad":
+            return pad(result, box, color=color)
+        return crop(result, Size(min(box.width, result.width), min(box.height, result.height)))
     return result
 
 
@@ -124,7 +129,7 @@ def pad(
     return _on_canvas(image, Size(width, height), Point(left, top), color)
 
 
-@operator()
+@operator(check=lambda tolerance: not_negative(tolerance, "--tolerance"))
 def trim(image: Image, *, tolerance: Level = Level(0)) -> Image:
     """Cut off a border that has the colour of the top left pixel.
 

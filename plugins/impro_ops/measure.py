@@ -58,8 +58,9 @@ def histogram(
     planes = np.moveaxis(np.atleast_3d(real(image).color), 2, 0)
     low, high = (0, image.maxval) if image.maxval else finite_range(planes)
     if image.dtype.kind in "iu":
-        width = math.ceil((high - low + 1) / bins)
-        edges: Array = np.arange(int(low), int(high) + width + 1, width)
+        levels = int(high) - int(low) + 1
+        edges: Array = np.linspace(low, high + 1, min(bins, levels) + 1)
+        edges = edges.round().astype(int) if levels % (len(edges) - 1) == 0 else edges
     else:
         edges = np.linspace(low, high if high > low else low + 1, bins + 1)
     counts = [np.histogram(plane, len(edges) - 1, (edges[0], edges[-1]))[0] for plane in planes]
@@ -177,8 +178,10 @@ def _objects(image: Image, has_labels: bool) -> Iterator[tuple[int, tuple[slice,
     from scipy import ndimage
 
     could_be_labels = image.channels == 1 and image.dtype.kind in "iu" and image.pixels.min() >= 0
-    is_wide = image.maxval is None and image.dtype.itemsize >= 4
-    numbered = image.pixels if could_be_labels and (has_labels or is_wide) else label(image).pixels
+    is_labelled = (
+        could_be_labels if has_labels else samples.holds_labels(image) and image.dtype.itemsize >= 4
+    )
+    numbered = image.pixels if is_labelled else label(image).pixels
     numbers = np.union1d(numbered[numbered != 0], [0])
     dense = numbered if numbers[-1] < len(numbers) else np.searchsorted(numbers, numbered)
     for index, box in enumerate(ndimage.find_objects(dense), start=1):

@@ -88,12 +88,21 @@ def as_mask(image: Image, is_white: Array) -> Image:
     return image.with_metadata(exact=True, icc=None)
 
 
+def holds_labels(image: Image) -> bool:
+    """Whether plain integers number objects: then few neighbours are of two different ones."""
+    samples = image.pixels
+    if image.maxval is not None or image.dtype.kind not in "iu" or image.channels > 1:
+        return False
+    left, right = samples[:, :-1], samples[:, 1:]
+    touching = (left != 0) & (right != 0)
+    return bool(samples.min() >= 0 and 5 * np.sum(touching & (left != right)) <= touching.sum())
+
+
 def objects(image: Image) -> Array:
     """1 where a mask or a label image has an object, as bytes."""
     samples = gray(image).color
     is_object = samples != 0
-    is_labels = image.maxval is None and image.dtype.kind in "iu" and image.metadata.exact
-    if not is_labels and np.any(is_object & (samples != samples.max())):
+    if np.any(is_object & (samples != samples.max())) and not holds_labels(image):
         raise ImproError("it needs a black and white mask: put `threshold` first")
     if image.alpha is not None:
         is_object &= image.alpha != 0

@@ -88,8 +88,7 @@ def standardize(image: Image) -> Image:
 
 
 def _check_levels(black: Level, white: Level) -> None:
-    low, high = (level if isinstance(level, Level) else Level(level) for level in (black, white))
-    if low.is_percent == high.is_percent and low.number >= high.number:
+    if black.is_percent == white.is_percent and black.number >= white.number:
         raise UsageError("BLACK must be below WHITE")
 
 

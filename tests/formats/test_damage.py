@@ -36,8 +36,11 @@ def test_a_truncated_file_fails_by_name(cli, suffix, share):
     assert errors.count("\n") == 1
 
 
-def test_a_jpeg_that_was_cut_and_closed_again_has_no_grey_tail():
-    whole = written("jpg", photo(200, 200)).read_bytes()
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_that_was_cut_and_closed_again_has_no_grey_tail(progressive):
+    save("a.jpg", photo(200, 200), progressive=progressive)
+    assert impro.read("a.jpg").width == 200
+    whole = Path("a.jpg").read_bytes()
     Path("cut.jpg").write_bytes(whole[: len(whole) // 2] + b"\xff\xd9")
     with pytest.raises(impro.ImproError, match="truncated"):
         impro.read("cut.jpg")

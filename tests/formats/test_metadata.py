@@ -8,6 +8,7 @@ import cv2
 import imagecodecs
 import numpy as np
 import PIL.Image
+import png
 import pytest
 import tifffile
 from PIL import ImageCms, ImageSequence
@@ -154,6 +155,7 @@ def test_plain_numbers_are_written_as_they_are_or_refused(cli, target):
         ("threshold otsu then write out/", "a.png"),
         ("threshold otsu then resize 50% then write out/", "a.png"),
         ("threshold otsu then label then write out/", "a.png"),
+        ("threshold otsu then montage then write out/", "montage.png"),
         ("laplace then write out/", "a.tif"),
         ("threshold otsu then write out/ --format jpeg", "a.jpg"),
     ],
@@ -205,3 +207,34 @@ def test_a_gif_of_many_colours_says_so(cli):
     array = save("a.png", photo())
     assert "colours reduced" in cli("read a.png then write a.gif").err
     assert np.abs(cv2.imread("a.gif")[..., ::-1] - array.astype(int)).mean() < 8
+
+
+@pytest.mark.parametrize("target", PHOTO_FORMATS)
+def test_accents_in_exif_survive_an_edit(cli, target):
+    tags = PIL.Image.Exif()
+    tags.update({Base.Copyright: "© café".encode(), IFD.Exif: {Base.LensModel: "ƒ/2".encode()}})
+    save("a.jpg", photo(), exif=tags)
+    cli(f"read a.jpg then flip then write b.{target}")
+    assert all(text.encode() in Path(f"b.{target}").read_bytes() for text in ("© café", "ƒ/2"))
+
+
+def test_a_stereo_jpeg_has_two_frames_and_a_preview_is_none():
+    left, right = (PIL.Image.fromarray(photo(seed=seed)) for seed in (0, 1))
+    left.save("a.jpg", "MPO", save_all=True, append_images=[left.resize((8, 6)), right], quality=95)
+    assert np.abs(np.array(list(impro.read_all("a.jpg")), int) - [left, right]).mean() < 4
+
+
+def test_png_keeps_its_gamma(cli):
+    png.Writer(1, 1, gamma=1.0).write(file := io.BytesIO(), [[7]])
+    Path("a.png").write_bytes(file.getvalue())
+    cli("read a.png then flip then write b.png")
+    assert png.Reader("b.png").read()[3]["gamma"] == 1
+
+
+@pytest.mark.parametrize("suffix", ["tif", "hips"])
+def test_saved_labels_are_still_never_blended(cli, suffix):
+    save("a.png", photo(channels=1))
+    cli(f"read a.png then threshold 150 then label then multiply 10 then write a.{suffix}")
+    cli(f"read a.{suffix} then resize 70% then write b.npy")
+    assert np.load("b.npy").any()
+    assert not np.any(np.load("b.npy") % 10)

@@ -73,3 +73,11 @@ def test_npy_never_unpickles():
     np.save("a.npy", np.array([[{}]], object))
     with pytest.raises(impro.ImproError, match="not a picture"):
         impro.read("a.npy")
+
+
+@pytest.mark.parametrize("suffix", [*HOLDS, "jpg"])
+@pytest.mark.parametrize("size", ["1x1", "1x5", "5x1", "5x4"])
+def test_a_view_of_any_shape_can_be_written(cli, suffix, size):
+    cli(f"checkers 9x9 --cell 1 then crop {size} then rotate 180 then write a.{suffix}")
+    image = impro.read(f"a.{suffix}")
+    assert f"{image.width}x{image.height}" == size

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import tifffile
@@ -99,3 +101,52 @@ def test_a_raw_file_under_any_name_is_refused():
     save("a.tif", photo(), tiffinfo={50706: b"\1\4\0\0"})
     with pytest.raises(impro.ImproError, match="camera raw"):
         impro.read("a.tif")
+
+
+def pages(path, arrays, description):
+    """Pages under a description that another program copied without reading it."""
+    with tifffile.TiffWriter(path, ome=False) as tiff:
+        for array in arrays:
+            tiff.write(array, description=description, metadata=None)
+
+
+@pytest.mark.parametrize("count", [1, 3, 4, 6])
+@pytest.mark.parametrize("flavour", ["imagej", "ome"])
+def test_pages_count_for_more_than_a_stale_description(flavour, count):
+    tifffile.imwrite(
+        "stack.tif",
+        noise(4, 5, 6),
+        photometric="minisblack",
+        metadata={"axes": "ZYX"},
+        **{flavour: True},
+    )
+    arrays = noise(count, 5, 6, seed=1)
+    pages("a.tif", arrays, tifffile.tiffcomment("stack.tif"))
+    assert np.array_equal(list(impro.read_all("a.tif")), arrays)
+
+
+def test_a_stack_with_one_directory():
+    stack = noise(6, 80, 90)
+    tifffile.imwrite("a.tif", stack, imagej=True, truncate=True, metadata={"axes": "ZYX"})
+    assert np.array_equal(list(impro.read_all("a.tif")), stack)
+    os.truncate("a.tif", stack.nbytes // 2)
+    with pytest.raises(impro.ImproError, match="truncated"):
+        list(impro.read_all("a.tif"))
+
+
+def test_the_series_of_an_ome_file_stay_apart(cli):
+    series = [noise(3, 2, 5, 6), noise(2, 7, 4)]
+    with tifffile.TiffWriter("a.ome.tif") as tiff:
+        for array, axes in zip(series, ("ZCYX", "CYX"), strict=True):
+            tiff.write(array, photometric="minisblack", metadata={"axes": axes})
+    cli("read a.ome.tif then write b.tif")
+    with tifffile.TiffFile("b.tif") as tiff:
+        assert all(np.array_equal(s.asarray(), e) for s, e in zip(tiff.series, series, strict=True))
+
+
+def test_cmyk_with_alpha():
+    inks = np.array([[[255, 0, 0, 0, 9], [0, 0, 0, 255, 200]]], np.uint8)
+    tifffile.imwrite(
+        "a.tif", inks, photometric="separated", planarconfig="contig", extrasamples=["unassalpha"]
+    )
+    assert impro.read("a.tif").pixels.tolist() == [[[0, 255, 255, 9], [0, 0, 0, 200]]]

@@ -67,13 +67,14 @@ def test_in_place_only_with_overwrite(cli):
     [
         ("read in/a.pgm in/b.pgm then where stem=a then write in/b.pgm", 1),
         ("read in/a.pgm in/b.pgm then where stem=a then write link/b.pgm", 1),
-        ("read in then mean then write in/b.pgm", 1),
+        ("read in then mean then write in/b.pgm", 2),
         ("read in/a.pgm then add in/b.pgm then write in/b.pgm", 2),
+        ("read c/b.pgm then mask in/{stem}.pgm then write in/", 2),
         ("read in then face-train in/b.pgm --person x", 2),
     ],
 )
 def test_an_output_never_replaces_another_input(cli, line, status):
-    save("in/a.pgm")
+    save("in/a.pgm"), save("c/b.pgm")
     before = save("in/b.pgm")
     os.symlink("in", "link")
     assert "another input" in cli(f"{line} --overwrite", status=status).err
@@ -87,11 +88,12 @@ def test_a_source_is_never_replaced_by_fewer_frames(cli):
     assert Path("a.pgm").read_bytes() == both
 
 
-def test_an_output_folder_inside_the_input(cli):
+@pytest.mark.parametrize("steps", ["", "then where frame=0"])
+def test_an_output_folder_inside_the_input(cli, steps):
     save("in/a.png")
-    cli("read in then write in/out/")
+    cli(f"read in {steps} then write in/out/")
     save("in/b.png")
-    cli("read in then write in/out/ --skip-existing")
+    cli(f"read in {steps} then write in/out/ --skip-existing")
     assert tree("in") == ["a.png", "b.png", "out/a.png", "out/b.png"]
 
 
@@ -215,3 +217,11 @@ def test_orl_runs_as_the_manual_says(cli, data):
     shutil.copytree(data / "orl" / "s1", "s1")
     cli("read s1 then resize 128x128 then equalize then write equalized/")
     assert load("equalized/10.pgm").shape == (128, 128)
+
+
+def test_skip_existing_does_not_hide_a_clash(cli):
+    save("in/a.jpg"), save("in/a.png")
+    for flag in ("", "--skip-existing"):
+        assert "earlier output" in cli(f"read in then threshold 9 then write out/ {flag}", 1).err
+    cli("read in then threshold 9 then write both/{stem}-{ext}.png")
+    assert tree("both") == ["a-jpg.png", "a-png.png"]

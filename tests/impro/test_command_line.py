@@ -142,7 +142,14 @@ def test_standard_input_and_output():
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 def test_recipes_as_people_save_them(cli, ending, mark):
     array = save("a.pgm")
-    lines = ["invert  # it's dark", "", "  # twice", "flip then flip", 'write "my out/#1.pgm"']
+    lines = [
+        "invert  # it's dark",
+        "",
+        "  # twice",
+        "flip then flip",
+        "pad 1 --color #fff then crop 8x6",
+        'write "my out/#1.pgm"',
+    ]
     Path("r.impro").write_bytes((mark + ending.join(lines)).encode())
     cli("read a.pgm then recipe r.impro")
     assert np.array_equal(load("my out/#1.pgm"), ~array)

@@ -149,3 +149,11 @@ def test_huge_images_take_turns(monkeypatch):
     assert not second.is_alive()
     with pytest.raises(impro.ImproError, match="do not fit in memory"):
         gate.reserve(1, 200 << 20)
+
+
+def test_a_bitmap_stays_one_in_strips():
+    bits = noise(900, 1001) > 99
+    save("a.pbm", bits)
+    in_strips("read a.pbm then write a.tif")
+    assert tifffile.imread("a.tif").dtype == bool
+    assert np.array_equal(tifffile.imread("a.tif"), bits)

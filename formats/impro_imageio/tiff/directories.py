@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import PIL.Image
 import tifffile
-from PIL.ExifTags import IFD
+from PIL.ExifTags import IFD, Base
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from impro import note
@@ -20,7 +20,7 @@ def read_exif(file: BinaryIO, page: tifffile.TiffPage) -> bytes | None:
     tags.endian, tags.bigtiff = page.parent.byteorder, page.parent.is_bigtiff
     try:
         tags.load_from_fp(file, page.offset)
-        block.update({tag: tags[tag] for tag in EXIF_TEXT_TAGS if tag in tags})
+        block.update(exif.verbatim({tag: tags[tag] for tag in EXIF_TEXT_TAGS if tag in tags}))
         block.update({tag: _directory(tags, tag) for tag in EXIF_DIRECTORIES if tag in tags})
         return block.tobytes().removeprefix(exif.PREFIX)
     except Exception:
@@ -31,7 +31,9 @@ def read_exif(file: BinaryIO, page: tifffile.TiffPage) -> bytes | None:
 def reserved_tags(block: bytes) -> list[tuple[Any, ...]]:
     """Extra tags for tifffile. A directory gets a stand-in, whose code is one below its own."""
     tags = exif.parse(block)
-    texts = [(t, "s", 0, str(tags[t]).encode(), True) for t in EXIF_TEXT_TAGS if t in tags]
+    if str(tags.get(Base.ImageDescription, "")).strip(" \0"):
+        note("written as tiff: the EXIF image description dropped")
+    texts = [(t, "s", 0, str(tags[t]).encode("latin-1"), True) for t in EXIF_TEXT_TAGS if t in tags]
     return [*texts, *((tag - 1, "I", 1, 0, True) for tag in EXIF_DIRECTORIES if tag in tags)]
 
 
@@ -51,4 +53,4 @@ def append_directories(file: BinaryIO, block: bytes) -> None:
 
 
 def _directory(tags: PIL.Image.Exif, tag: int) -> dict[int, Any]:
-    return {code: value for code, value in tags.get_ifd(tag).items() if code != IFD.Interop}
+    return exif.verbatim({k: value for k, value in tags.get_ifd(tag).items() if k != IFD.Interop})

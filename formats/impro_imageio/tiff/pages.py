@@ -5,12 +5,14 @@ from typing import Any, BinaryIO
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
-from impro import Array, Image, ImproError, Layout, Metadata, Resolution, convert
+from impro import Array, Image, ImproError, Layout, Metadata, Resolution, convert, note
 from impro_imageio.tiff import SOFTWARE
 
 MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, ORIENTATION, ICC_PROFILE = 281, 341, 274, 34675
 # Make, model, date, artist and copyright, then the pointers to the EXIF and GPS directories.
 EXIF_TEXT_TAGS, EXIF_DIRECTORIES = (271, 272, 306, 315, 33432), (34665, 34853)
+
+IS_DATA = 65000  # a private tag: the samples are a mask or labels
 
 _UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
@@ -26,18 +28,20 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
 
         block = read_exif(file, page)
     native = {"tiff_is_compressed": page.compression != COMPRESSION.NONE}
-    return Metadata(page.tags.valueof(ICC_PROFILE), block, resolution, native=native)
+    return Metadata(
+        page.tags.valueof(ICC_PROFILE),
+        block,
+        resolution,
+        exact=is_ours(page) and IS_DATA in page.tags,
+        native=native,
+    )
 
 
 def picture(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
     """The image for rows x columns x samples of a page, still in the page's orientation."""
     photometric = page.photometric
-    if photometric == PHOTOMETRIC.PALETTE and samples.shape[2] == 1:
-        return Image(
-            _palette(page)[samples[..., 0].astype(np.uint16)], metadata=metadata, copy=False
-        )
-    if photometric == PHOTOMETRIC.SEPARATED and samples.shape[2] == 4 and samples.dtype == np.uint8:
-        return _from_cmyk(samples, metadata)
+    if photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED):
+        return _from_indices_or_inks(samples, page, metadata)
     is_rgb = photometric == PHOTOMETRIC.RGB or (
         photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEG  # the decoder converts it
     )
@@ -88,11 +92,24 @@ def _palette(page: TiffPage) -> Array:
     return table[:, 0] if np.all(table == table[:, :1]) else table
 
 
-def _from_cmyk(samples: Array, metadata: Metadata) -> Image:
-    import PIL.Image
+def _from_indices_or_inks(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
+    white = maxval_of(page, samples)
+    count = samples.shape[2] - len(page.extrasamples)
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        colors = _palette(page)[samples[..., 0].astype(np.uint16)]
+    elif count == 4 and white:
+        import PIL.Image
 
-    from impro_imageio import pillow
+        from impro_imageio import pillow
 
-    inks = PIL.Image.frombytes("CMYK", samples.shape[1::-1], samples.tobytes())
-    colors = pillow.cmyk_to_rgb(inks, metadata.icc)
-    return Image(colors, metadata=metadata._replace(icc=None), copy=False)
+        if white > 255:
+            note("CMYK of 16 bits became RGB of 8")
+        inks = convert.quantize(samples[..., :4] * np.float32(255 / white), np.uint8)
+        picture = PIL.Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
+        colors, metadata = pillow.cmyk_to_rgb(picture, metadata.icc), metadata._replace(icc=None)
+    else:
+        raise ImproError(f"IMPRO does not read TIFF of {count} {samples.dtype} inks")
+    if white and page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED:
+        alpha = samples[..., count] * (np.iinfo(colors.dtype).max / white)
+        colors = np.dstack([colors, convert.quantize(alpha, colors.dtype)])
+    return Image(colors, metadata=metadata, copy=False)

@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, TiffPage, TiffPageSeries
 
-from impro import Array, Image, ImproError, ReadRequest, Strips, stack_fields
+from impro import Array, Image, ImproError, ReadRequest, Strips, note, stack_fields
 from impro_imageio.tiff import pages, stacks
 
 _BLOCK_BYTES = 1 << 22
@@ -42,31 +42,41 @@ logging.getLogger("tifffile").addFilter(_overhear)
 
 
 @contextmanager
-def _opened(file: BinaryIO) -> Iterator[tifffile.TiffFile]:
+def _overhearing() -> Iterator[list[str]]:
     complaints: list[str] = []
     token = _complaints.set(complaints)
     try:
-        # Only this file: an OME header may name others, which are inputs in their own right.
-        tiff = tifffile.TiffFile(file, name="input.tif", _multifile=False)
-        if len(tiff.pages) and not complaints:
-            _refuse_raw(tiff)
-            yield tiff
-        else:
-            raise ImproError(f"truncated or damaged TIFF: {(complaints or ['it has no pages'])[0]}")
-        if complaints:
-            raise ImproError(f"truncated or damaged TIFF: {complaints[0]}")
+        yield complaints
     finally:
         _complaints.reset(token)
 
 
+@contextmanager
+def _opened(file: BinaryIO) -> Iterator[tifffile.TiffFile]:
+    with _overhearing() as complaints:
+        # Only this file: an OME header may name others, which are inputs in their own right.
+        tiff = tifffile.TiffFile(file, name="input.tif", _multifile=False)
+        if not len(tiff.pages):
+            complaints.append("it has no pages")
+        if not complaints:
+            _refuse_raw(tiff)
+            yield tiff
+        if complaints:
+            raise ImproError(f"truncated or damaged TIFF: {complaints[0]}")
+
+
 def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     with _opened(file) as tiff:
-        if _is_stack(tiff):
-            series = enumerate(tiff.series)
-            return [image for i, each in series for image in _stack(tiff, i, each, file, request)]
-        full = [page.aspage() for page in tiff.pages]
-        full = [page for page in full if not page.is_reduced and not page.is_mask] or full[:1]
-        return [image for page in full for image in _page(page, file, request)]
+        every = [page.aspage() for page in tiff.pages]
+        full = [page for page in every if not page.is_reduced and not page.is_mask] or every[:1]
+        if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
+            return [image for page in full for image in _page(page, file, request)]
+        series = [each for each in tiff.series if not each.keyframe.is_reduced]
+        return [
+            image
+            for index, each in enumerate(series)
+            for image in _stack(tiff, index, each, full, file, request)
+        ]
 
 
 def read_strips(file: BinaryIO, request: ReadRequest) -> Strips | None:
@@ -93,10 +103,31 @@ def _refuse_raw(tiff: tifffile.TiffFile) -> None:
 
 
 def _is_stack(tiff: tifffile.TiffFile) -> bool:
-    if len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) > 1:
-        return False  # one part of a set: its pages are all that it holds
     is_packed = tiff.is_shaped and "truncated" in tiff.pages.first.description
     return bool(tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk or is_packed)
+
+
+def _description_fits(tiff: tifffile.TiffFile, full: list[TiffPage], size: int) -> bool:
+    """Programs that join, split or resize pages copy a stack's description without reading it."""
+    with _overhearing() as complaints:
+        try:
+            series = [each for each in tiff.series if not each.keyframe.is_reduced]
+        except (ValueError, IndexError, RuntimeError):
+            series = []
+    planes = sum(each.size // each.keyframe.size for each in series)
+    first = full[0]
+    # A huge stack may describe only its first plane, with the others straight after it.
+    is_packed = (
+        len(full) == 1 and first.is_final and size >= first.dataoffsets[0] + 2 * first.nbytes
+    )
+    is_uniform = len(series) > 1 or len({(page.shape, page.dtype) for page in full}) == 1
+    is_complete = planes == len(full) or (is_packed and size >= planes * first.nbytes)
+    if series and not complaints and is_uniform and is_complete:
+        return True
+    if is_packed and size > first.dataoffsets[0] + first.nbytes + len(first.description) + 4096:
+        raise ImproError("truncated: the header promises more planes than the file holds")
+    note("the ImageJ or OME description does not fit the pages, which were read one by one")
+    return False
 
 
 def _admit(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
@@ -125,18 +156,24 @@ def _stack(
     tiff: tifffile.TiffFile,
     index: int,
     series: TiffPageSeries,
+    full: list[TiffPage],
     file: BinaryIO,
     request: ReadRequest,
 ) -> Iterator[Image]:
     page = series.keyframe
-    if page.is_reduced and index:
-        return
     _admit(page, request, copies=max(series.size // page.size, 1))
     stack, resolution = stacks.describe(tiff, index)
     metadata = pages.metadata_of(page, file)
     native = {**metadata.native, "tiff_stack": stack}
     metadata = metadata._replace(resolution=resolution or metadata.resolution, native=native)
-    data = _by_time_and_depth(series.asarray(maxworkers=1), series.axes)
+    if tiff.is_imagej and not tiff.is_ome and len(full) > 1:
+        # Page by page: tifffile trusts them to lie end to end, as they do until a file is edited.
+        stored = np.empty((len(full), *page.shape), page.dtype)
+        for plane, each in zip(stored, full, strict=True):
+            plane[...] = each.asarray(maxworkers=1)
+    else:
+        stored = series.asarray(maxworkers=1)
+    data = _by_time_and_depth(stored.reshape(series.shape), series.axes)
     times, slices = data.shape[:2]
     for frame in range(times * slices):
         samples = data[divmod(frame, slices)]

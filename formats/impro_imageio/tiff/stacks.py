@@ -22,6 +22,12 @@ class Stack(NamedTuple):
     is_ome: bool = False
     steps: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (never changed)
     channel_names: tuple[str, ...] = ()
+    series: int = 0
+
+
+def of(image: Image) -> Stack:
+    stack: Stack = image.metadata.native.get("tiff_stack", Stack())
+    return stack
 
 
 def describe(tiff: tifffile.TiffFile, index: int) -> tuple[Stack, Resolution | None]:
@@ -33,7 +39,7 @@ def describe(tiff: tifffile.TiffFile, index: int) -> tuple[Stack, Resolution | N
         names = tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
         x, y = (float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "XY")
         unit = _unit(pixels.get("PhysicalSizeXUnit", "um"))
-        stack = Stack(True, _steps(_OME_STEPS, pixels.attrib), names if all(names) else ())
+        stack = Stack(True, _steps(_OME_STEPS, pixels.attrib), names if all(names) else (), index)
         return stack, Resolution(1 / x, 1 / (y or x), unit) if x > 0 else None
     told = tiff.imagej_metadata or {}
     stack, unit = Stack(False, _steps(_IMAGEJ_STEPS, told)), _unit(str(told.get("unit", "pixel")))
@@ -46,13 +52,13 @@ def is_ome(images: Sequence[Image]) -> bool:
     suits_imagej = first.dtype.name in _IMAGEJ_TYPES and (
         first.layout != "rgb" or first.maxval == 255
     )
-    return first.metadata.native.get("tiff_stack", Stack()).is_ome or not suits_imagej
+    return of(first).is_ome or not suits_imagej
 
 
 def description(images: Sequence[Image]) -> dict[str, Any]:
     """tifffile's ``metadata`` for these frames, with only what is still true of them."""
     first, ome = images[0], is_ome(images)
-    stack: Stack = first.metadata.native.get("tiff_stack", Stack())
+    stack = of(first)
     told: dict[str, Any] = {"axes": "TZYXS" if first.layout == "rgb" else "TZCYX"}
     for axis, keys in stack.steps.items() if stack.is_ome == ome else ():
         places = sorted({image.fields.get(axis, 0) for image in images})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,20 +18,21 @@ _STACK_TYPES = "uint8 uint16 uint32 int8 int16 int32 float32 float64 complex64 c
 def write(
     file: BinaryIO, images: Sequence[Image], *, compression: str | None, keep_location: bool
 ) -> None:
-    first, grid = images[0], _grid(images)
-    size = sum(image.pixels.nbytes for image in images)
-    flavour = {} if grid is None else {"ome" if stacks.is_ome(images) else "imagej": True}
+    first, size = images[0], sum(image.pixels.nbytes for image in images)
+    series = [list(frames) for _, frames in groupby(images, lambda i: stacks.of(i).series)]
+    grids = [grid for frames in series if (grid := _grid(frames))]
+    is_stack = len(grids) == len(series)
+    flavour = {"ome" if stacks.is_ome(images) else "imagej": True} if is_stack else {}
     with _writer(file, first, size, keep_location, **flavour) as (tiff, extra_tags):
-        if grid:
-            page = first if first.layout != "bands" else first.replace(pixels=first.pixels[..., 0])
-            _write_stack(tiff, images, grid, _tags(page, compression, extra_tags))
+        if is_stack:
+            for frames, grid in zip(series, grids, strict=True):
+                _write_stack(tiff, frames, grid, compression, extra_tags * (frames[0] is first))
             return
         if len(images) > 1 and "z" in first.fields:
             note("written as tiff: the frames no longer form a stack, so z and t were dropped")
         for image in images:
-            tags = _tags(image, compression, extra_tags if image is first else [])
-            is_bitmap = image.maxval == 1 and image.layout == "gray" and image.dtype == np.uint8
-            tiff.write(image.pixels.astype(bool) if is_bitmap else image.pixels, **tags)
+            tags = _tags(image, compression, extra_tags * (image is first))
+            tiff.write(image.pixels.astype(bool) if _is_bitmap(image) else image.pixels, **tags)
 
 
 def write_strips(
@@ -39,18 +40,26 @@ def write_strips(
 ) -> None:
     first = next(strips.blocks)
     size = first.pixels[0].nbytes * strips.height
+    dtype = np.dtype(bool) if _is_bitmap(first) else first.dtype.newbyteorder("little")
     with _writer(file, first, size, keep_location) as (tiff, extra_tags):
         tags = _tags(first, compression, extra_tags)
-        encode = tifffile.TIFF.COMPRESSORS[
+        compress = tifffile.TIFF.COMPRESSORS[
             tifffile.COMPRESSION[(tags["compression"] or "none").upper()]
         ]
-        stored = first.dtype.newbyteorder("little")
-        blocks = chain([first], strips.blocks)
-        encoded = (
-            bytes(encode(block.pixels.astype(stored, copy=False).tobytes())) for block in blocks
-        )
+
+        def encode(block: Image) -> bytes:
+            rows = block.pixels.astype(dtype, copy=False)
+            return bytes(
+                compress((np.packbits(rows, axis=1) if dtype.kind == "b" else rows).tobytes())
+            )
+
         shape = (strips.height, *first.pixels.shape[1:])
-        tiff.write(encoded, shape=shape, dtype=stored, rowsperstrip=first.height, **tags)
+        encoded = map(encode, chain([first], strips.blocks))
+        tiff.write(encoded, shape=shape, dtype=dtype, rowsperstrip=first.height, **tags)
+
+
+def _is_bitmap(image: Image) -> bool:
+    return image.maxval == 1 and image.layout == "gray" and image.dtype == np.uint8
 
 
 def _grid(images: Sequence[Image]) -> tuple[int, int] | None:
@@ -68,9 +77,15 @@ def _grid(images: Sequence[Image]) -> tuple[int, int] | None:
 
 
 def _write_stack(
-    tiff: tifffile.TiffWriter, images: Sequence[Image], grid: tuple[int, int], tags: dict[str, Any]
+    tiff: tifffile.TiffWriter,
+    images: Sequence[Image],
+    grid: tuple[int, int],
+    compression: str | None,
+    extra_tags: list[tuple[Any, ...]],
 ) -> None:
     first = images[0]
+    page = first.replace(pixels=first.pixels[..., 0]) if first.layout == "bands" else first
+    tags = _tags(page, compression, extra_tags)
     if first.layout == "rgb":
         planes, shape = (image.pixels for image in images), (*grid, *first.pixels.shape)
     else:
@@ -123,6 +138,8 @@ def _tags(image: Image, compression: str | None, extra: list[tuple[Any, ...]]) -
         is_inch = metadata.resolution.unit == "inch"
         tags["resolution"] = dpi if is_inch else (dpi[0] / 2.54, dpi[1] / 2.54)
         tags["resolutionunit"] = "inch" if is_inch else "centimeter"
+    if metadata.exact:
+        tags["extratags"].append((pages.IS_DATA, "B", 1, 1, False))
     if image.maxval not in (None, Image(image.pixels[:1, :1]).maxval):
         is_short = image.dtype.name in ("uint8", "uint16")
         code, kind = (pages.MAX_SAMPLE_VALUE, "H") if is_short else (pages.S_MAX_SAMPLE_VALUE, "d")

@@ -80,6 +80,7 @@ class Model:
         accuracy: Of left-out pictures, the share whose nearest person was right.
         identified: The share that was also within the threshold.
         witness: With few people, the `gabor` model that must agree.
+        misfiled: Pairs of pictures that seem to show one person under two names.
     """
 
     method: Method
@@ -91,6 +92,7 @@ class Model:
     accuracy: float | None = None
     identified: float | None = None
     witness: "Model | None" = None
+    misfiled: Sequence[Sequence[int]] = ()
 
     @classmethod
     def fit(
@@ -104,13 +106,15 @@ class Model:
         """Fit a method. With a false-accept rate, run the trials and calibrate e unless given."""
         matcher, run_trials = METHODS[method](gallery, space)
         people = int(gallery.labels.max()) + 1
-        mean = np.zeros(gallery.vectors[0].size)
-        for vector in gallery.vectors:
-            mean += vector
-        mean_vector = (mean / (np.linalg.norm(mean) or 1)).astype(np.float32)
+        mean_vector = mean_direction(gallery.vectors)
         if false_accept is None:
             return cls(method, space, matcher, people, threshold or 0, mean_vector)
         strangers, members = run_trials()
+        misfiled = (
+            trials.misfiled(gallery.vectors, gallery.labels, strangers) if strangers.size else []
+        )
+        if misfiled:
+            strangers = strangers[~np.isin(gallery.labels, gallery.labels[np.ravel(misfiled)])]
         members, witness = members[~np.isnan(members)], None
         if method != "gabor" and people <= _FEW_PEOPLE:
             witness = cls.fit("gabor", gallery, space, false_accept)
@@ -124,7 +128,16 @@ class Model:
             for e in (1e300, threshold)
         ]
         return cls(
-            method, space, matcher, people, threshold, mean_vector, rates[0], rates[1], witness
+            method,
+            space,
+            matcher,
+            people,
+            threshold,
+            mean_vector,
+            rates[0],
+            rates[1],
+            witness,
+            misfiled,
         )
 
     def distances(self, weights: Array, vectors: Array) -> Array:
@@ -163,6 +176,13 @@ def _calibrated(
         return farthest
     strict = trials.threshold(tried.strangers, false_accept, fit_tail=False)
     return max(strict, float(np.quantile(right, 0.95, method="higher")))
+
+
+def mean_direction(vectors: Sequence[Array]) -> Array:
+    mean = np.zeros(vectors[0].size, np.float32)
+    for vector in vectors:
+        mean += vector
+    return np.asarray(mean / (np.linalg.norm(mean) or 1))
 
 
 def cosine_floor(people: int) -> float:

@@ -14,6 +14,7 @@ from facepro.maths.matchers import Matcher
 
 _COORDINATES = 600
 _PICTURE_FOLDS = 5
+_SUSPECTS, _SAME_PERSON_COSINE = 64, 0.78
 
 
 class Trials(NamedTuple):
@@ -74,6 +75,26 @@ def by_nearest_other(vectors: Array, labels: Array) -> Trials:
     np.fill_diagonal(distances, np.inf)
     members = np.where(labels[distances.argmin(axis=1)] == labels, distances.min(axis=1), np.inf)
     return Trials(np.empty(0), np.where(np.bincount(labels)[labels] > 1, members, np.nan))
+
+
+def misfiled(vectors: Rows, labels: Array, strangers: Array) -> list[tuple[int, int]]:
+    """Pairs of pictures, under two names, that are alike enough to show one person.
+
+    One such pair would pass for a stranger who matches perfectly, and the threshold would then
+    shut the members out. Where many people are involved, the set is simply a hard one.
+    """
+    suspects = np.argsort(strangers)[:_SUSPECTS]
+    probes = np.array([vectors[index] for index in suspects], np.float32)
+    blocks = (np.array(vectors[at : at + 512], np.float32) for at in range(0, len(labels), 512))
+    cosines = np.concatenate([probes @ block.T for block in blocks], axis=1)
+    cosines[labels[suspects][:, None] == labels] = 0
+    pairs: dict[frozenset[int], tuple[int, int]] = {}
+    for place in np.argsort(-cosines.max(axis=1)):
+        one, other = int(suspects[place]), int(cosines[place].argmax())
+        if cosines[place, other] > _SAME_PERSON_COSINE:
+            pairs.setdefault(frozenset(labels[[one, other]].tolist()), (one, other))
+    people = labels.max() + 1
+    return list(pairs.values()) if len(pairs) <= max(people // 10, 1) and people > 3 else []
 
 
 def rank_within(labels: Array) -> Array:

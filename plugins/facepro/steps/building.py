@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from facepro import naming, store, training
 from facepro.contents import Contents, Settings
@@ -98,6 +98,7 @@ def face_enroll(
     *,
     person: str | None = None,
     label: Label | None = None,
+    move: bool = False,
     as_is: bool = False,
 ) -> Summary:
     """Add pictures or people to a library, keeping its eigenfaces.
@@ -106,6 +107,7 @@ def face_enroll(
         library: If it does not exist, it starts untrained; `face-retrain` then trains it.
         person: The name of the one person in all the pictures. Default: each one's folder.
         label: A regular expression whose first group finds the name in the relative path.
+        move: Give pictures that are stored under another name to this person.
         as_is: The pictures have been through the library's preparing steps already.
 
     Example: read newcomer/ then face-enroll office.faces
@@ -129,7 +131,7 @@ def face_enroll(
             raise ImproError(f"{library} was replaced meanwhile: enrol these pictures again")
         size = current.settings.size
         return Library.of(current).joined_by(
-            members if size == seen.settings.size else training.at_size(members, size)
+            members if size == seen.settings.size else training.at_size(members, size), move=move
         )
 
     enrolled = Library.of(store.update(library, change, may_start=True))
@@ -144,7 +146,7 @@ def face_retrain(
     *,
     method: Method | None = None,
     size: Size | None = None,
-    components: Count | None = None,
+    components: Count | Literal["auto"] | None = None,
     false_accept: Rate | None = None,
     threshold: Distance | None = None,
     face_threshold: Distance | None = None,
@@ -154,11 +156,13 @@ def face_retrain(
 
     The options are those of `face-train`, and those not given stay as they were. A threshold
     that was set by hand is dropped when another option changes what it measures.
+    `--components auto` returns to 95% of the variance.
 
     Example: face-retrain office.faces --method fisher
     """
     given = {name: value for name, value in locals().items() if value is not None}
     del given["library"]
+    given |= {"components": None} if components == "auto" else {}
 
     def retrained(old: Library) -> Library:
         changed = {name for name, value in given.items() if value != getattr(old.settings, name)}

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import Image, ImproError, Range, Size, convert, operator
+from impro import Image, ImproError, Metadata, Range, Size, convert, operator
 from impro_ops.resampling import check_size, resized
 
 _GAP, _CAPTION_HEIGHT, _FONT_SIZE = 6, 16, 11
@@ -68,7 +68,8 @@ def montage(
         while len(text) > 1 and font.getlength(text) > width:  # the end of a name tells most
             text = "\N{HORIZONTAL ELLIPSIS}" + text[2:]
         pen.text((left + width / 2, top + height + 2), text, "black", font, anchor="ma")
-    return Image(np.asarray(sheet))
+    exact = any(picture.metadata.exact for picture, _ in cards)
+    return Image(np.asarray(sheet), metadata=Metadata(exact=exact))
 
 
 def _thumbnail(image: Image, cell: Size | None) -> Image:
@@ -77,7 +78,8 @@ def _thumbnail(image: Image, cell: Size | None) -> Image:
     size = Size(max(round(image.width * scale), 1), max(round(image.height * scale), 1))
     shown = convert.for_display(image) if image.maxval is None else image
     small = convert.for_display(resized(shown, size, "auto"))
-    return Image(small.pixels.copy(), copy=False)  # a view would keep its whole source alive
+    # A copy, because a view would keep its whole source alive.
+    return Image(small.pixels.copy(), metadata=Metadata(exact=image.is_data), copy=False)
 
 
 def _text(image: Image, caption: Caption | None) -> str:

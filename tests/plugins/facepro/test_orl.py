@@ -1,5 +1,7 @@
 """Accuracy on real faces. benchmarks/accuracy.py measures the same at full size."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -157,3 +159,26 @@ def test_every_face_of_a_group_is_found(orl):
     for scale in (1, 4):
         boxes = find_faces(cv2.resize(row, None, fx=scale, fy=scale))
         assert [(box.x + box.width // 2) // (152 * scale) for box in boxes] == [0, 1, 2, 3]
+
+
+def test_a_misfiled_picture_is_named_and_does_not_shut_the_members_out(cli, data, orl):
+    cli(f"read {data}/orl/s?/[1-5].pgm then face-train a.faces")
+    save("s1/oops.png", orl[1, 5]), save("s1/cat.png", skimage.data.chelsea())
+    notes = cli("read s1 then face-enroll a.faces").err
+    assert re.search("oops.png.*one person", notes)
+    assert "cat.png was left out" in notes
+    rows = cli(f"read {data}/orl/s[3-9]/[67].pgm then face-recognize a.faces --json").rows
+    assert np.mean([row["status"] == "known" for row in rows]) > 0.85
+    assert (
+        "one person" not in cli("read s1/oops.png then face-enroll a.faces --person s2 --move").err
+    )
+    assert Library.open("a.faces").pictures_per_person["s2"] == 6
+
+
+def test_a_loose_threshold_gives_no_wrong_name_because_of_framing(orl):
+    library = Library.train(*named(orl[:10, :5]), method="eigen", threshold=5000)
+    for person in range(10):
+        assert library.recognize(scene(orl[person, 5], person)).person in (
+            f"s{person + 1}",
+            "unknown",
+        )

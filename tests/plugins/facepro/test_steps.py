@@ -93,6 +93,7 @@ def test_enrolling(cli, method):
     eigenfaces = Library.open("a.faces").model.space.axes
     for _ in range(2):
         assert "after the folder" in cli("read faces/s10/[1-5].png then face-enroll a.faces").err
+    cli("face-members a.faces then face-enroll a.faces")
     assert "stored as s10" in cli("read faces/s10/1.png then face-enroll a.faces --person x").err
     assert listed(cli) == {f"s{number}": 5 for number in range(1, 11)}
     assert np.array_equal(Library.open("a.faces").model.space.axes, eigenfaces)
@@ -125,6 +126,9 @@ def test_learning_and_renaming(cli):
     cli("face-rename a.faces learnt-1 s11"), cli("face-rename a.faces learnt-2 s1")
     assert (listed(cli)["s1"], len(listed(cli))) == (6, 10)
     assert people(cli, "faces/s1[12]/1.png") == ["s11", "s1"]
+    assert (
+        cli("read faces/s10/1.png then face-learn a.faces --json").rows[0]["learnt"] == "learnt-3"
+    )
     assert "no person 'x'" in cli("face-rename a.faces x y", status=2).err
 
 

@@ -102,6 +102,8 @@ def test_stats_and_histogram(cli):
     assert [(row["value"], row["count"]) for row in rows] == list(
         enumerate(np.bincount(array.ravel()))
     )
+    rows = cli("read a.png then histogram --bins 100 --json").rows
+    assert [row["count"] for row in rows] == np.histogram(array, 100, (0, 256))[0].tolist()
     assert cli("read a.png then histogram --plot plots/{stem}.png").out == ""
     assert load("plots/a.png").std() > 10
 
@@ -134,9 +136,10 @@ def test_regions_agree_with_scikit_image(cli, steps):
         )
 
 
-def test_regions_of_a_photograph_are_refused():
+@pytest.mark.parametrize("dtype", ["uint8", "int32"])
+def test_regions_of_a_photograph_are_refused(dtype):
     with pytest.raises(ImproError, match="threshold"):
-        list(measure.regions(Image(photo())))
+        list(measure.regions(Image(photo(channels=1).astype(dtype))))
 
 
 @pytest.mark.parametrize(

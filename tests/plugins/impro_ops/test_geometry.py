@@ -53,6 +53,10 @@ def test_hidden_colour_makes_no_fringe(step):
     assert np.all(result.color[result.alpha > 0] == (255, 0, 0))
 
 
+def test_resize_need_not_enlarge():
+    assert np.array_equal(resize(IMAGE, "99x99", fit="inside", enlarge=False), ARRAY)
+
+
 def test_labels_are_never_blended():
     labels = Image(np.array([[0, 10], [20, 0]], np.int32)).with_metadata(exact=True)
     for result in (resize(labels, "9x9"), rotate(labels, 30)):

@@ -63,8 +63,8 @@ def test_agrees_with_the_reference_up_to_the_border(name, dtype, maxval):
 def test_blurring_weighs_by_alpha():
     array = np.full((15, 15, 4), (0, 255, 0, 0), np.uint8)
     array[5:10, 5:10] = (255, 0, 0, 255)
-    result = filters.blur(Image(array), 2)
-    assert np.all(result.color[result.alpha > 0] == (255, 0, 0))
+    for result in (frequency.lowpass(Image(array), 0.1), filters.blur(Image(array), 2)):
+        assert np.all(result.color[result.alpha > 0] == (255, 0, 0))
     assert (
         np.abs(result.alpha - ndimage.gaussian_filter(array[..., 3].astype(float), 2)).max() < 0.51
     )
