@@ -81,6 +81,11 @@ class Codec:
     read_strips: Callable[..., Strips | None] | None = None
     write_strips: Callable[..., None] | None = None
 
+    @property
+    def works(self) -> bool:
+        """Whether it reads or writes, and does not merely recognise."""
+        return bool(self.read or self.write)
+
     @staticmethod
     def alike(images: Sequence[Image]) -> bool:
         """The ``joins`` of a format whose frames share their size, type, range and profile."""

@@ -111,7 +111,10 @@ class Registry:
 
     def codecs(self) -> Iterator[Codec]:
         """Every codec, in order of precedence, importing each plugin as it is reached."""
-        return (codec for plugin in self.plugins("codecs") for codec in plugin.codecs)
+        # One that only recognises its format comes last, so that any plugin can step in for it.
+        for works in (True, False):
+            for plugin in self.plugins("codecs"):
+                yield from (codec for codec in plugin.codecs if codec.works == works)
 
     def codec(self, word: str) -> Codec | None:
         """The codec with this name or extension."""

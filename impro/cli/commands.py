@@ -47,7 +47,7 @@ class Commands:
     def formats(self) -> None:
         """List the file formats."""
         for codec in self._registry.codecs():
-            if codec.read or codec.write:
+            if codec.works:
                 self._rows.add(
                     {
                         "format": codec.name,
@@ -62,7 +62,7 @@ class Commands:
         """List each plugin with its steps or formats, its failure or its clash."""
         everything = [*self._registry.plugins("operators"), *self._registry.plugins("codecs")]
         for plugin in dict.fromkeys(everything):
-            offers = " ".join([*plugin.functions, *(codec.name for codec in plugin.codecs)])
+            offers = " ".join([*plugin.functions, *(c.name for c in plugin.codecs if c.works)])
             problems = list(self._problems(plugin))
             if self._style == "table":
                 lines = [("offers", offers)] * bool(offers) + [("fault", p) for p in problems]
@@ -105,5 +105,5 @@ class Commands:
                     owner = f"the plugin {winner.plugin}" if winner else "the core"
                     yield f"clash: the step '{name}' is taken by {owner}"
         for codec in plugin.codecs:
-            if self._registry.codec(codec.name) not in (codec, None):
+            if codec.works and self._registry.codec(codec.name) is not codec:
                 yield f"clash: the format '{codec.name}' is taken by another plugin"

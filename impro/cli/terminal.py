@@ -1,4 +1,4 @@
-"""Messages for a person, in which a file's name stays text."""
+"""Messages, in which a file's name stays text."""
 
 import re
 import sys

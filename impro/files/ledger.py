@@ -4,11 +4,13 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from impro.errors import ImproError, UsageError, describe
 from impro.files.staging import Existing, Output, Staging, discard
+
+_ADVICE = 'tell them apart with a folder or a template, such as "out/{dir}/{stem}-{ext}.png"'
 
 
 class Ledger:
@@ -27,21 +29,25 @@ class Ledger:
         self._taken: set[int] = set()
         self._stdout_is_closed = False
 
-    def foresee(self, planned: Iterable[tuple[str, Output]]) -> None:
+    def foresee(self, planned: Callable[[], Iterable[tuple[str, Output]]]) -> None:
         """Refuse a run whose outputs, each given with its source's name, are bound to clash."""
         real = cache(os.path.realpath)
-        claims: set[int] = set()
-        for file, output in planned:
+
+        def claim(output: Output) -> int:
             folder, name = os.path.split(output.path)
-            claim = hash(os.path.normcase(os.path.join(real(folder), name)))
+            return hash(os.path.normcase(os.path.join(real(folder), name)))
+
+        claims: set[int] = set()
+        for file, output in planned():
+            if (claimed := claim(output)) in claims:
+                first = next(name for name, other in planned() if claim(other) == claimed)
+                who = f"{first} and {file}" if file and first != file else "two outputs"
+                raise UsageError(f"{who} would both be written to {output.shown}: {_ADVICE}")
+            claims.add(claimed)
             try:
-                if claim in claims:
-                    raise _clash(output)
                 self._admits(output, is_partial=False)
             except ImproError as error:
                 raise UsageError(f"{file}: {error}" if file else str(error)) from None
-            claims.add(claim)
-            self._staging.folders.update([folder] * os.path.isdir(folder))
 
     def commit(self, outputs: Sequence[Output], *, is_partial: bool = False) -> list[Output]:
         """Name all the outputs of one source, or none of them, and return those written.
@@ -58,9 +64,9 @@ class Ledger:
             alone = len(piped) == 1 and not self._taken & {0}
             if piped and (self._stdout_is_closed or not (alone or piped[0].concatenates)):
                 raise ImproError("standard output takes several pictures only as Netpbm")
+            self._staging.folders.update(os.path.dirname(output.path) for output in outputs)
             admitted = [o for o in outputs if o.shown == "-" or self._admits(o, is_partial)]
             for output in admitted:
-                self._staging.folders.add(os.path.dirname(output.path))
                 self._name(output)
         except BaseException:
             for output in outputs:
@@ -123,10 +129,7 @@ class Ledger:
 
 
 def _clash(output: Output) -> ImproError:
-    return ImproError(
-        f"{output.shown} is the name of an earlier output of this run too: "
-        'write to a template that tells them apart, such as "out/{dir}/{stem}-{ext}.png"'
-    )
+    return ImproError(f"{output.shown} is the name of an earlier output of this run too: {_ADVICE}")
 
 
 def _identity(path: str) -> int:

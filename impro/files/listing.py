@@ -110,14 +110,14 @@ def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) ->
             if found.format or problem or found.problem not in (None, _NOT_AN_IMAGE):
                 inputs.append(found._replace(problem=problem) if problem else found)
             else:
-                skipped["not an image"] += 1
+                skipped["non-image"] += 1
         if len(inputs) == count:
             note(f"{path}: no images found")
     if not inputs:
         raise UsageError(f"no images found in {', '.join(paths)}")
     if skipped:
-        reasons = ", ".join(f"{reason} ({count})" for reason, count in skipped.items())
-        note(f"skipped {skipped.total()} file{'s' * (skipped.total() > 1)}: {reasons}")
+        reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.items())
+        note(f"skipped {skipped.total()} file{'s' * (skipped.total() > 1)} ({reasons})")
     return inputs
 
 
@@ -200,7 +200,7 @@ class _Walk:
     ) -> Iterator[tuple[str, str | None]]:
         real = os.path.realpath(folder)
         if real in above:
-            self._skipped["link back to a folder above"] += 1
+            self._skipped["looping"] += 1
             return
         try:
             names = sorted(os.listdir(folder or "."), key=_natural)
@@ -227,7 +227,7 @@ class _Walk:
         if os.path.isfile(path) or (not os.path.exists(path) and os.path.splitext(path)[1]):
             yield path, None
         else:
-            self._skipped["not an image"] += 1
+            self._skipped["non-image"] += 1
 
 
 def _matcher(wanted: str, names: Sequence[str]) -> Callable[[str], bool]:

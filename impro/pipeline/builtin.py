@@ -84,7 +84,7 @@ def copy(
         overwrite: Replace files that exist.
         skip_existing: Leave files that exist, to finish an interrupted job.
 
-    Example: copy "sorted/{person}/"
+    Example: copy "sorted/{ext}/"
     """
     return Store(Copier(Target.parse(target), _existing(overwrite, skip_existing)))
 

@@ -92,7 +92,7 @@ class Run(Iterator[Result]):
             self._inputs = list_inputs(self._source.paths, self._reader.registry, self._cleanup)
         stages = [self._source, *self._stages] if isinstance(self._source, Step) else self._stages
         inputs = forecast.without_earlier_results(self._inputs, stages)
-        self._ledger.foresee(forecast.foreseen(inputs, stages))
+        self._ledger.foresee(lambda: forecast.foreseen(inputs, stages))
         left = []
         for source in inputs:
             if finished := forecast.finished(source, stages):

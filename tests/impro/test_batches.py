@@ -31,7 +31,7 @@ def test_the_tree_is_mirrored(cli, paths):
 )
 def test_two_sources_never_get_one_name(cli, ending):
     save("in/a.png"), save("in/a.jpg")
-    assert "earlier output" in cli(f"read in then {ending}", status=2).err
+    assert "in/a.jpg and in/a.png would both" in cli(f"read in then {ending}", status=2).err
     assert os.listdir() == ["in"]
 
 
@@ -149,7 +149,10 @@ def test_strays_are_skipped_and_counted(cli):
     Path("in/labels.txt").write_text("1\n" * 30)
     os.mkfifo("in/pipe")
     os.symlink("..", "in/loop")
-    assert "skipped 7 files" in cli("read in then write ../elsewhere/ --dry-run").err
+    assert (
+        "skipped 7 files (2 hidden, 4 non-image, 1 looping)"
+        in cli("read in then write ../elsewhere/ --dry-run").err
+    )
 
 
 def test_a_link_loop_ends(cli):
