@@ -69,7 +69,10 @@ JOBS = {
         pictures_agree(30),
     ),
     "more-pgms": Job(
-        "40,000 such PGMs", [inputs.more_pgms], {"IMPRO": f"impro read more-pgms then {EQUALIZE}"}
+        "40,000 such PGMs",
+        [inputs.more_pgms],
+        {"IMPRO": f"impro read more-pgms then {EQUALIZE}"},
+        most_runs=1,
     ),
     "jpegs": Job(
         "60 JPEGs of 12 MP to 512x512",

@@ -34,7 +34,6 @@ def environment():
 
 def measure(command, output):
     """Seconds and peak megabytes. A command that prints `seconds N` is timed by its own clock."""
-    shutil.rmtree(output, ignore_errors=True)
     output.mkdir(parents=True)
     line = command.format(out=shlex.quote(str(output)))
     start = time.perf_counter()
@@ -52,12 +51,14 @@ def measure(command, output):
     return seconds, int(Path("peak").read_text()) / 1024
 
 
-def run(name, job, runs):
+def run(job, runs):
     for make in job.inputs:
         make()
-    outputs = {who: Path("out", name, str(index)) for index, who in enumerate(job.commands)}
     samples = {who: [] for who in job.commands}
-    for _ in range(min(runs, job.most_runs)):
+    shutil.rmtree(Path("out"), ignore_errors=True)
+    for turn in range(min(runs, job.most_runs)):
+        # A new folder each time: just after many files are deleted, creating more is slow.
+        outputs = {who: Path("out", f"{turn}-{index}") for index, who in enumerate(job.commands)}
         for who, command in job.commands.items():
             samples[who].append(measure(command, outputs[who]))
     ours = next(iter(job.commands))
@@ -71,7 +72,6 @@ def run(name, job, runs):
             f"| {seconds / baseline:.2f} | {agreement} |",
             flush=True,
         )
-    shutil.rmtree(Path("out", name))
 
 
 def describe_machine():
@@ -103,7 +103,7 @@ def main():
             "|---|---|--:|--:|--:|---|"
         )
         for name in arguments.jobs or JOBS:
-            run(name, JOBS[name], arguments.runs)
+            run(JOBS[name], arguments.runs)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from functools import cache
 from impro.errors import ImproError, UsageError, describe
 from impro.files.staging import Existing, Output, Staging, discard
 
+_STDOUT = 0  # its place among the identities of files
 _ADVICE = 'tell them apart with a folder or a template, such as "out/{dir}/{stem}-{ext}.png"'
 
 
@@ -55,15 +56,7 @@ class Ledger:
         ``is_partial`` says that they sum up a stream in which an input failed.
         """
         try:
-            paths: set[str] = set()
-            for output in (output for output in outputs if output.shown != "-"):
-                if output.path in paths:
-                    raise _clash(output)
-                paths.add(output.path)
-            piped = [output for output in outputs if output.shown == "-"]
-            alone = len(piped) == 1 and not self._taken & {0}
-            if piped and (self._stdout_is_closed or not (alone or piped[0].concatenates)):
-                raise ImproError("standard output takes several pictures only as Netpbm")
+            self._check_together(outputs)
             self._staging.folders.update(os.path.dirname(output.path) for output in outputs)
             admitted = [o for o in outputs if o.shown == "-" or self._admits(o, is_partial)]
             for output in admitted:
@@ -77,6 +70,17 @@ class Ledger:
                 self._taken.add(_identity(output.path))
                 self.skipped += 1
         return admitted
+
+    def _check_together(self, outputs: Sequence[Output]) -> None:
+        paths: set[str] = set()
+        for output in outputs:
+            if output.shown == "-":
+                is_first = output.path not in paths and _STDOUT not in self._taken
+                if self._stdout_is_closed or not (is_first or output.concatenates):
+                    raise ImproError("standard output takes several pictures only as Netpbm")
+            elif output.path in paths:
+                raise _clash(output)
+            paths.add(output.path)
 
     def _admits(self, output: Output, is_partial: bool) -> bool:
         """Whether to write an output; False to skip it."""
@@ -111,7 +115,7 @@ class Ledger:
     def _name(self, output: Output) -> None:
         if output.shown == "-":
             self._stdout_is_closed = not output.concatenates
-            self._taken.add(0)
+            self._taken.add(_STDOUT)
             if output.temporary:
                 with open(output.temporary, "rb") as file:
                     shutil.copyfileobj(file, sys.stdout.buffer)

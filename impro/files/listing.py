@@ -19,7 +19,7 @@ from impro.metadata import Origin
 from impro.notes import note
 from impro.registry import Registry
 
-_HEAD = 65536
+BUFFER_BYTES = 65536  # what codecs recognise a file by, and a small file in one system call
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -128,7 +128,7 @@ def _sniffed(found: Input, registry: Registry) -> Input:
     path = found.spool or found.folder.given + found.name
     try:
         with open(path, "rb", buffering=0) as file:
-            head = file.read(_HEAD)
+            head = file.read(BUFFER_BYTES)
     except OSError as error:
         return found._replace(problem=describe(error))
     codec, suffix = identify(head, found.name, registry)
@@ -136,7 +136,13 @@ def _sniffed(found: Input, registry: Registry) -> Input:
         return found._replace(problem=_NOT_AN_IMAGE)
     problem = None if head else "the file is empty"
     return Input(
-        found.folder, found.name, codec.name, suffix, problem, found.spool, len(head) == _HEAD
+        found.folder,
+        found.name,
+        codec.name,
+        suffix,
+        problem,
+        found.spool,
+        len(head) == BUFFER_BYTES,
     )
 
 
@@ -203,10 +209,12 @@ class _Walk:
             self._skipped["looping"] += 1
             return
         try:
-            names = sorted(os.listdir(folder or "."), key=_natural)
+            with os.scandir(folder or ".") as entries:  # it knows most kinds without asking again
+                is_plain = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
         except OSError as error:
             yield folder, describe(error)
             return
+        names = sorted(is_plain, key=_natural)
         deep = bool(pattern) and pattern[0] == "**"
         wanted, *rest = pattern[deep:] or ["*"]
         matches = _matcher(wanted, names)
@@ -214,15 +222,15 @@ class _Walk:
             path = os.path.join(folder, name)
             if name.startswith(".") and not wanted.startswith("."):
                 self._skipped.update(["hidden"] * (matches(name) and not rest))
-            elif os.path.isdir(path):
+            elif not is_plain[name] and os.path.isdir(path):
                 if matches(name):
                     yield from self._visit(path, rest, (*above, real))
                 if deep:
                     yield from self._visit(path, pattern, (*above, real))
             elif matches(name) and not rest:
-                yield from self._file(path)
+                yield from [(path, None)] if is_plain[name] else self._other(path)
 
-    def _file(self, path: str) -> Iterator[tuple[str, str | None]]:
+    def _other(self, path: str) -> Iterator[tuple[str, str | None]]:
         # A broken link that is named like a file is a missing input; a pipe or socket is no image.
         if os.path.isfile(path) or (not os.path.exists(path) and os.path.splitext(path)[1]):
             yield path, None

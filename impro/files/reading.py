@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from impro.arguments import Size
 from impro.codecs import MAX_PIXELS, Codec, ReadRequest, Strips
 from impro.errors import ImproError, describe
-from impro.files.listing import Input
+from impro.files.listing import BUFFER_BYTES, Input
 from impro.image import Image
 from impro.metadata import Origin
 from impro.registry import Registry
@@ -34,7 +34,7 @@ class Reader:
         codec, origin = self._codec(source), source.origin
         if codec.read is None:
             raise ImproError(f"IMPRO does not read {codec.description}: convert it first")
-        with open(str(origin.path), "rb") as file, _decoding(codec):
+        with open(str(origin.path), "rb", BUFFER_BYTES) as file, _decoding(codec):
             request = ReadRequest(source.name, _size(file), self.max_pixels, needed_size, reserve)
             images = list(codec.read(file, request, **self._options(codec)))
         if not images:

@@ -61,7 +61,7 @@ class Staging:
                 raise ImproError(f"cannot create {folder}: {describe(error)}") from error
             self.folders.add(folder)
         unique = os.urandom(4).hex()
-        return os.path.join(folder, f".impro-{_digest(name)}-{self._run}-{unique}{suffix}")
+        return f"{path.removesuffix(name)}.impro-{_digest(name)}-{self._run}-{unique}{suffix}"
 
     def clear(self, *, leftovers: bool) -> None:
         """Remove this run's temporary files, and the folders that it made and left empty.

@@ -82,7 +82,8 @@ class Target:
         if self.is_template:
             path = _PLACEHOLDER.sub(substitute, path).replace("/./", "/")
         if self.is_folder:
-            path = os.path.join(path, origin.dir, origin.stem + suffix)
+            folder = os.path.join(path, origin.dir, "") if origin.dir or path[-1] != "/" else path
+            path = folder + origin.stem + suffix
         return path
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 from impro.codecs import Codec, Strips
 from impro.errors import ImproError, UsageError, describe, suggest
 from impro.files.fitting import fit, suits
+from impro.files.listing import BUFFER_BYTES
 from impro.files.staging import Existing, Output, Staging, discard
 from impro.files.targets import Target, numbered
 from impro.image import Image
@@ -58,7 +59,7 @@ class Sink:
         # A picture on its way to a pipe waits in a folder that other users can see.
         opener = partial(os.open, mode=0o600 if self.target.is_stdout else 0o666)
         try:
-            with open(temporary, "x+b", opener=opener) as file:
+            with open(temporary, "x+b", BUFFER_BYTES, opener=opener) as file:
                 fill(file)
         except BaseException as error:
             discard(temporary)

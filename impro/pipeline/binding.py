@@ -16,7 +16,7 @@ _OPTION = re.compile(r"--?[^\W\d]|[\N{EN DASH}\N{EM DASH}]")  # -90 and -.5 are 
 def bind(synopsis: Synopsis, words: Sequence[str]) -> dict[str, Any]:
     """A checked value for every parameter, defaults included."""
     option_words, positional = partition(synopsis, words)
-    given = _parse_options(synopsis, option_words) if option_words else {}
+    given = _parse_options(synopsis, option_words)
     for parameter in synopsis.parameters:
         if parameter.is_variadic:
             given[parameter.name], positional = positional, []
@@ -58,7 +58,10 @@ def labels(parameter: Parameter) -> list[str]:
 
 
 def _parse_options(synopsis: Synopsis, words: list[str]) -> dict[str, Any]:
-    import typer  # a line without options starts a tenth sooner without it
+    flags = {p.label: p.name for p in synopsis.parameters if p.is_flag}
+    if all(word in flags for word in words):  # nothing to parse, and typer is slow to import
+        return {flags[word]: True for word in words}
+    import typer
 
     def function() -> None: ...
 

@@ -55,7 +55,8 @@ class Gate:
         with self._changed:
             self._held.pop(ticket, None)
             self._oldest = ticket + 1
-            self._changed.notify_all()
+            if self._waiting:
+                self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:

@@ -91,15 +91,15 @@ class Run(Iterator[Result]):
         if isinstance(self._source, Read):
             self._inputs = list_inputs(self._source.paths, self._reader.registry, self._cleanup)
         stages = [self._source, *self._stages] if isinstance(self._source, Step) else self._stages
+        resumes = any(isinstance(s, Store) and s.sink.existing is Existing.SKIP for s in stages)
         inputs = forecast.without_earlier_results(self._inputs, stages)
         self._ledger.foresee(lambda: forecast.foreseen(inputs, stages))
         left = []
         for source in inputs:
-            if finished := forecast.finished(source, stages):
+            if resumes and (finished := forecast.finished(source, stages)):
                 self._ledger.commit(finished)
             else:
                 left.append(source)
-        resumes = any(isinstance(s, Store) and s.sink.existing is Existing.SKIP for s in stages)
         if not self._settings.dry_run:
             self._cleanup.callback(self._staging.clear, leftovers=resumes)
         if self._settings.cluster:

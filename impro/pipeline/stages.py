@@ -150,7 +150,7 @@ class Step:
         return [value for value in self.supplied.values() if isinstance(value, Target)]
 
     def apply(self, items: list[Item], work: Work) -> list[Item]:
-        frames = Frames(item.image for item in items)
+        frames = Frames([item.image for item in items] if self.supplied else ())
         results: list[Item] = []
         for item in items:
             with self.blame():

@@ -26,7 +26,10 @@ class Pace:
         self._until_trial = 0
 
     def record(self, seconds: float) -> None:
-        self._seconds += (seconds - self._seconds) / 8
+        is_hiccup = not self.wants_threads and seconds < 50 * _QUICK_SECONDS
+        self._seconds += (
+            (min(seconds, 3 * _QUICK_SECONDS) if is_hiccup else seconds) - self._seconds
+        ) / 8
         self._until_trial -= 1
         # On threads a task's time includes waiting for that lock, so only a trial can tell.
         if self.wants_threads and self._seconds < 4 * _QUICK_SECONDS and self._until_trial < 0:

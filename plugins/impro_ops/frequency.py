@@ -1,10 +1,9 @@
 """Fourier and cosine transforms, and filters by frequency, given in cycles per pixel."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-import scipy
 
 from impro import Array, Image, ImproError, Range, UsageError, hookimpl, operator
 from impro_ops.samples import blended, floats, plain
@@ -18,14 +17,14 @@ _BEFORE = "before_transform"
 
 def fft(image: Image) -> Image:
     """Take the Fourier transform of each channel, with frequency 0 at the top left."""
-    return _transformed(image, scipy.fft.fft2(image.values, axes=_PLANE))
+    return _transformed(image, _fft().fft2(image.values, axes=_PLANE))
 
 
 def ifft(image: Image) -> Image:
     """Undo `fft`, back to the type, range and alpha from before it."""
     if image.dtype.kind != "c":
         raise ImproError("the samples are not complex: put `fft` first")
-    values = scipy.fft.ifft2(image.values, axes=_PLANE)
+    values = _fft().ifft2(image.values, axes=_PLANE)
     before: Image | None = image.metadata.native.get(_BEFORE)
     was_real = (
         before.dtype.kind != "c"
@@ -47,12 +46,12 @@ def spectrum(image: Image) -> Image:
 
 def dct(image: Image) -> Image:
     """Take the orthonormal cosine transform (type II) of each channel, as plain floats."""
-    return _transformed(image, scipy.fft.dctn(floats(image), axes=_PLANE, norm="ortho"))
+    return _transformed(image, _fft().dctn(floats(image), axes=_PLANE, norm="ortho"))
 
 
 def idct(image: Image) -> Image:
     """Undo `dct`, back to the type, range and alpha from before it."""
-    return _restored(image, scipy.fft.idctn(floats(image), axes=_PLANE, norm="ortho"))
+    return _restored(image, _fft().idctn(floats(image), axes=_PLANE, norm="ortho"))
 
 
 @operator()
@@ -114,6 +113,12 @@ def bandreject(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> 
     return _smoothed(image, lambda f: _notch(f, low, high, order))
 
 
+def _fft() -> Any:
+    import scipy.fft  # slow to import, and most lines never get here
+
+    return scipy.fft
+
+
 def _transformed(image: Image, coefficients: Array) -> Image:
     result = plain(image, coefficients)
     return result.with_metadata(native={**image.metadata.native, _BEFORE: image})
@@ -149,11 +154,11 @@ def _smoothed(image: Image, gain: Callable[[Array], Array]) -> Image:
 
 def _filtered(values: Array, gain: Callable[[Array], Array]) -> Array:
     """Filtering the cosine transform is filtering the picture with reflected borders."""
-    coefficients = scipy.fft.dctn(values, axes=_PLANE)
+    coefficients = _fft().dctn(values, axes=_PLANE)
     down, across = (np.arange(side) / (2 * side) for side in coefficients.shape[:2])
     weights = gain(np.hypot(down[:, None], across))
     coefficients *= weights if coefficients.ndim == 2 else weights[..., None]
-    return np.asarray(scipy.fft.idctn(coefficients, axes=_PLANE))
+    return np.asarray(_fft().idctn(coefficients, axes=_PLANE))
 
 
 @hookimpl

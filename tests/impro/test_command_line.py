@@ -207,3 +207,9 @@ def test_pipelines_from_python():
     assert (good.row["max"], good.error) == (255 - array.min(), None)
     assert isinstance(bad.error, impro.ImproError)
     assert "b.pgm" in str(bad.error)
+
+
+def test_standard_output_takes_one_png(cli):
+    save("a.png"), save("b.png")
+    assert cli("read . then write -", status=1).out.count("IHDR") == 1
+    assert cli("read a.png then tiles 4x4 then write -", status=1).out == ""
