@@ -52,14 +52,17 @@ def finished(source: Input, stages: Sequence[Stage]) -> list[Output]:
     return outputs
 
 
-def without_earlier_results(inputs: list[Input], stages: Sequence[Stage]) -> list[Input]:
-    """When a job is resumed, its results so far may lie among its inputs."""
+def without_earlier_results(
+    inputs: list[Input], asked: Sequence[str], stages: Sequence[Stage]
+) -> list[Input]:
+    """When a job is resumed, its results so far may lie below the paths that it ``asked`` for."""
     for sink in (stage.sink for stage in stages if isinstance(stage, Store)):
         if sink.existing is not Existing.SKIP or sink.target.is_stdout:
             continue
         root = os.path.join(os.path.abspath(sink.target.root), "")
         outside = [source for source in inputs if not source.folder.absolute.startswith(root)]
-        if not sink.target.is_fixed and 0 < len(outside) < len(inputs):
+        is_asked = any(os.path.join(os.path.abspath(path), "").startswith(root) for path in asked)
+        if not (sink.target.is_fixed or is_asked) and len(outside) < len(inputs):
             note(f"what is in {sink.target.root} already was taken for results, not inputs")
             inputs = outside
         results = {

@@ -88,11 +88,11 @@ class Run(Iterator[Result]):
 
     def _start(self) -> Sequence[Input]:
         """List the inputs, refuse what is unsafe, and return the inputs that are left to do."""
-        if isinstance(self._source, Read):
-            self._inputs = list_inputs(self._source.paths, self._reader.registry, self._cleanup)
+        paths = self._source.paths if isinstance(self._source, Read) else ()
+        self._inputs = list_inputs(paths, self._reader.registry, self._cleanup) if paths else []
         stages = [self._source, *self._stages] if isinstance(self._source, Step) else self._stages
         resumes = any(isinstance(s, Store) and s.sink.existing is Existing.SKIP for s in stages)
-        inputs = forecast.without_earlier_results(self._inputs, stages)
+        inputs = forecast.without_earlier_results(self._inputs, paths, stages)
         self._ledger.foresee(lambda: forecast.foreseen(inputs, stages))
         left = []
         for source in inputs:

@@ -206,7 +206,7 @@ def test_sixteen_bit_colour_and_bmp_alpha_reach_other_readers():
 def test_a_gif_of_many_colours_says_so(cli):
     array = save("a.png", photo())
     assert "colours reduced" in cli("read a.png then write a.gif").err
-    assert np.abs(cv2.imread("a.gif")[..., ::-1] - array.astype(int)).mean() < 8
+    assert np.abs(np.asarray(PIL.Image.open("a.gif").convert("RGB")) - array.astype(int)).mean() < 8
 
 
 @pytest.mark.parametrize("target", PHOTO_FORMATS)

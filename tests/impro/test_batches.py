@@ -228,3 +228,10 @@ def test_skip_existing_does_not_hide_a_clash(cli):
         assert "earlier output" in cli(f"read in then threshold 9 then write out/ {flag}", 1).err
     cli("read in then threshold 9 then write both/{stem}-{ext}.png")
     assert tree("both") == ["a-jpg.png", "a-png.png"]
+
+
+def test_resuming_beside_the_inputs_does_them_all_and_not_their_results(cli):
+    save("in/a.png"), save("other/b.png")
+    for _ in range(2):
+        cli("read in other then write in/{stem}-small.png --skip-existing")
+    assert tree("in") == ["a-small.png", "a.png", "b-small.png"]
