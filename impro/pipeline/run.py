@@ -16,11 +16,12 @@ from impro.notes import Notes, listening, note
 from impro.operators import Gives
 from impro.pipeline import forecast
 from impro.pipeline.builtin import Read
+from impro.pipeline.processes import run_locally
 from impro.pipeline.settings import Settings
 from impro.pipeline.stages import ImageFile, Stage, Step, Store, Work, named
 from impro.pipeline.streams import groups, run_whole
 from impro.pipeline.tasks import Outcome, Result, Task, Unit, failure
-from impro.pipeline.threads import cores, run_on_threads
+from impro.pipeline.threads import cores
 from impro.registry import Registry
 
 
@@ -109,7 +110,7 @@ class Run(Iterator[Result]):
             self._execute = self._cleanup.enter_context(closing(cluster)).run
         else:
             jobs = self._settings.jobs or cores()
-            self._execute = lambda task, units: run_on_threads(task, units, jobs)
+            self._execute = lambda task, units: run_locally(task, units, jobs)
         return left
 
     def _connect(self, inputs: Sequence[Input]) -> Iterator[Result]:

@@ -1,6 +1,7 @@
 """A full disk, a closed pipe, Ctrl-C and a killed process."""
 
 import errno
+import json
 import os
 import resource
 import signal
@@ -111,3 +112,28 @@ def test_a_closed_pipe_ends_quietly(ending):
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
     assert not list(Path().rglob(".impro*"))
+
+
+@pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGKILL])
+def test_thousands_of_tiny_files(cli, stop):
+    """They run in several processes, none of which may outlive the run."""
+    Path("in").mkdir()
+    for number in range(3000):
+        Path(f"in/{number}.pgm").write_bytes(
+            b"P5 1 1 255 " + bytes([number % 256]) * (number != 40)
+        )
+    line = "read in then invert then write out/ then stats --json --jobs 2"
+    process = subprocess.Popen(
+        [*IMPRO, *line.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+    rows = [json.loads(process.stdout.readline()) for _ in range(2999 if stop is None else 200)]
+    if stop:
+        process.send_signal(stop)
+    errors = process.communicate(timeout=60)[1]  # returns only once every process has gone
+    assert process.returncode == {None: 1, signal.SIGINT: 130, signal.SIGKILL: -9}[stop]
+    assert "in/40.pgm: truncated" in errors
+    assert "Traceback" not in errors
+    assert [row["max"] for row in rows] == [255 - n % 256 for n in range(len(rows) + 1) if n != 40]
+    assert stop == signal.SIGKILL or not list(Path("out").glob(".impro*"))
+    cli("read in then invert then write out/ --skip-existing", status=1)
+    assert tree("out") == [name for name in tree("in") if name != "40.pgm"]
