@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from impro.errors import ImproError
-from impro.image import Array, Image, quantize
+from impro.image import Array, Image, full_range, quantize
 
 __all__ = [
     "apply_palette",
     "flatten",
     "for_display",
+    "full_range",
     "quantize",
     "rescale",
     "to_gray",

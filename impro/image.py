@@ -127,7 +127,7 @@ class Image:
         if self.metadata.exact or not self.metadata.edited:
             return self.metadata.exact
         for part in (self.pixels[0], self.pixels):  # the first row rules most pictures out
-            if not np.all((part == 0) | (part == (self.maxval or 1))):
+            if not is_two_level(part, self.maxval):
                 return False
         return bool(np.any(self.pixels != self.pixels[0, 0]))
 
@@ -235,6 +235,11 @@ class Image:
 def full_range(dtype: np.dtype[Any]) -> int | None:
     """The maxval that a type implies when nothing declares another."""
     return _FULL_RANGE.get(dtype)
+
+
+def is_two_level(samples: Array, maxval: float | None) -> bool:
+    """Whether every sample is black or white; of plain numbers, 0 or 1."""
+    return bool(np.all((samples == 0) | (samples == (maxval or 1))))
 
 
 def quantize(values: Array, dtype: DTypeLike, maxval: float | None = None) -> Array:

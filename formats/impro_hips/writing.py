@@ -90,7 +90,7 @@ def _parameters(images: Sequence[Image], old: Header, code: int) -> Parameters:
     else:
         parameters.pop("cmap", None)
         parameters.pop("maplength", None)
-    implied = 1 if pixels.FORMATS[code].bits else Image(first.pixels[:1, :1]).maxval
+    implied = 1 if pixels.FORMATS[code].bits else convert.full_range(first.dtype)
     if first.maxval != implied:
         parameters[MAXVAL] = Value.of_text(str(first.maxval))
     if first.metadata.exact:

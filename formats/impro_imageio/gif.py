@@ -12,7 +12,6 @@ from PIL import GifImagePlugin
 from impro import Image, ImproError, Metadata, ReadRequest, convert, note
 from impro_imageio import pillow
 
-DEFAULT_MILLISECONDS = 100
 _PIXELS_PER_BYTE = 2731  # a code of 12 bits stands for 4096 pixels at most
 _CLEAR_AFTER_SHOWING = 2
 _LOOP = b"!\xff\x0bNETSCAPE2.0\x03\x01"
@@ -79,8 +78,7 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
             {"transparency": 255, "disposal": _CLEAR_AFTER_SHOWING} if has_holes else {}
         )
         if len(images) > 1:
-            shown = image.metadata.duration
-            options["duration"] = round(DEFAULT_MILLISECONDS if shown is None else shown, -1)
+            options["duration"] = round(pillow.milliseconds(image), -1)
         indexed = _indexed(image, has_holes)
         file.writelines(GifImagePlugin.getdata(indexed, include_color_table=True, **options))
     file.write(b";")

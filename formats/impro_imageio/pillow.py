@@ -14,6 +14,7 @@ from impro_imageio import exif
 
 # A compressed picture this small may be decoded without asking whether its file could hold it.
 _HARMLESS_PIXELS = 1 << 22
+_DEFAULT_MILLISECONDS = 100
 
 
 def least_bytes(pixels: int, best_ratio: float) -> float:
@@ -47,6 +48,12 @@ def frames(picture: PIL.Image.Image, count: int, metadata: Metadata, *, gray: bo
         timed = metadata._replace(duration=duration)
         images.append(Image(np.take(arrays.pop(0), channels, axis=2), metadata=timed, copy=False))
     return [exif.upright(image) for image in images]
+
+
+def milliseconds(frame: Image) -> float:
+    """How long a frame of an animation shows, also if it came with no timing."""
+    duration = frame.metadata.duration
+    return _DEFAULT_MILLISECONDS if duration is None else duration
 
 
 def cmyk_to_rgb(picture: PIL.Image.Image, profile: bytes | None) -> Array:

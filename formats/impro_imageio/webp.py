@@ -11,7 +11,6 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from impro import Image, ImproError, ReadRequest, convert, note
 from impro_imageio import exif, pillow
-from impro_imageio.gif import DEFAULT_MILLISECONDS
 from impro_imageio.jpeg import DEFAULT_QUALITY
 
 _LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
@@ -70,8 +69,7 @@ def write(
     else:
         content = _chunk(b"ANIM", struct.pack("<IH", 0, min(first.metadata.plays, 65535)))
         for image in images:
-            shown = image.metadata.duration
-            timing = _uint24(round(DEFAULT_MILLISECONDS if shown is None else shown))
+            timing = _uint24(round(pillow.milliseconds(image)))
             place = _uint24(0, 0) + size + timing + _REPLACE_CANVAS
             content += _chunk(b"ANMF", place + _encoded(image, quality))
     has_alpha = any(image.alpha is not None for image in images)

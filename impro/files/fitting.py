@@ -5,7 +5,7 @@ import numpy as np
 from impro import convert
 from impro.codecs import Codec, Holds
 from impro.errors import ImproError
-from impro.image import Image, full_range
+from impro.image import Image, full_range, is_two_level
 from impro.notes import note
 
 _METADATA = {"exif": "EXIF", "resolution": "resolution", "duration": "frame timing"}
@@ -41,7 +41,7 @@ def suits(image: Image, codec: Codec) -> bool:
             return False
     elif holds.maxval is not True and image.maxval > 255 and holds.dtypes == ("uint8",):
         return False
-    if _is_bitmap_format(holds) and not _is_two_level(image):
+    if _is_bitmap_format(holds) and not is_two_level(image.pixels, image.maxval):
         return False
     wider = {"gray": "rgb", "gray-alpha": "rgba"}.get(image.layout)
     return image.layout in holds.layouts or wider in holds.layouts
@@ -59,10 +59,6 @@ def depends_on_content(image: Image, codec: Codec) -> bool:
 
 def _is_bitmap_format(holds: Holds) -> bool:
     return holds.maxval is not True and holds.maxval == 1
-
-
-def _is_two_level(image: Image) -> bool:
-    return bool(np.all((image.pixels == 0) | (image.pixels == (image.maxval or 1))))
 
 
 def _fit_metadata(image: Image, holds: Holds, losses: list[str]) -> Image:
@@ -103,7 +99,7 @@ def _fit_layout(image: Image, name: str, holds: Holds, losses: list[str]) -> Ima
 
 def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
     if _is_bitmap_format(holds):
-        if not _is_two_level(image):
+        if not is_two_level(image.pixels, image.maxval):
             raise ImproError(f"{name} holds only black and white: put `threshold` first")
         return image.with_pixels(image.pixels > 0, 1)
     held = image.dtype in holds.dtypes

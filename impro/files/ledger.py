@@ -65,10 +65,9 @@ class Ledger:
             for output in outputs:
                 discard(output.temporary)
             raise
-        for output in outputs if len(admitted) < len(outputs) else ():
-            if output not in admitted:  # it stands for this source's result, and for no other's
-                self._taken.add(_identity(output.path))
-                self.skipped += 1
+        for output in set(outputs).difference(admitted):
+            self._taken.add(_identity(output.path))  # it stands for this source's result alone
+            self.skipped += 1
         return admitted
 
     def _check_together(self, outputs: Sequence[Output]) -> None:

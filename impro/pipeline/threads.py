@@ -26,10 +26,9 @@ class Pace:
         self._until_trial = 0
 
     def record(self, seconds: float) -> None:
-        is_hiccup = not self.wants_threads and seconds < 50 * _QUICK_SECONDS
-        self._seconds += (
-            (min(seconds, 3 * _QUICK_SECONDS) if is_hiccup else seconds) - self._seconds
-        ) / 8
+        if not self.wants_threads and seconds < 50 * _QUICK_SECONDS:
+            seconds = min(seconds, 3 * _QUICK_SECONDS)  # one hiccup must not bring threads back
+        self._seconds += (seconds - self._seconds) / 8
         self._until_trial -= 1
         # On threads a task's time includes waiting for that lock, so only a trial can tell.
         if self.wants_threads and self._seconds < 4 * _QUICK_SECONDS and self._until_trial < 0:

@@ -72,21 +72,18 @@ def splits_of(
     people: Sequence[str], per_person: int | None, count: int | None, strangers: int, seed: int
 ) -> list[Split]:
     """Random splits, or one in which the first pictures train and the last people stay out."""
-    numbers: dict[str, int] = {}
-    labels = np.array([numbers.setdefault(person, len(numbers)) for person in people])
-    if strangers >= len(numbers):
-        raise UsageError(
-            f"--strangers {strangers} leaves none of the {len(numbers)} people to enrol"
-        )
+    names, labels = training.numbered(people)
+    if strangers >= len(names):
+        raise UsageError(f"--strangers {strangers} leaves none of the {len(names)} people to enrol")
     quota = per_person or (np.bincount(labels)[labels] + 1) // 2
     splits = []
     for index in range(count or 1):
         random = np.random.default_rng([seed, index])
         order = random.permutation(len(labels)) if count else np.arange(len(labels))
-        standing = random.permutation(len(numbers)) if count else np.arange(len(numbers))
+        standing = random.permutation(len(names)) if count else np.arange(len(names))
         ranks = np.empty_like(labels)
         ranks[order] = rank_within(labels[order])
-        is_stranger = standing[labels] >= len(numbers) - strangers
+        is_stranger = standing[labels] >= len(names) - strangers
         parts = (~is_stranger & (ranks < quota), ~is_stranger & (ranks >= quota), is_stranger)
         splits.append(Split(*map(np.flatnonzero, parts)))
     if not all(split.members.size for split in splits):

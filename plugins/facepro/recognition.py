@@ -13,7 +13,7 @@ from facepro.contents import Contents, Member
 from facepro.detection import Box, main_faces
 from facepro.framing import Framing
 from facepro.maths import gabor
-from facepro.maths.model import FACE_COSINE, Model
+from facepro.maths.model import FACE_COSINE, TOO_FAR, Model
 from facepro.pictures import Picture, in_parallel, resized
 from impro import Array, ImproError, Size, note
 
@@ -23,7 +23,6 @@ _SAME_FRAMING_COSINE = 0.70
 _NEAR_FRAMING_COSINE = 0.55  # enough for `gabor`, which a slight shift does not mislead
 # Cutting a picture that was framed rightly hardly ever makes it this much more like a member.
 _REFRAMING_GAIN = 0.10
-_TOO_FAR = "farther than the threshold"
 _REFRAME = (
     "it is framed unlike the library's pictures: crop it as they are, "
     "or train a library on uncropped photographs"
@@ -132,7 +131,7 @@ class Recognizer:
         if threshold is None:
             doubt = model.doubt(vector, label, distance, likeness)
         else:
-            doubt = _TOO_FAR if distance > threshold else None
+            doubt = TOO_FAR if distance > threshold else None
         return answer.refused("unknown", doubt) if doubt else answer
 
     def _misframed(self, picture: Picture, whole: Recognition) -> Box | None:
@@ -146,8 +145,10 @@ class Recognizer:
             return None
         if framing.differs(picture, box):
             return box
+        if framing.face is None:
+            return None
         gain = self.judge(framing.cut(picture, box)).likeness - whole.likeness
-        return box if framing.face and gain > _REFRAMING_GAIN else None
+        return box if gain > _REFRAMING_GAIN else None
 
     def _among_members(self, picture: Picture, *limits: float | None) -> Recognition:
         framing = self._contents.framing
@@ -171,7 +172,7 @@ class Recognizer:
         answer = cropped.judge(box.cut(picture.gray), None, face_threshold)
         threshold = self._contents.settings.threshold if threshold is None else threshold
         if answer.status == "known" and threshold is not None and answer.distance > threshold:
-            answer = dataclasses.replace(answer, threshold=threshold).refused("unknown", _TOO_FAR)
+            answer = dataclasses.replace(answer, threshold=threshold).refused("unknown", TOO_FAR)
         return answer if picture.is_crop or answer.likeness > whole.likeness else whole
 
     def _as_the_detector_frames(self) -> "Recognizer | None":

@@ -14,7 +14,7 @@ from facepro.maths.model import FACE_COSINE, Gallery, Model, mean_direction
 from facepro.maths.trials import rank_within
 from facepro.naming import checked_name
 from facepro.pictures import AnyPicture, Picture, in_parallel, resized
-from impro import ImproError, Size, note
+from impro import Array, ImproError, Size, note
 
 Labelled = tuple[AnyPicture | Picture, str]
 
@@ -38,7 +38,7 @@ def gather(
         is_normalised = not chosen.crops and picture.gray.shape[::-1] == size
         face = picture.gray if is_normalised else chosen.member(picture, is_founding=is_founding)
         if isinstance(face, str):
-            return f"{picture.name or f'a picture of {person}'} was left out: {face}"
+            return _left_out(picture.name, person, face)
         return Member.of(person, face, size, picture.name)
 
     members = []
@@ -52,14 +52,20 @@ def gather(
     return chosen, members
 
 
+def numbered(names: Iterable[str]) -> tuple[tuple[str, ...], Array]:
+    """The people in order of appearance, and each name's place among them."""
+    numbers: dict[str, int] = {}
+    labels = np.array([numbers.setdefault(name, len(numbers)) for name in names])
+    return tuple(numbers), labels
+
+
 def gallery_of(members: Sequence[Member], settings: Settings) -> tuple[tuple[str, ...], Gallery]:
     """The people in order of appearance, and their faces as the mathematics takes them."""
-    numbers: dict[str, int] = {}
-    labels = np.array([numbers.setdefault(member.person, len(numbers)) for member in members])
+    people, labels = numbered(member.person for member in members)
     trains = rank_within(labels) < (settings.train_per_person or len(labels))
     pixels = [resized(member.pixels, settings.size) for member in members]
     vectors = [member.vector for member in members]
-    return tuple(numbers), Gallery(pixels, vectors, labels, trains, settings.components)
+    return people, Gallery(pixels, vectors, labels, trains, settings.components)
 
 
 def eigenfaces_of(gallery: Gallery) -> Eigenspace:
@@ -94,13 +100,14 @@ def fit(
 
 def only_faces(newcomers: Sequence[Member], members: Sequence[Member]) -> list[Member]:
     """Without the odd picture that the library itself would call not a face."""
-    mean = mean_direction([member.vector for member in (*members, *newcomers)])
-    cosines = np.array([member.vector @ mean for member in (*members, *newcomers)])
+    vectors = [member.vector for member in (*members, *newcomers)]
+    mean = mean_direction(vectors)
+    cosines = np.array([vector @ mean for vector in vectors])
     is_face = cosines >= FACE_COSINE
     if is_face.mean() < 0.75 or np.median(cosines) < 0.5:  # then there is no norm to go by
         return list(newcomers)
     for member in compress(newcomers, ~is_face[len(members) :]):
-        note(f"{member.name or f'a picture of {member.person}'} was left out: it shows no face")
+        note(_left_out(member.name, member.person, "it shows no face"))
     return list(compress(newcomers, is_face[len(members) :]))
 
 
@@ -112,3 +119,7 @@ def at_size(members: Iterable[Member], size: Size) -> tuple[Member, ...]:
         return dataclasses.replace(member, vector=vector)
 
     return tuple(in_parallel(described, members))
+
+
+def _left_out(file: str, person: str, reason: str) -> str:
+    return f"{file or f'a picture of {person}'} was left out: {reason}"

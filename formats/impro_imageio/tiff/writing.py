@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import tifffile
 
-from impro import Codec, Image, Strips, note, stack_shape
+from impro import Codec, Image, Strips, convert, note, stack_shape
 from impro_imageio.tiff import SOFTWARE, pages, stacks
 
 _CLASSIC_BYTES = 2**32 - 2**27  # beyond this, offsets need BigTIFF
@@ -140,7 +140,7 @@ def _tags(image: Image, compression: str | None, extra: list[tuple[Any, ...]]) -
         tags["resolutionunit"] = "inch" if is_inch else "centimeter"
     if metadata.exact:
         tags["extratags"].append((pages.IS_DATA, "B", 1, 1, False))
-    if image.maxval not in (None, Image(image.pixels[:1, :1]).maxval):
+    if image.maxval not in (None, convert.full_range(image.dtype)):
         is_short = image.dtype.name in ("uint8", "uint16")
         code, kind = (pages.MAX_SAMPLE_VALUE, "H") if is_short else (pages.S_MAX_SAMPLE_VALUE, "d")
         tags["extratags"].append(

@@ -14,6 +14,7 @@ from facepro.maths.trials import Trials
 
 Method: TypeAlias = Literal["eigen", "mlp", "fisher", "gabor"]
 
+TOO_FAR = "farther than the threshold"
 FACE_COSINE = 0.30  # to the mean Gabor vector, below which a picture is not a face
 # Few people give too few strangers to trust a calibration alone. So a face must also come this
 # close to one of the named person's pictures, and the pixel methods need `gabor` to agree.
@@ -150,7 +151,7 @@ class Model:
         ``cosine`` is between its Gabor vector and that person's nearest picture.
         """
         if distance > self.threshold:
-            return "farther than the threshold"
+            return TOO_FAR
         if cosine <= cosine_floor(self.people):
             return "too unlike that person's pictures"
         if self.witness:
