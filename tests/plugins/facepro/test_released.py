@@ -1,0 +1,36 @@
+"""Libraries that a released version wrote still open whole, and give the answers that it gave."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+METHODS = ["eigen", "mlp", "fisher", "gabor"]
+
+
+@pytest.fixture(autouse=True)
+def _released_files(_in_an_empty_folder):
+    shutil.copytree(Path(__file__).with_name("released"), ".", dirs_exist_ok=True)
+
+
+def about(value):
+    return value if isinstance(value, str) else pytest.approx(value, rel=1e-3, abs=1e-4)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_gives_the_same_rows(cli, method):
+    for line, expected in json.loads(Path(f"{method}.json").read_text()).items():
+        for row, wanted in zip(cli(f"{line} --json").rows, expected, strict=True):
+            assert row == {name: about(value) for name, value in wanted.items()}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_remembers_its_preparation_and_takes_changes(cli, method):
+    assert "`median 3`" in cli(f"read probes then face-recognize {method}.faces", status=2).err
+    cli(f"read probes/s5.png then median 3 then face-enroll {method}.faces --person s5")
+    cli(f"face-rename {method}.faces learnt-1 s4")
+    people = {
+        row["person"]: row["pictures"] for row in cli(f"face-list {method}.faces --json").rows
+    }
+    assert people == {"s1": 3, "s2": 3, "s3": 3, "s4": 1, "s5": 1}
