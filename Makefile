@@ -21,6 +21,7 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 
 docs: $(VENV)/installed
 	$(BIN)/python docs/make_reference.py
+	$(BIN)/python docs/make_stub.py
 
 bench: $(VENV)/with-bench
 	$(BIN)/python benchmarks/speed.py $(if $(ORL),--orl $(ORL))

@@ -12,7 +12,7 @@ import impro
 from facepro.sample import draw_face
 from impro import Image, convert
 from impro.operators import Gives, Takes
-from impro.pipeline.vocabulary import Vocabulary
+from impro.plan.vocabulary import Vocabulary
 from impro.registry import Registry
 from impro_ops import generate
 
@@ -58,9 +58,9 @@ def side_by_side(images):
     return Image(np.hstack(padded)[:, :-8])
 
 
-def illustration(entry):
-    operator, example = entry.operator, entry.synopsis.example
-    if not operator or not example or entry.plugin == "facepro" or operator.name in NOTHING_TO_SEE:
+def illustration(operator):
+    example = operator.synopsis.example
+    if not example or operator.plugin in ("core", "facepro") or operator.name in NOTHING_TO_SEE:
         return None
     if operator.gives not in (Gives.IMAGE, Gives.IMAGES) or "--by" in example:
         return None
@@ -88,9 +88,8 @@ def section(synopsis, has_picture):
 
 def reference():
     """The page, and its pictures by step."""
-    entries = [
-        e for e in Vocabulary(Registry()).entries() if not e.operator or e.operator.is_bundled
-    ]
+    vocabulary = Vocabulary(Registry())
+    entries = [vocabulary.operator(name) for name in vocabulary.names(installed=False)]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         impro.write(scene(), "scene.png")
         impro.write(generate.gradient("160x120", direction="radial"), "other.png")

@@ -2,19 +2,26 @@
 
 from impro import convert
 from impro.api import read, read_all, write
-from impro.arguments import Frames, OutputFile, Point, Range, Size
-from impro.codecs import Codec, Holds, ReadRequest, Strips, stack_fields, stack_shape
+from impro.arguments import OutputFile, Point, Range, Size, Verbatim
+from impro.codecs import Codec, Holds, ReadRequest, stack_fields, stack_shape
+from impro.cores import threads
 from impro.errors import ImproError, PluginError, UsageError
+from impro.frames import Frames, LazyFrames
 from impro.hooks import hookimpl
-from impro.image import Array, Image, Layout
+from impro.image import Image
+from impro.lazy import by_strips, from_rows, with_rows
 from impro.metadata import Metadata, Origin, Resolution
 from impro.notes import note
 from impro.operators import operator
 from impro.parameters import Parameter
-from impro.pipeline.plan import Pipeline
-from impro.pipeline.tasks import Result
+from impro.plan.pipeline import Pipeline
+from impro.run.run import Result, Run
+from impro.samples import Array, Layout
 
 __version__ = "0.1.0"
+
+# Notebooks look for this method. It is attached here because `convert` rests on `Image`.
+Image._repr_png_ = convert.notebook_picture  # type: ignore[attr-defined]
 
 __all__ = [
     "Array",
@@ -24,6 +31,7 @@ __all__ = [
     "Image",
     "ImproError",
     "Layout",
+    "LazyFrames",
     "Metadata",
     "Origin",
     "OutputFile",
@@ -35,10 +43,13 @@ __all__ = [
     "ReadRequest",
     "Resolution",
     "Result",
+    "Run",
     "Size",
-    "Strips",
     "UsageError",
+    "Verbatim",
+    "by_strips",
     "convert",
+    "from_rows",
     "hookimpl",
     "note",
     "operator",
@@ -46,5 +57,7 @@ __all__ = [
     "read_all",
     "stack_fields",
     "stack_shape",
+    "threads",
+    "with_rows",
     "write",
 ]

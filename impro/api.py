@@ -1,7 +1,7 @@
 """Reading and writing from Python, by the same rules as on the command line."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
@@ -10,16 +10,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from impro.codecs import MAX_PIXELS
-from impro.errors import ImproError, UsageError, describe
+from impro.errors import ImproError, UsageError
 from impro.files.ledger import Ledger
 from impro.files.listing import list_inputs
 from impro.files.reading import Reader
 from impro.files.staging import Existing, Staging
 from impro.files.targets import Target
 from impro.files.writing import Writer, asked_codec
-from impro.image import Array, Image
+from impro.frames import gathered
+from impro.image import Image, as_image
+from impro.memory import Spool
 from impro.parameters import Parameter
 from impro.registry import Registry
+from impro.rows import Scope
+from impro.samples import Array
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -28,38 +32,28 @@ _REGISTRY = Registry()
 
 def read(path: PathLike, *, frame: int | None = None, **options: Any) -> Image:
     """Read one image. A file of several frames needs ``frame``; options are as for `read_all`."""
-    images = read_all(path, **options)
-    first = next(images)
-    frames = [first, *(next(images) for _ in range(first.origin.frames - 1))]
-    if next(images, None) is not None:
+    files = _files([path], **options)
+    frames = next(files)
+    if next(files, None) is not None:
         raise ImproError(f"{path} stands for several files: use read_all")
     if frame is None and len(frames) > 1:
         raise ImproError(f"{path} holds {len(frames)} frames: give frame=, or use read_all")
     if not -len(frames) <= (frame or 0) < len(frames):
         raise ImproError(f"{path} has no frame {frame}")
-    return frames[frame or 0]
+    return frames[frame or 0].loaded()
 
 
-def read_all(
-    *paths: PathLike, maxval: float | None = None, max_pixels: int = MAX_PIXELS, **options: Any
-) -> Iterator[Image]:
-    """Every frame of some files, folders and patterns, one file at a time.
+def read_all(*paths: PathLike, **options: Any) -> Iterator[Image]:
+    """Every frame of some files, folders and patterns, one at a time.
 
-    Further options are those of the step ``read``, such as ``byte_order="big"``.
+    Options are ``max_pixels`` and those of the step ``read``, such as ``byte_order="big"``.
     """
-    options = _checked(options, (p for codec in _REGISTRY.codecs() for p in codec.read_options))
-    reader = Reader(_REGISTRY, max_pixels, maxval, options)
-    with ExitStack() as cleanup:
-        for source in list_inputs([os.fspath(path) for path in paths], _REGISTRY, cleanup):
-            try:
-                frames = reader.frames(source)
-            except (ImproError, OSError) as error:
-                raise ImproError(f"{source.origin.file}: {describe(error)}") from error
-            yield from frames
+    for frames in _files(paths, **options):
+        yield from map(Image.loaded, frames)
 
 
 def write(
-    images: Image | Array | Iterable[Image],
+    images: Image | Array | Iterable[Image | Array],
     target: PathLike,
     *,
     format: str | None = None,
@@ -77,17 +71,31 @@ def write(
     writer = Writer(where, existing, _REGISTRY, asked_codec(where, format, _REGISTRY), options)
     staging = Staging()
     ledger = Ledger(staging)
-    images = Image(images) if isinstance(images, np.ndarray) else images
-    stream = [images] if isinstance(images, Image) else images
+    stream = map(as_image, [images] if isinstance(images, Image | np.ndarray) else images)
     written: list[Path] = []
     try:
         for _, group in groupby(stream, lambda image: where.is_fixed or image.origin):
-            frames = [_named(image, n, where.is_fixed) for n, image in enumerate(group)]
-            outputs = ledger.commit(list(writer.outputs(frames, staging)))
+            spool = Spool()
+            named = (_named(image, n, where.is_fixed) for n, image in enumerate(group))
+            staged = writer.outputs(dict(enumerate(gathered(named, spool))), staging)
+            outputs = ledger.commit(Scope(spool, plugin="core").call(list, staged))
             written += (Path(output.shown) for output in outputs)
     finally:
         staging.clear(leftovers=False)
     return written
+
+
+def _files(
+    paths: Iterable[PathLike],
+    maxval: float | None = None,
+    max_pixels: int = MAX_PIXELS,
+    **options: Any,
+) -> Iterator[Sequence[Image]]:
+    options = _checked(options, (p for codec in _REGISTRY.codecs() for p in codec.read_options))
+    reader = Reader(_REGISTRY, max_pixels, maxval, options)
+    with ExitStack() as cleanup:
+        for source in list_inputs([os.fspath(path) for path in paths], _REGISTRY, cleanup):
+            yield reader.frames(source, Spool())
 
 
 def _named(image: Image, position: int, is_sequence: bool) -> Image:

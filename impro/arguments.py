@@ -2,14 +2,10 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
-
-from impro.image import Image
-
-T = TypeVar("T")
+from typing import NamedTuple, Self
 
 
 class Range(NamedTuple):
@@ -30,6 +26,10 @@ class Range(NamedTuple):
     def __str__(self) -> str:
         bounds = {"above": self.above, "at least": self.min, "at most": self.max}
         return " and ".join(f"{word} {at:g}" for word, at in bounds.items() if at is not None)
+
+
+class Verbatim:
+    """Marks a parameter whose braces are no fields, as in ``pattern: Annotated[str, Verbatim]``."""
 
 
 class Size(NamedTuple):
@@ -89,18 +89,3 @@ class OutputFile:
         return str(self.path)
 
     __str__ = __fspath__
-
-
-class Frames(list[Image]):
-    """The frames of one sequence.
-
-    As the return type of a whole-stream step, they are one new sequence. As the type of an
-    option, they make it a flag that passes all the frames of the current image's source.
-    """
-
-    def once(self, measure: Callable[..., T], *arguments: Any) -> T:
-        """``measure(frames, *arguments)``, computed for the first frame and kept for the rest."""
-        known: dict[object, T] = vars(self).setdefault("known", {})
-        if (measure, arguments) not in known:
-            known[measure, arguments] = measure(self, *arguments)
-        return known[measure, arguments]

@@ -1,7 +1,7 @@
 """The contract between the core and a file format."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,8 +10,12 @@ from numpy.typing import DTypeLike
 
 from impro.arguments import Size
 from impro.errors import ImproError
-from impro.image import Image, Layout
+from impro.frames import LazyFrames, gathered
+from impro.image import Image
+from impro.lazy import viewed
+from impro.memory import Spool, reserve
 from impro.parameters import Parameter
+from impro.samples import Layout
 
 MAX_PIXELS = 1_000_000_000
 STACK_FIELDS = ("z", "t")
@@ -37,13 +41,6 @@ class Holds(NamedTuple):
     longest_side: int = 2**31 - 1
 
 
-class Strips(NamedTuple):
-    """One picture as blocks of whole rows, from the top. Every block carries the metadata."""
-
-    height: int
-    blocks: Iterator[Image]
-
-
 @dataclass(frozen=True)
 class Codec:
     """A file format.
@@ -53,17 +50,16 @@ class Codec:
         extensions: Without the dot; the first is used for new files.
         description: One line for ``impro formats``.
         recognize: Whether the first 64 KiB of a file are in this format.
-        read: ``read(file, request, **options)`` yields the frames.
-        write: ``write(file, images, **options)`` stores one file.
+        read: ``read(file, request, **options)`` gives the frames. To decode only what is needed,
+            it returns `LazyFrames` of images made by `from_rows`. The file stays open for them.
+        write: ``write(file, images, **options)`` stores one file. To need little memory, it
+            takes each image's `Image.strips`.
         holds: What it can store; None for raw samples, which are written as they are.
         joins: Whether these frames can share one file. Otherwise they are numbered.
         concatenates: Whether files joined end to end are still one valid file.
         fallbacks: Formats to use when this one was not asked for and would lose something.
         read_options: The options that it adds to the step ``read``.
         write_options: The options that it adds to the step ``write``.
-        read_strips: Like ``read``, but gives `Strips`, or None for a file it cannot stream.
-        write_strips: ``write_strips(file, strips, **options)``; all blocks but the last have
-            the same height.
     """
 
     name: str
@@ -78,8 +74,6 @@ class Codec:
     fallbacks: tuple[str, ...] = ()
     read_options: tuple[Parameter, ...] = ()
     write_options: tuple[Parameter, ...] = ()
-    read_strips: Callable[..., Strips | None] | None = None
-    write_strips: Callable[..., None] | None = None
 
     @property
     def works(self) -> bool:
@@ -89,10 +83,7 @@ class Codec:
     @staticmethod
     def alike(images: Sequence[Image]) -> bool:
         """The ``joins`` of a format whose frames share their size, type, range and profile."""
-        return (
-            len({(i.pixels.shape, i.dtype, i.maxval, i.layout, i.metadata.icc) for i in images})
-            == 1
-        )
+        return len({(i.shape, i.dtype, i.maxval, i.layout, i.metadata.icc) for i in images}) == 1
 
 
 @dataclass(frozen=True)
@@ -108,7 +99,6 @@ class ReadRequest:
     size: int
     max_pixels: int = MAX_PIXELS
     needed_size: Callable[[Size], Size | None] | None = None
-    reserve: Callable[[int], None] | None = None
 
     def admit(
         self, shape: Sequence[int], dtype: DTypeLike, *, frames: int = 1, least_bytes: float = 0
@@ -121,24 +111,31 @@ class ReadRequest:
             frames: How many such frames will be decoded.
             least_bytes: The shortest that a file can be and still hold them.
         """
+        self.check(shape, frames=frames, least_bytes=least_bytes)
+        reserve(math.prod(shape) * frames * np.dtype(dtype).itemsize)
+
+    def check(self, shape: Sequence[int], *, frames: int = 1, least_bytes: float = 0) -> None:
+        """`admit`, for frames made by `from_rows`, which take no memory yet."""
         height, width = shape[:2]
         if min(*shape, frames) < 1:
             raise ImproError(f"the header declares an empty picture ({width}x{height})")
-        self.check_pixels(width, height)
-        if least_bytes > self.size:
-            raise ImproError(
-                f"truncated: the header promises {width}x{height}"
-                f"{f' in {frames} frames' * (frames > 1)}, more than {self.size:,} bytes can hold"
-            )
-        if self.reserve:
-            self.reserve(math.prod(shape) * frames * np.dtype(dtype).itemsize)
-
-    def check_pixels(self, width: int, height: int) -> None:
         if height * width > self.max_pixels:
             raise ImproError(
                 f"{width}x{height} is more than the limit of {self.max_pixels:,} pixels; "
                 "--max-pixels raises it"
             )
+        if least_bytes > self.size:
+            in_frames = f" in {frames} frames" if frames > 1 else ""
+            raise ImproError(
+                f"truncated: the header promises {width}x{height}{in_frames}, "
+                f"more than {self.size:,} bytes can hold"
+            )
+
+    @staticmethod
+    def gather(frames: Iterable[Image]) -> Sequence[Image]:
+        """Keep decoded frames in bounded memory, for a codec that must see all before any."""
+        every = list(gathered(frames, Spool()))
+        return every if len(every) < 2 else LazyFrames(len(every), lambda n: viewed(every[n]))
 
     def reduction(self, full: Size, factors: Iterable[int]) -> int:
         """The largest factor by which the picture may be shrunk while it is decoded, or 1."""

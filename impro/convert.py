@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from impro.errors import ImproError
-from impro.image import Array, Image, full_range, quantize
+from impro.image import Image
+from impro.samples import Array, full_range, quantize
 
 __all__ = [
     "apply_palette",
@@ -63,7 +64,7 @@ def apply_palette(image: Image) -> Image:
 def to_gray(image: Image) -> Image:
     """Luma by the weights of BT.601, or the mean of bands. Alpha stays."""
     image = apply_palette(image)
-    if image.color.ndim == 2:
+    if image.colors == 1:
         return image
     if image.layout == "bands":
         return image.with_values(image.values.mean(axis=2))
@@ -83,7 +84,7 @@ def to_rgb(image: Image) -> Image:
         if image.channels != 3:
             raise ImproError(f"{image.channels} bands are not colours: put `channel` first")
         return image.replace(layout="rgb")
-    if image.color.ndim == 3:
+    if image.colors == 3:
         return image
     order = [0, 0, 0] if image.alpha is None else [0, 0, 0, 1]
     return image.with_pixels(np.take(np.atleast_3d(image.pixels), order, axis=2), copy=False)
@@ -106,7 +107,7 @@ def to_srgb(image: Image) -> Image:
     if profile is None:
         return image
     image = image.with_metadata(icc=None)
-    is_gray = image.color.ndim == 2
+    is_gray = image.colors == 1
     if profile[16:20] != (b"GRAY" if is_gray else b"RGB ") or image.layout == "bands":
         return image  # viewers ignore a profile of the wrong kind too
     levels = np.linspace(0, 65535, 9).astype(np.uint16)
@@ -143,3 +144,10 @@ def for_display(image: Image) -> Image:
         stretched = (values - low) * (255 / (high - low) if high > low else 0)
         return image.with_pixels(quantize(stretched, np.uint8), 255, copy=False)
     return rescale(flatten(to_srgb(image)), np.uint8, 255)
+
+
+def notebook_picture(image: Image) -> bytes:
+    """The PNG that a notebook shows for an image."""
+    from imagecodecs import png_encode
+
+    return bytes(png_encode(for_display(image).pixels.copy()))

@@ -1,10 +1,14 @@
 """The errors that a user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class ImproError(Exception):
     """Something a user can mend. In a batch it fails one file, and the others go on."""
+
+    is_placed = False  # it says where it arose, so the steps that it passes through add nothing
+    trace = ""  # its traceback as text, which can leave a worker
 
 
 class UsageError(ImproError):
@@ -17,6 +21,26 @@ class PluginError(ImproError):
 
 class InvalidImage(ImproError):
     """Samples, maxval and layout that do not make an image."""
+
+
+def placed(error: BaseException, *places: str) -> ImproError:
+    """An error that starts with where it arose, such as a file and a step."""
+    if isinstance(error, ImproError) and error.is_placed:
+        return error
+    kind = next((k for k in (UsageError, PluginError) if isinstance(error, k)), ImproError)
+    result = kind(": ".join([*filter(None, places), describe(error)]))
+    result.is_placed, result.__cause__ = True, error
+    return result
+
+
+@contextmanager
+def at(*places: str) -> Iterator[None]:
+    """Start the message of an error in a line with the part of the line that it concerns."""
+    try:
+        yield
+    except ImproError as error:
+        error.args = (": ".join([*filter(None, places), str(error)]),)
+        raise
 
 
 def describe(error: BaseException) -> str:

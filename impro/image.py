@@ -1,25 +1,32 @@
-"""The image model."""
+"""The image model: a header, and rows on demand."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from types import EllipsisType, MappingProxyType
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
+from impro.arguments import Size
 from impro.errors import ImproError, InvalidImage, suggest
 from impro.metadata import Metadata, Origin, safe_name
 from impro.notes import note
+from impro.rows import Rows, current_scope, strip_height
+from impro.samples import (
+    Array,
+    Layout,
+    channels_of,
+    checked_layout,
+    checked_maxval,
+    frozen,
+    full_range,
+    is_two_level,
+    quantize,
+)
 
-Array: TypeAlias = NDArray[Any]
-Layout: TypeAlias = Literal["gray", "gray-alpha", "rgb", "rgba", "bands"]
-
-LAYOUTS: dict[int, Layout] = {1: "gray", 2: "gray-alpha", 3: "rgb", 4: "rgba"}
 NAME_FIELDS = ("file", "dir", "stem", "ext", "frame")
-_FULL_RANGE = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
-_STAND_INS: dict[str, np.dtype[Any]] = {"?": np.dtype(np.uint8), "e": np.dtype(np.float32)}
 _NO_METADATA, _NO_ORIGIN = Metadata(), Origin()
 
 
@@ -27,23 +34,28 @@ _NO_METADATA, _NO_ORIGIN = Metadata(), Origin()
 class Image:
     """An immutable picture. The ``with_`` methods give changed copies that keep the rest.
 
+    In a run its samples may not exist yet. `pixels` computes them all, once; `rows` and
+    `strips` compute a part.
+
     Attributes:
-        pixels: Rows x columns for grey, otherwise rows x columns x channels, in RGB order.
         maxval: The sample that means white, or None for plain numbers with no declared range.
         layout: What the channels mean.
         metadata: What the file said about the picture.
         origin: The file or step that it came from.
         frame: Its place in that file, from 0.
         steps: The steps that a pipeline has applied to it.
+        kept: The images that ``keep`` has remembered for it.
+        samples: An array, or the rows that will make one. For the engine.
     """
 
-    pixels: Array
+    samples: Array | Rows
     maxval: float | None
     layout: Layout
     metadata: Metadata
     origin: Origin
     frame: int
     steps: tuple[str, ...]
+    kept: Mapping[str, "Image"]
     _fields: dict[str, Any]
 
     def __init__(
@@ -64,35 +76,60 @@ class Image:
         if (mode := getattr(pixels, "mode", None)) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
             raise InvalidImage(f"a Pillow image in mode {mode} must be converted to RGB first")
         given = np.asarray(pixels)
-        array = _frozen(given, copy)
+        array = frozen(given, copy)
         if maxval is ...:
             maxval = 1 if given.dtype == bool else full_range(array.dtype)
         vars(self).update(
-            pixels=array,
-            maxval=_checked_maxval(array, maxval),
-            layout=_checked_layout(array, layout, has_range=maxval is not None),
+            samples=array,
+            maxval=checked_maxval(array, maxval),
+            layout=checked_layout(array, layout, has_range=maxval is not None),
             metadata=metadata or _NO_METADATA,
             origin=_NO_ORIGIN,
             frame=0,
             steps=(),
+            kept={},
             _fields=dict(fields or {}),
         )
 
+    # The header
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of `pixels`."""
+        return self.samples.shape
+
     @property
     def height(self) -> int:
-        return int(self.pixels.shape[0])
+        return self.shape[0]
 
     @property
     def width(self) -> int:
-        return int(self.pixels.shape[1])
+        return self.shape[1]
+
+    @property
+    def size(self) -> Size:
+        return Size(self.shape[1], self.shape[0])
 
     @property
     def channels(self) -> int:
-        return _channels(self.pixels)
+        return channels_of(self.samples.shape)
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.layout in ("gray-alpha", "rgba")
+
+    @property
+    def colors(self) -> int:
+        """How many channels it has besides alpha."""
+        return self.channels - self.has_alpha
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.pixels.dtype
+        return self.samples.dtype
+
+    @property
+    def nbytes(self) -> int:
+        return self.samples.nbytes
 
     @property
     def source(self) -> Path | None:
@@ -104,10 +141,30 @@ class Image:
         """What has been measured so far."""
         return MappingProxyType(self._fields)
 
+    def field(self, name: str) -> Any:
+        """A measured field, or one that every image has: file, dir, stem, ext or frame."""
+        if name in self._fields:
+            return self._fields[name]
+        if name == "frame":
+            return self.frame
+        if name == "ext":
+            return PurePosixPath(self.origin.name).suffix[1:]
+        if name in NAME_FIELDS:
+            return getattr(self.origin, name)
+        hint = suggest(name, [*self._fields, *NAME_FIELDS])
+        raise ImproError(f"no earlier step gave it the field '{name}'.{hint}")
+
+    # All the samples
+
+    @property
+    def pixels(self) -> Array:
+        """Rows x columns for grey, otherwise rows x columns x channels, in RGB order."""
+        return self.samples.load() if isinstance(self.samples, Rows) else self.samples
+
     @property
     def alpha(self) -> Array | None:
         """The alpha samples, from 0 (transparent) to ``maxval``."""
-        return self.pixels[..., -1] if self.layout in ("gray-alpha", "rgba") else None
+        return self.pixels[..., -1] if self.has_alpha else None
 
     @property
     def color(self) -> Array:
@@ -121,15 +178,57 @@ class Image:
         """A new array of the colour samples as floats wide enough to hold them, without alpha."""
         return self.color.astype(np.promote_types(self.dtype, np.float32))
 
+    def loaded(self) -> "Image":
+        """The same image with all its samples in memory, tied to no file."""
+        return self.replace(pixels=self.pixels)
+
+    # Some of the samples
+
+    def rows(self, top: int, bottom: int) -> Array:
+        """``pixels[top:bottom]``, without computing the rest."""
+        return self.samples[top:bottom]
+
+    def strip(self, top: int, bottom: int) -> "Image":
+        """Those rows, under this image's header."""
+        return self.replace(pixels=self.samples[top:bottom])
+
+    def strips(self, height: int | None = None) -> Iterator["Image"]:
+        """One pass over the picture from the top, as a measurement or a codec makes it."""
+        if (scope := current_scope()) and scope.is_reused:
+            self.hold()
+        height = height or strip_height(self.nbytes / self.height)
+        for top in range(0, self.height, height):
+            yield self.strip(top, top + height)
+        if isinstance(self.samples, Rows):
+            self.samples.release()
+
+    def hold(self) -> "Image":
+        """This image, which from now on keeps the rows that it computes, for another pass."""
+        if isinstance(self.samples, Rows):
+            self.samples.hold()
+        return self
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether all the samples are in memory."""
+        return not isinstance(self.samples, Rows) or self.samples.whole is not None
+
     @property
     def is_data(self) -> bool:
         """Whether lossy storage would spoil it: a step said so, or made it black and white."""
         if self.metadata.exact or not self.metadata.edited:
             return self.metadata.exact
-        for part in (self.pixels[0], self.pixels):  # the first row rules most pictures out
-            if not is_two_level(part, self.maxval):
+        first = self.rows(0, 1)
+        if not is_two_level(first, self.maxval):  # which rules most pictures out
+            return False
+        is_flat = True
+        for strip in self.hold().strips():
+            if not is_two_level(strip.pixels, self.maxval):
                 return False
-        return bool(np.any(self.pixels != self.pixels[0, 0]))
+            is_flat = is_flat and bool(np.all(strip.pixels == first[0, 0]))
+        return not is_flat
+
+    # New images
 
     def with_values(self, values: ArrayLike) -> "Image":
         """A new image from floats like ``values``: rounded, clipped, in this type, with alpha."""
@@ -155,20 +254,23 @@ class Image:
         array = np.asarray(pixels)
         if maxval is ... and array.dtype == self.dtype:
             maxval = self.maxval
-        if layout is None and _channels(array) == self.channels:
-            layout = self.layout if maxval is not None or self.alpha is None else "bands"
-        new = Image(array, maxval, layout=layout, copy=copy)
+        if layout is None and channels_of(array.shape) == self.channels:
+            layout = self.layout if maxval is not None or not self.has_alpha else "bands"
+        return self.with_samples_of(Image(array, maxval, layout=layout, copy=copy))
+
+    def with_samples_of(self, new: "Image") -> "Image":
+        """This image with another's samples, less the metadata that they make untrue."""
         changes: dict[str, Any] = {} if self.metadata.edited else {"edited": True}
         if self.metadata.palette is not None:
             note("the colour map no longer fits and was dropped; put `colormap` first to use it")
             changes.update(palette=None)
-        if array.shape[:2] != self.pixels.shape[:2]:
+        if new.shape[:2] != self.shape[:2]:
             changes.update(region=None, resolution=None)
-        if self.metadata.icc and (new.color.shape[2:] != self.color.shape[2:] or not new.maxval):
+        if self.metadata.icc and (new.colors != self.colors or not new.maxval):
             changes.update(icc=None)
         metadata = self.metadata._replace(**changes) if changes else self.metadata
         return self.replace(
-            pixels=new.pixels, maxval=new.maxval, layout=new.layout, metadata=metadata
+            samples=new.samples, maxval=new.maxval, layout=new.layout, metadata=metadata
         )
 
     def with_fields(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> "Image":
@@ -180,7 +282,7 @@ class Image:
                 count += 1
                 free = f"{name}_{count}"
             merged[free] = value
-        return self.replace(_fields=merged)
+        return self.replace(fields=merged)
 
     def with_metadata(self, **changes: Any) -> "Image":
         """A new image with some attributes of its `Metadata` replaced."""
@@ -191,26 +293,25 @@ class Image:
         *folders, stem = names = [safe_name(part) for part in parts]
         return self.replace(origin=Origin("/".join(names), None, "/".join(folders), stem), frame=0)
 
-    def field(self, name: str) -> Any:
-        """A measured field, or one that every image has: file, dir, stem, ext or frame."""
-        if name in self._fields:
-            return self._fields[name]
-        if name == "frame":
-            return self.frame
-        if name == "ext":
-            return PurePosixPath(self.origin.name).suffix[1:]
-        if name in NAME_FIELDS:
-            return getattr(self.origin, name)
-        hint = suggest(name, [*self._fields, *NAME_FIELDS])
-        raise ImproError(f"no earlier step gave it the field '{name}'.{hint}")
-
-    def replace(self, **attributes: Any) -> "Image":
+    def replace(
+        self,
+        *,
+        pixels: Array | None = None,
+        fields: Mapping[str, Any] | None = None,
+        **attributes: Any,
+    ) -> "Image":
         """A copy with attributes replaced and nothing checked or revised: for the engine."""
+        if pixels is not None:
+            pixels.flags.writeable = False
+            attributes["samples"] = pixels
+        if fields is not None:
+            attributes["_fields"] = dict(fields)
         new = object.__new__(Image)
         vars(new).update(vars(self), **attributes)
-        if "pixels" in attributes:
-            new.pixels.setflags(write=False)
         return new
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"samples": self.pixels}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -223,79 +324,6 @@ class Image:
         parts = f"{self.width}x{self.height} {self.layout} {self.dtype} maxval={self.maxval}"
         return f"<Image {parts} {self.origin.file}".rstrip() + ">"
 
-    def _repr_png_(self) -> bytes:
-        """The picture that a notebook shows."""
-        from imagecodecs import png_encode
 
-        from impro import convert
-
-        return bytes(png_encode(convert.for_display(self).pixels.copy()))
-
-
-def full_range(dtype: np.dtype[Any]) -> int | None:
-    """The maxval that a type implies when nothing declares another."""
-    return _FULL_RANGE.get(dtype)
-
-
-def is_two_level(samples: Array, maxval: float | None) -> bool:
-    """Whether every sample is black or white; of plain numbers, 0 or 1."""
-    return bool(np.all((samples == 0) | (samples == (maxval or 1))))
-
-
-def quantize(values: Array, dtype: DTypeLike, maxval: float | None = None) -> Array:
-    """A new array of a type: rounded, and clipped to 0..maxval or else to the type's limits."""
-    dtype = np.dtype(dtype)
-    if values.dtype.kind == "c" and dtype.kind != "c":
-        raise InvalidImage("complex numbers do not fit a real image")
-    if dtype.kind in "fc":
-        result = values.astype(dtype)
-        return result if maxval is None else np.clip(result, 0, maxval, out=result)
-    limits = np.iinfo(dtype.name)
-    low, high = (limits.min, limits.max) if maxval is None else (0, maxval)
-    if dtype.itemsize == 8:
-        high = min(high, np.nextafter(float(limits.max), 0))  # the limit itself rounds up
-    wide = np.result_type(values.dtype, dtype, np.float32)
-    rounded = np.rint(values, dtype=wide)
-    np.copyto(rounded, 0, where=np.isnan(rounded))
-    return np.asarray(np.clip(rounded, low, high, out=rounded), dtype)
-
-
-def _channels(array: Array) -> int:
-    return int(array.shape[2]) if array.ndim == 3 else 1
-
-
-def _frozen(array: Array, copy: bool) -> Array:
-    if array.ndim not in (2, 3) or array.size == 0 or array.dtype.kind not in "buifc":
-        raise InvalidImage(
-            "an image is numbers in rows x columns [x channels], "
-            f"not {array.dtype} of shape {array.shape}"
-        )
-    dtype = _STAND_INS.get(array.dtype.char, array.dtype)
-    dtype = dtype if dtype.isnative else dtype.newbyteorder()
-    owner = array.base if isinstance(array.base, np.ndarray) else array
-    array = array.astype(dtype, copy=copy and (array.flags.writeable or owner.flags.writeable))
-    if not copy:
-        owner.flags.writeable = False
-    array.flags.writeable = False
-    return array[..., 0] if array.ndim == 3 and array.shape[2] == 1 else array
-
-
-def _checked_maxval(array: Array, maxval: float | None) -> float | None:
-    if maxval is None or maxval == full_range(array.dtype):
-        return maxval and int(maxval)
-    whole = array.dtype.kind in "ui"
-    if array.dtype.kind == "c" or not 0 < maxval <= (np.iinfo(array.dtype).max if whole else 1e38):
-        raise InvalidImage(f"maxval {maxval} does not suit {array.dtype} samples")
-    maxval = int(maxval) if whole else float(maxval)
-    if array.max() > maxval or array.min() < 0:
-        raise InvalidImage(f"samples from {array.min()} to {array.max()} exceed maxval {maxval}")
-    return maxval
-
-
-def _checked_layout(array: Array, layout: Layout | None, has_range: bool) -> Layout:
-    usual = LAYOUTS.get(_channels(array), "bands")
-    if layout not in (None, usual, "bands"):
-        raise InvalidImage(f"{_channels(array)} channels cannot be {layout}")
-    if usual in ("gray-alpha", "rgba") and not has_range:
-        return "bands"  # alpha means nothing without a value for opaque
-    return "gray" if usual == "gray" else layout or usual
+def as_image(given: Image | ArrayLike) -> Image:
+    return given if isinstance(given, Image) else Image(given)

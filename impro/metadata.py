@@ -21,7 +21,8 @@ class Origin(NamedTuple):
         stem: The file's name without its image extension.
         suffix: That extension as it was spelt, with its dot, or nothing.
         format: The name of the codec that read it.
-        frames: How many frames the file holds.
+        frames: How many frames the sequence has.
+        stored_frames: How many the file holds, which is more once a step has combined them.
     """
 
     file: str = ""
@@ -31,6 +32,7 @@ class Origin(NamedTuple):
     suffix: str = ""
     format: str | None = None
     frames: int = 1
+    stored_frames: int = 1
 
     @property
     def name(self) -> str:

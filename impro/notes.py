@@ -34,8 +34,8 @@ class Notes:
         self._seen: dict[str, tuple[str, int]] = {}
 
     def add(self, text: str, file: str = "") -> None:
-        first, count = self._seen.get(text, (file, 0))
-        self._seen[text] = (first, count + 1)
+        first, count = self._seen.get(text, ("", 0))
+        self._seen[text] = (first or file, count + bool(file))
 
     def __iter__(self) -> Iterator[str]:
         for text, (file, count) in self._seen.items():

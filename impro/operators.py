@@ -5,28 +5,45 @@ import enum
 import functools
 import inspect
 from collections import abc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from types import NoneType
-from typing import Any, NamedTuple, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args, get_origin, get_type_hints
 
-from impro.arguments import Frames, Size
+import numpy as np
+
+from impro.arguments import OutputFile, Size, Verbatim
 from impro.errors import PluginError, describe
-from impro.image import Image
+from impro.frames import Frames
+from impro.image import Image, as_image
 from impro.parameters import Parameter
+from impro.settings import RUN_OPTIONS
 from impro.synopsis import Synopsis
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+BY = Parameter(
+    "by",
+    Annotated[list[str] | None, Verbatim],
+    None,
+    "Run once per group: file, dir or other fields, with commas between.",
+)
+OVERWRITE = Parameter("overwrite", bool, False, "Replace the file if it exists.")
+
+_signature = functools.cache(inspect.signature)
 
 
 class Takes(enum.Enum):
     NOTHING = enum.auto()
     IMAGE = enum.auto()
+    SOURCE = enum.auto()  # all the images of one source, as `write` and `copy` do
     STREAM = enum.auto()
 
 
 class Gives(enum.Enum):
     NOTHING = enum.auto()
+    FILES = enum.auto()  # as `read` does
     IMAGE = enum.auto()
     IMAGES = enum.auto()
     FRAMES = enum.auto()
@@ -40,7 +57,8 @@ class Declarations(NamedTuple):
     reach: int | Callable[..., int | None] | None = None
     needed_size: Callable[..., Size | None] | None = None
     check: Callable[..., object] | None = None
-    fields: tuple[str, ...] = ()
+    fields: tuple[str, ...] | None = None
+    fields_only: bool = False
     prints: bool = False
 
 
@@ -49,39 +67,45 @@ def operator(
     reach: int | Callable[..., int | None] | None = None,
     needed_size: Callable[..., Size | None] | None = None,
     check: Callable[..., object] | None = None,
-    fields: tuple[str, ...] = (),
+    fields: tuple[str, ...] | None = None,
+    fields_only: bool = False,
     prints: bool = False,
 ) -> Callable[[F], F]:
-    """Declare more about an operator, and check its arguments when Python calls it too.
+    """Declare more about an operator. Called from Python, it then takes arrays and words too.
 
     A declaration that is a function receives those of the step's arguments that it names.
 
     Args:
         reach: How many pixels a size-keeping transform looks around each pixel, or None when
-            it needs the whole image. A chain of steps with a reach can run in strips.
+            it needs the whole image. With a reach it runs in strips, second images and all.
         needed_size: The size to which the step shrinks a picture whose size is ``full``. A codec
             may then decode less; ``image.metadata.reduction`` says by what factor.
         check: Raises `UsageError` for arguments that do not go together, before a file is read.
-        fields: The fields that it adds with ``with_fields``.
+        fields: The fields that it adds with ``with_fields``; ``()`` if none. A wrong name
+            later in the line is then refused before the run.
+        fields_only: It never looks at the picture, so it also works on rows.
         prints: Whether it writes to standard output itself.
     """
 
     def decorate(function: F) -> F:
         @functools.wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            description = Operator.of(checked)
-            if description.takes is Takes.IMAGE and args and not isinstance(args[0], Image):
-                args = (Image(args[0]), *args[1:])
-            call = inspect.signature(function).bind(*args, **kwargs)
-            for parameter in description.parameters:
-                if parameter.name in call.arguments:
-                    value = call.arguments[parameter.name]
-                    call.arguments[parameter.name] = parameter.accept(value)
+            described = Operator.of(checked)
+            call = _signature(function).bind(*args, **kwargs)
+            given = call.arguments
+            if described.takes is not Takes.NOTHING:
+                first = next(iter(given))
+                given[first] = described.subject(given[first])
+            for parameter in described.parameters:
+                if parameter.name in given and not parameter.is_variadic:
+                    given[parameter.name] = parameter.accept(given[parameter.name])
+                elif parameter.name in given:
+                    given[parameter.name] = tuple(map(parameter.accept, given[parameter.name]))
             call.apply_defaults()
-            description.check(call.arguments)
+            described.check(call.arguments)
             return function(*call.args, **call.kwargs)
 
-        declarations = Declarations(reach, needed_size, check, fields, prints)
+        declarations = Declarations(reach, needed_size, check, fields, fields_only, prints)
         vars(checked).update(impro_declarations=declarations, impro_unchecked=function)
         return cast(F, checked)
 
@@ -90,16 +114,25 @@ def operator(
 
 @dataclass(frozen=True)
 class Operator:
-    """A function, described once for the call, the help and the manual."""
+    """A function, described once for words, help, Python and the manual.
+
+    Attributes:
+        own: Its name, help and parameters. `synopsis` has the options that the engine adds too.
+        measures: Whether it returns fields, alone or beside an image.
+        fields: The fields that it gives, or None when only running it can tell.
+        wants_list: Whether it takes the stream as a list, not as it comes.
+        is_recorded: Whether it belongs in a picture's history.
+    """
 
     function: Callable[..., Any]
-    synopsis: Synopsis
+    own: Synopsis
     takes: Takes
     gives: Gives
-    declared: Declarations
-    row_fields: tuple[str, ...] | None
+    measures: bool = False
+    fields: tuple[str, ...] | None = ()
+    wants_list: bool = False
+    is_recorded: bool = True
     plugin: str = ""
-    is_bundled: bool = False
 
     @staticmethod
     @functools.cache
@@ -113,53 +146,76 @@ class Operator:
 
     @property
     def name(self) -> str:
-        return self.synopsis.name
+        return self.own.name
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        return self.synopsis.parameters
+        return self.own.parameters
 
     @property
-    def wants_list(self) -> bool:
-        """Whether it takes the stream as a list or a sequence, not as it comes."""
-        first = next(iter(inspect.signature(self.function).parameters))
-        return get_origin(get_type_hints(self.function)[first]) in (list, abc.Sequence)
+    def declared(self) -> Declarations:
+        return _declarations(self.function)
 
     @property
-    def measures(self) -> bool:
-        return self.gives in (Gives.ROW, Gives.ROWS)
+    def is_grouped(self) -> bool:
+        return self.takes is Takes.STREAM and not self.ends_images
 
     @property
-    def ends_pipeline(self) -> bool:
-        """Whether no image comes out of it."""
-        passes_on = self.takes is Takes.IMAGE and self.gives is Gives.ROW
-        return self.gives is Gives.NOTHING or (self.measures and not passes_on)
+    def ends_images(self) -> bool:
+        """Whether only rows come out of it, or nothing."""
+        if self.gives is Gives.ROW:
+            return self.takes is not Takes.IMAGE
+        return self.gives in (Gives.NOTHING, Gives.ROWS)
 
-    @property
-    def fields(self) -> tuple[str, ...] | None:
-        """The fields that it gives, or None when only running it can tell."""
-        if self.declared.fields:
-            return self.declared.fields
-        if self.measures:
-            return self.row_fields
-        return () if self.is_bundled else None
+    @cached_property
+    def synopsis(self) -> Synopsis:
+        added = [BY] if self.is_grouped else []
+        if any(OutputFile in parameter.types for parameter in self.parameters):
+            added.append(OVERWRITE)
+        reserved = {*RUN_OPTIONS, "--help", *(parameter.label for parameter in added)}
+        for label in reserved.intersection(parameter.label for parameter in self.parameters):
+            raise PluginError(
+                f"{self.name} has an unusable signature: the option {label} belongs to IMPRO"
+            )
+        return self.own.extended(*added)
+
+    def subject(self, given: Any) -> Any:
+        """Its first argument from Python, where an array counts as an image."""
+        if self.takes is Takes.IMAGE:
+            return as_image(given)
+        return list(map(as_image, given)) if self.wants_list else map(as_image, given)
 
     def call(self, arguments: Mapping[str, Any], *subject: Any) -> Any:
         """Call the function on an image, a stream or nothing, with arguments already checked."""
-        positional = list(subject)
+        positional, options = list(subject), {}
         for parameter in self.parameters:
-            if not parameter.is_option:
-                value = arguments[parameter.name]
+            value = arguments[parameter.name]
+            if parameter.is_option:
+                options[parameter.name] = value
+            else:
                 positional += value if parameter.is_variadic else [value]
-        options = {p.name: arguments[p.name] for p in self.parameters if p.is_option}
-        inner = getattr(self.function, "__wrapped__", None)
-        only_checks = inner and inner is getattr(self.function, "impro_unchecked", None)
-        return (inner if inner and only_checks else self.function)(*positional, **options)
+        return self._unchecked(*positional, **options)
+
+    def products(self, returned: Any) -> Iterator[tuple[Image | None, dict[str, Any]]]:
+        """Whatever it returned, as pairs of an image, or None for a row alone, and new fields."""
+        if self.gives is Gives.NOTHING:
+            return
+        for product in [returned] if self.gives in (Gives.IMAGE, Gives.ROW) else returned:
+            if self.gives in (Gives.ROW, Gives.ROWS):
+                yield None, _as_row(product)
+            elif not self.measures:
+                yield _expected(product, Image, "an Image"), {}
+            else:
+                image, fields = _expected(product, tuple, "an image and fields")
+                yield _expected(image, Image, "an Image"), _as_row(fields)
 
     def check(self, arguments: Mapping[str, Any]) -> None:
         _ask(self.declared.check, arguments)
 
     def reach(self, arguments: Mapping[str, Any]) -> int | None:
+        """None unless it makes one image of one image, and can do so in strips."""
+        if self.gives is not Gives.IMAGE or self.measures or self.declared.fields:
+            return None
         reach: int | None = _ask(self.declared.reach, arguments)
         return reach
 
@@ -167,33 +223,73 @@ class Operator:
         size: Size | None = _ask(self.declared.needed_size, {**arguments, "full": full})
         return size
 
+    @property
+    def _unchecked(self) -> Callable[..., Any]:
+        inner = getattr(self.function, "__wrapped__", None)
+        only_checks = inner and inner is getattr(self.function, "impro_unchecked", None)
+        return inner if inner and only_checks else self.function
+
+
+def _declarations(function: Callable[..., Any]) -> Declarations:
+    return getattr(function, "impro_declarations", _NOTHING_DECLARED)
+
+
+_NOTHING_DECLARED = Declarations()
+
 
 def _ask(declaration: Any, arguments: Mapping[str, Any]) -> Any:
     if not callable(declaration):
         return declaration
-    wanted = inspect.signature(declaration).parameters
+    wanted = _signature(declaration).parameters
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values()):
         return declaration(**arguments)
     return declaration(**{name: arguments[name] for name in wanted})
+
+
+def _expected(returned: Any, kind: type, words: str) -> Any:
+    if not isinstance(returned, kind):
+        raise TypeError(f"it returned {type(returned).__name__}, not {words}")
+    return returned
+
+
+def _as_row(measured: Any) -> dict[str, Any]:
+    """A dict or a dataclass as fields of plain Python values."""
+    if dataclasses.is_dataclass(measured):
+        measured = {f.name: getattr(measured, f.name) for f in dataclasses.fields(measured)}
+    return {
+        str(name): value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        for name, value in _expected(measured, Mapping, "fields").items()
+    }
 
 
 def _described(function: Callable[..., Any]) -> Operator:
     hints = get_type_hints(function)
     if "return" not in hints:
         raise PluginError("the return type is missing")
-    takes = Takes.NOTHING
-    first = next(iter(inspect.signature(function).parameters.values()), None)
-    if first and first.kind is not first.KEYWORD_ONLY:
-        if hints.get(first.name) is Image:
-            takes = Takes.IMAGE
-        elif _element(hints.get(first.name)) is Image:
-            takes = Takes.STREAM
-    gives, row_fields = _gives(hints["return"])
+    first = next(iter(_signature(function).parameters.values()), None)
+    subject = hints.get(first.name) if first and first.kind is not first.KEYWORD_ONLY else None
+    takes = Takes.IMAGE if subject is Image else Takes.NOTHING
+    if _element(subject) is Image:
+        takes = Takes.STREAM
+    gives, row = _gives(hints["return"])
     if takes is Takes.IMAGE and gives is Gives.NOTHING:
         raise PluginError("a step that takes one image must return images or fields")
-    synopsis = Synopsis.of(function, skip=int(takes is not Takes.NOTHING))
-    declared = getattr(function, "impro_declarations", Declarations())
-    return Operator(function, synopsis, takes, gives, declared, row_fields)
+    declared = _declarations(function)
+    fields = declared.fields
+    if row is not None:
+        row_fields = _row_fields(row)
+        fields = declared.fields or row_fields
+    return Operator(
+        function,
+        Synopsis.of(function, skip=int(takes is not Takes.NOTHING)),
+        takes,
+        gives,
+        measures=row is not None,
+        fields=fields,
+        wants_list=get_origin(subject) in (list, abc.Sequence),
+        is_recorded=not declared.fields_only,
+        plugin=getattr(function, "__module__", ""),
+    )
 
 
 def _element(hint: Any) -> Any:
@@ -202,16 +298,23 @@ def _element(hint: Any) -> Any:
     return get_args(hint)[0] if get_origin(hint) in iterables and get_args(hint) else None
 
 
-def _gives(hint: Any) -> tuple[Gives, tuple[str, ...] | None]:
-    simple = {NoneType: Gives.NOTHING, Image: Gives.IMAGE, Frames: Gives.FRAMES}
-    if hint in simple:
-        return simple[hint], ()
-    if _element(hint) is Image:
-        return Gives.IMAGES, ()
-    gives, row = (Gives.ROWS, _element(hint)) if _element(hint) else (Gives.ROW, hint)
+def _gives(hint: Any) -> tuple[Gives, Any]:
+    """What a return type means, and the type of its fields if it has any."""
+    if hint in (NoneType, Frames):
+        return Gives.FRAMES if hint is Frames else Gives.NOTHING, None
+    each = _element(hint) or hint
+    images, rows = (Gives.IMAGE, Gives.ROW) if each is hint else (Gives.IMAGES, Gives.ROWS)
+    if each is Image:
+        return images, None
+    if get_origin(each) is tuple and len(get_args(each)) == 2 and get_args(each)[0] is Image:
+        return images, get_args(each)[1]
+    return rows, each
+
+
+def _row_fields(row: Any) -> tuple[str, ...] | None:
     if dataclasses.is_dataclass(row):
-        return gives, tuple(field.name for field in dataclasses.fields(row))
+        return tuple(field.name for field in dataclasses.fields(row))
     kind = get_origin(row) or row
     if isinstance(kind, type) and issubclass(kind, Mapping):
-        return gives, tuple(getattr(kind, "__annotations__", ())) or None  # a TypedDict has them
-    raise PluginError(f"it returns {hint}, which is neither images nor fields")
+        return tuple(getattr(kind, "__annotations__", ())) or None  # a TypedDict has them
+    raise PluginError(f"it returns {row}, which is neither images nor fields")

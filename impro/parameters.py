@@ -3,24 +3,35 @@
 import enum
 import inspect
 import math
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
-from impro.arguments import Frames, OutputFile, Point, Range, Size
+import numpy as np
+
+from impro.arguments import OutputFile, Point, Range, Size, Verbatim
 from impro.errors import ImproError, UsageError
-from impro.image import Image
+from impro.frames import Frames
+from impro.image import Image, as_image
+from impro.metadata import safe_name
+from impro.templates import Field, Template, escaped, formatted
 
 REQUIRED = inspect.Parameter.empty
 _PLAIN = (int, float, str, bool, Path, Image, Frames, OutputFile)
+_FILE_NAME = re.compile(r".*[/\\].*|.*\.(?:[a-z]\w*|\{ext\})", re.IGNORECASE | re.DOTALL)
 
 
 class Deferred(NamedTuple):
-    """A word whose value the engine supplies for each image: an image, frames or a file."""
+    """A word whose value the engine supplies for each image: an image, frames or a file.
+
+    A file's ``text`` is a template.
+    """
 
     type: type
     text: str = ""
@@ -43,10 +54,16 @@ class Parameter:
         return f"--{self.name.replace('_', '-')}" if self.is_option else self.name.upper()
 
     @property
+    def labels(self) -> list[str]:
+        """All its spellings. A flag that is on by default can be turned off."""
+        can_turn_off = self.is_flag and self.default is True
+        return [self.label, f"--no-{self.label[2:]}"] if can_turn_off else [self.label]
+
+    @property
     def usage(self) -> str:
         """The label, with a placeholder for an option's value."""
         if self.is_flag or not self.is_option:
-            return f"--no-{self.label[2:]}" if self.is_flag and self.default is True else self.label
+            return self.labels[-1]
         names = {int: "N", float: "X", Path: "FILE", OutputFile: "FILE", Size: "WxH", Point: "X,Y"}
         own = "IMAGE" if Image in self.types else self.name.rpartition("_")[2].upper()
         return f"{self.label} {names.get(self.types[0], own) if len(self.types) == 1 else own}"
@@ -65,18 +82,23 @@ class Parameter:
     def types(self) -> tuple[Any, ...]:
         """The alternatives that a word may be, in the order in which they are tried."""
         found = (part for part in _parts(self.annotation) if not isinstance(part, Range))
+        marks = (NoneType, list, Verbatim)
         last = (Image, Path, str)  # these accept any word
-        return tuple(sorted((t for t in found if t not in (NoneType, list)), key=last.__contains__))
+        return tuple(sorted((t for t in found if t not in marks), key=last.__contains__))
 
     @cached_property
     def bounds(self) -> Range | None:
         return next((part for part in _parts(self.annotation) if isinstance(part, Range)), None)
 
-    @property
+    @cached_property
+    def is_verbatim(self) -> bool:
+        return Verbatim in _parts(self.annotation)
+
+    @cached_property
     def repeats(self) -> bool:
         return self.is_variadic or list in _parts(self.annotation)
 
-    @property
+    @cached_property
     def is_flag(self) -> bool:
         return self.is_option and self.types in ((bool,), (Frames,))
 
@@ -91,6 +113,28 @@ class Parameter:
         return bool(self.types) and all(
             kind in _PLAIN or _choices(kind) or hasattr(kind, "parse") for kind in self.types
         )
+
+    def read(self, word: str) -> Any:
+        """What a word in a line stands for: a checked value, or a `Template` that gives one."""
+        names_file = OutputFile in self.types or (
+            Image in self.types and _FILE_NAME.fullmatch(word)
+        )
+        if self.is_verbatim or names_file or (Path in self.types and os.path.lexists(word)):
+            return self.convert(word)
+        template = Template(word)
+        return template if template.needed_fields else self.convert(self.filled(template, str))
+
+    def filled(self, template: Template, field: Field) -> str:
+        """The word that a template gives for some fields."""
+
+        def text_for(placeholder: re.Match[str]) -> str:
+            value = field(placeholder[1])
+            text = formatted(placeholder, value) if placeholder[2] else _exact(value)
+            is_part = Path in self.types and not template.is_one_field and placeholder[1] != "dir"
+            return safe_name(text) if is_part else text  # a value cannot lead to another folder
+
+        word = template.substituted(text_for)
+        return escaped(word) if Image in self.types else word
 
     def convert(self, word: str) -> Any:
         """The checked value that a word stands for."""
@@ -112,14 +156,34 @@ class Parameter:
             return OutputFile(Path(value), Path(value))
         if Image in self.types and isinstance(value, str | Path):
             raise UsageError(f"{self.name} must be an image: read it with impro.read")
-        is_stray_number = (
-            isinstance(value, Real)
-            and not isinstance(value, bool)
-            and not {int, float} & set(self.types)
-        )
-        if isinstance(value, str) or is_stray_number:
-            return self.convert(str(value))
-        return self._bounded(value)
+        if Frames in self.types and value is not None:
+            if isinstance(value, bool):
+                raise UsageError(f"{self.name} must be the frames themselves, outside a pipeline")
+            return value if isinstance(value, Frames) else Frames(map(as_image, value))
+        if self.is_option and self.repeats and value is not None:
+            several = value if type(value) in (list, tuple) else [value]
+            return [self.accept_one(each) for each in several]
+        return self.accept_one(value)
+
+    def accept_one(self, value: Any) -> Any:
+        """`accept`, for one value of an option that may be repeated."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        if Image in self.types and not isinstance(value, Image | Real | None):
+            return Image(value)
+        if isinstance(value, str):
+            return self.convert(value)
+        if isinstance(value, Real) and not isinstance(value, bool):
+            return self.convert(_exact(value))
+        kinds = [kind for kind in self.types if isinstance(kind, type) and issubclass(kind, tuple)]
+        if kinds and isinstance(value, tuple | list | np.ndarray) and type(value) not in kinds:
+            parts = np.asarray(value).tolist() if isinstance(value, np.ndarray) else value
+            try:
+                made = kinds[0](*parts) if hasattr(kinds[0], "_fields") else kinds[0](parts)
+            except TypeError:
+                raise UsageError(f"{self.label} cannot be {value}") from None
+            return self.convert(_exact(made)) if has_word(made) else made
+        return value
 
     def _bounded(self, value: Any) -> Any:
         if self.bounds and isinstance(value, int | float):
@@ -135,13 +199,38 @@ class Parameter:
             return next(word for word, member in self.choices.items() if member is value)
         return f"{value:.12g}" if isinstance(value, float) else str(value)
 
+    def word(self, value: Any) -> str:
+        """The word that `read` turns into this value again."""
+        if isinstance(value, Template | Deferred):
+            return value.text
+        if isinstance(value, Image):
+            return "<image>"
+        if isinstance(value, enum.Enum):
+            return self.spell(value)
+        text = os.fspath(value) if isinstance(value, PurePath) else _exact(value)
+        return text if self.is_verbatim else escaped(text)
+
+
+def has_word(value: Any) -> bool:
+    """Whether a value is known to come back from its word. A stranger's `str` need not parse."""
+    return hasattr(value, "word") or type(value).__module__ in ("builtins", "impro.arguments")
+
+
+def _exact(value: Any) -> str:
+    """Text that loses no digit. A type whose `str` does can offer ``word()``."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value.word() if hasattr(value, "word") else value)
+
 
 def _parts(annotation: Any) -> Iterator[Any]:
-    """An annotation without its unions and wrappers: types, ranges and `list` as a marker."""
+    """An annotation without its unions and wrappers: types, ranges, and `list` or `Verbatim`."""
     origin, inner = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         yield from _parts(inner[0])
-        yield from (extra for extra in inner[1:] if isinstance(extra, Range))
+        yield from (extra for extra in inner[1:] if isinstance(extra, Range) or extra is Verbatim)
     elif origin in (Union, UnionType, list):
         if origin is list:
             yield list

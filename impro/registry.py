@@ -1,7 +1,6 @@
 """Finding plugins, and importing no more of them than a line needs."""
 
 import dataclasses
-import importlib.util
 import sys
 import threading
 import zlib
@@ -14,7 +13,7 @@ from typing import Any, Literal
 
 import pluggy
 
-from impro import hooks
+import impro.hooks
 from impro.codecs import Codec
 from impro.errors import PluginError, UsageError, describe
 from impro.operators import Operator
@@ -31,7 +30,6 @@ class Plugin:
     def __init__(self, name: str, tier: Tier, source: str, load: Callable[[], object]) -> None:
         self.name, self.tier, self.source, self._load = name, tier, source, load
         self.failure: str | None = None
-        self.module: object = None
 
     def __str__(self) -> str:
         return f"{self.name} ({self.source})"
@@ -40,11 +38,10 @@ class Plugin:
     def _offers(self) -> tuple[list[Any], list[Any]]:
         # A manager of its own keeps one plugin's faults from the others.
         manager = pluggy.PluginManager("impro")
-        manager.add_hookspecs(hooks)
+        manager.add_hookspecs(impro.hooks)
         try:
             with _IMPORTING:
-                self.module = self._load()
-            manager.register(self.module)
+                manager.register(self._load())
             manager.check_pending()
             functions = [item for offer in manager.hook.impro_operators() for item in offer]
             codecs = [item for offer in manager.hook.impro_codecs() for item in offer]
@@ -68,10 +65,11 @@ class Plugin:
 
     def operator(self, name: str) -> Operator:
         try:
-            described = Operator.of(self.functions[name])
+            operator = dataclasses.replace(Operator.of(self.functions[name]), plugin=self.name)
+            _ = operator.synopsis  # which refuses an option that belongs to IMPRO
         except PluginError as error:
             raise PluginError(f"plugin {self}: {error}") from error
-        return dataclasses.replace(described, plugin=self.name, is_bundled=self.tier == "bundled")
+        return operator
 
 
 class Registry:
@@ -79,7 +77,19 @@ class Registry:
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
         paths = dict.fromkeys(Path(file).absolute() for file in files)
-        self.files = [Plugin(p.stem, "file", p.name, partial(_import_file, p)) for p in paths]
+        self.__setstate__({path: _source(path) for path in paths})
+
+    def __getstate__(self) -> dict[Path, bytes]:
+        """The text of the files, which a worker need not see. It finds its own other plugins."""
+        return self._sources
+
+    def __setstate__(self, sources: dict[Path, bytes]) -> None:
+        self._sources = sources
+        self._codecs_by_word: dict[str, Codec | None] = {}
+        self.files = [
+            Plugin(path.stem, "file", path.name, partial(_imported, path, source))
+            for path, source in sources.items()
+        ]
         for plugin in self.files:
             if not plugin.functions and not plugin.codecs:
                 raise PluginError(f"plugin {plugin} failed to load: {plugin.failure}")
@@ -124,10 +134,6 @@ class Registry:
         return known[word]
 
     @cached_property
-    def _codecs_by_word(self) -> dict[str, Codec | None]:
-        return {}
-
-    @cached_property
     def _bundled(self) -> dict[str, list[Plugin]]:
         return _plugins("bundled", metadata.distribution(DISTRIBUTION).entry_points)
 
@@ -136,9 +142,6 @@ class Registry:
         points = metadata.entry_points()
         ours = [*points.select(group="impro.operators"), *points.select(group="impro.codecs")]
         return _plugins("installed", (p for p in ours if _package(p) != DISTRIBUTION))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"files": self.files}  # another machine finds its own installed plugins
 
 
 def _package(point: metadata.EntryPoint) -> str:
@@ -155,12 +158,25 @@ def _plugins(tier: Tier, points: Iterable[metadata.EntryPoint]) -> dict[str, lis
     return found
 
 
-def _import_file(path: Path) -> ModuleType:
+def _source(path: Path) -> bytes:
+    try:
+        if path.suffix != ".py":
+            raise PluginError("it is not a .py file")
+        return path.read_bytes()
+    except (PluginError, OSError) as error:
+        cause = describe(error)
+        raise PluginError(f"plugin {path.stem} ({path.name}) failed to load: {cause}") from error
+
+
+def _imported(path: Path, source: bytes) -> ModuleType:
     # A name of its own, so that a plugin called random.py does not stand in for that module.
-    name = f"impro_plugin_{zlib.crc32(bytes(path)):08x}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
-        raise PluginError("it is not a .py file")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    name = f"impro_plugin_{zlib.crc32(source, zlib.crc32(bytes(path))):08x}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

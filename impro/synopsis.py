@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, get_type_hints
 
 from impro.errors import PluginError
@@ -18,13 +18,20 @@ class Synopsis(NamedTuple):
     example: str = ""
 
     @classmethod
-    def of(cls, function: Callable[..., Any], skip: int = 0) -> "Synopsis":
-        """Describe a function, less its first ``skip`` parameters, which no word gives."""
+    def of(
+        cls, function: Callable[..., Any], skip: int = 0, more: Iterable[Parameter] | None = None
+    ) -> "Synopsis":
+        """Describe a function, less its first ``skip`` parameters, which no word gives.
+
+        ``more`` are the options that its ``**options`` stand for.
+        """
         hints = get_type_hints(function, include_extras=True)
         description, helps, example = _read_docstring(inspect.getdoc(function) or "")
         given = list(inspect.signature(function).parameters.values())[skip:]
+        if more is not None:
+            given = [p for p in given if p.kind is not p.VAR_KEYWORD]
         parameters = tuple(_parameter(p, hints.get(p.name), helps.get(p.name, "")) for p in given)
-        return cls(step_name(function), parameters, description, example)
+        return cls(step_name(function), parameters, description, example).extended(*more or ())
 
     @property
     def summary(self) -> str:
@@ -44,6 +51,11 @@ class Synopsis(NamedTuple):
                 label = p.label if p.default is REQUIRED else f"[{p.label}]"
                 words.append(f"{p.label}..." if p.is_variadic else label)
         return " ".join(words)
+
+    @property
+    def options(self) -> dict[str, Parameter]:
+        """The options by each of their spellings."""
+        return {label: p for p in self.parameters if p.is_option for label in p.labels}
 
     def extended(self, *parameters: Parameter) -> "Synopsis":
         """With more options; the first of each name counts."""

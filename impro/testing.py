@@ -10,18 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from impro.arguments import Frames, OutputFile
-from impro.convert import quantize
+from impro.arguments import OutputFile
 from impro.errors import ImproError, InvalidImage, UsageError
-from impro.image import Array, Image, Layout
+from impro.frames import Frames
+from impro.image import Image
 from impro.metadata import Metadata, Origin
 from impro.notes import listening
-from impro.operators import Gives, Operator, Takes
-from impro.parameters import REQUIRED, Deferred, Parameter
-from impro.pipeline.binding import bind
-from impro.pipeline.grammar import split_words
-from impro.pipeline.stages import as_row
-from impro.pipeline.vocabulary import entry_for
+from impro.operators import Operator, Takes
+from impro.parameters import REQUIRED, Deferred
+from impro.plan.binding import step_from_call, step_from_words
+from impro.plan.grammar import split_words
+from impro.samples import Array, Layout, quantize
 
 __all__ = ["check_operator", "sample_images"]
 
@@ -78,7 +77,6 @@ def check_operator(
     operator takes a second image, the first serves as that too.
     """
     described = operator if isinstance(operator, Operator) else Operator.of(operator)
-    entry_for(described)
     arguments = _arguments(described, args, kwargs)
     cases = sample_images() if described.takes is not Takes.NOTHING else [("no input", None)]
     needed = [name for value in arguments.values() for name in getattr(value, "needed_fields", ())]
@@ -105,29 +103,14 @@ def _arguments(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]
     words = split_words(operator.synopsis.example)
     if not args and not kwargs and operator.name in words:
         own = words[words.index(operator.name) + 1 :]
-        bound = bind(entry_for(operator).synopsis, own[: (*own, "then").index("then")])
-        return {parameter.name: bound[parameter.name] for parameter in operator.parameters}
-    arguments, rest = {}, list(args)
-    for parameter in operator.parameters:
-        value: Any
-        if parameter.is_variadic:
-            value, rest = rest, []
-        elif rest and not parameter.is_option:
-            value = _given(parameter, rest.pop(0))
-        elif parameter.name in kwargs:
-            value = _given(parameter, kwargs.pop(parameter.name))
-        elif (value := parameter.default) is REQUIRED:
-            if Image not in parameter.types:
-                raise TypeError(f"give {operator.name}'s '{parameter.name}' to check_operator")
-            value = Deferred(Image)
-        arguments[parameter.name] = value
-    if rest or kwargs:
-        raise TypeError(f"{operator.name} does not take {[*rest, *kwargs]}")
-    return arguments
-
-
-def _given(parameter: Parameter, value: Any) -> Any:
-    return parameter.convert(value) if isinstance(value, str) else parameter.accept(value)
+        return dict(step_from_words(operator, own[: (*own, "then").index("then")]).arguments)
+    left_out = [p for p in operator.parameters if not p.is_option][len(args) :]
+    left_out += (p for p in operator.parameters if p.is_option)
+    seconds = {p.name: "image" for p in left_out if p.default is REQUIRED and Image in p.types}
+    try:
+        return dict(step_from_call(operator, args, seconds | kwargs).arguments)
+    except UsageError as error:
+        raise TypeError(f"check_operator's arguments for {operator.name}: {error}") from error
 
 
 def _supplied(value: Any, image: Image | None, folder: str) -> Any:
@@ -149,16 +132,11 @@ def _check(
         Takes.NOTHING: [],
     }
     returned = operator.call(arguments, *subject[operator.takes])
-    is_single = operator.gives in (Gives.IMAGE, Gives.ROW)
-    results = [] if operator.gives is Gives.NOTHING else [returned] if is_single else list(returned)
+    results = [made for made, _ in operator.products(returned) if made]
     if image and before:
         same = np.array_equal(image.pixels, before[0]) and image.fields == before[1]
         _require(same, "it changed its input")
     for result in results:
-        if operator.measures:
-            as_row(result)
-            continue
-        _require(isinstance(result, Image), f"it returned {type(result).__name__}, not an Image")
         in_range = (
             result.maxval is None
             or 0 <= result.pixels.min() <= result.pixels.max() <= result.maxval
@@ -178,14 +156,18 @@ def _check_reach(
     operator: Operator, arguments: Mapping[str, Any], image: Image, whole: Image
 ) -> None:
     reach = operator.reach(arguments)
-    if reach is None or any(isinstance(value, Image | Frames) for value in arguments.values()):
+    if reach is None or any(isinstance(value, Frames) for value in arguments.values()):
         return
     _require(
         whole.pixels.shape[:2] == image.pixels.shape[:2], "it has a reach but changes the size"
     )
     top, bottom = image.height // 2, image.height // 2 + 2
     start = max(top - reach, 0)
-    strip = operator.call(arguments, image.replace(pixels=image.pixels[start : bottom + reach]))
+    others = {name: value for name, value in arguments.items() if isinstance(value, Image)}
+    if any(other.size != image.size for other in others.values()):
+        return
+    cut = {name: other.strip(start, bottom + reach) for name, other in others.items()}
+    strip = operator.call({**arguments, **cut}, image.strip(start, bottom + reach))
     same = np.array_equal(strip.pixels[top - start : bottom - start], whole.pixels[top:bottom])
     _require(same, f"it looks further than its declared reach of {reach}")
 

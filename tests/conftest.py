@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from impro.cli.main import execute
-from impro.pipeline.grammar import split_words
+from impro.plan.grammar import split_words
 from kit import ROOT
 
 settings.register_profile(

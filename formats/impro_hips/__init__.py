@@ -28,8 +28,6 @@ HIPS = Codec(
         ),
     ),
     write_options=(Parameter("hips_version", Literal[1, 2], 2, "The version of HIPS files."),),
-    read_strips=reading.read_strips,
-    write_strips=writing.write_strips,
 )
 
 

@@ -1,12 +1,23 @@
 """From a HIPS file to images."""
 
 import dataclasses
-from collections.abc import Iterator
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from impro import Array, Image, ImproError, Metadata, ReadRequest, Strips, note, stack_fields
+from impro import (
+    Array,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    Size,
+    from_rows,
+    note,
+    stack_fields,
+)
 from impro_hips import byte_order as order
 from impro_hips import pixels
 from impro_hips.header import Header, read_header
@@ -16,19 +27,9 @@ _UNKNOWN_LENGTH = 999_999_999
 _BLOCK_BYTES = 1 << 20
 
 
-def read(file: BinaryIO, request: ReadRequest, *, byte_order: str | None) -> Iterator[Image]:
+def read(file: BinaryIO, request: ReadRequest, *, byte_order: str | None) -> LazyFrames:
     sequence = _Sequence(file, request, byte_order)
-    for frame in range(sequence.frames):
-        yield sequence.image(frame, 0, sequence.header.rows)
-
-
-def read_strips(file: BinaryIO, request: ReadRequest, *, byte_order: str | None) -> Strips | None:
-    sequence = _Sequence(file, request, byte_order)
-    rows, step = sequence.header.rows, sequence.block_rows
-    if sequence.frames > 1 or sequence.header.code == pixels.ASCII:
-        return None
-    tops = range(0, rows, step)
-    return Strips(rows, (sequence.image(0, top, min(top + step, rows)) for top in tops))
+    return LazyFrames(sequence.frames, sequence.image)
 
 
 class _Sequence:
@@ -44,27 +45,41 @@ class _Sequence:
         self.frames = self._planes // header.colors
         self._text = self._read_text() if header.code == pixels.ASCII else None
         self._order = byte_order or self._stated_order() or self._guessed_order()
-        self._metadata = self._read_metadata()
+        self._like = self._one_pixel().replace(metadata=self._read_metadata())
 
-    def image(self, frame: int, top: int, bottom: int) -> Image:
+    def image(self, frame: int) -> Image:
+        like = self._like.with_fields(stack_fields(frame, self._depth) if self._depth > 1 else {})
+        size = Size(self.header.columns, self.header.rows)
+        return from_rows(like, size, partial(self._samples, frame), block=0)
+
+    def _samples(self, frame: int, top: int, bottom: int) -> Array:
         colors = self.header.colors
         planes = [self._rows(frame * colors + color, top, bottom) for color in range(colors)]
-        samples = planes[0] if colors == 1 else np.dstack(planes)
+        return planes[0] if colors == 1 else np.dstack(planes)
+
+    def _one_pixel(self) -> Image:
+        """A pixel with the frames' type, range and layout."""
+        channels = self.header.colors * (3 if self._format.order else 1)
+        dtype = self._format.dtype if self._text is None else self._text.dtype
+        pixel = np.zeros((1, 1, channels), dtype)
+        usual: Any = "rgb" if channels == 3 else "bands"
         ours = {name: value.text for name, value in self.header.parameters.items()}
-        maxval: Any = 1 if self._format.bits else ...
-        if MAXVAL in ours:
-            maxval = _maxval(ours[MAXVAL])
-        channels = samples.shape[2] if samples.ndim == 3 else 1
-        layout: Any = ours.get(LAYOUT, "rgb" if channels == 3 else "bands")
-        fields = stack_fields(frame, self._depth) if self._depth > 1 else {}
-        common: dict[str, Any] = {"metadata": self._metadata, "fields": fields, "copy": False}
+        maxval: Any = _maxval(ours[MAXVAL]) if MAXVAL in ours else 1 if self._format.bits else ...
         try:
-            return Image(samples, maxval, layout=layout, **common)
+            like = Image(pixel, maxval, layout=ours.get(LAYOUT, usual))  # type: ignore[arg-type]
+            if (
+                MAXVAL in ours and maxval is not None
+            ):  # other programs keep it as they change samples
+                for plane, top in self._blocks():
+                    Image(self._rows(plane, top, top + self.block_rows), maxval, copy=False)
         except ImproError:
-            if bottom - top < self.header.rows:
-                raise
             note("the maxval or layout that IMPRO recorded no longer fits, and was ignored")
-            return Image(samples, layout="rgb" if channels == 3 else "bands", **common)
+            return Image(pixel, layout=usual)
+        return like
+
+    def _blocks(self) -> list[tuple[int, int]]:
+        tops = range(0, self.header.rows, self.block_rows)
+        return [(plane, top) for plane in range(self._planes) for top in tops]
 
     @property
     def _depth(self) -> int:
@@ -83,9 +98,8 @@ class _Sequence:
                 f"{planes} HIPS planes do not divide into frames of {header.colors} colours "
                 f"and depth {self._depth}"
             )
-        request.admit(
+        request.check(
             (header.rows, header.columns, header.colors * (3 if self._format.order else 1)),
-            self._format.dtype,
             frames=planes // header.colors,
             least_bytes=self._start
             + planes * header.rows * row_bytes
@@ -96,6 +110,7 @@ class _Sequence:
     def _rows(self, plane: int, top: int, bottom: int, byte_order: str | None = None) -> Array:
         if self._text is not None:
             return self._text[plane, top:bottom]
+        bottom = min(bottom, self.header.rows)
         self._file.seek(self._start + (plane * self.header.rows + top) * self._row_bytes)
         data = self._file.read((bottom - top) * self._row_bytes)
         return self._format.decode(data, self.header.columns, byte_order or self._order)
@@ -123,12 +138,9 @@ class _Sequence:
     def _guessed_order(self) -> str:
         guess = None
         if self._text is None and np.dtype(self._format.dtype).itemsize > 1:
-            rows, step = self.header.rows, self.block_rows
-            blocks = [(p, top) for p in range(self._planes) for top in range(0, rows, step)]
+            step, blocks = self.block_rows, self._blocks()
             spread = (block for start in range(8) for block in blocks[start::8][::-1])
-            guess = order.guess(
-                self._rows(p, top, min(top + step, rows), "little") for p, top in spread
-            )
+            guess = order.guess(self._rows(p, top, top + step, "little") for p, top in spread)
         arrays = [v.elements for v in self.header.parameters.values() if v.has_byte_order]
         floats = [array for array in arrays if array.dtype.kind == "f"]
         guess = guess or order.guess(floats) or order.guess(a[:, None] for a in arrays)

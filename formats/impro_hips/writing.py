@@ -2,12 +2,12 @@
 
 import dataclasses
 from collections.abc import Sequence
-from itertools import chain
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 
-from impro import Array, Image, Strips, convert, note, stack_shape
+from impro import Array, Image, by_strips, convert, note, stack_shape
 from impro_hips import byte_order, pixels
 from impro_hips.header import Header, header_bytes
 from impro_hips.parameters import Parameters, Value
@@ -19,24 +19,16 @@ _V1_WIDER = {"int8": "int16", "uint16": "int32", "uint32": "float64"}
 def write(file: BinaryIO, images: Sequence[Image], *, hips_version: int) -> None:
     if hips_version == 1:
         images = [_for_version_1(image) for image in images]
-    header = _header(images, images[0].height, hips_version)
-    file.write(header_bytes(header))
-    for image in images:
-        for plane in _planes(image, header):
-            file.write(plane.data)
-
-
-def write_strips(file: BinaryIO, strips: Strips, *, hips_version: int) -> None:
-    blocks = map(_for_version_1, strips.blocks) if hips_version == 1 else strips.blocks
-    first = next(blocks)
-    header = _header([first], strips.height, hips_version)
+    header = _header(images, hips_version)
     start = file.write(header_bytes(header))
-    row_bytes, top = pixels.FORMATS[header.code].row_bytes(header.columns), 0
-    for block in chain([first], blocks):
-        for index, plane in enumerate(_planes(block, header)):
-            file.seek(start + (index * header.rows + top) * row_bytes)
-            file.write(plane.data)
-        top += block.height
+    row_bytes = pixels.FORMATS[header.code].row_bytes(header.columns)
+    for frame, image in enumerate(images):
+        top = 0
+        for strip in image.strips():
+            for index, plane in enumerate(_planes(strip, header), frame * header.colors):
+                file.seek(start + (index * header.rows + top) * row_bytes)
+                file.write(plane.data)
+            top += strip.height
 
 
 def _planes(image: Image, header: Header) -> list[Array]:
@@ -45,9 +37,9 @@ def _planes(image: Image, header: Header) -> list[Array]:
     return [form.encode(plane) for plane in planes]
 
 
-def _header(images: Sequence[Image], rows: int, version: int) -> Header:
+def _header(images: Sequence[Image], version: int) -> Header:
     first = images[0]
-    old = header_of(first) or Header(rows, first.width)
+    old = header_of(first) or Header(first.height, first.width)
     code = _code(first, old.code if version == 2 else 0)
     colors = 1 if pixels.FORMATS[code].order else first.channels
     steps = [f"impro {' '.join(step.split())}" for step in first.steps]
@@ -56,7 +48,7 @@ def _header(images: Sequence[Image], rows: int, version: int) -> Header:
     earlier = [old.history.removesuffix("\n")] if old.history.strip() else []
     return dataclasses.replace(
         old,
-        rows=rows,
+        rows=first.height,
         columns=first.width,
         planes=len(images) * colors,
         code=code,
@@ -107,16 +99,16 @@ def _for_version_1(image: Image) -> Image:
     losses = []
     old = header_of(image)
     if image.metadata.palette is not None:
-        image = convert.apply_palette(image)
+        image = by_strips(convert.apply_palette, image)
         losses.append("colour map applied")
-    if image.alpha is not None:
-        image = convert.flatten(image)
+    if image.has_alpha:
+        image = by_strips(convert.flatten, image)
         losses.append("alpha flattened on white")
     if image.maxval is not None and (image.maxval != 255 or image.dtype != np.uint8):
         losses.append(f"samples scaled from maxval {image.maxval:g} to 255")
-        image = convert.rescale(image, np.uint8, 255)
-    if image.dtype.name in _V1_WIDER:
-        image = image.with_pixels(image.pixels.astype(_V1_WIDER[image.dtype.name]))
+        image = by_strips(partial(convert.rescale, dtype=np.uint8, maxval=255), image)
+    if wider := _V1_WIDER.get(image.dtype.name):
+        image = by_strips(lambda strip: strip.with_pixels(strip.pixels.astype(wider)), image)
     if image.channels > 1:
         losses.append("each channel became a frame")
     if image.metadata.region or (old and old.parameters):

@@ -59,7 +59,7 @@ def _later(module: str, name: str) -> Callable[..., Any]:
 
 
 def _same_size(images: Sequence[Image]) -> bool:
-    return len({image.pixels.shape[:2] for image in images}) == 1
+    return len({image.size for image in images}) == 1
 
 
 def _was_animated_png(images: Sequence[Image]) -> bool:
@@ -111,8 +111,6 @@ def impro_codecs() -> list[Codec]:
             ),
             joins=lambda images: True,
             write_options=(_COMPRESSION, _KEEP_LOCATION),
-            read_strips=_later("tiff.reading", "read_strips"),
-            write_strips=_later("tiff.writing", "write_strips"),
         ),
         Codec(
             "webp",

@@ -1,6 +1,5 @@
 """BMP. Pillow knows the old variants; imagecodecs, any bit fields and so alpha."""
 
-import io
 import struct
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -9,7 +8,7 @@ import imagecodecs
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 
-from impro import Image, Metadata, ReadRequest, Resolution
+from impro import Image, Metadata, ReadRequest, Resolution, Size
 from impro_imageio import pillow
 
 _OS2_HEADER_BYTES, _V5_HEADER_BYTES = 12, 124
@@ -18,8 +17,8 @@ _PIXELS_PER_BYTE = 128  # of run-length coding
 _INCHES_PER_METRE = 1 / 0.0254
 
 
-def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
-    data = file.read()
+def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
+    data = file.read(_V5_HEADER_BYTES + 14)
     start, header_bytes = struct.unpack_from("<II", data, 10)
     if header_bytes == _OS2_HEADER_BYTES:
         width, height, _, bits, coding, across, down = *struct.unpack_from("<4H", data, 18), 0, 0, 0
@@ -29,24 +28,27 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     least: float = start + height * (width * bits // 8)
     if coding in _RUN_LENGTH_CODES:
         least = pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
-    request.admit((height, width, 4), np.uint8, least_bytes=least)
+    request.check((height, width), least_bytes=least)
     per_inch = Resolution(across / _INCHES_PER_METRE, down / _INCHES_PER_METRE)
     metadata = Metadata(
-        _profile(data, header_bytes), resolution=per_inch if min(across, down) > 0 else None
+        _profile(file, data, header_bytes), resolution=per_inch if min(across, down) > 0 else None
     )
-    if coding == _BIT_FIELDS:
-        return [Image(imagecodecs.bmp_decode(data), metadata=metadata, copy=False)]
-    picture = BmpImageFile(io.BytesIO(data))
-    if picture.mode in ("L", "RGB", "RGBA"):
-        return [Image(np.asarray(picture), metadata=metadata, copy=False)]
+    file.seek(0)
+    picture = None if coding == _BIT_FIELDS else BmpImageFile(file)
+    if picture and picture.mode in ("L", "RGB", "RGBA"):
+        return [pillow.still(Size(width, height), len(picture.mode), metadata, lambda: picture)]
+    request.admit((height, width, 4), np.uint8)
+    if picture is None:
+        return [Image(imagecodecs.bmp_decode(file.read()), metadata=metadata, copy=False)]
     return pillow.frames(picture, 1, metadata, gray=True)
 
 
-def _profile(data: bytes, header_bytes: int) -> bytes | None:
+def _profile(file: BinaryIO, data: bytes, header_bytes: int) -> bytes | None:
     if header_bytes != _V5_HEADER_BYTES or data[70:74] != b"DEBM":  # "embedded", little-endian
         return None
     start, length = struct.unpack_from("<II", data, 126)
-    return data[14 + start : 14 + start + length] or None
+    file.seek(14 + start)
+    return file.read(min(length, 1 << 24)) or None
 
 
 def write(file: BinaryIO, images: Sequence[Image]) -> None:

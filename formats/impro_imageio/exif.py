@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 from PIL.ExifTags import IFD, Base
 
-from impro import Image, note
+from impro import Array, Image, Size, from_rows, note
 
 PREFIX = b"Exif\0\0"
 
@@ -63,13 +63,20 @@ def upright(image: Image, orientation: int | None = None) -> Image:
     if tags.get(Base.Orientation, 1) != 1:
         tags[Base.Orientation] = 1
         block = _serialized(tags)
-    swaps, down, across = _TURNS.get(orientation, (False, 1, 1))
-    pixels, resolution = image.pixels, image.metadata.resolution
+    if orientation not in _TURNS:
+        return image.with_metadata(exif=block)
+    swaps, down, across = _TURNS[orientation]
+    size, resolution = image.size, image.metadata.resolution
     if swaps:
-        pixels = np.swapaxes(pixels, 0, 1)
+        size = Size(size.height, size.width)
         resolution = resolution and resolution._replace(x=resolution.y, y=resolution.x)
-    turned = image.replace(pixels=pixels[::down, ::across])
-    return turned.with_metadata(exif=block, resolution=resolution)
+
+    def rows(top: int, bottom: int) -> Array:
+        stored = image.rows(0, image.height)
+        return (np.swapaxes(stored, 0, 1) if swaps else stored)[::down, ::across][top:bottom]
+
+    like = image.with_metadata(exif=block, resolution=resolution)
+    return from_rows(like, size, rows, block=size.height)
 
 
 def to_write(image: Image, keep_location: bool) -> bytes | None:

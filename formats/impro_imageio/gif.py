@@ -17,7 +17,7 @@ _CLEAR_AFTER_SHOWING = 2
 _LOOP = b"!\xff\x0bNETSCAPE2.0\x03\x01"
 
 
-def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
+def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     data = file.read()
     width, height = struct.unpack("<HH", data[6:10])
     request.admit(
@@ -72,16 +72,20 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
     if len(images) > 1 and first.metadata.plays != 1:
         repeats = min(max(first.metadata.plays - 1, 0), 65535)
         file.write(_LOOP + struct.pack("<H", repeats) + b"\0")
-    has_holes = any(i.alpha is not None and i.alpha.min() < 128 for i in images)
+    has_holes = any(_has_holes(image) for image in images if image.has_alpha)
     for image in images:
         options: dict[str, Any] = (
             {"transparency": 255, "disposal": _CLEAR_AFTER_SHOWING} if has_holes else {}
         )
         if len(images) > 1:
             options["duration"] = round(pillow.milliseconds(image), -1)
-        indexed = _indexed(image, has_holes)
+        indexed = _indexed(image.strip(0, image.height), has_holes)
         file.writelines(GifImagePlugin.getdata(indexed, include_color_table=True, **options))
     file.write(b";")
+
+
+def _has_holes(image: Image) -> bool:
+    return bool(min(strip.pixels[..., -1].min() for strip in image.hold().strips()) < 128)
 
 
 def _indexed(image: Image, has_holes: bool) -> PIL.Image.Image:

@@ -1,6 +1,5 @@
 """PNG. libpng does the samples, because Pillow cuts 16-bit colour to 8; the rest is chunks."""
 
-import io
 import itertools
 import logging
 import struct
@@ -9,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
 
-from impro import Image, ImproError, Metadata, ReadRequest, Resolution, note
+from impro import Image, ImproError, LazyFrames, Metadata, ReadRequest, Resolution, note
+from impro_imageio import png_samples
+from impro_imageio.png_samples import SIGNATURE, packed
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _STORED_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 _COLOR_HINTS = (b"sRGB", b"gAMA", b"cHRM")  # carried from PNG to PNG, never applied
 _DEFLATE_RATIO = 1032
@@ -24,85 +23,68 @@ _METRES_PER_INCH = 0.0254
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's remarks on style
 
 
-def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
-    data = file.read()
-    chunks = {kind: body for kind, body in _chunks(data) if kind != b"IDAT"}
+def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
+    chunks = {
+        kind: file.read(length)
+        for kind, length in png_samples.chunks(file, request.size)
+        if kind not in (b"IDAT", b"fdAT")
+    }
     width, height, bits, color = struct.unpack(">IIBB", chunks[b"IHDR"][:10])
     count, plays = struct.unpack(">II", chunks.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
     stored = width * height * _STORED_CHANNELS.get(color, 1) * bits // 8
-    request.admit(
-        (height, width, 3 if color == 3 else _STORED_CHANNELS.get(color, 1)),
-        np.uint16 if bits == 16 else np.uint8,
-        frames=count,
-        least_bytes=stored // _DEFLATE_RATIO + 12 * count,
-    )
+    request.check((height, width), frames=count, least_bytes=stored // _DEFLATE_RATIO + 12 * count)
     metadata = _metadata(chunks, plays, is_animated=count > 1)
     if count > 1:
-        yield from _animation(data, bits, metadata, gray=color in (0, 4))
-        return
-    image = Image(imagecodecs.png_decode(data), metadata=metadata, copy=False)
+        request.admit((height, width, 4), np.uint8, frames=count)
+        return _animation(file, bits, metadata, gray=color in (0, 4))
+    image = png_samples.image(file, request.size, chunks).replace(metadata=metadata)
     if metadata.exif:
         from impro_imageio import exif
 
         image = exif.upright(image)
-    yield image
+    return [image]
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
-    if not data.startswith(_SIGNATURE):
-        raise ImproError("the PNG signature is missing or damaged")
-    position, kind = len(_SIGNATURE), b""
-    while kind != b"IEND":
-        length, kind = struct.unpack(">I4s", data[position : position + 8].ljust(8, b"\xff"))
-        start, position = position + 8, position + 12 + length
-        if position > len(data):
-            raise ImproError("truncated: the PNG data ends before the picture does")
-        yield kind, memoryview(data)[start : start + length]
-
-
-def _metadata(chunks: dict[bytes, memoryview], plays: int, is_animated: bool) -> Metadata:
+def _metadata(chunks: dict[bytes, bytes], plays: int, is_animated: bool) -> Metadata:
     icc = resolution = None
     if b"iCCP" in chunks:
-        packed = bytes(chunks[b"iCCP"]).partition(b"\0")[2][1:]
-        icc = zlib.decompressobj().decompress(packed, _PROFILE_BYTES)
+        deflated = chunks[b"iCCP"].partition(b"\0")[2][1:]
+        icc = zlib.decompressobj().decompress(deflated, _PROFILE_BYTES)
     if b"pHYs" in chunks:
         x, y, is_metric = struct.unpack(">IIB", chunks[b"pHYs"])
         resolution = Resolution(x, y).scaled(_METRES_PER_INCH, _METRES_PER_INCH)
         resolution = resolution if is_metric and x and y else None
-    block = bytes(chunks.get(b"eXIf", b"")).removeprefix(b"Exif\0\0")
-    hints = [(kind, bytes(chunks[kind])) for kind in _COLOR_HINTS if kind in chunks and not icc]
+    block = chunks.get(b"eXIf", b"").removeprefix(b"Exif\0\0")
+    hints = [(kind, chunks[kind]) for kind in _COLOR_HINTS if kind in chunks and not icc]
     native = {"png_color": hints, **({"apng": True} if is_animated else {})}
     return Metadata(icc or None, block or None, resolution, plays=plays, native=native)
 
 
-def _animation(data: bytes, bits: int, metadata: Metadata, gray: bool) -> list[Image]:
+def _animation(file: BinaryIO, bits: int, metadata: Metadata, gray: bool) -> Sequence[Image]:
     from PIL.PngImagePlugin import PngImageFile
 
     from impro_imageio import pillow
 
     if bits == 16:
         raise ImproError("IMPRO does not read animated PNG of 16 bits")
-    picture = PngImageFile(io.BytesIO(data))
+    file.seek(0)
+    picture = PngImageFile(file)
     frames = pillow.frames(picture, picture.n_frames, metadata, gray=gray)
-    return frames[1:] if picture.default_image else frames  # a poster is no part of the animation
+    posters = int(picture.default_image)  # which are no part of the animation
+    return LazyFrames(len(frames) - posters, lambda index: frames[index + posters])
 
 
 def write(file: BinaryIO, images: Sequence[Image], *, keep_location: bool) -> None:
-    file.write(_SIGNATURE)
+    file.write(SIGNATURE)
     for kind, body in _file_chunks(images, keep_location):
-        checksum = zlib.crc32(body, zlib.crc32(kind))
-        file.writelines([struct.pack(">I4s", len(body), kind), body, struct.pack(">I", checksum)])
+        file.write(packed(kind, body))
 
 
-def _file_chunks(
-    images: Sequence[Image], keep_location: bool
-) -> Iterator[tuple[bytes, bytes | memoryview]]:
+def _file_chunks(images: Sequence[Image], keep_location: bool) -> Iterator[tuple[bytes, bytes]]:
     first, order = images[0], itertools.count()
     for index, image in enumerate(images):
-        encoded = imagecodecs.png_encode(image.pixels.copy())  # it takes no view, even of one row
-        header, *rest = _chunks(bytes(encoded))
         if index == 0:
-            yield header
+            yield b"IHDR", png_samples.header(image)
             yield from _metadata_chunks(first, keep_location)
         if len(images) > 1:
             if index == 0:
@@ -113,7 +95,7 @@ def _file_chunks(
             yield b"fcTL", struct.pack(">5I2H2B", *place, *delay.as_integer_ratio(), 0, 0)
         elif image.metadata.duration is not None:
             note("written as png: frame timing dropped")
-        for body in (body for kind, body in rest if kind == b"IDAT"):
+        for body in png_samples.encoded(image):
             yield (b"fdAT", struct.pack(">I", next(order)) + body) if index else (b"IDAT", body)
     yield b"IEND", b""
 

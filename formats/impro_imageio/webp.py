@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from impro import Image, ImproError, ReadRequest, convert, note
+from impro import Image, ImproError, ReadRequest, Size, by_strips, convert, note
 from impro_imageio import exif, pillow
 from impro_imageio.jpeg import DEFAULT_QUALITY
 
@@ -18,7 +18,7 @@ _REPLACE_CANVAS = b"\x02"
 _LOSSY_PIXELS_PER_BYTE = 4096  # a flat picture reaches about 600
 
 
-def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
+def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     data = file.read()
     if int.from_bytes(data[4:8], "little") + 8 > len(data):
         raise ImproError("truncated: the WebP data ends before the picture does")
@@ -34,6 +34,8 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
         plays=picture.info.get("loop", 0) if frames else 0,
         native={"lossy": _LOSSY in kinds},
     )
+    if not frames and picture.mode == "RGB":
+        return [pillow.still(Size(width, height), 3, metadata, lambda: picture)]
     return pillow.frames(picture, picture.n_frames, metadata, gray=False)
 
 
@@ -60,7 +62,7 @@ def write(
 ) -> None:
     if len({image.metadata.icc for image in images}) > 1:
         note("written as webp: frames with different profiles converted to sRGB")
-        images = [convert.to_srgb(image) for image in images]
+        images = [by_strips(convert.to_srgb, image) for image in images]
     first = images[0]
     icc, block = first.metadata.icc, exif.to_write(first, keep_location)
     size = _uint24(first.width - 1, first.height - 1)
@@ -72,7 +74,7 @@ def write(
             timing = _uint24(round(pillow.milliseconds(image)))
             place = _uint24(0, 0) + size + timing + _REPLACE_CANVAS
             content += _chunk(b"ANMF", place + _encoded(image, quality))
-    has_alpha = any(image.alpha is not None for image in images)
+    has_alpha = any(image.has_alpha for image in images)
     flags = 32 * bool(icc) + 16 * has_alpha + 8 * bool(block) + 2 * (len(images) > 1)
     if flags:
         opening = _chunk(b"VP8X", struct.pack("<I", flags) + size) + _chunk(b"ICCP", icc)
@@ -82,6 +84,7 @@ def write(
 
 def _encoded(image: Image, quality: int | None) -> bytes:
     """The chunks of one frame: lossy if asked for, or if it is a photo that was lossy before."""
+    image = image.strip(0, image.height)
     is_lossy = quality is not None or (image.metadata.native.get("lossy") and not image.is_data)
     options = (
         {"quality": quality or DEFAULT_QUALITY} if is_lossy else {"lossless": True, "exact": True}

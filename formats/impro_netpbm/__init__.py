@@ -22,8 +22,6 @@ def _codec(name: str, description: str, start: bytes, holds: Holds, *fallbacks: 
         joins=lambda images: True,
         concatenates=True,
         fallbacks=fallbacks,
-        read_strips=reading.read_strips,
-        write_strips=None if name == "pfm" else partial(writing.write_strips, kind=name),
     )
 
 

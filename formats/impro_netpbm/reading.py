@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from impro import Array, Image, ImproError, ReadRequest, Strips, note
+from impro import Array, Image, ImproError, LazyFrames, ReadRequest, Size, from_rows, note
 from impro_netpbm.header import Header, read_header
 
 _NEXT_PICTURE = re.compile(rb"\s*+(?=P[1-7fF](?:[\s#]|$))")
@@ -14,15 +14,21 @@ _PLAIN_RASTER = re.compile(rb"(?:[\s\d]++|#[^\r\n]*+)*+")
 _BLOCK_BYTES = 1 << 22
 
 
-def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
+def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
+    pictures = list(_pictures(file, request))
+    return LazyFrames(len(pictures), lambda index: _image(file, *pictures[index]))
+
+
+def _pictures(file: BinaryIO, request: ReadRequest) -> Iterator[tuple[Header, int, int]]:
+    """Each picture's header, and where its samples start and end."""
     while True:
-        header = _admitted(file, request)
-        if header.is_plain:
-            yield _image(_plain_samples(file, header), header)
-        else:
-            yield _image(_raw_samples(file, header, header.height), header)
-        end = file.tell()
-        rest = file.read(4096) if end < request.size else b""
+        header, start = _admitted(file, request), file.tell()
+        end = start + (_text_length(file) if header.is_plain else header.height * header.row_bytes)
+        yield header, start, end
+        if end >= request.size:
+            return
+        file.seek(end)
+        rest = file.read(4096)
         if not (gap := _NEXT_PICTURE.match(rest)):
             if rest.strip(b" \t\r\n\0\x1a"):
                 note("bytes after the last Netpbm picture were ignored")
@@ -30,14 +36,29 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
         file.seek(end + gap.end())
 
 
-def read_strips(file: BinaryIO, request: ReadRequest) -> Strips | None:
-    header = _admitted(file, request)
-    spare = request.size - file.tell() - header.height * header.row_bytes
-    if header.is_plain or header.is_float or spare > 2:  # floats are stored from the bottom up
-        return None
-    step = max(1, _BLOCK_BYTES // header.row_bytes)
-    heights = (min(step, header.height - top) for top in range(0, header.height, step))
-    return Strips(header.height, (_image(_raw_samples(file, header, n), header) for n in heights))
+def _image(file: BinaryIO, header: Header, start: int, end: int) -> Image:
+    def rows(top: int, bottom: int) -> Array:
+        if header.is_plain:
+            file.seek(start)
+            samples = _plain_samples(file.read(end - start), header)[top:bottom]
+        else:  # floats are stored from the bottom up
+            file.seek(
+                start + (header.height - bottom if header.is_float else top) * header.row_bytes
+            )
+            samples = _raw_samples(file, header, bottom - top)
+        return samples.reshape(bottom - top, header.width, header.channels)
+
+    maxval: float | None = abs(header.maxval)
+    if header.is_float:  # the scale is white only for samples that keep to it
+        step = max(_BLOCK_BYTES // header.row_bytes, 1)
+        blocks = (
+            rows(top, min(top + step, header.height)) for top in range(0, header.height, step)
+        )
+        if not all(0 <= block.min() <= block.max() <= abs(header.maxval) for block in blocks):
+            maxval = None
+    like = Image(np.zeros((1, 1, header.channels), header.dtype), maxval, layout=header.layout)
+    size = Size(header.width, header.height)
+    return from_rows(like, size, rows, block=header.height if header.is_plain else 0)
 
 
 def _admitted(file: BinaryIO, request: ReadRequest) -> Header:
@@ -47,7 +68,7 @@ def _admitted(file: BinaryIO, request: ReadRequest) -> Header:
     length = {"1": samples, "2": 2 * samples - 1, "3": 2 * samples - 1}.get(
         header.kind, header.height * header.row_bytes
     )
-    request.admit(shape, header.dtype, least_bytes=file.tell() + length)
+    request.check(shape, least_bytes=file.tell() + length)
     if header.text.endswith(b"\r") and not header.is_plain:
         _pass_line_feed(file, header, length, request.size)
     return header
@@ -85,12 +106,15 @@ def _raw_samples(file: BinaryIO, header: Header, rows: int) -> Array:
     return samples[::-1] if header.is_float else samples
 
 
-def _plain_samples(file: BinaryIO, header: Header) -> Array:
-    start, count = file.tell(), header.height * header.width * header.channels
+def _text_length(file: BinaryIO) -> int:
     match = _PLAIN_RASTER.match(file.read())
     assert match
-    file.seek(start + match.end())
-    text = re.sub(rb"#[^\r\n]*", b" ", match[0])
+    return match.end()
+
+
+def _plain_samples(raster: bytes, header: Header) -> Array:
+    count = header.height * header.width * header.channels
+    text = re.sub(rb"#[^\r\n]*", b" ", raster)
     if header.kind == "1":  # its digits need no space between them
         samples = np.frombuffer(b"".join(text.split()), np.uint8) - ord("0")
     else:
@@ -102,11 +126,3 @@ def _plain_samples(file: BinaryIO, header: Header) -> Array:
         raise ImproError(f"a sample of {samples.max():g} exceeds maxval {header.maxval}")
     samples = samples.astype(header.dtype).reshape(header.height, -1)
     return 1 - samples if header.kind == "1" else samples
-
-
-def _image(rows: Array, header: Header) -> Image:
-    samples = rows.reshape(len(rows), header.width, header.channels)
-    maxval: float | None = abs(header.maxval)
-    if header.is_float and not 0 <= samples.min() <= samples.max() <= abs(header.maxval):
-        maxval = None  # the scale is white only for samples that keep to it
-    return Image(samples, maxval, layout=header.layout, copy=False)

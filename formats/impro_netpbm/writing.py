@@ -1,31 +1,33 @@
 """From images to Netpbm files, always in the raw forms."""
 
+import io
 from collections.abc import Sequence
-from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
 
-from impro import Array, Image, Strips
+from impro import Array, Image
 from impro_netpbm.header import TUPLE_TYPES
 
 
 def write(file: BinaryIO, images: Sequence[Image], *, kind: str) -> None:
     for image in images:
-        write_strips(file, Strips(image.height, iter([image])), kind=kind)
+        form = kind
+        if kind == "pnm":
+            form = "ppm" if image.channels == 3 else "pbm" if image.maxval == 1 else "pgm"
+        start = file.tell() + file.write(_header(image, form).encode())
+        rows_left = image.height
+        for strip in image.strips():
+            raster, rows_left = _raster(strip, form), rows_left - strip.height
+            if form == "pfm":  # from the bottom up
+                file.seek(start + rows_left * raster[0].nbytes)
+            file.write(raster.data)
+        if form == "pfm":
+            file.seek(0, io.SEEK_END)
 
 
-def write_strips(file: BinaryIO, strips: Strips, *, kind: str) -> None:
-    first = next(strips.blocks)
-    if kind == "pnm":
-        kind = "ppm" if first.channels == 3 else "pbm" if first.maxval == 1 else "pgm"
-    file.write(_header(first, strips.height, kind).encode())
-    for block in chain([first], strips.blocks):
-        file.write(_raster(block, kind).data)
-
-
-def _header(image: Image, height: int, kind: str) -> str:
-    size = f"{image.width} {height}"
+def _header(image: Image, kind: str) -> str:
+    size = f"{image.width} {image.height}"
     if kind == "pbm":
         return f"P4\n{size}\n"
     if kind == "pfm":  # a negative scale means little-endian
@@ -34,7 +36,7 @@ def _header(image: Image, height: int, kind: str) -> str:
         return f"P{5 if kind == 'pgm' else 6}\n{size}\n{_maxval(image)}\n"
     name = TUPLE_TYPES.get(image.layout)
     return (
-        f"P7\nWIDTH {image.width}\nHEIGHT {height}\nDEPTH {image.channels}\n"
+        f"P7\nWIDTH {image.width}\nHEIGHT {image.height}\nDEPTH {image.channels}\n"
         f"MAXVAL {_maxval(image)}\n" + (f"TUPLTYPE {name}\n" if name else "") + "ENDHDR\n"
     )
 

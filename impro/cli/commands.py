@@ -1,109 +1,152 @@
 """The commands that are not steps: they tell what is installed, or set something up."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from impro.cli import completion as shell_completion
+import typer
+
+from impro.cli.completion import SCRIPTS
 from impro.cli.help import columns
-from impro.cli.rows import Rows, Style
+from impro.cli.rows import Rows, style_of
 from impro.cli.scaffold import write_package
 from impro.cli.terminal import say
 from impro.errors import ImproError, UsageError, suggest
-from impro.pipeline.vocabulary import COMMANDS, CORE_STEPS, Vocabulary, entry_for
+from impro.plan.grammar import PLAIN
+from impro.plan.vocabulary import COMMANDS, CORE_STEPS, Vocabulary
 from impro.registry import Plugin, Registry
+from impro.settings import Settings
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
 
 
-class Commands:
-    def __init__(self, registry: Registry, style: Style, rows: Rows) -> None:
-        self._registry, self._style, self._rows = registry, style, rows
+class _Setting(NamedTuple):
+    """What the run options give a command."""
 
-    def named(self, name: str) -> Callable[..., None]:
-        command: Callable[..., None] = getattr(self, name.replace("-", "_"))
-        return command
+    registry: Registry
+    rows: Rows
+    wants_rows: bool
+    dry_run: bool
 
-    def ops(self, word: str = "") -> None:
-        """List the steps.
 
-        Args:
-            word: Show only the steps whose name, plugin or help holds it.
-        """
-        vocabulary = Vocabulary(self._registry)
-        found = [
-            entry
-            for entry in vocabulary.entries()
-            if word.lower() in f"{entry.plugin} {entry.synopsis.searchable}".lower()
-        ]
-        if not found:
-            say(f"no step mentions '{word}'.{suggest(word, vocabulary.names())}")
-        for plugin, entries in groupby(found, lambda entry: entry.plugin):
-            synopses = [entry.synopsis for entry in entries]
-            if self._style == "table":
-                print(plugin, *columns((s.usage, s.summary) for s in synopses), "", sep="\n")
-            else:
-                for s in synopses:
-                    self._rows.add({"name": s.name, "plugin": plugin, "summary": s.summary})
+def carry_out(words: Sequence[str], settings: Settings) -> None:
+    with closing(Rows(style_of(settings), sys.stdout)) as rows:
+        registry, wants_rows = Registry(settings.plugin or ()), settings.json or settings.csv
+        try:
+            typer.main.get_command(app).main(
+                [word.removeprefix(PLAIN) for word in words],
+                "impro",
+                standalone_mode=False,
+                obj=_Setting(registry, rows, wants_rows, settings.dry_run),
+            )
+        except typer.TyperException as error:
+            raise UsageError(getattr(error, "format_message", error.__str__)()) from error
 
-    def formats(self) -> None:
-        """List the file formats."""
-        for codec in self._registry.codecs():
-            if codec.works:
-                self._rows.add(
-                    {
-                        "format": codec.name,
-                        "extensions": " ".join(codec.extensions),
-                        "read": "yes" if codec.read else "no",
-                        "write": "yes" if codec.write else "no",
-                        "description": codec.description,
-                    }
-                )
 
-    def plugins(self) -> None:
-        """List each plugin with its steps or formats, its failure or its clash."""
-        everything = [*self._registry.plugins("operators"), *self._registry.plugins("codecs")]
-        for plugin in dict.fromkeys(everything):
-            offers = " ".join([*plugin.functions, *(c.name for c in plugin.codecs if c.works)])
-            problems = list(self._problems(plugin))
-            if self._style == "table":
-                lines = [("offers", offers)] * bool(offers) + [("fault", p) for p in problems]
-                print(plugin, *columns(lines), sep="\n")
-            else:
-                row: dict[str, Any] = {"plugin": plugin.name, "source": plugin.source}
-                self._rows.add(row | {"offers": offers, "faults": "; ".join(problems)})
+@app.command()
+def ops(
+    context: typer.Context,
+    word: Annotated[
+        str, typer.Argument(help="Show only the steps whose name, plugin or help holds it.")
+    ] = "",
+) -> None:
+    """List the steps."""
+    setting: _Setting = context.obj
+    vocabulary = Vocabulary(setting.registry)
+    found = [
+        operator
+        for operator in vocabulary.operators()
+        if word.lower() in f"{operator.plugin} {operator.synopsis.searchable}".lower()
+    ]
+    if not found:
+        say(f"no step mentions '{word}'.{suggest(word, vocabulary.names())}")
+    for plugin, operators in groupby(found, lambda operator: operator.plugin):
+        synopses = [operator.synopsis for operator in operators]
+        if setting.wants_rows:
+            for s in synopses:
+                setting.rows.add({"name": s.name, "plugin": plugin, "summary": s.summary})
+        else:
+            print(plugin, *columns((s.usage, s.summary) for s in synopses), "", sep="\n")
 
-    def new_plugin(self, name: str) -> None:
-        """Write an installable plugin package with one operator and a test.
 
-        Args:
-            name: The name of the new folder and of its step, such as posterize.
-        """
-        step = name.removeprefix("impro-").removeprefix("impro_").replace("_", "-").lower()
-        if step in (*Vocabulary(self._registry).names(installed=False), *COMMANDS, "then"):
-            raise UsageError(f"there is a step called '{step}' already: choose another name")
-        print(write_package(name, step))
+@app.command()
+def formats(context: typer.Context) -> None:
+    """List the file formats."""
+    setting: _Setting = context.obj
+    for codec in setting.registry.codecs():
+        if codec.works:
+            setting.rows.add(
+                {
+                    "format": codec.name,
+                    "extensions": " ".join(codec.extensions),
+                    "read": "yes" if codec.read else "no",
+                    "write": "yes" if codec.write else "no",
+                    "description": codec.description,
+                }
+            )
 
-    def completion(self, shell: Literal["bash", "zsh", "fish"]) -> None:
-        """Print the script that makes a shell complete steps and their options.
 
-        Example: eval "$(impro completion bash)"
-        """
-        print(shell_completion.SCRIPTS[shell])
+@app.command()
+def plugins(context: typer.Context) -> None:
+    """List each plugin with its steps or formats, its failure or its clash."""
+    setting: _Setting = context.obj
+    registry = setting.registry
+    for plugin in dict.fromkeys([*registry.plugins("operators"), *registry.plugins("codecs")]):
+        offers = " ".join([*plugin.functions, *(c.name for c in plugin.codecs if c.works)])
+        problems = list(_problems(plugin, registry))
+        if setting.wants_rows:
+            row: dict[str, Any] = {"plugin": plugin.name, "source": plugin.source}
+            setting.rows.add(row | {"offers": offers, "faults": "; ".join(problems)})
+        else:
+            lines = [("offers", offers)] if offers else []
+            print(plugin, *columns([*lines, *(("fault", p) for p in problems)]), sep="\n")
 
-    def _problems(self, plugin: Plugin) -> Iterator[str]:
-        if plugin.failure:
-            yield f"failed to load: {plugin.failure}"
-        for name in plugin.functions:
-            try:
-                entry_for(plugin.operator(name))
-                winner = None if name in (*CORE_STEPS, *COMMANDS) else self._registry.operator(name)
-            except UsageError as error:
-                yield f"clash: {error}"
-            except ImproError as error:
-                yield str(error)
-            else:
-                if winner is None or winner.function is not plugin.functions[name]:
-                    owner = f"the plugin {winner.plugin}" if winner else "the core"
-                    yield f"clash: the step '{name}' is taken by {owner}"
-        for codec in plugin.codecs:
-            if codec.works and self._registry.codec(codec.name) is not codec:
-                yield f"clash: the format '{codec.name}' is taken by another plugin"
+
+@app.command()
+def new_plugin(
+    context: typer.Context,
+    name: Annotated[
+        str, typer.Argument(help="The name of the new folder and of its step, such as posterize.")
+    ],
+) -> None:
+    """Write an installable plugin package with one operator and a test."""
+    setting: _Setting = context.obj
+    step = name.removeprefix("impro-").removeprefix("impro_").replace("_", "-").lower()
+    if step in (*Vocabulary(setting.registry).names(installed=False), *COMMANDS, "then"):
+        raise UsageError(f"there is a step called '{step}' already: choose another name")
+    print(f"would write {name}/" if setting.dry_run else write_package(name, step))
+
+
+@app.command()
+def completion(shell: Literal["bash", "zsh", "fish"]) -> None:
+    """Print the script that makes a shell complete steps and their options.
+
+    Example: eval "$(impro completion bash)"
+    """
+    print(SCRIPTS[shell])
+
+
+def _problems(plugin: Plugin, registry: Registry) -> Iterator[str]:
+    if plugin.failure:
+        yield f"failed to load: {plugin.failure}"
+    for name in plugin.functions:
+        try:
+            plugin.operator(name)
+            winner = None if name in (*CORE_STEPS, *COMMANDS) else registry.operator(name)
+        except UsageError as error:
+            yield f"clash: {error}"
+        except ImproError as error:
+            yield str(error)
+        else:
+            if winner is None or winner.function is not plugin.functions[name]:
+                owner = f"the plugin {winner.plugin}" if winner else "the core"
+                yield f"clash: the step '{name}' is taken by {owner}"
+    for codec in plugin.codecs:
+        if codec.works and registry.codec(codec.name) is not codec:
+            yield f"clash: the format '{codec.name}' is taken by another plugin"

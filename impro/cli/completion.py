@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from impro.errors import ImproError
-from impro.pipeline.binding import labels
-from impro.pipeline.grammar import split_words
-from impro.pipeline.settings import RUN_OPTIONS, Settings, separate
-from impro.pipeline.vocabulary import COMMANDS, Vocabulary
+from impro.plan.grammar import Line, split_words
+from impro.plan.vocabulary import COMMANDS, Vocabulary
 from impro.registry import Registry
+from impro.settings import RUN_OPTIONS
 
 VARIABLE = "_IMPRO_COMPLETE"
 
@@ -38,21 +37,21 @@ def complete(environment: Mapping[str, str]) -> list[str]:
 
 
 def _candidates(before: Sequence[str], begun: str) -> list[str]:
-    options, words = separate(before)
-    vocabulary = Vocabulary(Registry(Settings.parse(options).plugin or ()))
+    options, words = Line.of(before)
+    vocabulary = Vocabulary(Registry(options.get("plugin", ())))
     start = max((i + 1 for i, word in enumerate(words) if word == "then"), default=0)
     if start == len(words):
         if begun.startswith("-"):
             return [*RUN_OPTIONS, "--help"]
         return [*vocabulary.names(), *(() if words else COMMANDS)]
-    parameters = vocabulary.entry(words[start]).synopsis.parameters
+    parameters = vocabulary.operator(words[start]).synopsis.parameters
     for parameter in parameters:
         if parameter.is_option and words[-1] == parameter.label and not parameter.is_flag:
             if parameter.name == "format":
                 return [codec.name for codec in vocabulary.registry.codecs() if codec.write]
             return list(parameter.choices)
     if begun.startswith("-"):
-        own = (label for p in parameters if p.is_option for label in labels(p))
+        own = (label for p in parameters if p.is_option for label in p.labels)
         return [*own, *RUN_OPTIONS, "--help"]
     arguments = [p for p in parameters if not p.is_option]
     given = len(words) - start - 1

@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from collections.abc import Iterable
 
-from impro.pipeline import settings
+from impro.settings import Settings
 from impro.synopsis import Synopsis
 
 _OVERVIEW = """\
@@ -30,7 +30,8 @@ Exit status: 0 all done; 1 some files failed, and the rest were done;
 
 
 def overview() -> str:
-    options = _entries("Options, accepted anywhere on the line:", settings.SYNOPSIS, is_option=True)
+    title = "Options, accepted anywhere on the line:"
+    options = _entries(title, Synopsis.of(Settings), is_option=True)
     return f"{_OVERVIEW}\n{options}\n\n{_EXIT_CODES}"
 
 

@@ -14,16 +14,15 @@ from typing import NoReturn
 from impro.cli import completion
 from impro.cli.help import overview, step_help
 from impro.cli.progress import ProgressBar
-from impro.cli.rows import Rows, Style
+from impro.cli.rows import Rows, style_of
 from impro.cli.terminal import say
 from impro.errors import ImproError, UsageError, describe
-from impro.pipeline.binding import bind
-from impro.pipeline.plan import Pipeline
-from impro.pipeline.run import Run
-from impro.pipeline.settings import Settings, separate
-from impro.pipeline.vocabulary import COMMANDS, Vocabulary
+from impro.plan.grammar import Line
+from impro.plan.pipeline import Pipeline
+from impro.plan.vocabulary import COMMANDS, CORE, Vocabulary
 from impro.registry import DISTRIBUTION, Registry
-from impro.synopsis import Synopsis
+from impro.run.run import Plan, Run
+from impro.settings import Settings
 
 DONE, SOME_FAILED, WRONG_LINE = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -62,56 +61,52 @@ def execute(words: Sequence[str]) -> int:
 
 
 def _dispatch(words: Sequence[str]) -> int:
-    options, rest = separate(words)
-    settings = Settings.parse(options)
+    line = Line.of(words)
+    settings, rest = Settings(**line.options), line.words
     asks_help = next((i for i, word in enumerate(rest) if word in ("--help", "-h")), None)
     if settings.version:
         print(f"impro {version(DISTRIBUTION)}")
     elif not rest or asks_help == 0 or rest == ["help"]:
         print(overview())
     elif rest[0] in COMMANDS:
-        _command(rest[0], rest[1:], settings, asks_help is not None)
+        from impro.cli.commands import carry_out
+
+        carry_out(rest, settings)
     elif asks_help is not None:
         start = max((i + 1 for i in range(asks_help - 1) if rest[i] == "then"), default=0)
-        print(step_help(Vocabulary(Registry(settings.plugin or ())).entry(rest[start]).synopsis))
+        vocabulary = Vocabulary(Registry(settings.plugin or ()))
+        print(step_help(vocabulary.operator(rest[start]).synopsis))
     else:
-        return _run(Pipeline.parse(words))
+        pipeline = Pipeline().then_line(line)
+        return _run(pipeline.plan(), pipeline.settings)
     return DONE
 
 
-def _command(name: str, words: Sequence[str], settings: Settings, asks_help: bool) -> None:
-    from impro.cli.commands import Commands
-
-    with closing(Rows(_style(settings), sys.stdout)) as rows:
-        command = Commands(Registry(settings.plugin or ()), _style(settings), rows).named(name)
-        synopsis = Synopsis.of(command)
-        if asks_help:
-            print(step_help(synopsis))
-        elif settings.dry_run:
-            say(f"would run {name}")
-        else:
-            command(**bind(synopsis, words))
-
-
-def _run(pipeline: Pipeline) -> int:
-    settings = pipeline.settings
-    asks_rows = settings.json or settings.csv
-    prints_rows = pipeline.measures or (
-        pipeline.has_fields and not pipeline.takes_stdout and (asks_rows or not pipeline.has_effect)
+def _run(plan: Plan, settings: Settings) -> int:
+    operators = [stage.step.operator for stage in plan.stages]
+    sinks = [sink for stage in plan.stages for sink in stage.sinks]
+    prints = any(operator.declared.prints for operator in operators)
+    takes_stdout = prints or any(sink.target.is_stdout for sink in sinks)
+    has_effect = sinks or prints or any(operator.ends_images for operator in operators)
+    has_fields = any(
+        op.fields or (op.declared.fields_only and op.plugin == CORE) for op in operators
     )
-    if not (prints_rows or pipeline.has_effect):
+    prints_rows = any(operator.measures for operator in operators) or (
+        has_fields and not takes_stdout and (settings.json or settings.csv or not has_effect)
+    )
+    if not (prints_rows or has_effect):
         raise UsageError(
             "this pipeline would neither write nor print anything: "
             "end it with `then write TARGET` or `then info`"
         )
-    run = pipeline.run(images=False)
+    run = Run(plan, settings, returns_images=False)
     run.on_dry_run = lambda text: say(text, sys.stderr if prints_rows else sys.stdout)
     with ExitStack() as cleanup:
         if not settings.quiet:
             cleanup.callback(_show_notes, run)
-        out = sys.stderr if pipeline.takes_stdout else sys.stdout
-        rows = cleanup.enter_context(closing(Rows(_style(settings), out)))
-        if not settings.quiet and ProgressBar.is_wanted(settings.json or pipeline.takes_stdout):
+        out = sys.stderr if takes_stdout else sys.stdout
+        rows = cleanup.enter_context(closing(Rows(style_of(settings), out)))
+        if not settings.quiet and ProgressBar.is_wanted(settings.json or takes_stdout):
             run.on_progress = cleanup.enter_context(closing(ProgressBar())).update
         return _follow(cleanup.enter_context(closing(run)), rows if prints_rows else None, settings)
 
@@ -133,10 +128,6 @@ def _follow(run: Run, rows: Rows | None, settings: Settings) -> int:
     if is_empty and not (run.written or settings.dry_run or any(run.notes)):
         run.notes.add("the pipeline gave no images and no rows")
     return status
-
-
-def _style(settings: Settings) -> Style:
-    return "json" if settings.json else "csv" if settings.csv else "table"
 
 
 def _show_notes(run: Run) -> None:

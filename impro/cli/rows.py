@@ -11,11 +11,16 @@ from typing import Any, Literal, TextIO
 import numpy as np
 
 from impro.cli.terminal import printable
+from impro.settings import Settings
 
 Style = Literal["table", "json", "csv"]
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _TABLE_LIST_ITEMS = 6
+
+
+def style_of(settings: Settings) -> Style:
+    return "json" if settings.json else "csv" if settings.csv else "table"
 
 
 class Rows:

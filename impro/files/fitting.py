@@ -1,12 +1,16 @@
 """Fitting an image to what a format holds, so that it still looks right or is refused."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from impro import convert
+import impro.convert as convert
 from impro.codecs import Codec, Holds
 from impro.errors import ImproError
-from impro.image import Image, full_range, is_two_level
+from impro.image import Image
+from impro.lazy import by_strips
 from impro.notes import note
+from impro.samples import Array, full_range, is_two_level
 
 _METADATA = {"exif": "EXIF", "resolution": "resolution", "duration": "frame timing"}
 
@@ -41,20 +45,16 @@ def suits(image: Image, codec: Codec) -> bool:
             return False
     elif holds.maxval is not True and image.maxval > 255 and holds.dtypes == ("uint8",):
         return False
-    if _is_bitmap_format(holds) and not is_two_level(image.pixels, image.maxval):
+    if _is_bitmap_format(holds) and not _everywhere(image, is_two_level, image.maxval):
         return False
     wider = {"gray": "rgb", "gray-alpha": "rgba"}.get(image.layout)
     return image.layout in holds.layouts or wider in holds.layouts
 
 
-def depends_on_content(image: Image, codec: Codec) -> bool:
-    """Whether two parts of one picture might be fitted differently."""
-    holds = codec.holds
-    return holds is not None and (
-        holds.lossy
-        or _is_bitmap_format(holds)
-        or (image.maxval is None and image.dtype not in holds.dtypes)
-    )
+def _everywhere(image: Image, holds: Callable[..., object], *arguments: object) -> bool:
+    """Whether something holds for all the samples, which are kept for the codec."""
+    answers = [holds(strip.pixels, *arguments) for strip in image.hold().strips()]
+    return all(answers)
 
 
 def _is_bitmap_format(holds: Holds) -> bool:
@@ -63,11 +63,11 @@ def _is_bitmap_format(holds: Holds) -> bool:
 
 def _fit_metadata(image: Image, holds: Holds, losses: list[str]) -> Image:
     if image.metadata.palette is not None and "palette" not in holds.metadata:
-        image = convert.apply_palette(image)
+        image = by_strips(convert.apply_palette, image)
         losses.append("colour map applied")
-    widened = image.color.ndim == 2 and "gray" not in holds.layouts
+    widened = image.colors == 1 and "gray" not in holds.layouts
     if image.metadata.icc and ("icc" not in holds.metadata or widened):
-        image = convert.to_srgb(image)
+        image = by_strips(convert.to_srgb, image)
         losses.append("colours converted to sRGB and the ICC profile dropped")
     for name, words in _METADATA.items():
         if getattr(image.metadata, name) is not None and name not in holds.metadata:
@@ -85,23 +85,25 @@ def _fit_layout(image: Image, name: str, holds: Holds, losses: list[str]) -> Ima
                 "put `channel` or `split` first, or write TIFF or HIPS"
             )
         losses.append("three bands taken as RGB")
-    if image.alpha is not None and "rgba" not in holds.layouts:
-        if image.alpha.min() != image.maxval:
+    if image.has_alpha and "rgba" not in holds.layouts:
+        if not _everywhere(image, _is_opaque, image.maxval):
             losses.append("transparency (alpha) flattened on white")
-        image = convert.flatten(image)
+        image = by_strips(convert.flatten, image)
     if image.layout in holds.layouts:
         return image
     if "rgb" in holds.layouts:
-        return convert.to_rgb(image)
+        return by_strips(convert.to_rgb, image)
     losses.append("colour turned to grey")
-    return convert.to_gray(image)
+    return by_strips(convert.to_gray, image)
+
+
+def _is_opaque(samples: Array, maxval: float) -> bool:
+    return bool(samples[..., -1].min() == maxval)
 
 
 def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
     if _is_bitmap_format(holds):
-        if not is_two_level(image.pixels, image.maxval):
-            raise ImproError(f"{name} holds only black and white: put `threshold` first")
-        return image.with_pixels(image.pixels > 0, 1)
+        return by_strips(lambda strip: _as_bits(strip, name), image)
     held = image.dtype in holds.dtypes
     if image.maxval is None:
         return image if held else _as_it_is(image, name, holds, losses)
@@ -109,7 +111,7 @@ def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Im
         return image
     whole = [dtype for dtype in holds.dtypes if dtype in ("uint8", "uint16")]
     if not whole:
-        return convert.rescale(image, holds.dtypes[-1], image.maxval if held else 1.0)
+        return _rescaled(image, holds.dtypes[-1], image.maxval if held else 1.0)
     is_fraction = image.dtype.kind == "f" and image.maxval <= 1
     dtype = np.dtype(whole[-1] if is_fraction or image.maxval > 255 else whole[0])
     maxval: float = np.iinfo(dtype).max
@@ -120,7 +122,17 @@ def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Im
         losses.append(f"samples scaled from maxval {image.maxval:g} to {maxval} ({bits} bits)")
     elif image.dtype.kind == "f":
         losses.append("samples rounded to whole numbers")
-    return convert.rescale(image, dtype, maxval)
+    return _rescaled(image, dtype.name, maxval)
+
+
+def _rescaled(image: Image, dtype: str, maxval: float) -> Image:
+    return by_strips(lambda strip: convert.rescale(strip, dtype, maxval), image)
+
+
+def _as_bits(image: Image, name: str) -> Image:
+    if not is_two_level(image.pixels, image.maxval):
+        raise ImproError(f"{name} holds only black and white: put `threshold` first")
+    return image.with_pixels(image.pixels > 0, 1)
 
 
 def _exact_type(image: Image, holds: Holds) -> str | None:
@@ -128,10 +140,14 @@ def _exact_type(image: Image, holds: Holds) -> str | None:
     for dtype in sorted(holds.dtypes, key=lambda dtype: np.dtype(dtype).kind != image.dtype.kind):
         if image.dtype.kind == "c" and np.dtype(dtype).kind != "c":
             continue
-        with np.errstate(invalid="ignore", over="ignore"):
-            if np.array_equal(image.pixels.astype(dtype), image.pixels, equal_nan=True):
-                return dtype
+        if _everywhere(image, _is_exact_as, dtype):
+            return dtype
     return None
+
+
+def _is_exact_as(samples: Array, dtype: str) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.array_equal(samples.astype(dtype), samples, equal_nan=True)
 
 
 def _as_it_is(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
@@ -145,4 +161,4 @@ def _as_it_is(image: Image, name: str, holds: Holds, losses: list[str]) -> Image
             f"{name} cannot hold these {image.dtype} samples as they are: "
             f"put {first} first, or write TIFF, HIPS or NPY"
         )
-    return image.with_pixels(image.pixels.astype(dtype), copy=False)
+    return by_strips(lambda strip: strip.with_pixels(strip.pixels.astype(dtype), copy=False), image)

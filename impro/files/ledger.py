@@ -55,6 +55,8 @@ class Ledger:
 
         ``is_partial`` says that they sum up a stream in which an input failed.
         """
+        if not outputs:
+            return []
         try:
             self._check_together(outputs)
             self._staging.folders.update(os.path.dirname(output.path) for output in outputs)

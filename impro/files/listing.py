@@ -49,9 +49,13 @@ class Input(NamedTuple):
     is_large: bool = False
 
     @property
+    def file(self) -> str:
+        return self.folder.given + self.name
+
+    @property
     def origin(self) -> Origin:
         return Origin(
-            self.folder.given + self.name,
+            self.file,
             self.spool or self.folder.absolute + self.name,
             self.folder.relative,
             "stdin" if self.name == "-" and self.spool else self.name.removesuffix(self.suffix),
@@ -121,11 +125,22 @@ def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) ->
     return inputs
 
 
+def single_input(path: str, registry: Registry) -> Input:
+    """The input for one file, by its absolute path, which is no pattern."""
+    folder, name = os.path.split(path)
+    found = Input(Folder(os.path.join(folder, ""), os.path.join(folder, ""), ""), name)
+    return (
+        _sniffed(found, registry)
+        if os.path.isfile(path)
+        else found._replace(problem="no such file")
+    )
+
+
 _NOT_AN_IMAGE = "not an image in a known format (see `impro formats`)"
 
 
 def _sniffed(found: Input, registry: Registry) -> Input:
-    path = found.spool or found.folder.given + found.name
+    path = found.spool or found.file
     try:
         with open(path, "rb", buffering=0) as file:
             head = file.read(BUFFER_BYTES)

@@ -1,23 +1,28 @@
-"""Decoding one file."""
+"""Opening one file as a lazy sequence of frames."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from impro.arguments import Size
-from impro.codecs import MAX_PIXELS, Codec, ReadRequest, Strips
-from impro.errors import ImproError, describe
+from impro.codecs import MAX_PIXELS, Codec, ReadRequest
+from impro.errors import ImproError, describe, placed
 from impro.files.listing import BUFFER_BYTES, Input
+from impro.frames import LazyFrames
 from impro.image import Image
-from impro.metadata import Origin
+from impro.lazy import by_strips
+from impro.memory import Spool
 from impro.registry import Registry
+from impro.rows import Rows, Scope
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Reader:
-    """How the files of one run are read. Its errors give the cause; the caller names the file."""
+    """How the files of one run are read."""
 
     registry: Registry
     max_pixels: int = MAX_PIXELS
@@ -27,40 +32,30 @@ class Reader:
     def frames(
         self,
         source: Input,
+        spool: Spool,
         needed_size: Callable[[Size], Size | None] | None = None,
-        reserve: Callable[[int], None] | None = None,
-    ) -> list[Image]:
-        """Every frame of a file."""
-        codec, origin = self._codec(source), source.origin
-        if codec.read is None:
-            raise ImproError(f"IMPRO does not read {codec.description}: convert it first")
-        with open(str(origin.path), "rb", BUFFER_BYTES) as file, _decoding(codec):
-            request = ReadRequest(source.name, _size(file), self.max_pixels, needed_size, reserve)
-            images = list(codec.read(file, request, **self._options(codec)))
-        if not images:
-            raise ImproError("the file holds no picture")
-        for image in images:  # a codec need not have asked
-            request.check_pixels(image.width, image.height)
-        origin = origin._replace(frames=len(images))
-        return [self._placed(image, origin, frame) for frame, image in enumerate(images)]
+        places: Sequence[str] = (),
+    ) -> LazyFrames:
+        """The frames of a file, which stays open while anything may still be read from it.
 
-    @contextmanager
-    def strips(self, source: Input) -> Iterator[Strips | None]:
-        """A file in blocks of rows, if it is a single picture in a format that streams."""
-        codec, origin = self._codec(source), source.origin
-        if codec.read_strips is None:
-            yield None
-            return
+        Its errors, however late, start with ``places``, or else with the file's name.
+        """
+        origin, places = source.origin, places or [source.file]
+        try:
+            codec = self._codec(source)
+            scope = _Decoding(str(origin.path), codec.name, spool, places)
+        except (ImproError, OSError) as error:
+            raise placed(error, *places) from error
+        request = ReadRequest(source.name, scope.size, self.max_pixels, needed_size)
+        stored = scope.call(self._stored, codec, scope.file, request)
+        origin = origin._replace(frames=len(stored), stored_frames=len(stored))
 
-        def placed(blocks: Iterator[Image]) -> Iterator[Image]:
-            with _decoding(codec):
-                yield from (self._placed(block, origin, 0) for block in blocks)
+        def frame(index: int) -> Image:
+            image = stored[index].replace(origin=origin, frame=index)
+            request.check(image.shape)  # a codec need not have asked
+            return image if self.maxval is None else by_strips(self._declared, image)
 
-        with open(str(origin.path), "rb") as file:
-            request = ReadRequest(source.name, _size(file), self.max_pixels)
-            with _decoding(codec):
-                strips = codec.read_strips(file, request, **self._options(codec))
-            yield Strips(strips.height, placed(strips.blocks)) if strips else None
+        return LazyFrames(len(stored), lambda index: scope.call(frame, index))
 
     def _codec(self, source: Input) -> Codec:
         codec = self.registry.codec(source.format) if source.format else None
@@ -68,27 +63,58 @@ class Reader:
             raise ImproError(source.problem or f"no plugin here reads {source.format}")
         return codec
 
-    def _options(self, codec: Codec) -> dict[str, Any]:
-        return {p.name: self.options.get(p.name, p.default) for p in codec.read_options}
+    def _stored(self, codec: Codec, file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
+        if codec.read is None:
+            raise ImproError(f"IMPRO does not read {codec.description}: convert it first")
+        options = {p.name: self.options.get(p.name, p.default) for p in codec.read_options}
+        frames = codec.read(file, request, **options)
+        if not isinstance(frames, LazyFrames):  # only the end tells how many there are
+            frames = request.gather(frames)
+        if not frames:
+            raise ImproError("the file holds no picture")
+        return frames
 
-    def _placed(self, image: Image, origin: Origin, frame: int) -> Image:
-        if self.maxval is not None:
-            declared = Image(image.pixels, self.maxval, layout=image.layout)
-            image = image.replace(maxval=declared.maxval)
-        return image.replace(origin=origin, frame=frame)
+    def _declared(self, image: Image) -> Image:
+        return image.replace(maxval=Image(image.pixels, self.maxval, layout=image.layout).maxval)
 
 
-def _size(file: BinaryIO) -> int:
-    return os.fstat(file.fileno()).st_size
+class _Decoding(Scope):
+    """A codec at work on an open file.
 
+    The open file still holds the same picture when another is renamed into its place. If it is
+    written to, reading fails rather than give other pixels.
+    """
 
-@contextmanager
-def _decoding(codec: Codec) -> Iterator[None]:
-    """Libraries raise all kinds of errors on damaged files; each becomes an ImproError."""
-    try:
-        yield
-    except (ImproError, MemoryError):
-        raise
-    except Exception as error:
-        cause = str(error) or describe(error)
-        raise ImproError(f"cannot be read as {codec.name}: {cause}") from error
+    __slots__ = ("_lock", "_stamp", "file", "size")
+
+    def __init__(self, path: str, format: str, spool: Spool, places: Sequence[str]) -> None:
+        super().__init__(spool, *places, plugin=format)
+        self.file: BinaryIO = open(path, "rb", BUFFER_BYTES)  # noqa: SIM115 (closed with the scope)
+        self._lock = threading.RLock()
+        self._stamp = self._current_stamp()
+        self.size = self._stamp[0]
+
+    def call(self, function: Callable[..., T], *arguments: Any, making: Rows | None = None) -> T:
+        with self._lock:
+            result = super().call(function, *arguments, making=making)
+        if making and self._current_stamp() != self._stamp:
+            raise self.explained(ImproError())
+        return result
+
+    def explained(self, error: BaseException) -> ImproError:
+        """Libraries raise all kinds of errors on damaged files; each becomes an ImproError."""
+        cause = error
+        if self._current_stamp() != self._stamp:
+            cause = ImproError("the file has changed since it was opened")
+        elif not isinstance(error, ImproError | MemoryError):
+            cause = ImproError(f"cannot be read as {self.plugin}: {str(error) or describe(error)}")
+            cause.__cause__ = error
+        return placed(cause, *self.places)
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self.file.fileno())
+        return status.st_size, status.st_mtime_ns
+
+    def __del__(self) -> None:
+        if hasattr(self, "file"):
+            self.file.close()

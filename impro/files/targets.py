@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
-from impro.errors import ImproError, UsageError
+from impro.errors import UsageError
 from impro.metadata import Origin, safe_name
+from impro.templates import PLACEHOLDER, Field, Template, formatted
 
-_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)(?::([^{}/]*))?\}")
 _SEPARATORS = ("/", os.sep)
 
 
@@ -24,12 +23,18 @@ class Target:
     base: str
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str, base: str | None = None) -> Self:
         if not text:
             raise UsageError("the path is empty")
-        is_template = not os.path.lexists(text) and any(m[1] for m in _PLACEHOLDER.finditer(text))
-        is_folder = text != "-" and (text.endswith(_SEPARATORS) or os.path.isdir(text))
-        return cls(text, is_folder, is_template, os.getcwd())
+        base, is_template = base or os.getcwd(), False
+        if not os.path.lexists(os.path.join(base, text)):  # a name that exists means itself
+            if set("{}") & set(PLACEHOLDER.sub("", text)):
+                raise UsageError(f"'{text}' has a stray brace: write {{field}}, or double it")
+            template = Template(text)
+            is_template = bool(template.needed_fields)
+            text = text if is_template else template.fill(str)
+        is_folder = text.endswith(_SEPARATORS) or os.path.isdir(os.path.join(base, text))
+        return cls(text, is_folder and text != "-", is_template, base)
 
     @property
     def is_stdout(self) -> bool:
@@ -42,8 +47,13 @@ class Target:
 
     @cached_property
     def needed_fields(self) -> tuple[str, ...]:
-        matches = _PLACEHOLDER.finditer(self.text) if self.is_template else iter(())
-        return tuple(match[1] for match in matches if match[1])
+        return Template(self.text).needed_fields if self.is_template else ()
+
+    @cached_property
+    def extension(self) -> str:
+        """Without the dot. A field there stays in its braces."""
+        bare = PLACEHOLDER.sub(lambda match: f"{{{match[1]}}}", self.text)
+        return os.path.splitext(bare if self.is_template else self.text)[1][1:]
 
     @property
     def root(self) -> str:
@@ -58,7 +68,7 @@ class Target:
         is_known = set(self.needed_fields) <= {"dir", "stem", "ext", *known}
         return self.path(origin, suffix, known.get) if is_known else None
 
-    def path(self, origin: Origin, suffix: str, field: Callable[[str], Any]) -> str:
+    def path(self, origin: Origin, suffix: str, field: Field) -> str:
         """The path, relative to ``base``, for an image whose file would end in ``suffix``.
 
         A final ``{ext}`` is that extension; anywhere else it is the source's.
@@ -66,21 +76,15 @@ class Target:
 
         def substitute(match: re.Match[str]) -> str:
             name = match[1]
-            if name is None:
-                return match[0][0]
             if name == "dir":
                 return _folder(origin, is_whole_part=_is_whole_part(match))
             if name == "ext":
                 return (suffix if match.end() == len(self.text) else origin.suffix)[1:]
-            value = origin.stem if name == "stem" else field(name)
-            try:
-                return safe_name(format(value, match[2] or ""))
-            except (TypeError, ValueError) as error:
-                raise ImproError(f"{match[0]} cannot format {value!r}: {error}") from error
+            return safe_name(formatted(match, origin.stem if name == "stem" else field(name)))
 
         path = self.text
         if self.is_template:
-            path = _PLACEHOLDER.sub(substitute, path).replace("/./", "/")
+            path = Template(path).substituted(substitute).replace("/./", "/")
         if self.is_folder:
             folder = os.path.join(path, origin.dir, "") if origin.dir or path[-1] != "/" else path
             path = folder + origin.stem + suffix

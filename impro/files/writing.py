@@ -6,30 +6,33 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
-from impro.codecs import Codec, Strips
+from impro.codecs import Codec
 from impro.errors import ImproError, UsageError, describe, suggest
 from impro.files.fitting import fit, suits
 from impro.files.listing import BUFFER_BYTES
 from impro.files.staging import Existing, Output, Staging, discard
 from impro.files.targets import Target, numbered
 from impro.image import Image
+from impro.lazy import viewed
 from impro.metadata import Origin
 from impro.notes import note
 from impro.registry import Registry
 
 GENERATED_FORMAT = "png"
 
+Numbered: TypeAlias = Mapping[int, Image]  # images of one source, by their {index}
+
 
 @dataclass(frozen=True)
 class Sink:
-    """What ``write`` and ``copy`` share: a target, and a rule for files that exist."""
+    """A place for files: a target, and a rule for those that exist."""
 
     target: Target
     existing: Existing
 
-    def outputs(self, images: Sequence[Image], staging: Staging) -> Iterator[Output]:
+    def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
         """Stage the files for the images of one source."""
         raise NotImplementedError
 
@@ -40,7 +43,7 @@ class Sink:
     def predict(self, origin: Origin) -> Output | None:
         """A source's first output, where its name does not depend on what is measured."""
         path = self.target.predict(origin, self.suffix(origin))
-        return self._output(path, origin) if path else None
+        return self.output(path, origin) if path else None
 
     def _path(self, image: Image, index: int, suffix: str) -> str:
         def value(name: str) -> Any:
@@ -48,7 +51,7 @@ class Sink:
 
         return self.target.path(image.origin, suffix, value)
 
-    def _output(self, shown: str, origin: Origin) -> Output:
+    def output(self, shown: str, origin: Origin) -> Output:
         folder = tempfile.gettempdir() if self.target.is_stdout else self.target.base
         return Output(shown, os.path.join(folder, shown), None, self.existing, origin.path)
 
@@ -70,16 +73,32 @@ class Sink:
 
 
 @dataclass(frozen=True)
+class OwnFile(Sink):
+    """A file that a step writes itself. It is no picture, so it never replaces a source."""
+
+    def output(self, shown: str, origin: Origin) -> Output:
+        return super().output(shown, Origin())
+
+    def reserved(self, image: Image, staging: Staging) -> Output:
+        """An output with a temporary name for the step to write to."""
+        output = self.output(self._path(image, 0, image.origin.suffix), image.origin)
+        if staging.dry_run:
+            return output
+        suffix = os.path.splitext(output.path)[1] or ".tmp"
+        return output._replace(temporary=staging.temporary(output.path, suffix))
+
+
+@dataclass(frozen=True)
 class Copier(Sink):
     """Copies a source file's own bytes, once per destination."""
 
-    def outputs(self, images: Sequence[Image], staging: Staging) -> Iterator[Output]:
-        origin = images[0].origin
+    def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
+        origin = next(iter(images.values())).origin
         if origin.path is None:
             raise UsageError("a generated image has no file to copy: use `write`")
-        paths = (self._path(image, index, origin.suffix) for index, image in enumerate(images))
+        paths = (self._path(image, index, origin.suffix) for index, image in images.items())
         for path in dict.fromkeys(paths):
-            output = self._staged(self._output(path, origin), staging, partial(_copy, origin.path))
+            output = self._staged(self.output(path, origin), staging, partial(_copy, origin.path))
             if output.temporary and not self.target.is_stdout:
                 shutil.copystat(origin.path, output.temporary)
             yield output
@@ -98,31 +117,26 @@ class Writer(Sink):
     codec: Codec | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
-    def outputs(self, images: Sequence[Image], staging: Staging) -> Iterator[Output]:
-        origin, codec = images[0].origin, self.codec_for(images)
-        suffix = _suffix(origin, codec)
+    def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
+        every = list(images.values())
+        origin, usual = every[0].origin, self._codec_for(every)
+        suffix = _suffix(origin, usual)
         groups: dict[str, list[Image]] = {}
-        for index, image in enumerate(images):
-            groups.setdefault(self._path(image, index, suffix), []).append(fit(image, codec))
+        for index, image in images.items():
+            groups.setdefault(self._path(image, index, suffix), []).append(image)
         for group_path, group in groups.items():
-            for path, frames in self._files(group_path, group, codec):
-                output = self._output(path, origin)._replace(
-                    is_whole=len(frames) >= origin.frames, concatenates=codec.concatenates
+            codec = self._named_by(group_path) or usual
+            for path, frames in self._files(group_path, [fit(i, codec) for i in group], codec):
+                output = self.output(path, origin)._replace(
+                    is_whole=len(frames) >= origin.stored_frames, concatenates=codec.concatenates
                 )
-                yield self._staged(output, staging, self._encoder(codec, codec.write, frames))
-
-    def streamed(self, first: Image, strips: Strips, staging: Staging) -> Output:
-        """Stage one picture that arrives in strips, of which ``first`` is the first."""
-        codec = self.codec_for([first])
-        path = self._path(first, 0, _suffix(first.origin, codec))
-        fitted = Strips(strips.height, (fit(block, codec) for block in strips.blocks))
-        output = self._output(path, first.origin)._replace(concatenates=codec.concatenates)
-        return self._staged(output, staging, self._encoder(codec, codec.write_strips, fitted))
+                frames = frames if len(every) == 1 else list(map(viewed, frames))
+                yield self._staged(output, staging, partial(self._encode, codec, frames))
 
     def suffix(self, origin: Origin) -> str:
         return _suffix(origin, self.codec or self._inherited(origin))
 
-    def codec_for(self, images: Sequence[Image]) -> Codec:
+    def _codec_for(self, images: Sequence[Image]) -> Codec:
         """The named format; else the source's, or its first fallback that loses nothing."""
         if self.codec:
             return self.codec
@@ -135,6 +149,12 @@ class Writer(Sink):
                     note(f"written as {codec.name}, because {inherited.name} would alter it")
                 return codec
         return inherited
+
+    def _named_by(self, path: str) -> Codec | None:
+        """The format of a path whose extension came from a field."""
+        if self.codec or not _extension_is_field(self.target):
+            return None
+        return named_codec(os.path.splitext(path)[1][1:], self.registry)
 
     def _inherited(self, origin: Origin) -> Codec:
         codec = self.registry.codec(origin.format or GENERATED_FORMAT)
@@ -152,17 +172,15 @@ class Writer(Sink):
             number = image.frame if are_frames else index
             yield path if self.target.is_stdout else numbered(path, number), [image]
 
-    def _encoder(self, codec: Codec, write: Any, content: object) -> Callable[[BinaryIO], None]:
-        def encode(file: BinaryIO) -> None:
-            options = {p.name: self.options.get(p.name, p.default) for p in codec.write_options}
-            try:
-                write(file, content, **options)
-            except (ImproError, OSError, MemoryError):
-                raise
-            except Exception as error:
-                raise ImproError(f"the {codec.name} codec failed: {describe(error)}") from error
-
-        return encode
+    def _encode(self, codec: Codec, frames: Sequence[Image], file: BinaryIO) -> None:
+        assert codec.write
+        options = {p.name: self.options.get(p.name, p.default) for p in codec.write_options}
+        try:
+            codec.write(file, frames, **options)
+        except (ImproError, OSError, MemoryError):
+            raise
+        except Exception as error:
+            raise ImproError(f"the {codec.name} codec failed: {describe(error)}") from error
 
 
 def named_codec(word: str, registry: Registry) -> Codec:
@@ -179,8 +197,8 @@ def named_codec(word: str, registry: Registry) -> Codec:
 def asked_codec(target: Target, format: str | None, registry: Registry) -> Codec | None:
     """The format that ``--format`` or the target's extension names, if either does."""
     asked = named_codec(format, registry) if format else None
-    extension = os.path.splitext(target.text)[1][1:]
-    if target.is_folder or target.is_stdout or extension == "{ext}":
+    extension = target.extension
+    if target.is_folder or target.is_stdout or extension == "{ext}" or _extension_is_field(target):
         return asked
     if asked is None:
         if not extension:
@@ -191,6 +209,11 @@ def asked_codec(target: Target, format: str | None, registry: Registry) -> Codec
     if extension.lower() not in asked.extensions and (other := registry.codec(extension)):
         raise UsageError(f"'{target}' is named as {other.name}, but --format says {asked.name}")
     return asked
+
+
+def _extension_is_field(target: Target) -> bool:
+    has_field = target.is_template and not target.is_folder and "{" in target.extension
+    return has_field and target.extension != "{ext}"
 
 
 def _suffix(origin: Origin, codec: Codec) -> str:

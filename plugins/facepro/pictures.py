@@ -1,6 +1,5 @@
 """From any picture to the grey face that a library works with."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import cv2
 import numpy as np
 
-from impro import Array, Image, Size, convert
+from impro import Array, Image, Size, convert, threads
 
 AnyPicture: TypeAlias = Image | Array
 T = TypeVar("T")
@@ -63,12 +62,12 @@ def viewable(signed: Array) -> Array:
 
 
 def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """``map`` on every core, a chunk at a time, with BLAS kept from competing."""
+    """``map`` on the step's threads, a chunk at a time, with BLAS kept from competing."""
     from threadpoolctl import ThreadpoolController
 
     remaining, pools = iter(items), ThreadpoolController()
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
+    with ThreadPoolExecutor(min(threads(), 8)) as workers:
         while chunk := list(islice(remaining, _CHUNK)):
             with pools.limit(limits=1):
-                results = list(threads.map(function, chunk))
+                results = list(workers.map(function, chunk))
             yield from results

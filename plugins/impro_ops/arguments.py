@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import Array, Image, Range, UsageError, convert
+from impro import Array, Image, Range, UsageError, by_strips, convert
 
 Sigma = Annotated[float, Range(above=0, max=1000)]
 Side = Annotated[int, Range(1, 2001)]
@@ -29,7 +29,15 @@ class Level(NamedTuple):
         return level
 
     def __str__(self) -> str:
-        return f"{self.number:g}{'%' * self.is_percent}"
+        return f"{self.number:g}{'%' if self.is_percent else ''}"
+
+    def word(self) -> str:
+        return exact(self.number) + ("%" if self.is_percent else "")
+
+
+def exact(number: float) -> str:
+    """All its digits, for a word that must give the same value again."""
+    return np.format_float_positional(number, trim="-")
 
 
 def not_negative(level: Level, label: str) -> None:
@@ -73,21 +81,26 @@ def with_room_for(color: Color | None, image: Image) -> tuple[Image, Array]:
     """
     if color is None:
         return image, np.zeros(image.channels, image.dtype)
-    image = convert.apply_palette(image)
+    if image.metadata.palette is not None:
+        image = by_strips(convert.apply_palette, image)
     if isinstance(color.value, Level):
         pixel = [in_samples(color.value, image)] * image.channels
-        pixel[-1] = pixel[-1] if image.alpha is None else convert.white(image)
+        pixel[-1] = convert.white(image) if image.has_alpha else pixel[-1]
     else:
         *rgb, opacity = (part * convert.white(image) for part in color.value)
-        image = (
-            convert.to_rgb(image) if len(set(rgb)) > 1 or opacity < convert.white(image) else image
-        )
-        if image.alpha is None and opacity < convert.white(image):
-            opaque = np.full(image.pixels.shape[:2], image.maxval, image.dtype)
-            image = image.with_pixels(np.dstack([image.pixels, opaque]), copy=False)
-        count = image.channels - (image.alpha is not None)
-        pixel = (rgb if count == 3 else rgb[:1] * count) + [opacity] * (image.alpha is not None)
+        is_clear = opacity < convert.white(image)
+        if (len(set(rgb)) > 1 or is_clear) and image.layout not in ("rgb", "rgba"):
+            image = by_strips(convert.to_rgb, image)
+        if is_clear and not image.has_alpha:
+            image = by_strips(_with_alpha, image)
+        pixel = rgb if image.colors == 3 else rgb[:1] * image.colors
+        pixel += [opacity] if image.has_alpha else []
     return image, convert.quantize(np.array(pixel, float), image.dtype, image.maxval)
+
+
+def _with_alpha(image: Image) -> Image:
+    opaque = np.full(image.shape[:2], image.maxval, image.dtype)
+    return image.with_pixels(np.dstack([image.pixels, opaque]), copy=False)
 
 
 class Matrix(tuple[tuple[float, ...], ...]):
@@ -108,3 +121,6 @@ class Matrix(tuple[tuple[float, ...], ...]):
 
     def __str__(self) -> str:
         return ";".join(",".join(f"{number:.9g}" for number in row) for row in self)
+
+    def word(self) -> str:
+        return ";".join(",".join(exact(float(number)) for number in row) for row in self)

@@ -1,12 +1,13 @@
 """Steps on channels and colours."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 
-from impro import Array, Image, ImproError, Range, convert, hookimpl, operator
-from impro_ops import samples
+from impro import Array, Image, ImproError, Range, by_strips, convert, hookimpl, operator
+from impro_ops import folds, samples
 from impro_ops.arguments import WHITE, Color, with_room_for
 
 _NAMES = {
@@ -17,7 +18,7 @@ _NAMES = {
 }
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def gray(image: Image) -> Image:
     """Turn colour to grey (0.299 R + 0.587 G + 0.114 B), or average bands. Alpha stays.
 
@@ -26,13 +27,13 @@ def gray(image: Image) -> Image:
     return convert.to_gray(image)
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def rgb(image: Image) -> Image:
     """Give grey three equal channels, or take three bands as red, green and blue."""
     return convert.to_rgb(image)
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def channel(
     image: Image, which: Literal["red", "green", "blue", "alpha"] | Annotated[int, Range(0)]
 ) -> Image:
@@ -61,10 +62,10 @@ def split(image: Image) -> Iterator[Image]:
     """
     for index in range(image.channels):
         name = _NAMES[image.layout][index] if image.layout in _NAMES else index
-        yield channel(image, index).with_fields(channel=name)
+        yield by_strips(partial(channel, which=index), image).with_fields(channel=name)
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def flatten(image: Image, color: Color = WHITE) -> Image:
     """Remove alpha, by laying the picture on a background.
 
@@ -77,7 +78,7 @@ def flatten(image: Image, color: Color = WHITE) -> Image:
     return convert.flatten(image, pixel[:-1] / convert.white(image))
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def srgb(image: Image) -> Image:
     """Convert to sRGB through the ICC profile, and drop the profile."""
     return convert.to_srgb(image)
@@ -101,7 +102,7 @@ class Colormap(NamedTuple):
         return self.name
 
 
-@operator()
+@operator(fields=())
 def colormap(image: Image, name: Colormap | None = None) -> Image:
     """Show grey as colours. Plain numbers, such as labels, are spread over their own range.
 
@@ -111,14 +112,18 @@ def colormap(image: Image, name: Colormap | None = None) -> Image:
     Example: colormap magma
     """
     if name is None and image.metadata.palette is not None:
-        return convert.apply_palette(image)
-    image = samples.gray(image.with_metadata(palette=None, icc=None))
-    low, high = (0, image.maxval) if image.maxval else samples.finite_range(image.color)
-    indices = convert.quantize((image.values - low) * (255 / (high - low or 1)), np.uint8)
-    colors = (name or Colormap.parse("viridis")).table[indices]
-    if image.alpha is not None:
-        colors = np.dstack([colors, convert.rescale(image, np.uint8, 255).pixels[..., 1]])
-    return image.with_pixels(colors, 255, copy=False)
+        return by_strips(convert.apply_palette, image)
+    image = by_strips(samples.gray, image.with_metadata(palette=None, icc=None))
+    low, high = (0, image.maxval) if image.maxval else folds.finite_range([image])
+    table = (name or Colormap.parse("viridis")).table
+
+    def colored(strip: Image) -> Image:
+        colors = table[convert.quantize((strip.values - low) * (255 / (high - low or 1)), np.uint8)]
+        if strip.has_alpha:
+            colors = np.dstack([colors, convert.rescale(strip, np.uint8, 255).pixels[..., 1]])
+        return strip.with_pixels(colors, 255, copy=False)
+
+    return by_strips(colored, image)
 
 
 @hookimpl

@@ -27,7 +27,7 @@ from impro_ops.samples import (
 _DIRECT_WEIGHTS = 49
 
 
-@operator(reach=gaussian_reach)
+@operator(reach=gaussian_reach, fields=())
 def blur(image: Image, sigma: Sigma) -> Image:
     """Smooth with a Gaussian.
 
@@ -39,7 +39,7 @@ def blur(image: Image, sigma: Sigma) -> Image:
     return blended(image, lambda array: gaussian(array, sigma))
 
 
-@operator(reach=gaussian_reach)
+@operator(reach=gaussian_reach, fields=())
 def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)] = 1) -> Image:
     """Strengthen detail with an unsharp mask.
 
@@ -54,7 +54,7 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
     return image.with_values(values + amount * (values - blur(exact, sigma).color))
 
 
-@operator(reach=lambda size: size // 2)
+@operator(reach=lambda size: size // 2, fields=())
 def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
     """Replace each sample by the median of a square, which removes specks and keeps edges.
 
@@ -77,7 +77,7 @@ def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
     return blended(image, lambda array: by_channel(rank, array))
 
 
-@operator(check=lambda contrast: not_negative(contrast, "--contrast"))
+@operator(check=lambda contrast: not_negative(contrast, "--contrast"), fields=())
 def bilateral(
     image: Image,
     sigma: Annotated[float, Range(above=0, max=50)] = 3,
@@ -101,7 +101,7 @@ def bilateral(
     return blended(image, lambda a: smooth(a) if a.shape[2:] == (3,) else by_channel(smooth, a))
 
 
-@operator(check=lambda strength: not_negative(strength, "STRENGTH"))
+@operator(check=lambda strength: not_negative(strength, "STRENGTH"), fields=())
 def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
     """Remove noise by averaging patches that look alike (non-local means).
 
@@ -132,6 +132,7 @@ def _check_kernel(kernel: Matrix, normalize: bool) -> None:
 @operator(
     reach=lambda kernel: len(kernel) // 2 if np.size(kernel) <= _DIRECT_WEIGHTS else None,
     check=_check_kernel,
+    fields=(),
 )
 def convolve(image: Image, kernel: Matrix, *, normalize: bool = False) -> Image:
     """Convolve with a kernel. Results outside the range clip, unless `depth plain` comes first.
@@ -153,7 +154,9 @@ def _check_sigmas(narrow: float, wide: float | None) -> None:
         raise UsageError("WIDE must be above NARROW")
 
 
-@operator(reach=lambda narrow, wide: gaussian_reach(wide or 1.6 * narrow), check=_check_sigmas)
+@operator(
+    reach=lambda narrow, wide: gaussian_reach(wide or 1.6 * narrow), check=_check_sigmas, fields=()
+)
 def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
     """Take the difference of two Gaussian blurs, as plain floats.
 
@@ -170,7 +173,7 @@ def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
     return plain(image, by_channel(band, floats(image), together=4))
 
 
-@operator(check=lambda sigma: not_negative(sigma, "SIGMA"))
+@operator(check=lambda sigma: not_negative(sigma, "SIGMA"), fields=())
 def noise(
     image: Image,
     sigma: Level = Level(5, is_percent=True),
@@ -197,7 +200,7 @@ def noise(
     return image.with_values(values)
 
 
-@operator(reach=1)
+@operator(reach=1, fields=())
 def sobel(image: Image) -> Image:
     """Measure the strength of edges, scaled so that the steepest stays within the range.
 
@@ -211,7 +214,7 @@ def sobel(image: Image) -> Image:
     return image.with_values(by_channel(magnitude, floats(image), together=4))
 
 
-@operator(reach=1)
+@operator(reach=1, fields=())
 def laplace(image: Image) -> Image:
     """Take the second derivative (four neighbours less four times the pixel), as plain floats.
 
@@ -228,7 +231,7 @@ def _check_hysteresis(low: float, high: float) -> None:
         raise UsageError("--low must not be above --high")
 
 
-@operator(check=_check_hysteresis)
+@operator(check=_check_hysteresis, fields=())
 def canny(
     image: Image,
     sigma: Sigma = 1,

@@ -15,11 +15,13 @@ _PLANE = (0, 1)
 _BEFORE = "before_transform"
 
 
+@operator(fields=())
 def fft(image: Image) -> Image:
     """Take the Fourier transform of each channel, with frequency 0 at the top left."""
     return _transformed(image, _fft().fft2(image.values, axes=_PLANE))
 
 
+@operator(fields=())
 def ifft(image: Image) -> Image:
     """Undo `fft`, back to the type, range and alpha from before it."""
     if image.dtype.kind != "c":
@@ -34,6 +36,7 @@ def ifft(image: Image) -> Image:
     return _restored(image, values.real if was_real else values)
 
 
+@operator(fields=())
 def spectrum(image: Image) -> Image:
     """Show the logarithm of the Fourier magnitudes from 0 to 1, with frequency 0 in the middle.
 
@@ -44,17 +47,19 @@ def spectrum(image: Image) -> Image:
     return image.with_pixels((strength / (strength.max() or 1)).astype(np.float32), 1.0, copy=False)
 
 
+@operator(fields=())
 def dct(image: Image) -> Image:
     """Take the orthonormal cosine transform (type II) of each channel, as plain floats."""
     return _transformed(image, _fft().dctn(floats(image), axes=_PLANE, norm="ortho"))
 
 
+@operator(fields=())
 def idct(image: Image) -> Image:
     """Undo `dct`, back to the type, range and alpha from before it."""
     return _restored(image, _fft().idctn(floats(image), axes=_PLANE, norm="ortho"))
 
 
-@operator()
+@operator(fields=())
 def lowpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
     """Keep the low frequencies (Butterworth).
 
@@ -67,7 +72,7 @@ def lowpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
     return _smoothed(image, lambda f: _gain(f, cutoff, order))
 
 
-@operator()
+@operator(fields=())
 def highpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
     """Keep the high frequencies, as plain floats around 0.
 
@@ -85,7 +90,7 @@ def _check_band(low: float, high: float) -> None:
         raise UsageError("LOW must be below HIGH")
 
 
-@operator(check=_check_band)
+@operator(check=_check_band, fields=())
 def bandpass(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> Image:
     """Keep a band of frequencies, as plain floats around 0.
 
@@ -99,7 +104,7 @@ def bandpass(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> Im
     return plain(image, _filtered(floats(image), lambda f: 1 - _notch(f, low, high, order)))
 
 
-@operator(check=_check_band)
+@operator(check=_check_band, fields=())
 def bandreject(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> Image:
     """Remove a band of frequencies, such as a periodic pattern.
 

@@ -1,18 +1,20 @@
 """Steps that start a pipeline with a test pattern."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
-from impro import Array, Image, Range, Size, convert, hookimpl, operator
+from impro import Array, Image, Range, Size, convert, from_rows, hookimpl, operator
 from impro_ops.arguments import Color, with_room_for
 from impro_ops.resampling import check_size
+
+Pattern: TypeAlias = Callable[[Array, Array], Array]  # fractions of white at columns and rows
 
 _SIZE = Size(256, 256)
 
 
-@operator()
+@operator(fields=())
 def blank(size: Size = _SIZE, *, color: Color | None = None) -> Image:
     """Make a picture of one colour.
 
@@ -22,11 +24,12 @@ def blank(size: Size = _SIZE, *, color: Color | None = None) -> Image:
     Example: blank 160x120 --color teal
     """
     check_size(*size)
-    image, pixel = with_room_for(color, Image(np.zeros((1, 1), np.uint8)))
-    return Image(np.full((size[1], size[0], image.channels), pixel), copy=False)
+    _, pixel = with_room_for(color, Image(np.zeros((1, 1), np.uint8)))
+    like = Image(pixel[None, None])
+    return from_rows(like, size, lambda top, bottom: np.tile(pixel, (bottom - top, size.width, 1)))
 
 
-@operator()
+@operator(fields=())
 def gradient(
     size: Size = _SIZE, *, direction: Literal["horizontal", "vertical", "radial"] = "horizontal"
 ) -> Image:
@@ -34,13 +37,18 @@ def gradient(
 
     Example: gradient 160x120
     """
-    x, y = _grid(size)
-    radial = np.hypot(x - x.max() / 2, y - y.max() / 2)
-    ramp = {"horizontal": x, "vertical": y, "radial": radial}[direction]
-    return _picture(np.broadcast_to(ramp / (ramp.max() or 1), radial.shape))
+    right, bottom = size.width - 1, size.height - 1
+    ramps: dict[str, Pattern] = {
+        "horizontal": lambda x, y: x / (right or 1),
+        "vertical": lambda x, y: y / (bottom or 1),
+        "radial": lambda x, y: (
+            np.hypot(x - right / 2, y - bottom / 2) / (np.hypot(right / 2, bottom / 2) or 1)
+        ),
+    }
+    return _drawn(size, ramps[direction])
 
 
-@operator()
+@operator(fields=())
 def checkers(size: Size = _SIZE, *, cell: Annotated[int, Range(1)] = 16) -> Image:
     """Make a chequerboard whose top left square is black.
 
@@ -49,11 +57,10 @@ def checkers(size: Size = _SIZE, *, cell: Annotated[int, Range(1)] = 16) -> Imag
 
     Example: checkers 160x120 --cell 20
     """
-    x, y = _grid(size)
-    return _picture((x // cell + y // cell) % 2)
+    return _drawn(size, lambda x, y: (x // cell + y // cell) % 2)
 
 
-@operator()
+@operator(fields=())
 def grating(
     size: Size = _SIZE,
     *,
@@ -70,29 +77,38 @@ def grating(
 
     Example: grating 160x120 --angle 30
     """
-    x, y = _grid(size)
-    along = x * np.cos(np.radians(angle)) + y * np.sin(np.radians(angle))
-    return _picture(0.5 + 0.5 * np.sin(2 * np.pi * along / period + np.radians(phase)))
+
+    def wave(x: Array, y: Array) -> Array:
+        along = x * np.cos(np.radians(angle)) + y * np.sin(np.radians(angle))
+        return np.asarray(0.5 + 0.5 * np.sin(2 * np.pi * along / period + np.radians(phase)))
+
+    return _drawn(size, wave)
 
 
-@operator()
+@operator(fields=())
 def zone_plate(size: Size = _SIZE) -> Image:
     """Make rings that narrow outward to the finest that pixels can show, to reveal aliasing.
 
     Example: zone-plate 160x120
     """
-    x, y = _grid(size)
-    squared = (x - x.max() / 2) ** 2 + (y - y.max() / 2) ** 2
-    return _picture(0.5 + 0.5 * np.cos(np.pi * squared / max(size)))
+
+    def rings(x: Array, y: Array) -> Array:
+        squared = (x - (size.width - 1) / 2) ** 2 + (y - (size.height - 1) / 2) ** 2
+        return np.asarray(0.5 + 0.5 * np.cos(np.pi * squared / max(size)))
+
+    return _drawn(size, rings)
 
 
-def _grid(size: Size) -> tuple[Array, Array]:
+def _drawn(size: Size, pattern: Pattern) -> Image:
     check_size(*size)
-    return np.arange(size[0])[None, :], np.arange(size[1])[:, None]
 
+    def rows(top: int, bottom: int) -> Array:
+        fractions = pattern(np.arange(size.width)[None, :], np.arange(top, bottom)[:, None])
+        return convert.quantize(
+            np.broadcast_to(fractions * 255, (bottom - top, size.width)), np.uint8
+        )
 
-def _picture(fractions: Array) -> Image:
-    return Image(convert.quantize(fractions * 255, np.uint8), copy=False)
+    return from_rows(Image(np.zeros((1, 1), np.uint8)), size, rows)
 
 
 @hookimpl

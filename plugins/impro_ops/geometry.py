@@ -8,10 +8,21 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from impro import Array, Image, ImproError, Point, Range, Size, UsageError, hookimpl, operator
-from impro_ops.arguments import Color, Level, Matrix, in_samples, not_negative, with_room_for
-from impro_ops.resampling import Filter, Interpolation, check_size, rearranged, resized, warped
+from impro_ops.arguments import Color, Level, Matrix, exact, in_samples, not_negative, with_room_for
+from impro_ops.resampling import (
+    Interpolation,
+    check_size,
+    moved,
+    overlapping,
+    picked,
+    resized,
+    warped,
+)
+from impro_ops.scaling import Filter
 
 Fit: TypeAlias = Literal["stretch", "inside", "cover", "pad"]
+
+_BAND_BYTES = 1 << 25
 
 
 class Extent(NamedTuple):
@@ -33,6 +44,9 @@ class Extent(NamedTuple):
     def __str__(self) -> str:
         return f"{self.percent:g}%" if self.percent else f"{self.width or ''}x{self.height or ''}"
 
+    def word(self) -> str:
+        return f"{exact(self.percent)}%" if self.percent else str(self)
+
 
 def _scaled_size(full: Size, size: Extent | tuple[int, int], fit: Fit) -> Size:
     """The size of the whole picture after scaling, before any cropping or padding."""
@@ -48,7 +62,7 @@ def _needed_size(full: Size, size: Extent, fit: Fit, filter: Filter) -> Size | N
     return _scaled_size(full, size, fit) if filter == "auto" else None
 
 
-@operator(needed_size=_needed_size)
+@operator(needed_size=_needed_size, fields=())
 def resize(
     image: Image,
     size: Extent,
@@ -81,7 +95,7 @@ def resize(
     return result
 
 
-@operator()
+@operator(fields=())
 def crop(image: Image, size: Size, *, at: Point | None = None) -> Image:
     """Cut out a rectangle.
 
@@ -98,10 +112,10 @@ def crop(image: Image, size: Size, *, at: Point | None = None) -> Image:
             f"{width}x{height}{f' at {left},{top}' * bool(at)} does not lie within "
             f"{image.width}x{image.height}: put `pad` or `resize` first"
         )
-    return rearranged(image, image.pixels[top : top + height, left : left + width])
+    return _cut(image, Size(width, height), Point(left, top))
 
 
-@operator()
+@operator(fields=())
 def pad(
     image: Image,
     margin: Annotated[int, Range(0)] | Size,
@@ -124,29 +138,37 @@ def pad(
     check_size(width, height)
     left, top = (width - image.width) // 2, (height - image.height) // 2
     if reflect:
-        sides = [(top, height - image.height - top), (left, width - image.width - left), (0, 0)]
-        return rearranged(image, np.pad(image.pixels, sides[: image.pixels.ndim], "symmetric"))
+        rows = np.pad(np.arange(image.height), (top, height - image.height - top), "symmetric")
+        columns = np.pad(np.arange(image.width), (left, width - image.width - left), "symmetric")
+        return picked(image, rows, columns)
     return _on_canvas(image, Size(width, height), Point(left, top), color)
 
 
-@operator(check=lambda tolerance: not_negative(tolerance, "--tolerance"))
+@operator(check=lambda tolerance: not_negative(tolerance, "--tolerance"), fields=())
 def trim(image: Image, *, tolerance: Level = Level(0)) -> Image:
     """Cut off a border that has the colour of the top left pixel.
 
     Args:
         tolerance: How far a sample may differ and still be border, as a value or a percentage.
     """
-    pixels = np.atleast_3d(image.pixels).astype(np.promote_types(image.dtype, np.float32))
-    differs = (np.abs(pixels - pixels[0, 0]) > in_samples(tolerance, image)).any(axis=2)
-    if image.alpha is not None and image.alpha[0, 0] == 0:
-        differs &= image.alpha != 0
-    rows, columns = np.flatnonzero(differs.any(axis=1)), np.flatnonzero(differs.any(axis=0))
+    wide = np.promote_types(image.dtype, np.float32)
+    border = np.atleast_3d(image.rows(0, 1))[0, 0].astype(wide)
+    in_rows, in_columns = [], np.zeros(image.width, bool)
+    for strip in image.strips():
+        distance = np.abs(np.atleast_3d(strip.pixels).astype(wide) - border)
+        differs = (distance > in_samples(tolerance, image)).any(axis=2)
+        if image.has_alpha and border[-1] == 0:
+            differs &= strip.alpha != 0
+        in_rows.append(differs.any(axis=1))
+        in_columns |= differs.any(axis=0)
+    rows, columns = np.flatnonzero(np.concatenate(in_rows)), np.flatnonzero(in_columns)
     if not rows.size:
         return image
-    return rearranged(image, image.pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+    size = Size(int(np.ptp(columns)) + 1, int(np.ptp(rows)) + 1)
+    return _cut(image, size, Point(int(columns[0]), int(rows[0])))
 
 
-@operator()
+@operator(fields=())
 def rotate(
     image: Image,
     degrees: float,
@@ -168,8 +190,7 @@ def rotate(
     turns, rest = divmod(degrees % 360, 90)
     if rest == 0 and not (keep_size and turns % 2 and image.width != image.height):
         upright = transpose(image) if turns % 2 else image
-        down, across = (-1 if turns in (2, 3) else 1), (-1 if turns in (1, 2) else 1)
-        return rearranged(upright, upright.pixels[::down, ::across])
+        return _mirrored(upright, down=turns in (2, 3), across=turns in (1, 2))
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     matrix, old = (
         np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]),
@@ -180,7 +201,7 @@ def rotate(
     return warped(image, matrix, Size(*new.tolist()), filter, color)
 
 
-@operator()
+@operator(fields=())
 def flip(image: Image, direction: Literal["horizontal", "vertical"] = "horizontal") -> Image:
     """Mirror the picture.
 
@@ -189,20 +210,24 @@ def flip(image: Image, direction: Literal["horizontal", "vertical"] = "horizonta
 
     Example: flip vertical
     """
-    return rearranged(image, np.flip(image.pixels, int(direction == "horizontal")))
+    return _mirrored(image, down=direction == "vertical", across=direction == "horizontal")
 
 
+@operator(fields=())
 def transpose(image: Image) -> Image:
     """Swap rows and columns.
 
     Example: transpose
     """
-    result = rearranged(image, np.swapaxes(image.pixels, 0, 1))
+    size = Size(image.height, image.width)
+    result = moved(
+        image, size, lambda *_: np.swapaxes(image.rows(0, image.height), 0, 1), block=size.height
+    )
     old = image.metadata.resolution
     return result.with_metadata(resolution=old and old._replace(x=old.y, y=old.x))
 
 
-@operator()
+@operator(fields=())
 def shift(image: Image, offset: Point, *, wrap: bool = False, color: Color | None = None) -> Image:
     """Move the picture by whole pixels within its canvas.
 
@@ -213,9 +238,17 @@ def shift(image: Image, offset: Point, *, wrap: bool = False, color: Color | Non
 
     Example: shift 30,-15
     """
-    if wrap:
-        return rearranged(image, np.roll(image.pixels, offset, axis=(1, 0)))
-    return _on_canvas(image, Size(image.width, image.height), Point(*offset), color)
+    if not wrap:
+        return _on_canvas(image, image.size, offset, color)
+
+    def rows(top: int, bottom: int) -> Array:
+        start = (top - offset.y) % image.height
+        stop = start + bottom - top
+        parts = [image.rows(start, stop)]
+        parts += [image.rows(0, stop - image.height)] if stop > image.height else []
+        return np.roll(np.concatenate(parts), offset.x, axis=1)
+
+    return moved(image, image.size, rows)
 
 
 def _square(matrix: Matrix) -> Array:
@@ -228,7 +261,7 @@ def _square(matrix: Matrix) -> Array:
     return square
 
 
-@operator(check=_square)
+@operator(check=_square, fields=())
 def warp(
     image: Image,
     matrix: Matrix,
@@ -265,21 +298,42 @@ def tiles(image: Image, size: Size, *, overlap: Annotated[int, Range(0)] = 0) ->
 
     Example: tiles 80x60
     """
-    width, height = size
-    for y in range(0, max(image.height - overlap, 1), height - overlap):
-        for x in range(0, max(image.width - overlap, 1), width - overlap):
-            yield rearranged(image, image.pixels[y : y + height, x : x + width]).with_fields(
-                x=x, y=y
-            )
+    for y in range(0, max(image.height - overlap, 1), size.height - overlap):
+        height = min(size.height, image.height - y)
+        band = _cut(image, Size(image.width, height), Point(0, y))
+        is_at_hand = band.nbytes <= _BAND_BYTES  # so that a row of tiles is read once
+        band = band.loaded() if is_at_hand else band.hold()
+        for x in range(0, max(image.width - overlap, 1), size.width - overlap):
+            tile = _cut(band, Size(min(size.width, image.width - x), height), Point(x, 0))
+            yield (tile.loaded() if is_at_hand else tile).with_fields(x=x, y=y)
+
+
+def _cut(image: Image, size: Size, corner: Point) -> Image:
+    x, y = corner
+    return moved(
+        image, size, lambda top, bottom: image.rows(y + top, y + bottom)[:, x : x + size.width]
+    )
+
+
+def _mirrored(image: Image, *, down: bool, across: bool) -> Image:
+    def rows(top: int, bottom: int) -> Array:
+        height = image.height
+        found = image.rows(height - bottom, height - top)[::-1] if down else image.rows(top, bottom)
+        return found[:, ::-1] if across else found
+
+    return moved(image, image.size, rows)
 
 
 def _on_canvas(image: Image, size: Size, corner: Point, color: Color | None) -> Image:
     image, fill = with_room_for(color, image)
-    canvas = np.full((size.height, size.width, image.channels), fill, image.dtype)
-    shown = np.atleast_3d(image.pixels)[max(-corner.y, 0) :, max(-corner.x, 0) :]
-    place = canvas[max(corner.y, 0) :, max(corner.x, 0) :][: shown.shape[0], : shown.shape[1]]
-    place[:] = shown[: place.shape[0], : place.shape[1]]
-    return rearranged(image, canvas)
+
+    def rows(top: int, bottom: int) -> Array:
+        canvas = np.full((bottom - top, size.width, image.channels), fill, image.dtype)
+        place, shown = overlapping(canvas, image, Point(corner.x, corner.y - top))
+        place[:] = shown
+        return canvas
+
+    return moved(image, size, rows)
 
 
 @hookimpl

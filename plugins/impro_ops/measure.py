@@ -11,10 +11,12 @@ import numpy as np
 
 from impro import Array, Image, ImproError, OutputFile, Range, UsageError, hookimpl, note, operator
 from impro_ops import samples
+from impro_ops.folds import Moments, finite_range, has_few_levels, level_counts
 from impro_ops.morphology import label
-from impro_ops.samples import by_channel, check_same_size, finite_range, floats, in_units_of, real
+from impro_ops.samples import by_channel, check_same_size, floats, in_units_of, real
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
+_COMPARED_SAMPLES = 1 << 18
 _PLOTTING = threading.Lock()  # Matplotlib's text layout is not thread-safe
 
 
@@ -26,18 +28,13 @@ class Statistics:
     std: float
 
 
+@operator()
 def stats(image: Image) -> Statistics:
     """Report the least, greatest and mean colour sample, and their standard deviation."""
-    values = real(image).color
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
+    count, *moments = Moments.of(real(image))
+    if count < image.width * image.height * image.colors:
         note("stats: samples that are not finite were left out")
-        values = values[np.isfinite(values)] if np.isfinite(values).any() else np.full(1, np.nan)
-    mean = float(values.mean(dtype=float))
-    parts = np.array_split(values, values.size // 2**22 + 1)  # each becomes 64-bit floats in turn
-    variance = (
-        sum(float(np.square(part.astype(float) - mean).sum()) for part in parts) / values.size
-    )
-    return Statistics(values.min().item(), values.max().item(), mean, math.sqrt(variance))
+    return Statistics(*moments)
 
 
 def _check_plot(plot: Any) -> None:
@@ -45,7 +42,7 @@ def _check_plot(plot: Any) -> None:
         raise UsageError(f"--plot must end in {', '.join(_PLOT_FORMATS)}")
 
 
-@operator(check=_check_plot)
+@operator(check=_check_plot, fields=("channel", "value", "count"))
 def histogram(
     image: Image, *, bins: Annotated[int, Range(1, 65536)] = 256, plot: OutputFile | None = None
 ) -> Iterator[dict[str, Any]]:
@@ -55,22 +52,33 @@ def histogram(
         bins: How many equal bins span the range. Whole-number samples never get more than levels.
         plot: Draw it to this file, or template such as "plots/{stem}.png", instead of giving rows.
     """
-    planes = np.moveaxis(np.atleast_3d(real(image).color), 2, 0)
-    low, high = (0, image.maxval) if image.maxval else finite_range(planes)
+    low, high = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
     if image.dtype.kind in "iu":
         levels = int(high) - int(low) + 1
         edges: Array = np.linspace(low, high + 1, min(bins, levels) + 1)
         edges = edges.round().astype(int) if levels % (len(edges) - 1) == 0 else edges
     else:
         edges = np.linspace(low, high if high > low else low + 1, bins + 1)
-    counts = [np.histogram(plane, len(edges) - 1, (edges[0], edges[-1]))[0] for plane in planes]
-    names = ["red", "green", "blue"] if image.layout in ("rgb", "rgba") else range(len(planes))
+    counts = sum((_binned(strip, edges) for strip in image.strips()), start=np.zeros(1, int))
+    names = ["red", "green", "blue"] if image.layout in ("rgb", "rgba") else range(image.colors)
     if plot is not None:
         _draw(edges, dict(zip(map(str, names), counts, strict=True)), image.origin.name, plot)
         return
     for name, column in zip(names, counts, strict=True):
         for value, count in zip(edges.tolist(), column.tolist(), strict=False):
-            yield ({"channel": name} if len(planes) > 1 else {}) | {"value": value, "count": count}
+            yield ({"channel": name} if image.colors > 1 else {}) | {"value": value, "count": count}
+
+
+def _binned(strip: Image, edges: Array) -> Array:
+    """Channels x bins."""
+
+    def counts(plane: Array) -> Array:
+        weights = level_counts(plane) if has_few_levels(strip) else None
+        values = plane if weights is None else np.flatnonzero(weights)
+        weights = None if weights is None else weights[values]
+        return np.histogram(values, len(edges) - 1, (edges[0], edges[-1]), weights=weights)[0]
+
+    return np.array([counts(plane) for plane in np.moveaxis(np.atleast_3d(strip.color), 2, 0)])
 
 
 def _draw(edges: Array, counts: dict[str, Array], title: str, file: OutputFile) -> None:
@@ -95,6 +103,7 @@ class Comparison:
     max_difference: float
 
 
+@operator()
 def compare(image: Image, other: Image) -> Comparison:
     """Report PSNR in decibels, SSIM, and the differences in sample units.
 
@@ -107,22 +116,30 @@ def compare(image: Image, other: Image) -> Comparison:
     Example: compare other.png
     """
     check_same_size(image, other)
-    ours, theirs = floats(image).astype(float), in_units_of(image, real(other)).astype(float)
-    if ours.shape != theirs.shape:
+    if real(image).colors != real(other).colors:
         raise ImproError(
             f"it is {image.layout} and the other {other.layout}: put `gray` or `rgb` first"
         )
-    span = image.maxval or other.maxval or float(np.ptp(finite_range(theirs))) or 1
-    rmse = float(np.sqrt(np.mean(np.square(ours - theirs))))
+    span = image.maxval or other.maxval or float(np.ptp(finite_range([other.hold()]))) or 1
+    side = min(7, (min(image.size) - 1) // 2 * 2 + 1)
+    squares, similarity, largest = [], [], []
+    rows = max(_COMPARED_SAMPLES // (image.width * image.channels), 16)
+    for top, _ in zip(range(0, image.height, rows), image.strips(rows), strict=True):
+        strip, other_strip = (each.strip(top, top + rows + side - 1) for each in (image, other))
+        ours, theirs = floats(strip).astype(float), in_units_of(strip, other_strip).astype(float)
+        difference = np.abs(ours - theirs)[:rows]
+        squares.append(np.square(difference).sum())
+        largest.append(difference.max())
+        if strip.height >= side:
+            similarity.append(_ssim(ours / span, theirs / span, side).sum())
+    rmse = math.sqrt(sum(squares) / (image.width * image.height * image.colors))
+    windows = (image.width - side + 1) * (image.height - side + 1) * image.colors
     psnr = 20 * math.log10(span / rmse) if rmse else math.inf
-    return Comparison(
-        psnr, _ssim(ours / span, theirs / span), rmse, float(np.abs(ours - theirs).max())
-    )
+    return Comparison(psnr, float(sum(similarity) / windows), rmse, float(np.max(largest)))
 
 
-def _ssim(x: Array, y: Array) -> float:
-    """Wang and others (2004), over 7 x 7 windows, for samples whose range is 1."""
-    side = min(7, (min(x.shape[:2]) - 1) // 2 * 2 + 1)
+def _ssim(x: Array, y: Array, side: int) -> Array:
+    """Wang and others (2004), for each whole window, of samples whose range is 1."""
     edge, unbiased = side // 2, side**2 / max(side**2 - 1, 1)
 
     def local(array: Array) -> Array:
@@ -134,10 +151,13 @@ def _ssim(x: Array, y: Array) -> float:
     variances = unbiased * (local(x * x + y * y) - squares)
     covariance = unbiased * (local(x * y) - product)
     luminance = (2 * product + 0.01**2) / (squares + 0.01**2)
-    return float(np.mean(luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)))
+    return np.asarray(luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2))
 
 
-@operator()
+_REGION_FIELDS = ("label", "area", "x", "y", "left", "top", "width", "height")
+
+
+@operator(fields=(*_REGION_FIELDS, "mean", "min", "max", "sum", "objects"))
 def regions(
     image: Image,
     *,

@@ -13,7 +13,7 @@ from impro_ops.samples import REFLECT, as_mask, gray, objects, on_color, plain
 Shape: TypeAlias = Literal["square", "disk", "cross"]
 
 
-@operator(reach=lambda size: size // 2)
+@operator(reach=lambda size: size // 2, fields=())
 def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     """Take the darkest sample under a shape, so that bright objects shrink.
 
@@ -27,7 +27,7 @@ def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     )
 
 
-@operator(reach=lambda size: size // 2)
+@operator(reach=lambda size: size // 2, fields=())
 def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     """Take the brightest sample under a shape, so that bright objects grow.
 
@@ -41,7 +41,7 @@ def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     return on_color(image, lambda a: cv2.dilate(a, element, anchor=anchor, borderType=REFLECT))
 
 
-@operator(reach=lambda size: size)
+@operator(reach=lambda size: size, fields=())
 def open(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
     """Erode, then dilate: remove bright details smaller than the shape.
 
@@ -53,7 +53,7 @@ def open(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
     return dilate(erode(image, size, shape=shape), size, shape=shape)
 
 
-@operator(reach=lambda size: size)
+@operator(reach=lambda size: size, fields=())
 def close(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
     """Dilate, then erode: fill dark details smaller than the shape.
 
@@ -65,7 +65,7 @@ def close(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
     return erode(dilate(image, size, shape=shape), size, shape=shape)
 
 
-@operator(reach=lambda size: size)
+@operator(reach=lambda size: size, fields=())
 def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool = False) -> Image:
     """Keep the bright details smaller than the shape, and so remove an uneven background.
 
@@ -79,6 +79,7 @@ def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool
     return image.with_values((image.values - background.values) * (-1 if dark else 1))
 
 
+@operator(fields=())
 def thin(image: Image) -> Image:
     """Thin a mask's objects to lines one pixel wide.
 
@@ -89,6 +90,7 @@ def thin(image: Image) -> Image:
     return as_mask(gray(image), lines[1:-1, 1:-1] > 0)
 
 
+@operator(fields=())
 def fill_holes(image: Image) -> Image:
     """Fill the parts of a mask's background that do not reach the border.
 
@@ -99,6 +101,7 @@ def fill_holes(image: Image) -> Image:
     return as_mask(gray(image), framed[1:-1, 1:-1] != 2)
 
 
+@operator(fields=())
 def distance(image: Image) -> Image:
     """Give each pixel of a mask its distance to the background, as plain floats.
 
@@ -112,7 +115,7 @@ def distance(image: Image) -> Image:
     return plain(image, distances[edge : edge + image.height, edge : edge + image.width])
 
 
-@operator()
+@operator(fields=())
 def label(image: Image, *, connectivity: Literal[4, 8] = 8) -> Image:
     """Number a mask's objects from 1 in reading order, as int32. The background is 0.
 

@@ -1,24 +1,19 @@
 """Moving pixels, and what that does to the metadata."""
 
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, ImproError, Size, convert
+from impro import Array, Image, ImproError, Point, Size, by_strips, convert, with_rows
+from impro_ops import scaling
 from impro_ops.arguments import Color, with_room_for
-from impro_ops.samples import blended, by_channel, gaussian, real
+from impro_ops.samples import blended, gaussian, real
+from impro_ops.scaling import OPENCV_FILTERS, Filter
 
-Filter: TypeAlias = Literal["auto", "nearest", "area", "linear", "cubic", "lanczos"]
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic", "lanczos"]
 
-_OPENCV = {
-    "area": cv2.INTER_AREA,
-    "linear": cv2.INTER_LINEAR,
-    "cubic": cv2.INTER_CUBIC,
-    "lanczos": cv2.INTER_LANCZOS4,
-    "nearest": cv2.INTER_NEAREST,
-}
 _MOST_PIXELS = 2**31 - 1
 _LONGEST_WARPED_SIDE = 32766  # OpenCV's remapping holds coordinates in 16 bits
 
@@ -28,10 +23,40 @@ def check_size(width: float, height: float) -> None:
         raise ImproError(f"the result, {width:.0f}x{height:.0f}, would exceed 2 gigapixels")
 
 
-def rearranged(image: Image, pixels: Array, scale: tuple[float, float] = (1, 1)) -> Image:
-    """The same samples in other places: the colour map still holds, the region does not."""
-    moved = image.with_metadata(palette=None).with_pixels(pixels, copy=False)
-    return _placed(moved, image, scale).with_metadata(palette=image.metadata.palette)
+def moved(
+    image: Image,
+    size: Size,
+    rows: Callable[[int, int], Array],
+    scale: tuple[float, float] = (1, 1),
+    block: int = 1,
+) -> Image:
+    """The same samples in other places: the colour map still holds, the region does not.
+
+    ``rows(top, bottom)`` gives those rows of the result.
+    """
+    palette = image.metadata.palette
+    result = with_rows(image.with_metadata(palette=None), size, rows, block=block)
+    return _placed(result, image, scale).with_metadata(palette=palette)
+
+
+def picked(image: Image, rows: Array, columns: Array, scale: tuple[float, float] = (1, 1)) -> Image:
+    """The image at some of its rows and columns. Neighbours in ``rows`` must lie close."""
+
+    def made(top: int, bottom: int) -> Array:
+        first, last = rows[top:bottom].min(), rows[top:bottom].max()
+        return np.take(image.rows(first, last + 1)[rows[top:bottom] - first], columns, axis=1)
+
+    return moved(image, Size(len(columns), len(rows)), made, scale)
+
+
+def overlapping(canvas: Array, image: Image, corner: Point) -> tuple[Array, Array]:
+    """The part of a canvas that an image at this corner covers, and that image's samples there."""
+    x, y = corner
+    place = canvas[max(y, 0) : max(y + image.height, 0), max(x, 0) : max(x + image.width, 0)]
+    if not place.size:
+        return place, np.empty((*place.shape[:2], image.channels), image.dtype)
+    top, left = max(-y, 0), max(-x, 0)
+    return place, np.atleast_3d(image.rows(top, top + len(place)))[:, left : left + place.shape[1]]
 
 
 def resized(image: Image, size: Size, filter: Filter) -> Image:
@@ -42,9 +67,9 @@ def resized(image: Image, size: Size, filter: Filter) -> Image:
     if filter == "nearest" or (filter == "auto" and _is_labels(image)):
         rows = ((np.arange(size.height) + 0.5) / scale[1]).astype(int)
         columns = ((np.arange(size.width) + 0.5) / scale[0]).astype(int)
-        return rearranged(image, image.pixels[rows][:, columns], scale)
-    result = blended(convert.apply_palette(image), lambda array: _resample(array, size, filter))
-    return _placed(result, image, scale)
+        return picked(image, rows, columns, scale)
+    colors = image if image.metadata.palette is None else by_strips(convert.apply_palette, image)
+    return _placed(scaling.scaled(real(colors), size, filter), image, scale)
 
 
 def warped(
@@ -70,7 +95,9 @@ def warped(
         value = tuple(border[:4]) if array.ndim == 3 else (border[0],)
         function, rows = (cv2.warpAffine, 2) if is_affine else (cv2.warpPerspective, 3)
         forward = (matrix / matrix[2, 2] if is_affine else matrix)[:rows]
-        return np.asarray(function(array, forward, size, flags=_OPENCV[filter], borderValue=value))
+        return np.asarray(
+            function(array, forward, size, flags=OPENCV_FILTERS[filter], borderValue=value)
+        )
 
     result = blended(image, warp).with_metadata(region=None, resolution=None)
     resolution = image.metadata.resolution
@@ -91,33 +118,3 @@ def _placed(result: Image, source: Image, scale: tuple[float, float]) -> Image:
     return result.with_metadata(
         region=None, resolution=old.resolution and old.resolution.scaled(*scale)
     )
-
-
-def _resample(array: Array, size: Size, filter: Filter) -> Array:
-    height, width = array.shape[:2]
-    # Whole blocks are averaged first, which is quick. It is also what JPEG does when it decodes
-    # at a reduced size, so a picture comes out the same either way.
-    factor = Size(width, height).reduction(size, (2, 4, 8, 16, 32, 64)) if filter == "auto" else 1
-    if factor > 1:
-        width, height = width // factor, height // factor
-        array = cv2.resize(array, (width, height), interpolation=cv2.INTER_AREA)
-    least = Size(min(width, size.width), min(height, size.height))
-    if least != (width, height):
-        if filter not in ("auto", "area"):
-            return by_channel(lambda plane: _with_pillow(plane, size, filter), array)
-        # So slight a reduction averages two neighbours either way, and linear is far quicker.
-        is_slight = filter == "auto" and min(least[0] / width, least[1] / height) >= 0.85
-        array = cv2.resize(array, least, interpolation=_OPENCV["linear" if is_slight else "area"])
-    if least != size:
-        array = cv2.resize(array, size, interpolation=_OPENCV.get(filter, cv2.INTER_CUBIC))
-    return array
-
-
-def _with_pillow(plane: Array, size: Size, filter: str) -> Array:
-    """OpenCV's other filters alias when they shrink; Pillow widens them to match."""
-    import PIL.Image
-
-    resampling = PIL.Image.Resampling[
-        {"linear": "BILINEAR", "cubic": "BICUBIC"}.get(filter, "LANCZOS")
-    ]
-    return np.array(PIL.Image.fromarray(plane.astype(np.float32)).resize(size, resampling))

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from impro import Array, Image, ImproError, convert
+from impro import Array, Image, ImproError, by_strips, convert
 
 Kernel: TypeAlias = Callable[[Array], Array]
 
@@ -45,14 +45,25 @@ def on_color(image: Image, kernel: Kernel) -> Image:
 
 def blended(image: Image, kernel: Kernel) -> Image:
     """A kernel that mixes neighbours. They count by their opacity, so that no fringe forms."""
-    if image.alpha is None:
+    if not image.has_alpha:
         return on_color(image, kernel)
-    maxval = convert.white(image)
-    weighted = image.pixels.astype(image.values.dtype)
-    weighted[..., :-1] *= weighted[..., -1:] / maxval
-    mixed = kernel(weighted)
-    mixed[..., :-1] *= maxval / np.maximum(mixed[..., -1:], maxval * 1e-7)
-    return image.with_pixels(convert.quantize(mixed, image.dtype, maxval), copy=False)
+    return image.with_pixels(from_weighted(image, kernel(weighted(image))), copy=False)
+
+
+def weighted(image: Image) -> Array:
+    """All the channels as floats, with the colours multiplied by their opacity."""
+    samples = image.pixels.astype(np.promote_types(image.dtype, np.float32))
+    if image.has_alpha:
+        samples[..., :-1] *= samples[..., -1:] / convert.white(image)
+    return samples
+
+
+def from_weighted(image: Image, mixed: Array) -> Array:
+    """Samples like the image's, from a mixture of `weighted` ones."""
+    if image.has_alpha:
+        maxval = convert.white(image)
+        mixed[..., :-1] *= maxval / np.maximum(mixed[..., -1:], maxval * 1e-7)
+    return convert.quantize(mixed, image.dtype, image.maxval)
 
 
 def mapped(image: Image, curve: Kernel) -> Image:
@@ -71,7 +82,12 @@ def plain(image: Image, numbers: Array) -> Image:
 
 def gray(image: Image) -> Image:
     """One channel of stored samples, and alpha if there is one."""
-    return real(image) if image.color.ndim == 2 else convert.to_gray(real(image))
+    return real(image) if image.colors == 1 else convert.to_gray(real(image))
+
+
+def displayed(image: Image) -> Image:
+    """`convert.for_display`. Only plain numbers, which it stretches, are needed whole."""
+    return by_strips(convert.for_display, image) if image.maxval else convert.for_display(image)
 
 
 def as_mask(image: Image, is_white: Array) -> Image:
@@ -132,8 +148,3 @@ def gaussian(array: Array, sigma: float) -> Array:
 
 def gaussian_reach(sigma: float) -> int:
     return int(4 * sigma + 0.5)
-
-
-def finite_range(array: Array) -> tuple[float, float]:
-    finite = array[np.isfinite(array)] if array.dtype.kind == "f" else array
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)

@@ -21,6 +21,7 @@ from impro import (
     operator,
 )
 from impro_ops.resampling import resized
+from impro_ops.samples import displayed
 
 _SPELLINGS: dict[Callable[[Any, Any], Any], str] = {
     compare.eq: "is = == eq equals",
@@ -67,9 +68,9 @@ def _condition(field: Subject, comparison: Iterable[str]) -> tuple[Callable[...,
     return test, value
 
 
-@operator(check=_condition)
+@operator(check=_condition, fields_only=True, fields=())
 def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
-    """Pass on only the images whose field meets a condition.
+    """Pass on only the images or rows whose field meets a condition.
 
     Args:
         field: FIELD=VALUE, or just the field: a measured one, or file, dir, stem, ext or frame.
@@ -119,7 +120,7 @@ class Selection(NamedTuple):
         return self.text
 
 
-@operator()
+@operator(fields=())
 def frames(
     image: Image, which: Selection = Selection("0-"), *, every: Annotated[int, Range(1)] = 1
 ) -> Iterator[Image]:
@@ -135,7 +136,7 @@ def frames(
         yield image
 
 
-@operator(reach=0)
+@operator(fields=())
 def strip(image: Image) -> Image:
     """Drop EXIF, the ICC profile, resolution, colour map and headers. Samples and timing stay."""
     old = image.metadata
@@ -148,7 +149,7 @@ def strip(image: Image) -> Image:
     return image.replace(metadata=kept)
 
 
-@operator(prints=True)
+@operator(prints=True, fields=())
 def show(
     images: Iterable[Image], *, width: Annotated[int, Range(1)] | None = None
 ) -> Iterator[Image]:
@@ -164,7 +165,7 @@ def show(
         size = Size(
             max(int(image.width * scale + 1e-6), 1), 2 * max(round(image.height * scale / 2), 1)
         )
-        colors = convert.to_rgb(resized(convert.for_display(image), size, "area")).pixels
+        colors = convert.to_rgb(resized(displayed(image), size, "area")).pixels
         cell = "\x1b[38;2;{};{};{};48;2;{};{};{}m\N{UPPER HALF BLOCK}"  # two pixels
         for row in np.dstack([colors[::2], colors[1::2]]).tolist():
             print(*(cell.format(*pair) for pair in row), "\x1b[0m", sep="")

@@ -1,23 +1,34 @@
 """Steps that change samples where they stand. They leave alpha alone."""
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import cycle
 from typing import Annotated, Literal
 
 import cv2
 import numpy as np
 
-from impro import Array, Frames, Image, ImproError, Range, UsageError, convert, hookimpl, operator
-from impro_ops import histograms
+from impro import (
+    Array,
+    Frames,
+    Image,
+    ImproError,
+    Range,
+    UsageError,
+    by_strips,
+    convert,
+    hookimpl,
+    operator,
+)
 from impro_ops.arguments import Level, Side, in_samples
+from impro_ops.folds import Histogram, Moments, finite_range
 from impro_ops.samples import (
     REFLECT,
     Kernel,
     as_mask,
     by_channel,
-    finite_range,
     floats,
     gray,
-    in_units_of,
     mapped,
     plain,
     real,
@@ -26,17 +37,23 @@ from impro_ops.samples import (
 Positive = Annotated[float, Range(above=0)]
 
 
+@operator(fields=())
 def equalize(image: Image) -> Image:
     """Flatten the histogram. Colour keeps its hues.
 
     Example: equalize
     """
-    if image.layout == "gray" and image.dtype == np.uint8 and image.maxval == 255:
+    is_bytes = image.layout == "gray" and image.dtype == np.uint8 and image.maxval == 255
+    if is_bytes and image.is_loaded:
         return image.with_pixels(cv2.equalizeHist(image.pixels), copy=False)
-    return _on_brightness(image, lambda samples: histograms.equalized(samples, image.maxval))
+    is_joint = _has_hues(image)
+    curves = [
+        Histogram.of([image], plane).equalizing(image.maxval) for plane in _planes(image, is_joint)
+    ]
+    return by_strips(lambda strip: _on_brightness(strip, curves, is_joint), image)
 
 
-@operator()
+@operator(fields=())
 def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 256)] = 8) -> Image:
     """Equalise tile by tile, with limited contrast. Colour keeps its hues.
 
@@ -54,10 +71,10 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
         full = convert.quantize(samples * np.float32(scale), dtype)
         return np.asarray(cv2.createCLAHE(limit, (grid, grid)).apply(full) / np.float32(scale))
 
-    return _on_brightness(image, local)
+    return _on_brightness(image, [local] * image.colors, _has_hues(image))
 
 
-@operator()
+@operator(fields=())
 def normalize(
     image: Image,
     *,
@@ -75,16 +92,22 @@ def normalize(
     low, high = sequence.once(_range, clip) if sequence else _range([image], clip)
     if low == high and image.maxval is not None:
         return image
-    return _stretched(image, low, high, 1)
+    return by_strips(lambda strip: _stretched(strip, low, high, 1), image)
 
 
+@operator(fields=())
 def standardize(image: Image) -> Image:
     """Scale to a mean of 0 and a standard deviation of 1, as plain floats."""
-    values = floats(image)
-    finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
-    values -= finite.mean(dtype=float)
-    values /= finite.std(dtype=float) or 1
-    return plain(image, values)
+    moments = Moments.of(real(image))
+    mean, std = (moments.mean, moments.std or 1) if moments.count else (0, 1)
+
+    def standardized(strip: Image) -> Image:
+        values = strip.values
+        values -= np.float64(mean)
+        values /= np.float64(std)
+        return plain(strip, values)
+
+    return by_strips(standardized, image)
 
 
 def _check_levels(black: Level, white: Level) -> None:
@@ -92,7 +115,7 @@ def _check_levels(black: Level, white: Level) -> None:
         raise UsageError("BLACK must be below WHITE")
 
 
-@operator(reach=0, check=_check_levels)
+@operator(reach=0, check=_check_levels, fields=())
 def levels(image: Image, black: Level, white: Level, *, gamma: Positive = 1) -> Image:
     """Stretch a chosen range from black to white. Plain numbers become floats from 0 to 1.
 
@@ -109,7 +132,7 @@ def levels(image: Image, black: Level, white: Level, *, gamma: Positive = 1) -> 
     return _stretched(real(image), low, high, gamma)
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def gamma(image: Image, value: Positive) -> Image:
     """Raise each fraction of white to the power 1 / VALUE.
 
@@ -121,7 +144,7 @@ def gamma(image: Image, value: Positive) -> Image:
     return _stretched(image, 0, convert.white(image), value)
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def log(image: Image) -> Image:
     """Lift the shadows: log(1 + 255 x) / log(256) of each fraction x of white.
 
@@ -134,7 +157,7 @@ def log(image: Image) -> Image:
     return mapped(image, lambda values: white * np.log1p(values * (255 / white)) / np.log(256))
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def invert(image: Image) -> Image:
     """Make the negative. Plain integers are mirrored within their type, plain floats negated.
 
@@ -145,6 +168,7 @@ def invert(image: Image) -> Image:
     return mapped(image, lambda values: white - values)
 
 
+@operator(fields=())
 def match_histogram(image: Image, reference: Image) -> Image:
     """Give each channel the histogram of another image's.
 
@@ -153,16 +177,19 @@ def match_histogram(image: Image, reference: Image) -> Image:
 
     Example: match-histogram other.png
     """
-    own = np.atleast_3d(real(image).color)
-    is_paired = reference.color.shape[2:] == image.color.shape[2:]
-    wanted = np.atleast_3d(in_units_of(image, real(reference) if is_paired else gray(reference)))
-    channels = [
-        histograms.matched(own[..., c], wanted[..., c * is_paired]) for c in range(own.shape[2])
+    is_paired = real(reference).colors == real(image).colors
+    reference = reference if is_paired else by_strips(gray, reference)
+    both = image.maxval and reference.maxval
+    scale = convert.white(image) / convert.white(reference) if both else 1
+    wanted = [Histogram.of([reference.hold()], plane) for plane in _planes(reference)]
+    curves = [
+        Histogram.of([image], plane).matching(Histogram(other.levels * float(scale), other.counts))
+        for plane, other in zip(_planes(image), cycle(wanted))
     ]
-    return image.with_values(np.dstack(channels))
+    return by_strips(lambda strip: _on_brightness(strip, curves, is_joint=False), image)
 
 
-@operator(reach=lambda level, window: {"otsu": None, "adaptive": window // 2}.get(level, 0))
+@operator(fields=())
 def threshold(
     image: Image,
     level: Literal["otsu", "adaptive"] | Level,
@@ -180,15 +207,23 @@ def threshold(
 
     Example: threshold otsu
     """
-    image = gray(image)
     if level == "adaptive":
-        around = cv2.blur(image.color.astype(float), (window, window), borderType=REFLECT)
-        return as_mask(image, image.color > around - in_samples(offset, image))
-    at = histograms.otsu_level(image.color) if level == "otsu" else in_samples(level, image)
+        below = in_samples(offset, image)
+        return by_strips(partial(_above_mean, window=window, below=below), image, reach=window // 2)
+    image = by_strips(gray, image) if real(image).colors > 1 else image
+    at = Histogram.of([image]).otsu_level() if level == "otsu" else in_samples(level, image)
     # Against a whole number, integer samples are compared without a float copy.
-    return as_mask(image, image.color > (int(np.floor(at)) if image.dtype.kind in "iu" else at))
+    at = int(np.floor(at)) if image.dtype.kind in "iu" else at
+    return by_strips(lambda strip: as_mask(strip, strip.color > at), image)
 
 
+def _above_mean(image: Image, window: int, below: float) -> Image:
+    image = gray(image)
+    around = cv2.blur(image.color.astype(float), (window, window), borderType=REFLECT)
+    return as_mask(image, image.color > around - below)
+
+
+@operator(fields=())
 def dither(image: Image) -> Image:
     """Reduce each channel to black and white, by Floyd-Steinberg error diffusion.
 
@@ -203,7 +238,7 @@ def dither(image: Image) -> Image:
     return as_mask(image, by_channel(diffuse, samples))
 
 
-@operator(reach=0)
+@operator(reach=0, fields=())
 def depth(image: Image, bits: Literal[8, 16, "float", "plain"]) -> Image:
     """Change the sample type, scaling so that white stays white.
 
@@ -219,15 +254,34 @@ def depth(image: Image, bits: Literal[8, 16, "float", "plain"]) -> Image:
     return convert.rescale(image, dtype, maxval)
 
 
-def _on_brightness(image: Image, change: Kernel) -> Image:
-    """Change grey, or each band; scale red, green and blue together by their brightest."""
-    if real(image).color.ndim == 2 or image.layout == "bands" or image.color.min() < 0:
-        return image.with_values(by_channel(change, image.color))
-    red, green, blue = np.moveaxis(image.color, 2, 0)
-    brightest = np.maximum(np.maximum(red, green), blue)
-    values, wanted = image.values, change(brightest)
+def _has_hues(image: Image) -> bool:
+    """Whether its channels are red, green and blue, which a step must change together."""
+    if real(image).layout not in ("rgb", "rgba"):
+        return False
+    return image.maxval is not None or finite_range([image])[0] >= 0
+
+
+def _planes(image: Image, is_joint: bool = False) -> list[Callable[[Image], Array]]:
+    """What picks each colour channel from a strip; or jointly, the brightest of the three."""
+    if is_joint:
+        return [lambda strip: reduce(np.maximum, np.moveaxis(strip.color, 2, 0))]
+    return [partial(_plane, index=index) for index in range(image.colors)]
+
+
+def _plane(image: Image, index: int) -> Array:
+    return np.atleast_3d(image.pixels)[..., index]
+
+
+def _on_brightness(image: Image, curves: Sequence[Kernel], is_joint: bool) -> Image:
+    """Change each channel by its curve; or jointly, scale all three as their brightest is."""
+    planes = [plane(image) for plane in _planes(image, is_joint)]
+    if not is_joint:
+        return image.with_values(
+            np.dstack([curve(p) for curve, p in zip(curves, planes, strict=True)])
+        )
+    (brightest,), values = planes, image.values
     values[brightest == 0] = 1  # black has no hue: it can only become grey
-    values *= (wanted / np.where(brightest == 0, 1, brightest))[..., None]
+    values *= (curves[0](brightest) / np.where(brightest == 0, 1, brightest))[..., None]
     return image.with_values(values)
 
 
@@ -236,14 +290,13 @@ def _magnitudes(image: Image) -> Array:
 
 
 def _range(images: Sequence[Image], clip: float) -> tuple[float, float]:
-    if clip:
-        samples = np.concatenate([_magnitudes(image).ravel() for image in images])
-        if (finite := samples[np.isfinite(samples)]).size:
-            low, high = np.percentile(finite, [clip, 100 - clip])
-            if low < high:
-                return float(low), float(high)
-    lows, highs = zip(*(finite_range(_magnitudes(image)) for image in images), strict=True)
-    return min(lows), max(highs)
+    if not clip:
+        return finite_range(images, _magnitudes)
+    histogram = Histogram.of(images, _magnitudes)
+    if not histogram.counts.size:
+        return 0, 0
+    low, high = histogram.percentile(clip), histogram.percentile(100 - clip)
+    return (low, high) if low < high else (histogram.percentile(0), histogram.percentile(100))
 
 
 def _stretched(image: Image, low: float, high: float, gamma: float) -> Image:

@@ -11,11 +11,11 @@ import skimage.data
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from impro.pipeline import memory, strips
 from skimage.metrics import peak_signal_noise_ratio
 
 import impro
 from impro.files.reading import Reader
-from impro.pipeline import memory, strips
 from kit import noise, pgm, plugin, save, tree
 
 STEPS = [

@@ -11,7 +11,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from impro import note
 from impro_imageio import exif
-from impro_imageio.tiff.pages import EXIF_DIRECTORIES, EXIF_TEXT_TAGS
+from impro_imageio.tiff import EXIF_DIRECTORIES, EXIF_TEXT_TAGS
 
 
 def read_exif(file: BinaryIO, page: tifffile.TiffPage) -> bytes | None:

@@ -1,16 +1,15 @@
 """What the tags of a page mean for its samples."""
 
-from typing import Any, BinaryIO
+from collections.abc import Iterable
+from typing import BinaryIO
 
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from impro import Array, Image, ImproError, Layout, Metadata, Resolution, convert, note
-from impro_imageio.tiff import SOFTWARE
+from impro_imageio.tiff import EXIF_DIRECTORIES, EXIF_TEXT_TAGS, SOFTWARE
 
 MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, ORIENTATION, ICC_PROFILE = 281, 341, 274, 34675
-# Make, model, date, artist and copyright, then the pointers to the EXIF and GPS directories.
-EXIF_TEXT_TAGS, EXIF_DIRECTORIES = (271, 272, 306, 315, 33432), (34665, 34853)
 
 IS_DATA = 65000  # a private tag: the samples are a mask or labels
 
@@ -37,11 +36,11 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
     )
 
 
-def picture(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
+def picture(samples: Array, page: TiffPage, maxval: float | None, metadata: Metadata) -> Image:
     """The image for rows x columns x samples of a page, still in the page's orientation."""
     photometric = page.photometric
     if photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED):
-        return _from_indices_or_inks(samples, page, metadata)
+        return _from_indices_or_inks(samples, page, maxval, metadata)
     is_rgb = photometric == PHOTOMETRIC.RGB or (
         photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEG  # the decoder converts it
     )
@@ -49,9 +48,6 @@ def picture(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
         name = getattr(photometric, "name", photometric)
         raise ImproError(f"IMPRO does not read this kind of TIFF colour ({name}, {samples.dtype})")
     layout = _layout(samples.shape[2], is_rgb, page.extrasamples)
-    maxval = maxval_of(page, samples)
-    if maxval is None and layout in ("gray-alpha", "rgba") and samples.dtype.kind == "f":
-        maxval = 1.0 if 0 <= samples.min() <= samples.max() <= 1 else None
     image = Image(samples, maxval, layout=layout, metadata=metadata, copy=False)
     if photometric == PHOTOMETRIC.MINISWHITE:
         image = image.with_values((maxval or 0) - image.values)
@@ -65,16 +61,24 @@ def is_ours(page: TiffPage) -> bool:
     return bool(page.software == SOFTWARE)
 
 
-def maxval_of(page: TiffPage, samples: Array) -> float | None:
-    """White. Other programs also use these tags for the largest sample, which is not white."""
+def maxval_of(page: TiffPage, blocks: Iterable[Array]) -> float | None:
+    """White. Other programs also use these tags for the largest sample, which is not white.
+
+    ``blocks`` are all the samples, which are read only if the tags leave it open.
+    """
+    kind = np.dtype(page.dtype).kind
     bits = int(np.max(page.bitspersample))
     stated = page.tags.valueof(MAX_SAMPLE_VALUE) or page.tags.valueof(S_MAX_SAMPLE_VALUE)
-    natural = 2**bits - 1 if samples.dtype.kind in "bu" and bits <= 16 else None
-    if not stated:
-        return natural
-    white: Any = np.max(stated).item()
-    is_bit_depth = natural and white in (2**depth - 1 for depth in range(8, bits))
-    return white if is_ours(page) or (is_bit_depth and samples.max() <= white) else natural
+    natural = 2**bits - 1 if kind in "bu" and bits <= 16 else None
+    white: float = np.max(stated).item() if stated else 0
+    if white and is_ours(page):
+        return white
+    if natural and white in (2**depth - 1 for depth in range(8, bits)):
+        return white if all(block.max() <= white for block in blocks) else natural
+    layout = _layout(page.samplesperpixel, page.photometric == PHOTOMETRIC.RGB, page.extrasamples)
+    if kind == "f" and layout in ("gray-alpha", "rgba"):
+        return 1.0 if all(0 <= block.min() <= block.max() <= 1 for block in blocks) else None
+    return natural
 
 
 def _layout(channels: int, is_rgb: bool, extras: tuple[int, ...]) -> Layout:
@@ -92,8 +96,9 @@ def _palette(page: TiffPage) -> Array:
     return table[:, 0] if np.all(table == table[:, :1]) else table
 
 
-def _from_indices_or_inks(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
-    white = maxval_of(page, samples)
+def _from_indices_or_inks(
+    samples: Array, page: TiffPage, white: float | None, metadata: Metadata
+) -> Image:
     count = samples.shape[2] - len(page.extrasamples)
     if page.photometric == PHOTOMETRIC.PALETTE:
         colors = _palette(page)[samples[..., 0].astype(np.uint16)]

@@ -3,19 +3,20 @@
 import logging
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, BinaryIO
+from functools import cache, lru_cache, partial
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, TiffPage, TiffPageSeries
 
-from impro import Array, Image, ImproError, ReadRequest, Strips, note, stack_fields
+from impro import Array, Image, ImproError, LazyFrames, ReadRequest, from_rows, note, stack_fields
 from impro_imageio.tiff import pages, stacks
+from impro_imageio.tiff.planes import Plane
 
-_BLOCK_BYTES = 1 << 22
 _RAW_SENSOR = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
 # The most bytes that one stored byte can stand for.
 _BEST_RATIO = {
@@ -51,47 +52,69 @@ def _overhearing() -> Iterator[list[str]]:
         _complaints.reset(token)
 
 
-@contextmanager
-def _opened(file: BinaryIO) -> Iterator[tifffile.TiffFile]:
+class _Listed(NamedTuple):
+    """What is remembered of a page. A file may have too many to keep their tags."""
+
+    number: int
+    kind: int
+    depth: int
+
+
+def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     with _overhearing() as complaints:
         # Only this file: an OME header may name others, which are inputs in their own right.
         tiff = tifffile.TiffFile(file, name="input.tif", _multifile=False)
         if not len(tiff.pages):
             complaints.append("it has no pages")
-        if not complaints:
-            _refuse_raw(tiff)
-            yield tiff
-        if complaints:
-            raise ImproError(f"truncated or damaged TIFF: {complaints[0]}")
+        frames = [] if complaints else _frames(tiff, file, request)
+    if complaints:
+        raise ImproError(f"truncated or damaged TIFF: {complaints[0]}")
+
+    def frame(index: int) -> Image:
+        with _overhearing():
+            return frames[index]()
+
+    return LazyFrames(len(frames), frame)
 
 
-def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
-    with _opened(file) as tiff:
-        every = [page.aspage() for page in tiff.pages]
-        full = [page for page in every if not page.is_reduced and not page.is_mask] or every[:1]
-        if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
-            return [image for page in full for image in _page(page, file, request)]
-        series = [each for each in tiff.series if not each.keyframe.is_reduced]
+def _frames(
+    tiff: tifffile.TiffFile, file: BinaryIO, request: ReadRequest
+) -> list[Callable[[], Image]]:
+    _refuse_raw(tiff)
+    full = list(_full_pages(tiff, request)) or [_listed(0, tiff.pages.first, request)]
+
+    @lru_cache(maxsize=16)
+    def plane(number: int) -> Plane:
+        with _overhearing():
+            return Plane(tiff.pages[number].aspage(), file)
+
+    if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
         return [
-            image
-            for index, each in enumerate(series)
-            for image in _stack(tiff, index, each, full, file, request)
+            partial(_page, partial(plane, page.number), depth, file)
+            for page in full
+            for depth in range(page.depth)
         ]
+    frames: list[Callable[[], Image]] = []
+    for index, series in enumerate(each for each in tiff.series if not each.keyframe.is_reduced):
+        _check(series.keyframe, request, copies=max(series.size // series.keyframe.size, 1))
+        if tiff.is_imagej and not tiff.is_ome and len(full) > 1:
+            # Page by page: tifffile trusts them to lie end to end, which an edit may undo.
+            frames += _stack(tiff, index, series, lambda n: plane(full[n].number), file)
+        else:
+            frames += _stack(tiff, index, series, partial(Plane.in_series, series, file), file)
+    return frames
 
 
-def read_strips(file: BinaryIO, request: ReadRequest) -> Strips | None:
-    with _opened(file) as tiff:
-        page = tiff.pages.first
-        is_simple = page.shaped[:2] == (1, 1) and page.tags.valueof(pages.ORIENTATION, 1) == 1
-        # A range that depends on the samples cannot be settled from one strip.
-        range_is_known = pages.is_ours(page) or not (
-            pages.MAX_SAMPLE_VALUE in page.tags or (page.extrasamples and page.sampleformat == 3)
-        )
-        if len(tiff.pages) > 1 or _is_stack(tiff) or not is_simple or not range_is_known:
-            return None
-        _admit(page, request)
-        metadata = pages.metadata_of(page, file)
-    return Strips(page.imagelength, (pages.picture(b, page, metadata) for b in _blocks(page, file)))
+def _full_pages(tiff: tifffile.TiffFile, request: ReadRequest) -> Iterator[_Listed]:
+    for number, stored in enumerate(tiff.pages):
+        page = stored.aspage()
+        if not page.is_reduced and not page.is_mask:
+            yield _listed(number, page, request)
+
+
+def _listed(number: int, page: TiffPage, request: ReadRequest) -> _Listed:
+    _check(page, request)
+    return _Listed(number, hash((page.shape, page.dtype)), page.imagedepth)
 
 
 def _refuse_raw(tiff: tifffile.TiffFile) -> None:
@@ -107,7 +130,7 @@ def _is_stack(tiff: tifffile.TiffFile) -> bool:
     return bool(tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk or is_packed)
 
 
-def _description_fits(tiff: tifffile.TiffFile, full: list[TiffPage], size: int) -> bool:
+def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -> bool:
     """Programs that join, split or resize pages copy a stack's description without reading it."""
     with _overhearing() as complaints:
         try:
@@ -115,12 +138,12 @@ def _description_fits(tiff: tifffile.TiffFile, full: list[TiffPage], size: int) 
         except (ValueError, IndexError, RuntimeError):
             series = []
     planes = sum(each.size // each.keyframe.size for each in series)
-    first = full[0]
+    first = tiff.pages[full[0].number].aspage()
     # A huge stack may describe only its first plane, with the others straight after it.
     is_packed = (
         len(full) == 1 and first.is_final and size >= first.dataoffsets[0] + 2 * first.nbytes
     )
-    is_uniform = len(series) > 1 or len({(page.shape, page.dtype) for page in full}) == 1
+    is_uniform = len(series) > 1 or len({page.kind for page in full}) == 1
     is_complete = planes == len(full) or (is_packed and size >= planes * first.nbytes)
     if series and not complaints and is_uniform and is_complete:
         return True
@@ -130,7 +153,7 @@ def _description_fits(tiff: tifffile.TiffFile, full: list[TiffPage], size: int) 
     return False
 
 
-def _admit(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
+def _check(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
     planes, depth, height, width, samples = page.shaped
     stored = math.prod(page.shaped) * int(np.max(page.bitspersample)) // 8
     ends = (
@@ -138,51 +161,66 @@ def _admit(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
     )
     least = max(*ends, copies * stored // _BEST_RATIO.get(page.compression, 1 << 16))  # type: ignore[call-overload]
     shape = (height, width, planes * samples)
-    request.admit(shape, page.dtype or np.uint8, frames=depth * copies, least_bytes=least)
+    request.check(shape, frames=depth * copies, least_bytes=least)
     if len(page.dataoffsets) < math.prod(page.chunked):
         raise ImproError(f"truncated: the header promises {width}x{height}, but strips are missing")
 
 
-def _page(page: TiffPage, file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
-    _admit(page, request)
-    metadata = pages.metadata_of(page, file)
-    stored = page.asarray(squeeze=False, maxworkers=1)
-    for planes in np.moveaxis(stored, 1, 0):
-        samples = planes[0] if len(planes) == 1 else np.dstack(list(planes))
-        yield _upright(pages.picture(samples, page, metadata), page)
+def _page(plane: Callable[[], Plane], depth: int, file: BinaryIO) -> Image:
+    first = plane()
+    page, size, block = first.page, first.size, first.block
+    maxval = pages.maxval_of(page, first.blocks())
+    like = pages.picture(first.one_pixel(), page, maxval, pages.metadata_of(page, file))
+
+    def rows(top: int, bottom: int) -> Array:
+        again = plane()
+        stored = again.rows(top, bottom, depth)
+        return pages.picture(stored, again.page, maxval, like.metadata).pixels
+
+    return _upright(from_rows(like, size, rows, block=block), page)
 
 
 def _stack(
     tiff: tifffile.TiffFile,
     index: int,
     series: TiffPageSeries,
-    full: list[TiffPage],
+    plane: Callable[[int], Plane],
     file: BinaryIO,
-    request: ReadRequest,
-) -> Iterator[Image]:
-    page = series.keyframe
-    _admit(page, request, copies=max(series.size // page.size, 1))
+) -> Iterator[Callable[[], Image]]:
+    page, first = series.keyframe, plane(0)
     stack, resolution = stacks.describe(tiff, index)
     metadata = pages.metadata_of(page, file)
     native = {**metadata.native, "tiff_stack": stack}
     metadata = metadata._replace(resolution=resolution or metadata.resolution, native=native)
-    if tiff.is_imagej and not tiff.is_ome and len(full) > 1:
-        # Page by page: tifffile trusts them to lie end to end, as they do until a file is edited.
-        stored = np.empty((len(full), *page.shape), page.dtype)
-        for plane, each in zip(stored, full, strict=True):
-            plane[...] = each.asarray(maxworkers=1)
-    else:
-        stored = series.asarray(maxworkers=1)
-    data = _by_time_and_depth(stored.reshape(series.shape), series.axes)
-    times, slices = data.shape[:2]
-    for frame in range(times * slices):
-        samples = data[divmod(frame, slices)]
-        if samples.shape[2] == page.samplesperpixel:
-            image = pages.picture(samples, page, metadata)
-        else:
-            image = Image(samples, pages.maxval_of(page, data), layout="bands", metadata=metadata)
+    # Number the samples of one pixel as they are stored, and see which make each frame.
+    shape = [1 if axis in "YX" else n for axis, n in zip(series.axes, series.shape, strict=True)]
+    stored = _by_time_and_depth(np.arange(math.prod(shape)).reshape(shape), series.axes)
+    times, slices, _, _, channels = stored.shape
+    planes = range(stored.size // (page.samplesperpixel * page.imagedepth))
+    maxval = pages.maxval_of(page, (block for n in planes for block in plane(n).blocks()))
+
+    def picture(samples: Array) -> Image:
+        if channels == page.samplesperpixel:
+            return pages.picture(samples, page, maxval, metadata)
+        return Image(samples, maxval, layout="bands", metadata=metadata, copy=False)
+
+    def rows(frame: int, top: int, bottom: int) -> Array:
+        read = cache(
+            lambda layer: plane(layer // page.imagedepth).rows(top, bottom, layer % page.imagedepth)
+        )
+        places = [divmod(int(n), page.samplesperpixel) for n in stored[divmod(frame, slices)].flat]
+        if places == [(places[0][0], sample) for sample in range(page.samplesperpixel)]:
+            return picture(read(places[0][0])).pixels
+        return picture(np.dstack([read(layer)[..., sample] for layer, sample in places])).pixels
+
+    like = picture(np.zeros((1, 1, channels), page.dtype))
+
+    def image(frame: int) -> Image:
         fields = stack_fields(frame, slices) if times * slices > 1 else {}
-        yield _upright(image, page).with_fields(fields)
+        made = from_rows(like, first.size, partial(rows, frame), block=first.block)
+        return _upright(made, page).with_fields(fields)
+
+    return (partial(image, frame) for frame in range(times * slices))
 
 
 def _by_time_and_depth(data: Array, axes: str) -> Array:
@@ -200,26 +238,3 @@ def _upright(image: Image, page: TiffPage) -> Image:
     from impro_imageio import exif
 
     return exif.upright(image, orientation)
-
-
-def _blocks(page: TiffPage, file: BinaryIO) -> Iterator[Array]:
-    """A page's rows in order, a few megabytes or one row of strips or tiles at a time."""
-    height, width, samples = page.shaped[2:]
-    dtype: Any = page.dtype
-    if page.is_final or (page.is_contiguous and page.predictor == 1 and page.fillorder == 1):
-        row_bytes = width * samples * dtype.itemsize
-        step = max(1, _BLOCK_BYTES // row_bytes)
-        for top in range(0, height, step):
-            file.seek(page.dataoffsets[0] + top * row_bytes)
-            data = file.read(min(step, height - top) * row_bytes)
-            stored = np.frombuffer(data, dtype.newbyteorder(page.parent.byteorder))
-            yield stored.reshape(-1, width, samples)
-        return
-    pieces = page.segments(maxworkers=1, sort=False, buffersize=_BLOCK_BYTES)
-    for piece, (_, _, top, left, _), (_, rows, columns, _) in pieces:
-        if left == 0:
-            block = np.zeros((min(rows, height - top), width, samples), dtype)
-        if piece is not None:
-            block[:, left : left + columns] = piece[0, : len(block), : width - left]
-        if left + columns >= width:
-            yield block

@@ -1,24 +1,27 @@
 """From images to a TIFF file: pages, or a stack if the frames still form one."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, groupby
+from functools import partial
+from itertools import groupby
 from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
 
-from impro import Codec, Image, Strips, convert, note, stack_shape
+from impro import Codec, Image, by_strips, convert, note, stack_shape
 from impro_imageio.tiff import SOFTWARE, pages, stacks
 
 _CLASSIC_BYTES = 2**32 - 2**27  # beyond this, offsets need BigTIFF
+_STRIP_BYTES = 1 << 18
 _STACK_TYPES = "uint8 uint16 uint32 int8 int16 int32 float32 float64 complex64 complex128"
 
 
 def write(
     file: BinaryIO, images: Sequence[Image], *, compression: str | None, keep_location: bool
 ) -> None:
-    first, size = images[0], sum(image.pixels.nbytes for image in images)
+    first, size = images[0], sum(image.nbytes for image in images)
     series = [list(frames) for _, frames in groupby(images, lambda i: stacks.of(i).series)]
     grids = [grid for frames in series if (grid := _grid(frames))]
     is_stack = len(grids) == len(series)
@@ -32,30 +35,29 @@ def write(
             note("written as tiff: the frames no longer form a stack, so z and t were dropped")
         for image in images:
             tags = _tags(image, compression, extra_tags * (image is first))
-            tiff.write(image.pixels.astype(bool) if _is_bitmap(image) else image.pixels, **tags)
+            dtype = np.dtype(bool) if _is_bitmap(image) else image.dtype
+            _write_pages(tiff, [image], image.shape, dtype, tags)
 
 
-def write_strips(
-    file: BinaryIO, strips: Strips, *, compression: str | None, keep_location: bool
+def _write_pages(
+    tiff: tifffile.TiffWriter,
+    pages: Iterable[Image],
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    tags: dict[str, Any],
 ) -> None:
-    first = next(strips.blocks)
-    size = first.pixels[0].nbytes * strips.height
-    dtype = np.dtype(bool) if _is_bitmap(first) else first.dtype.newbyteorder("little")
-    with _writer(file, first, size, keep_location) as (tiff, extra_tags):
-        tags = _tags(first, compression, extra_tags)
-        compress = tifffile.TIFF.COMPRESSORS[
-            tifffile.COMPRESSION[(tags["compression"] or "none").upper()]
-        ]
+    """Write pages of one shape, each strip as it is computed."""
+    compress = tifffile.TIFF.COMPRESSORS[
+        tifffile.COMPRESSION[(tags["compression"] or "none").upper()]
+    ]
 
-        def encode(block: Image) -> bytes:
-            rows = block.pixels.astype(dtype, copy=False)
-            return bytes(
-                compress((np.packbits(rows, axis=1) if dtype.kind == "b" else rows).tobytes())
-            )
+    def encoded(strip: Image) -> bytes:
+        rows = strip.pixels.astype(dtype.newbyteorder("little"), copy=False)
+        return bytes(compress((np.packbits(rows, axis=1) if dtype.kind == "b" else rows).tobytes()))
 
-        shape = (strips.height, *first.pixels.shape[1:])
-        encoded = map(encode, chain([first], strips.blocks))
-        tiff.write(encoded, shape=shape, dtype=dtype, rowsperstrip=first.height, **tags)
+    strips = (encoded(strip) for page in pages for strip in page.strips(tags["rowsperstrip"]))
+    tiff.write(strips, shape=shape, dtype=dtype, **tags)
+    deque(strips, maxlen=0)  # which ends the last page's pass
 
 
 def _is_bitmap(image: Image) -> bool:
@@ -65,11 +67,7 @@ def _is_bitmap(image: Image) -> bool:
 def _grid(images: Sequence[Image]) -> tuple[int, int] | None:
     """The times and slices to write as a stack, or None for plain pages."""
     first = images[0]
-    if (
-        not Codec.alike(images)
-        or first.alpha is not None
-        or first.dtype.name not in _STACK_TYPES.split()
-    ):
+    if not Codec.alike(images) or first.has_alpha or first.dtype.name not in _STACK_TYPES.split():
         return None
     if len(images) == 1:
         return (1, 1) if "tiff_stack" in first.metadata.native else None
@@ -84,17 +82,27 @@ def _write_stack(
     extra_tags: list[tuple[Any, ...]],
 ) -> None:
     first = images[0]
-    page = first.replace(pixels=first.pixels[..., 0]) if first.layout == "bands" else first
-    tags = _tags(page, compression, extra_tags)
-    if first.layout == "rgb":
-        planes, shape = (image.pixels for image in images), (*grid, *first.pixels.shape)
-    else:
-        planes = (p for image in images for p in np.moveaxis(np.atleast_3d(image.pixels), 2, 0))
-        shape = (*grid, first.channels, first.height, first.width)
+    pages = (page for image in images for page in _pages_of(image))
+    shape = (*grid, *(first.shape if first.layout == "rgb" else (first.channels, *first.shape[:2])))
+    tags = _tags(next(_pages_of(first)), compression, extra_tags)
     if not stacks.is_ome(images) and (resolution := first.metadata.resolution):
         tags |= {"resolution": resolution[:2], "resolutionunit": "none"}  # ImageJ names its unit
     tags["metadata"] = stacks.description(images)
-    tiff.write(map(np.ascontiguousarray, planes), shape=shape, dtype=first.dtype, **tags)
+    _write_pages(tiff, pages, shape, first.dtype, tags)
+
+
+def _pages_of(frame: Image) -> Iterator[Image]:
+    """In a stack, each band is a page."""
+    if frame.layout != "bands":
+        yield frame
+        return
+    held = by_strips(lambda strip: strip, frame).hold()  # a copy, to be dropped with its rows
+    for band in range(frame.channels):
+        yield by_strips(partial(_band, index=band), held)
+
+
+def _band(strip: Image, index: int) -> Image:
+    return strip.replace(pixels=strip.pixels[..., index], layout="gray")
 
 
 @contextmanager
@@ -132,6 +140,7 @@ def _tags(image: Image, compression: str | None, extra: list[tuple[Any, ...]]) -
         "software": SOFTWARE,
         "metadata": None,
         "maxworkers": 1,
+        "rowsperstrip": min(max(_STRIP_BYTES * image.height // image.nbytes, 1), image.height),
         "extratags": list(extra),
     }
     if metadata.resolution and (dpi := metadata.resolution.dpi):

@@ -6,11 +6,13 @@ from typing import Annotated, NamedTuple, Self
 
 from facepro.contents import Contents
 from facepro.library import Library
-from impro import Image, Range, UsageError
+from facepro.naming import Label
+from impro import Image, Range, UsageError, Verbatim
 
 Count = Annotated[int, Range(1)]
 Rate = Annotated[float, Range(above=0, max=0.5)]
 Distance = Annotated[float, Range(0)]
+LabelOption = Annotated[Label | None, Verbatim]
 
 # The library does these itself, or they leave the face as it is.
 _NO_PREPARATION = ("gray", "rgb", "depth", "strip", "stack", "face-detect")
@@ -28,6 +30,9 @@ class LibraryFile(NamedTuple):
 
     def __str__(self) -> str:
         return self.path.name
+
+    def word(self) -> str:
+        return str(self.path)
 
 
 class TrainedFile(LibraryFile):

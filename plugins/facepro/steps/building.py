@@ -12,7 +12,7 @@ from facepro.contents import Contents, Settings
 from facepro.library import Library
 from facepro.maths.model import Method
 from facepro.naming import Label
-from facepro.steps.arguments import Count, Distance, Rate, preparation_of, prepared
+from facepro.steps.arguments import Count, Distance, LabelOption, Rate, preparation_of, prepared
 from impro import Image, ImproError, OutputFile, Size, UsageError, note, operator
 
 
@@ -62,7 +62,7 @@ def face_train(
     face_threshold: Distance | None = None,
     train_per_person: Count | None = None,
     person: str | None = None,
-    label: Label | None = None,
+    label: LabelOption = None,
 ) -> Summary:
     """Build a face library. A picture's person is the name of its folder.
 
@@ -97,7 +97,7 @@ def face_enroll(
     library: Path,
     *,
     person: str | None = None,
-    label: Label | None = None,
+    label: LabelOption = None,
     move: bool = False,
     as_is: bool = False,
 ) -> Summary:
@@ -182,6 +182,7 @@ def face_retrain(
     return Summary.of(_change(library, retrained))
 
 
+@operator()
 def face_rename(library: Path, old: str, new: str) -> Summary:
     """Rename a person. Renaming to a name that exists merges the two.
 
@@ -190,6 +191,7 @@ def face_rename(library: Path, old: str, new: str) -> Summary:
     return Summary.of(_change(library, lambda current: current.rename(old, new)))
 
 
+@operator()
 def face_forget(library: Path, person: str) -> Summary:
     """Remove a person, leaving no trace of them in the file, the eigenfaces included.
 

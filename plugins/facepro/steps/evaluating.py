@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from facepro import evaluation, naming, training
 from facepro.contents import Settings
 from facepro.maths.model import Method
-from facepro.naming import Label
-from facepro.steps.arguments import Count, Rate
+from facepro.steps.arguments import Count, LabelOption, Rate
 from impro import Image, OutputFile, Range, Size, operator
 
 
@@ -29,7 +28,7 @@ def face_evaluate(
     components: Count | None = None,
     false_accept: Rate = Settings.false_accept,
     seed: Annotated[int, Range(0)] = 0,
-    label: Label | None = None,
+    label: LabelOption = None,
     report: OutputFile | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Train on some of each person's pictures and test on the rest: a row per method and size.

@@ -90,7 +90,7 @@ def _check_components(library: TrainedFile, components: int | None) -> None:
         raise UsageError(f"{library} has only {available} eigenfaces")
 
 
-@operator(check=_check_components)
+@operator(check=_check_components, fields=())
 def face_reconstruct(
     image: Image,
     library: TrainedFile,

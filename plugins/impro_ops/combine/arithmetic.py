@@ -7,15 +7,24 @@ from typing import Annotated
 
 import numpy as np
 
-from impro import Array, Image, ImproError, Point, Range, UsageError, convert, note, operator
+from impro import (
+    Array,
+    Image,
+    ImproError,
+    Point,
+    Range,
+    UsageError,
+    by_strips,
+    convert,
+    note,
+    operator,
+    with_rows,
+)
+from impro_ops.resampling import overlapping
 from impro_ops.samples import check_same_size, gray, in_units_of, plain, real
 
 
-def _reach(other: object) -> int | None:
-    return 0 if isinstance(other, int | float) else None
-
-
-@operator(reach=_reach)
+@operator(reach=0, fields=())
 def add(image: Image, other: float | Image) -> Image:
     """Add an image or a number.
 
@@ -28,7 +37,7 @@ def add(image: Image, other: float | Image) -> Image:
     return _clipped(image, left + right, "add")
 
 
-@operator(reach=_reach)
+@operator(reach=0, fields=())
 def subtract(image: Image, other: float | Image) -> Image:
     """Subtract an image or a number.
 
@@ -41,7 +50,7 @@ def subtract(image: Image, other: float | Image) -> Image:
     return _clipped(image, left - right, "subtract")
 
 
-@operator(reach=_reach)
+@operator(reach=0, fields=())
 def multiply(image: Image, other: float | Image) -> Image:
     """Multiply by a number, or by another image's fractions of white.
 
@@ -59,7 +68,7 @@ def _check_divisor(other: object) -> None:
         raise UsageError("it cannot divide by 0")
 
 
-@operator(reach=_reach, check=_check_divisor)
+@operator(reach=0, check=_check_divisor, fields=())
 def divide(image: Image, other: float | Image) -> Image:
     """Divide by a number or by an image, as in flat-field correction.
 
@@ -79,7 +88,7 @@ def divide(image: Image, other: float | Image) -> Image:
     return plain(image, np.where(right == 0, 0, left / np.where(right == 0, 1, right)))
 
 
-@operator(reach=_reach)
+@operator(reach=0, fields=())
 def difference(image: Image, other: float | Image) -> Image:
     """Take the absolute difference from an image or a number.
 
@@ -92,6 +101,7 @@ def difference(image: Image, other: float | Image) -> Image:
     return _clipped(image, np.abs(left - right), "difference")
 
 
+@operator(reach=0, fields=())
 def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
     """Keep the picture where a mask is white, and fade it to black where that is dark.
 
@@ -114,7 +124,7 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
     return image.with_pixels(np.dstack([image.color, alpha]), copy=False)
 
 
-@operator()
+@operator(fields=())
 def overlay(
     image: Image,
     other: Image,
@@ -131,24 +141,25 @@ def overlay(
 
     Example: overlay other.png --opacity 0.5
     """
-    image, other = convert.apply_palette(image), convert.apply_palette(other)
-    if image.color.shape[2:] != other.color.shape[2:]:
-        image, other = convert.to_rgb(image), convert.to_rgb(other)
-    white = convert.white(image)
+    image, other = (by_strips(convert.apply_palette, each) for each in (image, other))
+    if image.colors != other.colors:
+        image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
+    white, other_white, colors = convert.white(image), convert.white(other), image.colors
     x, y = at or ((image.width - other.width) // 2, (image.height - other.height) // 2)
-    result = np.atleast_3d(image.pixels).astype(image.values.dtype)
-    top = np.atleast_3d(other.pixels)[max(-y, 0) :, max(-x, 0) :]
-    place = result[max(y, 0) :, max(x, 0) :][: top.shape[0], : top.shape[1]]
-    top = top[: place.shape[0], : place.shape[1]] / convert.white(other)
-    colors = np.atleast_3d(image.color).shape[2]
-    cover = opacity * (1.0 if other.alpha is None else top[..., -1:])
-    shows = (1 - cover) * (1.0 if image.alpha is None else place[..., -1:] / white)
-    total = cover + shows
-    mixed = (top[..., :colors] * white * cover + place[..., :colors] * shows) / np.maximum(
-        total, 1e-9
-    )
-    place[..., :colors], place[..., colors:] = mixed, total * white
-    return image.with_pixels(convert.quantize(result, image.dtype, white), copy=False)
+
+    def rows(top: int, bottom: int) -> Array:
+        result = np.atleast_3d(image.rows(top, bottom)).copy()
+        place, above = overlapping(result, other, Point(x, y - top))
+        below, above = place.astype(np.promote_types(image.dtype, np.float32)), above / other_white
+        cover = opacity * (above[..., -1:] if other.has_alpha else 1.0)
+        shows = (1 - cover) * (below[..., -1:] / white if image.has_alpha else 1.0)
+        total = cover + shows
+        mixed = above[..., :colors] * white * cover + below[..., :colors] * shows
+        below[..., :colors], below[..., colors:] = mixed / np.maximum(total, 1e-9), total * white
+        place[:] = convert.quantize(below, image.dtype, white)
+        return result
+
+    return with_rows(image, image.size, rows)
 
 
 def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Array, Array]:

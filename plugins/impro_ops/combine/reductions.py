@@ -5,10 +5,11 @@ from itertools import chain
 
 import numpy as np
 
-from impro import Array, Frames, Image, ImproError, Layout, convert
+from impro import Array, Frames, Image, ImproError, Layout, convert, operator
 from impro_ops.samples import check_same_size, in_units_of, plain, real
 
 
+@operator(fields=())
 def mean(images: Iterable[Image]) -> Image:
     """Average the images, as floats on the first one's scale.
 
@@ -26,6 +27,7 @@ def mean(images: Iterable[Image]) -> Image:
     return first.with_pixels(convert.quantize(total, first.values.dtype, white), white, copy=False)
 
 
+@operator(fields=())
 def sum(images: Iterable[Image]) -> Image:
     """Add the images up, as plain floats on the first one's scale."""
     first, arrays = _alike(convert.flatten(image, 0) for image in images)
@@ -37,6 +39,7 @@ def sum(images: Iterable[Image]) -> Image:
     return plain(first, total if is_whole and np.abs(total).max() > 2**24 else narrow)
 
 
+@operator(fields=())
 def max(images: Iterable[Image]) -> Image:
     """Take the brightest sample at each place, as in a maximum projection.
 
@@ -45,16 +48,19 @@ def max(images: Iterable[Image]) -> Image:
     return _extreme(images, np.fmax)
 
 
+@operator(fields=())
 def min(images: Iterable[Image]) -> Image:
     """Take the darkest sample at each place."""
     return _extreme(images, np.fmin)
 
 
+@operator(fields=())
 def stack(images: Iterable[Image]) -> Frames:
     """Make the images the frames of one sequence, to be written as one file."""
     return Frames(images)
 
 
+@operator(fields=())
 def merge(images: Iterable[Image]) -> Image:
     """Make the images the channels of one: three give RGB, other counts bands.
 

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import Image, ImproError, Metadata, Range, Size, convert, operator
+from impro import Image, ImproError, Metadata, Range, Size, Verbatim, convert, operator
 from impro_ops.resampling import check_size, resized
 
 _GAP, _CAPTION_HEIGHT, _FONT_SIZE = 6, 16, 11
@@ -28,13 +28,13 @@ class Caption(NamedTuple):
         return ",".join(self.needed_fields) or "none"
 
 
-@operator()
+@operator(fields=())
 def montage(
     images: Iterable[Image],
     *,
     columns: Annotated[int, Range(1)] | None = None,
     cell: Size | None = None,
-    caption: Caption | None = None,
+    caption: Annotated[Caption | None, Verbatim] = None,
 ) -> Image:
     """Lay the images out as a contact sheet.
 
@@ -76,10 +76,11 @@ def _thumbnail(image: Image, cell: Size | None) -> Image:
     room = cell or (min(image.width, _LARGEST_CELL), min(image.height, _LARGEST_CELL))
     scale = min(room[0] / image.width, room[1] / image.height)
     size = Size(max(round(image.width * scale), 1), max(round(image.height * scale), 1))
+    is_data = image.is_data  # before a pass has used up the rows that are at hand
     shown = convert.for_display(image) if image.maxval is None else image
     small = convert.for_display(resized(shown, size, "auto"))
     # A copy, because a view would keep its whole source alive.
-    return Image(small.pixels.copy(), metadata=Metadata(exact=image.is_data), copy=False)
+    return Image(small.pixels.copy(), metadata=Metadata(exact=is_data), copy=False)
 
 
 def _text(image: Image, caption: Caption | None) -> str:

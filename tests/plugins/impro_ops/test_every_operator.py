@@ -8,15 +8,15 @@ import pytest
 from impro import Image, ImproError
 from impro.operators import Gives, Takes
 from impro.parameters import REQUIRED
-from impro.pipeline.vocabulary import Vocabulary
+from impro.plan.vocabulary import Vocabulary
 from impro.registry import Registry
 from impro.testing import check_operator
 from kit import noise
 
-ENTRIES = [entry for entry in Vocabulary(Registry()).entries() if entry.operator]
+EVERY = list(Vocabulary(Registry()).operators())
 # FACEPRO's steps need a library, and are checked beside its other tests.
-OPERATORS = {e.operator.name: e.operator for e in ENTRIES if e.plugin != "facepro"}
-STEPS = {entry.synopsis.name for entry in ENTRIES}
+OPERATORS = {o.name: o for o in EVERY if o.plugin not in ("facepro", "core") or o.name == "info"}
+STEPS = {operator.name for operator in EVERY}
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,0 +1,69 @@
+"""How many threads a step may use, and holding the libraries' own pools to that."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+
+# Libraries read these as they are imported, which may be in the middle of a run.
+_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+_granted: ContextVar[int | None] = ContextVar("granted", default=None)
+_limits: list[int] = []
+_undo, _changing = ExitStack(), threading.RLock()
+
+
+def threads() -> int:
+    """How many threads the calling step may use: its share of ``--jobs``, or else every core."""
+    if granted := _granted.get():
+        return granted
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def granting(count: int) -> Iterator[None]:
+    """Make `threads` answer so on this thread."""
+    token = _granted.set(count)
+    try:
+        yield
+    finally:
+        _granted.reset(token)
+
+
+@contextmanager
+def libraries_limited_to(count: int) -> Iterator[None]:
+    """Limit the pools of BLAS and OpenCV. Limits may end in any order, and the least counts."""
+    _limits.append(count)
+    try:
+        _apply_limits()
+        yield
+    finally:
+        _limits.remove(count)
+        _apply_limits()
+
+
+@contextmanager
+def later_libraries_limited_to(count: int) -> Iterator[None]:
+    """Limit the pools of the libraries that are yet to be imported."""
+    before = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    os.environ.update(dict.fromkeys(_VARIABLES, str(count)))
+    try:
+        yield
+    finally:
+        for name in _VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def _apply_limits() -> None:
+    from threadpoolctl import threadpool_limits
+
+    with _changing:
+        _undo.close()
+        if _limits:
+            _undo.enter_context(threadpool_limits(min(_limits)))
+            if cv2 := sys.modules.get("cv2"):
+                _undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(min(_limits))

@@ -1,0 +1,135 @@
+"""The two bounds on memory: a spool for what must wait, and turns for what must be whole."""
+
+import io
+import math
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from impro.errors import ImproError, describe
+from impro.samples import Array
+
+SPOOL_BYTES = 48 << 20
+_WORKING_COPIES = 12  # a step may hold a few float copies of each sample beside the original
+_NEGLIGIBLE = 1 << 23
+
+_TURN = threading.RLock()
+_sharing: ContextVar[tuple[int, ExitStack] | None] = ContextVar("sharing", default=None)
+
+
+class Spool:
+    """Keeps arrays for later: in memory up to `SPOOL_BYTES`, and then in a nameless file.
+
+    The room comes back when what `put` returned is dropped.
+    """
+
+    def __init__(self) -> None:
+        self._in_memory = 0
+        self._file: Callable[[], _File | None] = lambda: None
+        self._known: dict[int, Callable[[], Array | Spooled | None]] = {}
+
+    def put(self, array: Array) -> "Array | Spooled":
+        """Keep an array, once however many images share it."""
+        known = self._known.get(id(array))
+        if (stored := known() if known else None) is None:
+            stored = self._stored(array)
+            for each in (array, stored):
+                self._known[id(each)] = weakref.ref(stored)
+                weakref.finalize(each, self._known.pop, id(each), None)
+        return stored
+
+    def _stored(self, array: Array) -> "Array | Spooled":
+        if self._in_memory and self._in_memory + array.nbytes > SPOOL_BYTES:
+            file = self._file() or _File()
+            self._file = weakref.ref(file)
+            return Spooled(file, array)
+        is_part = isinstance(array.base, np.ndarray) and array.base.nbytes > array.nbytes
+        kept = array.copy() if is_part else array.view()  # a part would keep the whole alive
+        kept.flags.writeable = False
+        self._in_memory += kept.nbytes
+        weakref.finalize(kept, self._give_back, kept.nbytes)
+        return kept
+
+    def _give_back(self, size: int) -> None:
+        self._in_memory -= size
+
+
+class Spooled:
+    """An array in a spool's file. A slice reads those rows."""
+
+    __slots__ = ("__weakref__", "_file", "_start", "dtype", "shape")
+
+    def __init__(self, file: "_File", array: Array) -> None:
+        self.shape, self.dtype = array.shape, array.dtype
+        self._file, self._start = file, file.append(array)
+
+    def __getitem__(self, rows: slice) -> Array:
+        top, bottom, _ = rows.indices(self.shape[0])
+        array = np.empty((bottom - top, *self.shape[1:]), self.dtype)
+        self._file.fill(array, self._start + top * math.prod(self.shape[1:]) * array.itemsize)
+        array.flags.writeable = False
+        return array
+
+
+class _File:
+    def __init__(self) -> None:
+        self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def append(self, array: Array) -> int:
+        with self._lock:
+            try:
+                start = self._file.seek(0, io.SEEK_END)
+                self._file.write(np.ascontiguousarray(array).data)
+                self._file.flush()
+            except OSError as error:
+                raise ImproError(
+                    f"cannot keep rows in {tempfile.gettempdir()}: {describe(error)}; "
+                    "TMPDIR chooses another folder"
+                ) from error
+        return start
+
+    def fill(self, array: Array, start: int) -> None:
+        with self._lock:
+            self._file.seek(start)
+            self._file.readinto(array.data)
+
+
+@cache
+def available() -> int:
+    """The bytes that this process may use: the machine's, or less in a container."""
+    import psutil
+
+    limit: int = psutil.virtual_memory().available
+    for file in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            limit = min(limit, int(Path("/sys/fs/cgroup", file).read_text()))
+    return limit
+
+
+@contextmanager
+def shared_by(tasks: int) -> Iterator[None]:
+    """Run one of so many tasks. If `reserve` gives it the turn, it has that until its end."""
+    with ExitStack() as turn:
+        token = _sharing.set((tasks, turn))
+        turn.callback(_sharing.reset, token)
+        yield
+
+
+def reserve(size: int) -> None:
+    """Before allocating a whole picture: refuse what cannot fit, and take turns with the huge."""
+    if size < _NEGLIGIBLE:
+        return
+    if size > available():
+        raise ImproError(f"its {size / 2**30:.1f} GiB of samples do not fit in memory")
+    if sharing := _sharing.get():
+        tasks, turn = sharing
+        if size * _WORKING_COPIES * tasks > available():
+            turn.enter_context(_TURN)

@@ -1,1 +1,0 @@
-"""From words to results: grammar, binding, the plan, and its execution."""

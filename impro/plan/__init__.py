@@ -1,0 +1,1 @@
+"""A pipeline as a value: words and the builder in, checks, words out."""

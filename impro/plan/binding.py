@@ -1,0 +1,150 @@
+"""Making a step of an operator, from words or from Python's arguments, and its words again."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple, TypeAlias
+
+from impro.errors import ImproError, PluginError, UsageError, describe, suggest
+from impro.frames import Frames
+from impro.image import Image
+from impro.operators import Operator
+from impro.parameters import REQUIRED, Deferred, Parameter, has_word
+from impro.plan.grammar import PLAIN
+from impro.steps import Step, is_default
+from impro.synopsis import Synopsis
+
+_OPTION = re.compile(r"--?[^\W\d]|[\N{EN DASH}\N{EM DASH}]")  # -90 and -.5 are numbers
+
+Given: TypeAlias = dict[str, list[Any]]  # for each parameter that was given: words, or values
+
+
+class _Argument(NamedTuple):
+    value: Any
+    word: str
+
+
+def step_from_words(operator: Operator, words: Sequence[str], place: str = "") -> Step:
+    given, positional = _options_among(words, operator.synopsis)
+    return _step(operator, given | _arguments_among(positional, operator.synopsis), place)
+
+
+def step_from_call(operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Step:
+    """The step for a call that lacks only its image. Text counts as a word."""
+    given = _arguments_among(args, operator.synopsis)
+    parameters = {parameter.name: parameter for parameter in operator.synopsis.parameters}
+    for name, value in kwargs.items():
+        if name not in parameters:
+            raise UsageError(f"there is no option '{name}'.{suggest(name, parameters)}")
+        if name in given:
+            raise UsageError(f"'{name}' is given twice")
+        is_list = parameters[name].repeats and type(value) in (list, tuple)
+        given[name] = list(value) if is_list else [value]
+    is_left_out = {name for name, values in given.items() if values and values[0] is None}
+    return _step(operator, {name: given[name] for name in given.keys() - is_left_out})
+
+
+def _options_among(words: Sequence[str], synopsis: Synopsis) -> tuple[Given, list[str]]:
+    """The words of each option, and the other words."""
+    known, remaining = synopsis.options, iter(words)
+    given: Given = {}
+    others: list[str] = []
+    for word in remaining:
+        label, equals, attached = word.partition("=")
+        if word.startswith(PLAIN):
+            others += (each.removeprefix(PLAIN) for each in (word, *remaining))
+        elif not _OPTION.match(word):
+            others.append(word)
+        elif (parameter := known.get(label)) is None:
+            raise UsageError(f"there is no option {label}.{suggest(label, known)}")
+        elif parameter.name in given and not parameter.repeats:
+            raise UsageError(f"{parameter.label} is given twice")
+        elif parameter.is_flag:
+            if equals:
+                raise UsageError(f"{label} takes no value")
+            given[parameter.name] = [label == parameter.label]
+        else:
+            value = attached if equals else next(remaining, None)
+            if value is None or (not equals and value.partition("=")[0] in known):
+                raise UsageError(f"{label} needs a value")
+            given.setdefault(parameter.name, []).append(value.removeprefix(PLAIN))
+    return given, others
+
+
+def _arguments_among(positional: Sequence[Any], synopsis: Synopsis) -> Given:
+    given: Given = {}
+    rest = list(positional)
+    for parameter in synopsis.parameters:
+        if rest and not parameter.is_option:
+            count = len(rest) if parameter.is_variadic else 1
+            given[parameter.name], rest = rest[:count], rest[count:]
+    if rest:
+        raise UsageError(f"'{rest[0]}' is one word too many for `{synopsis.usage}`")
+    return given
+
+
+def _step(operator: Operator, given: Given, place: str = "") -> Step:
+    synopsis = operator.synopsis
+    arguments: dict[str, Any] = {}
+    words: dict[str, list[str]] = {}
+    try:
+        for parameter in synopsis.parameters:
+            name, value = parameter.name, parameter.default
+            if bound := [_argument(parameter, each) for each in given.get(name, ())]:
+                value = [each.value for each in bound] if parameter.repeats else bound[0].value
+                words[name] = [each.word for each in bound]
+            elif value is REQUIRED:
+                example = f", as in `{synopsis.example}`" if synopsis.example else ""
+                raise UsageError(f"{parameter.label} is missing{example}")
+            arguments[name] = value
+        step = Step(operator, arguments, _spelt(synopsis, arguments, words), place)
+        if not step.templates:  # otherwise it is checked as they are filled
+            operator.check(arguments)
+    except ImproError:
+        raise
+    except Exception as error:  # from a parameter's `parse`, or a declared check
+        raise PluginError(f"the plugin {operator.plugin} failed: {describe(error)}") from error
+    return step
+
+
+def _argument(parameter: Parameter, given: Any) -> _Argument:
+    """A checked value, and a word that gives it."""
+    if parameter.is_flag:
+        is_frames = parameter.types == (Frames,)
+        flag = (Deferred(Frames) if given else None) if is_frames else bool(given)
+        return _Argument(flag, parameter.labels[0 if given else -1])
+    if not isinstance(given, str):
+        value = given if isinstance(given, PurePath) else parameter.accept_one(given)
+        given = parameter.word(value)
+        if isinstance(value, Image) or (type(value) in parameter.types and not has_word(value)):
+            return _Argument(value, given)
+    value = parameter.read(given)
+    return _Argument(value, parameter.word(value) if isinstance(value, int | float) else given)
+
+
+def _spelt(
+    synopsis: Synopsis, arguments: Mapping[str, Any], words: Mapping[str, list[str]]
+) -> tuple[str, ...]:
+    """A step's words in one order and without defaults, so that equal steps have equal words."""
+    matters = [p for p in synopsis.parameters if not is_default(p, arguments[p.name])]
+    options: list[str] = []
+    for parameter in (p for p in matters if p.is_option):
+        for word in words[parameter.name]:
+            if parameter.is_flag:
+                options.append(word)
+            elif _is_awkward(word):
+                options.append(f"{parameter.label}={word}")
+            else:
+                options += [parameter.label, word]
+    positional = [p for p in synopsis.parameters if not p.is_option]
+    while positional and not any(positional[-1] is p for p in matters):
+        positional.pop()
+    plain = [word for p in positional for word in words.get(p.name) or [p.word(p.default)]]
+    if not any(map(_is_awkward, plain)):
+        return (synopsis.name, *plain, *options)
+    marked = (part for word in plain for part in (["--", word] if _is_awkward(word) else [word]))
+    return (synopsis.name, *options, *marked)
+
+
+def _is_awkward(word: str) -> bool:
+    return word in ("then", "--") or _OPTION.match(word) is not None

@@ -1,0 +1,187 @@
+"""The steps that belong to the engine."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+from impro.arguments import Range, Verbatim
+from impro.errors import UsageError
+from impro.files.listing import check_paths
+from impro.files.reading import Reader
+from impro.files.staging import Existing
+from impro.files.targets import Target
+from impro.files.writing import Copier, Writer, asked_codec
+from impro.image import Image
+from impro.operators import operator
+from impro.plan.assignments import MOST_VALUES, Assignment, Sweep
+from impro.registry import Registry
+
+Literally = Annotated[str, Verbatim]
+
+
+@operator(check=lambda path: check_paths(path))
+def read(
+    registry: Registry,
+    *path: Literally,
+    maxval: Annotated[float, Range(above=0)] | None = None,
+    **options: Any,
+) -> Reader:
+    """Read files, folders, glob patterns or standard input.
+
+    Folders are read recursively, in natural order. Formats are recognised by content; hidden
+    files and files that are not images are skipped and counted.
+
+    Args:
+        path: A file, a folder, a quoted pattern, or - for standard input.
+        maxval: The sample that means white, such as 4095 for 12-bit data in a 16-bit file.
+
+    Example: read scans/
+    """
+    return Reader(registry, maxval=maxval, options=options)
+
+
+def write(
+    registry: Registry,
+    target: Literally,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    skip_existing: bool = False,
+    **options: Any,
+) -> Writer:
+    """Write the images, and pass them on.
+
+    A folder mirrors the input tree. A template may hold {dir}, {stem}, {ext}, {frame}, {index}
+    and any field.
+
+    Args:
+        target: A file, a folder ending in /, a template, or - for standard output.
+        format: See `impro formats`. Default: by the target's extension, or the source's.
+        overwrite: Replace files that exist.
+        skip_existing: Leave files that exist, to finish an interrupted job.
+
+    Example: write out/ --format png
+    """
+    where = Target.parse(target)
+    codec = asked_codec(where, format, registry)
+    return Writer(where, _existing(overwrite, skip_existing), registry, codec, options)
+
+
+def copy(
+    registry: Registry, target: Literally, *, overwrite: bool = False, skip_existing: bool = False
+) -> Copier:
+    """Copy each image's source file, byte for byte, and pass the image on.
+
+    Args:
+        target: A file, a folder ending in /, or a template, as for `write`.
+        overwrite: Replace files that exist.
+        skip_existing: Leave files that exist, to finish an interrupted job.
+
+    Example: copy "sorted/{ext}/"
+    """
+    return Copier(Target.parse(target), _existing(overwrite, skip_existing))
+
+
+@operator(fields=())
+def keep(image: Image, name: str) -> Image:
+    """Remember the current image, for `use` or as a later step's second image.
+
+    Args:
+        name: What to call it.
+
+    Example: keep raw
+    """
+    return image.replace(kept={**image.kept, name: image.hold().replace(kept={})})
+
+
+@operator(fields=())
+def use(image: Image, name: str) -> Image:
+    """Return to a kept image, with the fields measured since.
+
+    Args:
+        name: The name given to `keep`.
+
+    Example: use raw
+    """
+    if name not in image.kept:
+        raise UsageError(f"no image is kept as '{name}' at this point")
+    return image.kept[name].replace(fields=image.fields, kept=image.kept)
+
+
+def _check_assignments(field: list[Assignment]) -> None:
+    names = [assignment.name for assignment in field]
+    if not names:
+        raise UsageError("give a name, = and a value, such as size=5")
+    for name in {name for name in names if names.count(name) > 1}:
+        raise UsageError(f"'{name}' is given twice")
+    if math.prod(len(assignment.values) for assignment in field) > MOST_VALUES:
+        raise UsageError(f"that makes more than {MOST_VALUES:,} combinations")
+
+
+@operator(check=_check_assignments, fields=(), fields_only=True)
+def set_(image: Image, *field: Annotated[Assignment, Verbatim]) -> Image:
+    """Give each image or row some fields, for later steps to use as {NAME}.
+
+    It may come before the source. A field that exists is replaced.
+
+    Args:
+        field: NAME=VALUE. The value may hold other fields.
+
+    Example: set size=5 then median "{size}"
+    """
+    values = {assignment.name: assignment.values_for(image.field)[0] for assignment in field}
+    return image.replace(fields={**image.fields, **values})
+
+
+@operator(check=_check_assignments, fields=(), fields_only=True)
+def each(image: Image, *field: Annotated[Sweep, Verbatim]) -> Iterator[Image]:
+    """Give one image for each value of a field, or for each combination of several.
+
+    It may come before the source.
+
+    Args:
+        field: NAME=VALUES: a list with commas, or FIRST..LAST:STEP with both ends included.
+
+    Example: each w=400,800 then resize "{w}x" then write "web/{stem}-{w}.jpg"
+    """
+    names = [sweep.name for sweep in field]
+    for values in product(*(sweep.values_for(image.field) for sweep in field)):
+        yield image.replace(fields={**image.fields, **dict(zip(names, values, strict=True))})
+
+
+def recipe(file: Path) -> None:
+    """Insert the steps in a text file: the same words, one step a line, # for comments.
+
+    Args:
+        file: A UTF-8 text file.
+
+    Example: recipe clean.impro
+    """  # only its help: `grammar` expands it
+
+
+@dataclass
+class Info:
+    format: str | None
+    width: int
+    height: int
+    channels: int
+    dtype: str
+    maxval: float | None
+    frame: int
+    history: str
+
+
+def info(image: Image) -> Info:
+    """Report format, size, sample type, range, frame number and history, from the header alone."""
+    history = "\n".join(filter(None, [image.metadata.history.strip(), *image.steps]))
+    size = (image.width, image.height, image.channels)
+    return Info(image.origin.format, *size, image.dtype.name, image.maxval, image.frame, history)
+
+
+def _existing(overwrite: bool, skip_existing: bool) -> Existing:
+    if overwrite and skip_existing:
+        raise UsageError("give --overwrite or --skip-existing, not both")
+    return Existing.OVERWRITE if overwrite else Existing.SKIP if skip_existing else Existing.REFUSE

@@ -1,0 +1,188 @@
+"""A pipeline: an immutable list of steps, which words, recipes and Python all build."""
+
+import dataclasses
+import os
+import shlex
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, Concatenate, ParamSpec, TypeAlias, overload
+
+from impro.errors import ImproError, UsageError, at
+from impro.image import Image, as_image
+from impro.notes import note
+from impro.operators import Operator
+from impro.plan.binding import step_from_call
+from impro.plan.grammar import Line, split_words
+from impro.plan.planner import Planner, source_of
+from impro.plan.run_options import words_of
+from impro.plan.vocabulary import Vocabulary
+from impro.registry import Registry
+from impro.run.run import Plan, Run
+from impro.run.streams import NO_PICTURE
+from impro.run.tasks import Parcel
+from impro.samples import Array
+from impro.settings import Settings
+from impro.steps import Step
+
+P = ParamSpec("P")
+PathLike: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = PathLike | Image | Array
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Pipeline:
+    """Steps, and the run options that came with their words. Nothing is read until it runs.
+
+    ``str(pipeline)`` is a line that gives an equal pipeline.
+    """
+
+    # First, because unpickling it imports the plugin files that the steps name.
+    registry: Registry = field(default_factory=Registry, compare=False)
+    steps: tuple[Step, ...] = ()
+    settings: Settings = field(default=Settings(), hash=False)
+
+    @classmethod
+    def parse(cls, line: str | Sequence[str]) -> "Pipeline":
+        """Check a line, given as text or as words. It may hold run options, such as ``--jobs``."""
+        words = split_words(line) if isinstance(line, str) else [str(word) for word in line]
+        return cls().then_line(Line.of(words))
+
+    @overload
+    def then(self, step: "str | Pipeline", /) -> "Pipeline": ...
+    @overload
+    def then(
+        self, step: Callable[Concatenate[Image, P], object], /, *args: P.args, **kwargs: P.kwargs
+    ) -> "Pipeline": ...
+    @overload
+    def then(
+        self,
+        step: Callable[Concatenate[list[Image], P], object],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> "Pipeline": ...
+    @overload
+    def then(
+        self, step: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs
+    ) -> "Pipeline": ...
+
+    def then(self, step: Any, /, *args: Any, **kwargs: Any) -> "Pipeline":
+        """A longer pipeline: with a function and its arguments, some words, or another pipeline."""
+        if isinstance(step, str | Pipeline) and (args or kwargs):
+            raise UsageError(f"give a function and its arguments, or all the words: '{step} ...'")
+        if isinstance(step, str):
+            return self.then_line(Line.of(split_words(step)))
+        if isinstance(step, Pipeline):
+            options = Line.of(words_of(step.settings)).options
+            return self._with_options(options)._with_steps(step.steps)
+        operator = Operator.of(step)
+        with at(operator.name):
+            added = step_from_call(operator, args, kwargs)
+        return self._with_steps([added])
+
+    def then_line(self, line: Line) -> "Pipeline":
+        """`then`, for words whose run options have been taken out."""
+        options, phrases = line.expanded()
+        pipeline = self._with_options(options)
+        return pipeline._with_steps(map(Vocabulary(pipeline.registry).step, phrases))
+
+    def run(self, *inputs: Source | Iterable[Source], images: bool = True, **settings: Any) -> Run:
+        """The results, in input order, computed as they are asked for.
+
+        Args:
+            inputs: Unless it has a source: files, folders and patterns, or images and arrays.
+            images: Whether results carry their image.
+            settings: Run options by their Python names, such as ``jobs=4`` or ``dry_run=True``.
+        """
+        chosen = self.settings.changed(**settings)
+        return Run(self.plan(inputs, chosen), chosen, images)
+
+    def __call__(self, image: Image | Array) -> Image:
+        """Run it on one image or array, for one image."""
+        given = as_image(image)
+        run = self.run(given if given.origin.stem else given.with_name("image"))
+        results = list(run)
+        for text in run.notes:
+            note(text)
+        for result in results:
+            if result.error:
+                raise result.error
+        made = [result.image for result in results if result.image]
+        if len(made) != 1 or any(step.operator.ends_images for step in self.steps):
+            raise ImproError(f"`{self}` gives rows, or not exactly one image: use run()")
+        return made[0].loaded()
+
+    def plan(self, inputs: Sequence[Any] = (), settings: Settings | None = None) -> Plan:
+        """The checked stages for a run on these inputs."""
+        planner, steps = Planner(self.registry, settings or self.settings), self.steps
+        if source := source_of(steps):
+            if inputs:
+                raise UsageError(f"its images come from `{source.operator.name}`: give no inputs")
+            plan = planner.plan(steps)
+            start = [] if plan.paths else [Parcel(images=deque([NO_PICTURE]))]
+            return dataclasses.replace(plan, parcels=start)
+        if not inputs:
+            with at(*([steps[0].place, steps[0].operator.name] if steps else [])):
+                raise UsageError("it needs images: start with `read FILE then`, or give run() some")
+        paths, pictures = _sorted_out(inputs)
+        if pictures is not None:
+            return dataclasses.replace(planner.plan(steps), paths=paths, parcels=_parcels(pictures))
+        with at("read"):
+            read = Vocabulary(self.registry).operator("read", all_codecs=False)
+            steps = (step_from_call(read, paths, {}), *steps)
+        return planner.plan(steps)
+
+    def _with_options(self, options: dict[str, Any]) -> "Pipeline":
+        registry = self.registry
+        if "plugin" in options:
+            files = list(dict.fromkeys([*(self.settings.plugin or ()), *options["plugin"]]))
+            registry, options = Registry(files), options | {"plugin": files}
+        settings = dataclasses.replace(self.settings, **options)
+        return dataclasses.replace(self, registry=registry, settings=settings)
+
+    def _with_steps(self, steps: Iterable[Step]) -> "Pipeline":
+        longer = dataclasses.replace(self, steps=(*self.steps, *steps))
+        if source_of(longer.steps):  # otherwise the rest depends on what will come before
+            longer.plan()
+        return longer
+
+    def __str__(self) -> str:
+        line = " then ".join(shlex.join(step.words) for step in self.steps)
+        return f"{line} {shlex.join(words_of(self.settings))}".strip()
+
+    def __repr__(self) -> str:
+        return f"Pipeline.parse({str(self)!r})"
+
+
+def _sorted_out(inputs: Sequence[Any]) -> tuple[list[str], Iterator[Any] | None]:
+    """The paths among some inputs, and the pictures if there are any. Those may be endless."""
+    every = chain.from_iterable([i] if _is_one(i) else i for i in inputs)
+    paths: list[str] = []
+    for given in every:
+        if not isinstance(given, str | os.PathLike):
+            return paths, chain([given], every)
+        paths.append(os.fspath(given))
+    return paths, None if paths else iter(())
+
+
+def _is_one(given: Any) -> bool:
+    is_array = getattr(given, "ndim", 1) > 1
+    return is_array or isinstance(given, str) or not isinstance(given, Iterable)
+
+
+def _parcels(pictures: Iterable[Any]) -> Iterator[Parcel]:
+    """A parcel for each picture, or for the frames of one file."""
+    waiting: deque[Image] = deque()
+    for index, given in enumerate(pictures):
+        if isinstance(given, str | os.PathLike):
+            raise UsageError(f"give paths, such as '{given}', before any image or array")
+        image = as_image(given)
+        image = image if image.origin.stem else image.with_name(f"image-{index}")
+        if waiting and (image.origin != waiting[-1].origin or image.frame <= waiting[-1].frame):
+            yield Parcel(waiting[0].origin.file, waiting)
+            waiting = deque()
+        waiting.append(image)
+    if waiting:
+        yield Parcel(waiting[0].origin.file, waiting)

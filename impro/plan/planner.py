@@ -1,0 +1,179 @@
+"""Turning steps into stages, and finding every mistake that the words alone reveal."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Sequence
+from itertools import islice, product
+from pathlib import Path
+from typing import Any
+
+from impro.codecs import STACK_FIELDS
+from impro.errors import ImproError, UsageError, at, suggest
+from impro.files.reading import Reader
+from impro.files.writing import Copier, OwnFile
+from impro.image import NAME_FIELDS
+from impro.operators import Gives, Operator, Takes
+from impro.plan import core_steps
+from impro.registry import Registry
+from impro.run.run import Plan
+from impro.run.stages import EachImage, Stage, Store
+from impro.run.streams import WholeStream
+from impro.settings import Settings
+from impro.steps import Step
+
+_STAGES: dict[Takes, type[Stage]] = {
+    Takes.NOTHING: WholeStream,
+    Takes.IMAGE: EachImage,
+    Takes.SOURCE: Store,
+    Takes.STREAM: WholeStream,
+}
+_MOST_FILLINGS_TRIED = 1000
+
+
+def source_of(steps: Sequence[Step]) -> Step | None:
+    """The step that the images come from, if there is one. It checks the order of them all."""
+    source: Step | None = None
+    latest: Operator | None = None  # the last that looks at pictures
+    for step in steps:
+        operator = step.operator
+        with at(step.place, operator.name):
+            follows_rows = latest and latest.measures and operator.declared.fields_only
+            if operator.takes is Takes.NOTHING and latest:
+                raise UsageError("it starts a pipeline, so only `set` and `each` may come first")
+            if latest and latest.ends_images and not follows_rows:
+                raise UsageError(f"it cannot follow `{latest.name}`, which ends a pipeline")
+        source = step if operator.takes is Takes.NOTHING else source
+        latest = latest if operator.declared.fields_only else operator
+    return source
+
+
+class Planner:
+    """Builds the stages of one pipeline in order, knowing what the earlier ones provide."""
+
+    def __init__(self, registry: Registry, settings: Settings) -> None:
+        self._settings = settings
+        self._plain_reader = Reader(registry, settings.max_pixels)
+        self._stages: list[Stage] = []
+        self._kept: set[str] = set()
+        self._fields: list[str] | None = [*NAME_FIELDS, *STACK_FIELDS]  # None: cannot be known
+        self._assigned: dict[str, tuple[Any, ...] | None] = {}  # with the values, where known
+
+    def plan(self, steps: Sequence[Step]) -> Plan:
+        reader, paths = self._plain_reader, ()
+        if source_of(steps) is None:  # the images come from Python, with any fields
+            self._fields = None
+        for step in steps:
+            with at(step.place, step.operator.name):
+                step = self._settled(step)
+                if step.operator.gives is Gives.FILES:
+                    reader, paths = self._reader(step), step.arguments["path"]
+                else:
+                    self._add(_STAGES[step.operator.takes](step, self._plain_reader, self._kept))
+        self._look_back()
+        self._check_standard_streams(paths)
+        return Plan(reader, self._stages, paths)
+
+    def _settled(self, step: Step) -> Step:
+        """The step with its templates tried on the values that are known, and filled if fixed."""
+        self._need(step.needed_fields)
+        names = list(dict.fromkeys(n for _, t in step.templates for n in t.needed_fields))
+        known = [self._assigned.get(name) or () for name in names]
+        try:
+            tried = [
+                step.filled(dict(zip(names, values, strict=True)).__getitem__)
+                for values in islice(product(*known), _MOST_FILLINGS_TRIED)
+            ]
+        except ImproError as error:
+            raise UsageError(str(error)) from error
+        for filled in tried:
+            self._need(filled.needed_fields)
+        step = tried[0] if len(tried) == 1 else step
+        if self._settings.cluster:  # a worker has its own working folder
+            paths = {n: v.absolute() for n, v in step.arguments.items() if isinstance(v, Path)}
+            step = dataclasses.replace(step, arguments={**step.arguments, **paths})
+        return step
+
+    def _reader(self, step: Step) -> Reader:
+        for parameter, _ in step.templates:
+            raise UsageError(f"{parameter.label} can hold only fields that `set` gave before it")
+        reader: Reader = step.operator.call(step.arguments, self._plain_reader.registry)
+        return dataclasses.replace(reader, max_pixels=self._settings.max_pixels)
+
+    def _add(self, stage: Stage) -> None:
+        self._check_files(stage)
+        step, function = stage.step, stage.step.operator.function
+        if function is core_steps.keep:
+            self._kept.add(str(step.arguments["name"]))
+        elif function is core_steps.use and not step.templates:
+            if (name := step.arguments["name"]) not in self._kept:
+                hint = suggest(name, self._kept)
+                raise UsageError(f"no image is kept as '{name}' at this point.{hint}")
+        elif function in (core_steps.set_, core_steps.each):
+            for assignment in step.arguments["field"]:
+                values = None if assignment.needed_fields else assignment.values
+                self._assigned[assignment.name] = values
+        elif isinstance(stage, WholeStream):
+            stage.lasting_fields = tuple(self._assigned)
+            self._kept.clear()
+        self._provide(step)
+        self._stages.append(stage)
+
+    def _check_files(self, stage: Stage) -> None:
+        own = [sink.target for sink in stage.sinks if isinstance(sink, OwnFile)]
+        for target in [*own, *stage.second_images]:
+            is_constant = all(len(self._assigned.get(n) or ()) == 1 for n in target.needed_fields)
+            varies = target.is_folder or not is_constant
+            if target.is_stdout or (varies and isinstance(stage, WholeStream)):
+                raise UsageError(f"'{target}' must name one file")
+        for target in own:
+            if target.is_folder:
+                raise UsageError(f"'{target}' is a folder; name a file")
+        for target in stage.second_images:
+            self._need(target.needed_fields)
+            if target.is_fixed and not os.path.isfile(target.text):
+                hint = suggest(target.text, self._kept)
+                raise UsageError(f"'{target}' is neither a file nor a kept image.{hint}")
+        for sink in stage.sinks:
+            self._need(name for name in sink.target.needed_fields if name != "index")
+            if isinstance(sink, Copier) and any(earlier.sums_up for earlier in self._stages):
+                raise UsageError("generated images have no file to copy: use `write`")
+
+    def _need(self, names: Iterable[str]) -> None:
+        for name in names:
+            if self._fields is not None and name not in (known := [*self._fields, *self._assigned]):
+                raise UsageError(f"no earlier step gives the field '{name}'.{suggest(name, known)}")
+
+    def _provide(self, step: Step) -> None:
+        operator = step.operator
+        if self._fields is None or operator.fields is None:
+            self._fields = None
+            return
+        if operator.takes is Takes.STREAM and operator.gives is Gives.IMAGE:
+            self._fields = [*NAME_FIELDS, *step.by]
+        for name in operator.fields:
+            known = {*self._fields, *self._assigned} - {*NAME_FIELDS, *STACK_FIELDS}
+            taken = sum(other.rstrip("_0123456789") == name for other in known)
+            self._fields += [name, f"{name}_{taken + 1}"] if taken else [name]
+
+    def _look_back(self) -> None:
+        """Tell each stage what follows from those after it."""
+        is_followed = is_measured_later = False
+        for position, stage in reversed(list(enumerate(self._stages))):
+            operator = stage.step.operator
+            stage.is_followed = is_followed
+            is_followed = is_followed or not operator.declared.fields_only
+            is_measured_later = is_measured_later or operator.measures
+            ends_rows = operator.gives not in (Gives.IMAGES, Gives.FRAMES)
+            if isinstance(stage, WholeStream) and ends_rows and not is_measured_later:
+                earlier = self._stages[:position]
+                stage.keeps_rows = any(each.step.operator.measures for each in earlier)
+
+    def _check_standard_streams(self, paths: Sequence[str]) -> None:
+        operators = [stage.step.operator for stage in self._stages]
+        writes = sum(sink.target.is_stdout for stage in self._stages for sink in stage.sinks)
+        prints = any(operator.declared.prints for operator in operators)
+        wants_rows = self._settings.json or self._settings.csv
+        if writes + prints + (wants_rows and any(op.measures for op in operators)) > 1:
+            raise UsageError("standard output takes rows or pictures, not both: write to a file")
+        if self._settings.cluster and (writes or "-" in paths):
+            raise UsageError("a cluster cannot reach standard input or output: use files")

@@ -1,0 +1,67 @@
+"""Taking the run options out of a line, wherever they stand. typer parses them."""
+
+import inspect
+from collections.abc import Sequence
+from functools import cache
+from typing import Annotated, Any
+
+from impro.errors import UsageError
+from impro.parameters import Parameter
+from impro.settings import RUN_OPTIONS, Settings
+from impro.steps import is_default
+
+
+def take_run_options(words: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
+    """The values of the run options among some words, and the other words."""
+    if not any(word.partition("=")[0] in RUN_OPTIONS for word in words):
+        return {}, list(words)  # typer takes a tenth of a short run to import
+    import typer
+
+    try:
+        context = _command().make_context("impro", list(words))
+    except typer.TyperException as error:
+        raise UsageError(str(error)) from error
+    given = ((parameter, context.params[parameter.name]) for parameter in RUN_OPTIONS.values())
+    return {p.name: _value(p, found) for p, found in given if found}, context.args
+
+
+def words_of(settings: Settings) -> list[str]:
+    words = []
+    for label, parameter in RUN_OPTIONS.items():
+        value = getattr(settings, parameter.name)
+        if is_default(parameter, value):
+            continue
+        for each in value if parameter.repeats else [value]:
+            words += [label] if parameter.is_flag else [label, str(each)]
+    return words
+
+
+def _value(parameter: Parameter, found: Any) -> Any:
+    if parameter.repeats:
+        return [parameter.convert(word) for word in found]
+    if (found if parameter.is_flag else len(found)) > 1:
+        raise UsageError(f"{parameter.label} is given twice")
+    return parameter.is_flag or parameter.convert(found[0])
+
+
+@cache
+def _command() -> Any:
+    """A command with an option for each of `Settings`. It counts them, and leaves other words."""
+    import typer
+
+    def declared(parameter: Parameter) -> inspect.Parameter:
+        kind, default = (int, 0) if parameter.is_flag else (list[str] | None, None)
+        annotation = Annotated[kind, typer.Option(parameter.label, count=parameter.is_flag)]  # type: ignore[valid-type]
+        return inspect.Parameter(
+            parameter.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+        )
+
+    def impro() -> None: ...
+
+    options = [declared(parameter) for parameter in RUN_OPTIONS.values()]
+    vars(impro)["__signature__"] = inspect.Signature(options)
+    impro.__annotations__ = {option.name: option.annotation for option in options}
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    leave_the_rest = {"allow_extra_args": True, "ignore_unknown_options": True}
+    app.command(context_settings=leave_the_rest, add_help_option=False)(impro)
+    return typer.main.get_command(app)

@@ -1,0 +1,103 @@
+"""Every step that a line may name."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from impro.errors import ImproError, UsageError, at, suggest
+from impro.operators import Gives, Operator, Takes
+from impro.parameters import Parameter
+from impro.plan import core_steps
+from impro.plan.binding import step_from_words
+from impro.plan.grammar import Phrase
+from impro.registry import Registry
+from impro.steps import Step
+from impro.synopsis import Synopsis, step_name
+
+CORE = "core"
+COMMANDS = ("ops", "formats", "plugins", "new-plugin", "completion")
+CORE_STEPS: dict[str, Callable[..., Any]] = {
+    step_name(function): function
+    for function in (
+        *(core_steps.read, core_steps.write, core_steps.copy, core_steps.keep, core_steps.use),
+        *(core_steps.set_, core_steps.each, core_steps.recipe, core_steps.info),
+    )
+}
+# No signature can say these: each takes the registry, and returns a reader or a sink.
+_FILE_STEPS = {
+    "read": (Takes.NOTHING, Gives.FILES),
+    "write": (Takes.SOURCE, Gives.IMAGES),
+    "copy": (Takes.SOURCE, Gives.IMAGES),
+}
+
+
+class Vocabulary:
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+
+    def step(self, phrase: Phrase) -> Step:
+        """The step that some words mean."""
+        with at(phrase.place):
+            operator = self.operator(phrase.name, all_codecs=False)
+            known = operator.synopsis.options
+            if any(w.startswith("--") and w.partition("=")[0] not in known for w in phrase.words):
+                operator = self.operator(phrase.name)
+            with at(phrase.name), self._hinting(phrase.words):
+                return step_from_words(operator, phrase.words, phrase.place)
+
+    def operator(self, name: str, *, all_codecs: bool = True) -> Operator:
+        """Look a step up. Without ``all_codecs``, other packages' codecs are left unimported."""
+        if name in _FILE_STEPS:
+            own = Synopsis.of(CORE_STEPS[name], skip=1, more=self._codec_options(name, all_codecs))
+            return Operator(CORE_STEPS[name], own, *_FILE_STEPS[name], plugin=CORE)
+        if name in CORE_STEPS:
+            described = Operator.of(CORE_STEPS[name])
+            return dataclasses.replace(described, plugin=CORE, is_recorded=False)
+        operator = self.registry.operator(name)
+        if operator is None:
+            raise self._unknown(name)
+        return operator
+
+    def names(self, *, installed: bool = True) -> list[str]:
+        tiers = islice(self.registry.tiers("operators"), 3 if installed else 2)
+        offered = (name for tier in tiers for plugin in tier for name in plugin.functions)
+        return list(dict.fromkeys([*CORE_STEPS, *offered]))
+
+    def operators(self) -> Iterator[Operator]:
+        """Every step that works; `impro plugins` tells about the others."""
+        for name in self.names():
+            try:
+                yield self.operator(name)
+            except ImproError:
+                continue
+
+    def _codec_options(self, step: str, all_codecs: bool) -> Iterator[Parameter]:
+        if step in ("read", "write"):
+            for tier in islice(self.registry.tiers("codecs"), 3 if all_codecs else 2):
+                for codec in (codec for plugin in tier for codec in plugin.codecs):
+                    yield from codec.read_options if step == "read" else codec.write_options
+
+    @contextmanager
+    def _hinting(self, words: Sequence[str]) -> Iterator[None]:
+        try:
+            yield
+        except UsageError as error:
+            steps = self.names(installed=False)
+            for before, word in zip(["", *words], words, strict=False):
+                if word in steps and not before.startswith("--") and not os.path.lexists(word):
+                    raise UsageError(f"{error}. Is a `then` missing before '{word}'?") from error
+            raise
+
+    def _unknown(self, name: str) -> UsageError:
+        if name in COMMANDS:
+            return UsageError(f"`{name}` is a command of its own: run `impro {name}`")
+        if "." in name or "/" in name:
+            return UsageError(f"'{name}' is no step. To read it: `impro read {name} then info`")
+        hint = suggest(name, [*self.names(), *COMMANDS]) or " `impro ops` lists them."
+        for plugin in self.registry.plugins("operators"):
+            if plugin.failure:
+                hint += f" The plugin {plugin} failed to load: {plugin.failure}."
+        return UsageError(f"there is no step '{name}'.{hint}")

@@ -1,0 +1,1 @@
+"""Evaluating one source, and scheduling many."""

@@ -1,0 +1,45 @@
+"""Results that must wait, in bounded memory however many they are."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+_IN_MEMORY = 4096
+
+
+class Backlog(Generic[T]):
+    """A queue whose older part lies in a nameless file."""
+
+    def __init__(self, items: Iterable[T] = ()) -> None:
+        self._newest = list(items)
+        self._file: IO[bytes] | None = None
+
+    def append(self, item: T) -> None:
+        self._newest.append(item)
+        if len(self._newest) >= _IN_MEMORY:
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            pickle.dump(self._newest, self._file)
+            self._newest = []
+
+    def drain(self) -> Iterator[T]:
+        if self._file:
+            end = self._file.tell()
+            self._file.seek(0)
+            while self._file.tell() < end:
+                yield from pickle.load(self._file)
+            self._file.close()
+        newest, self._newest, self._file = self._newest, [], None
+        yield from newest
+
+    def __bool__(self) -> bool:
+        return bool(self._newest or self._file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Backlog, (list(self.drain()),)
+
+    def __del__(self) -> None:
+        if self._file:
+            self._file.close()

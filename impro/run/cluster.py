@@ -1,0 +1,94 @@
+"""Running tasks on a Dask cluster whose workers share this machine's files."""
+
+import logging
+import pickle
+import warnings
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import ExitStack
+from functools import lru_cache, partial
+from typing import Any
+
+from impro.cores import libraries_limited_to
+from impro.errors import ImproError, UsageError, placed
+from impro.run.scheduler import Pool, in_order
+from impro.run.tasks import Parcel, Task, Unit
+
+_CONNECT_SECONDS = 4
+_BATCH_SECONDS = 0.2  # Dask spends about a millisecond on each submission
+_WORKER_LIFETIME = ExitStack()
+
+
+class Cluster(Executor):
+    """A connection to a scheduler. Workers only stage files, so Dask may repeat a task freely."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise UsageError("--cluster needs Dask: install IMPRO's extra `cluster`") from error
+        for name in ("distributed", "distributed.client"):  # it reports what it mends by itself
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", "Sending large graph")
+        self._address = address
+        try:
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise UsageError(f"no Dask scheduler answers at {address}") from error
+        try:
+            self._client.wait_for_workers(1, timeout=2 * _CONNECT_SECONDS)
+        except TimeoutError as error:
+            self.close()
+            raise UsageError(f"the Dask scheduler at {address} has no workers") from error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def map(self, task: Task, units: Iterable[Unit]) -> Generator[Parcel, None, None]:  # type: ignore[override]
+        try:
+            pickled = _dumps(task)
+        except (pickle.PicklingError, TypeError) as error:
+            raise placed(UsageError(f"a step cannot be sent to the cluster: {error}")) from error
+        # Sent once. Submitted, not scattered: the scheduler can then restore it when a worker dies.
+        sent: Any = self._client.submit(bytes, pickled)
+        pool = Pool(self, sum(self._client.nthreads().values()), _BATCH_SECONDS)
+        yield from in_order(pool, sent, units, Parcel.discard)
+
+    def submit(self, work: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future[Any]:
+        task, batch, width = arguments
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()  # it may be staging files, so it is always awaited
+        remote = self._client.submit(_remotely, work, task, _dumps(batch), width, pure=False)
+        remote.add_done_callback(partial(self._settle, future, [unit.file for unit in batch]))
+        return future
+
+    def _settle(self, future: Future[Any], files: list[str], remote: Any) -> None:
+        from distributed import KilledWorker
+
+        try:
+            future.set_result(pickle.loads(remote.result()))
+        except KilledWorker:
+            cause = ImproError("the workers that took it died")
+            future.set_result(([Parcel.failed(file, cause) for file in files], _BATCH_SECONDS))
+        except (Exception, CancelledError) as error:
+            future.set_exception(placed(error, f"cluster {self._address}"))
+
+
+def _dumps(value: object) -> bytes:
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(value))
+
+
+@lru_cache(maxsize=4)
+def _task(pickled: bytes) -> Task:
+    task: Task = pickle.loads(pickled)
+    _WORKER_LIFETIME.close()
+    _WORKER_LIFETIME.enter_context(libraries_limited_to(1))  # Dask's own threads fill the cores
+    return task
+
+
+def _remotely(work: Callable[..., Any], task: bytes, batch: bytes, width: int) -> bytes:
+    return _dumps(work(_task(task), pickle.loads(batch), width))

@@ -1,0 +1,206 @@
+"""One run of a pipeline: tasks on each source, and whole-stream stages between them."""
+
+import logging
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import chain, groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from impro.cores import granting, later_libraries_limited_to, libraries_limited_to, threads
+from impro.errors import ImproError, UsageError
+from impro.files.ledger import Ledger
+from impro.files.listing import Input, list_inputs
+from impro.files.reading import Reader
+from impro.files.staging import Existing, Staging
+from impro.frames import drained
+from impro.image import Image
+from impro.notes import Notes, listening, note
+from impro.operators import Takes
+from impro.run import forecast
+from impro.run.executors import Machine
+from impro.run.stages import SourceStage, Stage
+from impro.run.streams import WholeStream
+from impro.run.tasks import Parcel, Task, Unit, row_of
+from impro.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas
+
+    from impro.run.cluster import Cluster
+
+
+class Result(NamedTuple):
+    """An image that left a pipeline, with its row; a row alone; or a failure."""
+
+    image: Image | None = None
+    row: dict[str, Any] | None = None
+    error: ImproError | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked pipeline, with the paths that it reads or the parcels that it starts from."""
+
+    reader: Reader
+    stages: Sequence[Stage]
+    paths: Sequence[str] = ()
+    parcels: Iterable[Parcel] = ()
+
+
+class Run(Iterator[Result]):
+    """An iterator of results. A failed file is a result; a wrong or unsafe line raises.
+
+    Attributes:
+        notes: What the user should know, complete once the run has ended.
+        written: How many files have been written.
+        on_progress: Called with the number of inputs done and their total.
+        on_dry_run: Called with each thing that a dry run would do.
+    """
+
+    def __init__(self, plan: Plan, settings: Settings, returns_images: bool) -> None:
+        self.notes = Notes()
+        self.on_progress: Callable[[int, int], None] = lambda done, total: None
+        self.on_dry_run: Callable[[str], None] = self.notes.add
+        self._plan, self._settings, self._returns_images = plan, settings, returns_images
+        self._jobs = settings.jobs or threads()
+        self._inputs: list[Input] = []
+        self._staging = Staging(settings.dry_run)
+        self._ledger = Ledger(self._staging, self._protected_paths())
+        self._tabled: list[Result] = []
+        self._results = self._all_results()
+
+    def __next__(self) -> Result:
+        with listening(self.notes.add), granting(self._jobs):
+            return next(self._results)
+
+    def close(self) -> None:
+        """Stop early, and remove what is not finished."""
+        self._results.close()
+
+    @property
+    def written(self) -> int:
+        return self._ledger.written
+
+    def table(self, *, skip_failed: bool = False) -> "pandas.DataFrame":
+        """Finish the run, and give its rows. Notes go to the logger ``impro``.
+
+        If files failed it raises, once the others are done. Asked again with ``skip_failed``,
+        it gives their rows without running again.
+        """
+        import pandas
+
+        self._returns_images = False
+        self._tabled += (result._replace(image=None) for result in self)
+        errors = [str(result.error) for result in self._tabled if result.error]
+        if errors and not skip_failed:
+            advice = f"{len(errors)} failed; table(skip_failed=True) gives the other rows"
+            raise ImproError("\n".join([f"{advice}:", *errors[:20]]))
+        for text in chain(self.notes, errors):
+            logging.getLogger("impro").warning(text)
+        return pandas.DataFrame([result.row for result in self._tabled if result.row])
+
+    def _all_results(self) -> Generator[Result, None, None]:
+        with ExitStack() as cleanup:
+            units = self._inputs_left(cleanup)
+            units = chain(units, self._plan.parcels) if self._plan.parcels else units
+            for parcel in self._through_stages(units, self._workers(cleanup), cleanup):
+                if parcel.error:
+                    yield Result(error=parcel.error)
+                for row in parcel.rows.drain():
+                    yield Result(row=row)
+                for image in drained(parcel.images):
+                    yield Result(image if image.origin.file else None, row_of(image))
+        if skipped := self._ledger.skipped:
+            note(f"skipped {skipped} existing file{'s' * (skipped > 1)}")
+
+    def _inputs_left(self, cleanup: ExitStack) -> Iterable[Unit]:
+        """List the inputs, refuse what is unsafe, and leave out what is done already."""
+        paths, stages = self._plan.paths, self._plan.stages
+        self._inputs = list_inputs(paths, self._plan.reader.registry, cleanup) if paths else []
+        resumes = any(sink.existing is Existing.SKIP for stage in stages for sink in stage.sinks)
+        inputs = forecast.without_earlier_results(self._inputs, paths, stages)
+        self._ledger.foresee(lambda: forecast.foreseen(inputs, stages))
+        left = []
+        for source in inputs:
+            if resumes and (finished := forecast.finished(source, stages)):
+                self._ledger.commit(finished)
+            else:
+                left.append(source)
+        if not self._settings.dry_run:
+            cleanup.callback(self._staging.clear, leftovers=resumes)
+        return left
+
+    def _workers(self, cleanup: ExitStack) -> "Machine | Cluster":
+        if self._settings.jobs:
+            cleanup.enter_context(libraries_limited_to(self._jobs))
+            cleanup.enter_context(later_libraries_limited_to(self._jobs))
+        if self._settings.cluster:
+            from impro.run.cluster import Cluster
+
+            return cleanup.enter_context(closing(Cluster(self._settings.cluster)))
+        return cleanup.enter_context(closing(Machine(self._jobs)))
+
+    def _through_stages(
+        self, units: Iterable[Unit], workers: "Machine | Cluster", cleanup: ExitStack
+    ) -> Iterator[Parcel]:
+        """The stages up to each whole-stream one form a task, whose results feed that stage."""
+        stages: list[SourceStage] = []
+        sorted_by = self._inputs_sorted_by()
+
+        def tasks_done(returns_images: bool) -> Iterator[Parcel]:
+            task = Task(self._plan.reader, tuple(stages), self._staging, returns_images)
+            has_work = stages or (isinstance(units, list) and units)
+            parcels = (workers if has_work else Machine(1)).map(task, units)
+            total = len(units) if isinstance(units, list) else 0
+            return self._committed(cleanup.enter_context(closing(parcels)), total)
+
+        for stage in self._plan.stages:
+            if isinstance(stage, SourceStage):
+                stages.append(stage)
+                continue
+            assert isinstance(stage, WholeStream)
+            operator = stage.step.operator
+            if self._settings.dry_run and (operator.takes is Takes.STREAM or operator.ends_images):
+                return self._described(stage, tasks_done(returns_images=True))
+            units = stage.apply(tasks_done(returns_images=True), self._staging, sorted_by)
+            stages, sorted_by = [], [name for name in sorted_by if name in stage.step.by]
+        return tasks_done(self._returns_images)
+
+    def _committed(self, parcels: Iterable[Parcel], total: int) -> Iterator[Parcel]:
+        """Give each parcel's files their names, in order, and take its notes."""
+        for done, parcel in enumerate(parcels, start=1):
+            try:
+                for output in self._ledger.commit(parcel.outputs, is_partial=parcel.is_partial):
+                    if self._settings.dry_run:
+                        self.on_dry_run(f"would write {output.shown}")
+            except ImproError as error:
+                parcel = Parcel.failed(parcel.file, error)
+            if isinstance(parcel.error, UsageError):
+                raise parcel.error
+            for text in parcel.notes:
+                self.notes.add(text, parcel.file)
+            yield parcel
+            if total:
+                self.on_progress(done, total)
+
+    def _described(self, stage: WholeStream, parcels: Iterator[Parcel]) -> Iterator[Parcel]:
+        yield from stage.describe(parcels, self.on_dry_run)
+        for later in self._plan.stages[self._plan.stages.index(stage) :]:
+            for sink in later.sinks:
+                self.on_dry_run(f"would write {sink.target}")
+
+    def _inputs_sorted_by(self) -> list[str]:
+        """The fields whose values each come in one unbroken run."""
+        runs = [name for name, _ in groupby(source.folder.relative for source in self._inputs)]
+        if self._plan.parcels:
+            return []
+        return ["file", "dir"] if len(runs) == len(set(runs)) else ["file"]
+
+    def _protected_paths(self) -> Iterator[str]:
+        """The files that are read: the inputs, and the second images that steps name."""
+        seconds = [target for stage in self._plan.stages for target in stage.second_images]
+        yield from (target.text for target in seconds if target.is_fixed)
+        for origin in (source.origin for source in self._inputs):
+            yield str(origin.path)
+            yield from filter(None, (target.predict(origin, origin.suffix) for target in seconds))

@@ -1,0 +1,218 @@
+"""Stages: steps made ready for one run. These kinds work on the images of one source."""
+
+import dataclasses
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from impro.arguments import OutputFile
+from impro.errors import ImproError
+from impro.files.listing import single_input
+from impro.files.reading import Reader
+from impro.files.staging import Existing, Output, Staging
+from impro.files.targets import Target
+from impro.files.writing import OwnFile, Sink
+from impro.frames import Frames, drained, gathered
+from impro.image import Image
+from impro.lazy import by_strips
+from impro.memory import Spool
+from impro.operators import Gives, Takes
+from impro.rows import Scope
+from impro.steps import Step
+
+LOADED_BYTES = 80 << 20  # up to this, the images of a source may be in memory together
+
+
+@dataclass
+class Work:
+    """What the stages share while they work on one source."""
+
+    staging: Staging
+    outputs: list[Output] = field(default_factory=list)
+    returns_images: bool = False
+    spool: Spool = field(default_factory=Spool)
+    opened: dict[str, Sequence[Image]] = field(default_factory=dict)
+
+
+class Stage:
+    """A step, with what the engine needs to supply its second images and its files.
+
+    Attributes:
+        sinks: Where it writes.
+        is_followed: Whether a later step may look at its images.
+    """
+
+    def __init__(self, step: Step, reader: Reader, kept: Collection[str]) -> None:
+        self.step, self.is_followed = step, False
+        self._reader, self._folder = reader, os.getcwd()
+        self._loaded: dict[str, Sequence[Image]] = {}
+        own = [text for kind, text in step.deferred.values() if kind is OutputFile]
+        seconds = [text for kind, text in step.deferred.values() if kind is Image]
+        self._targets = {text: Target.parse(text) for text in seconds if text not in kept}
+        existing = Existing.OVERWRITE if step.arguments.get("overwrite") else Existing.REFUSE
+        self._own_files = {text: OwnFile(Target.parse(text), existing) for text in own}
+        self.sinks: list[Sink] = list(self._own_files.values())
+
+    @property
+    def second_images(self) -> list[Target]:
+        return list(self._targets.values())
+
+    @property
+    def is_one_for_one(self) -> bool:
+        """Whether each source certainly reaches the next stage, with the images that it had."""
+        operator = self.step.operator
+        return operator.takes is Takes.IMAGE and operator.gives not in (Gives.IMAGES, Gives.FRAMES)
+
+    @property
+    def sums_up(self) -> bool:
+        """Whether its images belong to no source file."""
+        return False
+
+    def _scope(self, work: Work, file: str, is_reused: bool = False) -> Scope:
+        operator = self.step.operator
+        return Scope(work.spool, file, operator.name, plugin=operator.plugin, is_reused=is_reused)
+
+    def _supplied(self, step: Step, image: Image, frames: Frames, work: Work) -> Mapping[str, Any]:
+        """The arguments for an image, with second images opened and output files staged."""
+        if not step.deferred:
+            return step.arguments
+        arguments = dict(step.arguments)
+        for name, (kind, text) in step.deferred.items():
+            if kind is Frames:
+                arguments[name] = frames
+            elif kind is OutputFile:
+                output = self._own_files[text].reserved(image, work.staging)
+                work.outputs.append(output)
+                arguments[name] = OutputFile(
+                    Path(output.temporary or os.devnull), Path(output.path)
+                )
+            else:
+                arguments[name] = image.kept.get(text) or self._second_image(text, image, work)
+        return arguments
+
+    def _second_image(self, text: str, image: Image, work: Work) -> Image:
+        """A file's only frame, or that of the same number as the image."""
+        target = self._targets.get(text) or Target.parse(text, self._folder)
+        shown = target.path(image.origin, image.origin.suffix, image.field)
+        frames = self._loaded.get(shown) or work.opened.get(shown)
+        if frames is None:
+            source = single_input(os.path.join(target.base, shown), self._reader.registry)
+            places = (image.origin.file, self.step.operator.name, shown)
+            frames = self._reader.frames(source, work.spool, places=places)
+            first = frames[0]
+            if len(frames) == 1:
+                frames = [first.hold() if image.origin.frames > 1 else first]
+            work.opened[shown] = frames
+            is_for_all = text in self._targets and target.is_fixed
+            if is_for_all and first.nbytes * len(frames) <= LOADED_BYTES:
+                frames = self._loaded[shown] = list(map(Image.loaded, frames))
+        if len(frames) not in (1, image.origin.frames):
+            raise ImproError(f"{shown} has {len(frames)} frames, which do not match this file's")
+        return frames[image.frame if len(frames) > 1 else 0]
+
+
+class SourceStage(Stage):
+    """A stage that needs only one source, and so runs within a task."""
+
+    def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
+        raise NotImplementedError
+
+    def _is_reused(self, image: Image, work: Work) -> bool:
+        is_loaded_later = image.nbytes * image.origin.frames <= LOADED_BYTES
+        return self.is_followed or (work.returns_images and is_loaded_later)
+
+
+class EachImage(SourceStage):
+    """Applies an operator to the images one by one, as they are asked for."""
+
+    def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
+        frames = Frames()
+        if any(value.type is Frames for value in self.step.deferred.values()):
+            frames += gathered(images, work.spool)
+        for image in frames or images:
+            scope = self._scope(work, image.origin.file, self._is_reused(image, work))
+            results = self._results(image, frames, work)
+            while result := scope.call(next, results, None):
+                yield result
+
+    def _results(self, image: Image, frames: Frames, work: Work) -> Iterator[Image]:
+        step = self.step.filled(image.field)
+        arguments = self._supplied(step, image, frames, work)
+        products = step.operator.products(_called(step, arguments, image))
+        if step.operator.gives in (Gives.IMAGES, Gives.FRAMES):
+            ahead = list(islice(products, 2))
+            if len(ahead) == 2 and not any(made and made.is_loaded for made, _ in ahead):
+                image.hold()  # each of them will read it
+            products = chain(iter(ahead), products)
+        for made, fields in products:
+            result = image if made is None else _recorded(step, image, made)
+            yield result.with_fields(fields) if fields else result
+
+
+class Store(SourceStage):
+    """``write`` and ``copy``, which see all the images of a source before they name a file."""
+
+    def __init__(self, step: Step, reader: Reader, kept: Collection[str]) -> None:
+        super().__init__(step, reader, kept)
+        unfilled = dict.fromkeys(parameter.name for parameter, _ in step.templates)
+        self.sinks = [step.operator.call({**step.arguments, **unfilled}, reader.registry)]
+
+    @property
+    def is_one_for_one(self) -> bool:
+        return not self.step.templates
+
+    def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
+        if waiting := gathered(images, work.spool):
+            Scope(work.spool, waiting[0].origin.file, plugin="core").call(
+                self._store, waiting, work
+            )
+        yield from drained(waiting)
+
+    def _store(self, images: Sequence[Image], work: Work) -> None:
+        by_options: dict[tuple[str, ...], dict[int, Image]] = {}
+        for index, image in enumerate(images):
+            numbered = by_options.setdefault(self.step.filling(image.field), {})
+            numbered[index] = image.hold() if self._is_reused(image, work) else image
+        for numbered in by_options.values():
+            step = self.step.filled(next(iter(numbered.values())).field)
+            for output in self._sink(step).outputs(numbered, work.staging):
+                work.outputs.append(output)  # one by one, so that a failure can discard them
+
+    def _sink(self, step: Step) -> Sink:
+        if step is self.step:
+            return self.sinks[0]
+        sink: Sink = step.operator.call(step.arguments, self._reader.registry)
+        return dataclasses.replace(sink, target=self.sinks[0].target)
+
+
+def _called(step: Step, arguments: Mapping[str, Any], image: Image) -> Any:
+    """What the function returns. With a reach, that is an image whose strips will call it."""
+    operator = step.operator
+    reach = operator.reach(arguments)
+    if reach is None or any(value.type is not Image for value in step.deferred.values()):
+        return operator.call(arguments, image)
+    others = {name: value for name, value in arguments.items() if isinstance(value, Image)}
+
+    def on_strip(strip: Image, *other_strips: Image) -> Image:
+        cut = dict(zip(others, other_strips, strict=True))
+        ((result, _),) = operator.products(operator.call({**arguments, **cut}, strip))
+        assert result
+        return result
+
+    return by_strips(on_strip, image, *others.values(), reach=reach)
+
+
+def _recorded(step: Step, before: Image, after: Image) -> Image:
+    """A step's result, as the next picture in the history of the one that it was given."""
+    only_selects = step.operator.gives is not Gives.IMAGE and after.samples is before.samples
+    if only_selects or not step.operator.is_recorded:
+        return after
+    if after.origin != before.origin:  # made with Image(array), or from a second image
+        after = after.replace(fields={**before.fields, **after.fields})
+    if after.metadata.reduction != 1:
+        after = after.with_metadata(reduction=1)
+    steps = (*before.steps, step.history)
+    return after.replace(origin=before.origin, frame=before.frame, steps=steps, kept=before.kept)

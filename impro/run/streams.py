@@ -1,0 +1,218 @@
+"""Stages that see the whole stream, and those that start one. They run in the main process."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby
+from typing import Any
+from weakref import WeakValueDictionary
+
+from impro.errors import ImproError, UsageError
+from impro.files.staging import Staging
+from impro.frames import Frames, drained, gathered
+from impro.image import Image
+from impro.lazy import parked
+from impro.memory import Spool
+from impro.metadata import Origin, safe_name
+from impro.operators import Gives, Takes
+from impro.run.backlog import Backlog
+from impro.run.stages import Stage, Work
+from impro.run.tasks import Parcel, row_of
+from impro.steps import Step
+
+# A row alone travels on a picture that has no name, so that `where` and `set` see no difference.
+NO_PICTURE = Image([[0]])
+
+
+class Inflow:
+    """The images that reach a stage. Failures and rows that came with them wait to pass it."""
+
+    def __init__(self, parcels: Iterable[Parcel], keeps_rows: bool) -> None:
+        self._parcels, self._keeps_rows = parcels, keeps_rows
+        self.passing: Backlog[Parcel] = Backlog()
+        self.has_failed = False
+
+    def __iter__(self) -> Iterator[Image]:
+        for parcel in self._parcels:
+            rows = [row_of(image) for image in parcel.images if self._keeps_rows]
+            for row in rows:
+                parcel.rows.append(row)
+            if parcel.error or parcel.rows:
+                self.let_pass(Parcel(parcel.file, rows=parcel.rows, error=parcel.error))
+            yield from drained(parcel.images)
+
+    def let_pass(self, parcel: Parcel) -> None:
+        self.has_failed = self.has_failed or parcel.error is not None
+        self.passing.append(parcel)
+
+
+class WholeStream(Stage):
+    """Applies an operator to each group of the stream. A source has a group for each row.
+
+    Attributes:
+        keeps_rows: Whether the rows measured before it would otherwise be lost.
+        lasting_fields: Those that an image made from many keeps, if all agree on them.
+    """
+
+    keeps_rows = False
+    lasting_fields: tuple[str, ...] = ()
+
+    @property
+    def sums_up(self) -> bool:
+        operator = self.step.operator
+        makes_one = operator.gives in (Gives.IMAGE, Gives.FRAMES) and "file" not in self.step.by
+        return operator.takes is Takes.NOTHING or makes_one
+
+    def apply(
+        self, parcels: Iterable[Parcel], staging: Staging, sorted_by: Iterable[str]
+    ) -> Iterator[Parcel]:
+        """A parcel for each origin among the results. ``sorted_by`` tells how images arrive."""
+        inflow, spool = Inflow(parcels, self.keeps_rows), Spool()
+        results = self._all_results(inflow, staging, set(sorted_by))
+        for _, same in groupby(results, lambda result: (result[0], result[1].origin)):
+            images = self._as_frames(gathered((image for _, image in same), spool))
+            yield from inflow.passing.drain()
+            yield Parcel(images[0].origin.file, images, is_partial=inflow.has_failed)
+        yield from inflow.passing.drain()
+
+    def describe(self, parcels: Iterable[Parcel], say: Callable[[str], None]) -> Iterator[Parcel]:
+        """In a dry run, only count the images: the step might change files by itself."""
+        inflow = Inflow(parcels, self.keeps_rows)
+        count = sum(1 for _ in inflow)
+        on_images = f" on {count} images" if self.step.operator.takes is Takes.STREAM else ""
+        say(f"would run {self.step.operator.name}{on_images}")
+        yield from inflow.passing.drain()
+
+    def _all_results(
+        self, inflow: Inflow, staging: Staging, sorted_by: set[str]
+    ) -> Iterator[tuple[int, Image]]:
+        """Each image that the step gives, with a number that tells its sequences apart."""
+        operator, count = self.step.operator, 0
+        try:
+            for count, members in enumerate(self._groups(iter(inflow), sorted_by), start=1):
+                sequence = count if operator.gives is Gives.FRAMES else 0
+                for image in self._results(_Group(self, members), inflow, Work(staging)):
+                    yield sequence, image
+        except UsageError as error:
+            inflow.let_pass(Parcel.failed("", error))
+            return
+        if not count and operator.gives is not Gives.IMAGES:
+            inflow.let_pass(Parcel.failed(operator.name, ImproError("no image reaches this step")))
+
+    def _groups(self, images: Iterator[Image], sorted_by: set[str]) -> Iterator[Iterator[Image]]:
+        """The non-empty groups. Images wait only while more of their group may still come."""
+        if self.step.operator.takes is Takes.NOTHING:
+            yield from (iter([row]) for row in images)
+            return
+        by = self.step.by
+        outer = [name for name in by if name in sorted_by]
+        for _, run in groupby(images, lambda image: _values(image, outer)):
+            if len(outer) == len(by):
+                yield run
+                continue
+            groups: dict[tuple[Any, ...], deque[Image]] = {}
+            spool = Spool()
+            for image in run:
+                groups.setdefault(_values(image, by), deque()).append(parked(image, spool))
+            yield from map(drained, groups.values())
+
+    def _results(self, group: "_Group", inflow: Inflow, work: Work) -> Iterator[Image]:
+        """A group's images. Its rows, its own files or its failure pass by, once it has ended."""
+        parcel, scope = Parcel(group.label, outputs=work.outputs), self._scope(work, group.label)
+        products = self._products(group, work)
+        try:
+            while product := scope.call(next, products, None):
+                if product.origin.file:
+                    yield product
+                else:
+                    parcel.images.append(product)
+        except ImproError as error:
+            parcel.discard()
+            if isinstance(error, UsageError):
+                raise
+            parcel = Parcel.failed(group.label, error)
+        if parcel.images or parcel.outputs or parcel.error:
+            parcel.is_partial = inflow.has_failed
+            inflow.let_pass(parcel)
+
+    def _products(self, group: "_Group", work: Work) -> Iterator[Image]:
+        step, operator = self.step.filled(group.header.field), self.step.operator
+        members: Iterable[Image] = group.members()
+        if operator.gives is Gives.FRAMES:  # it will keep them all
+            members = drained(gathered(members, work.spool))
+        subject = [] if operator.takes is Takes.NOTHING else [operator.subject(members)]
+        returned = operator.call(self._supplied(step, group.header, Frames(), work), *subject)
+        count = len(returned) if operator.gives is Gives.FRAMES else 1
+        for index, (image, fields) in enumerate(operator.products(returned)):
+            if image is None:
+                yield NO_PICTURE.replace(fields=group.row_fields() | fields)
+            else:
+                yield group.adopted(step, image, index, count).with_fields(fields)
+        deque(members, maxlen=0)  # the earlier steps must finish even if it stopped short
+
+    def _as_frames(self, images: deque[Image]) -> deque[Image]:
+        """What the groups of one file came to are its frames from now on."""
+        if "file" not in self.step.by or self.step.operator.gives is not Gives.IMAGE:
+            return images
+        origin = images[0].origin._replace(frames=len(images))
+        return deque(image.replace(origin=origin, frame=n) for n, image in enumerate(images))
+
+
+class _Group:
+    """The images that one call sees, and what its results take over from them."""
+
+    def __init__(self, stage: WholeStream, members: Iterator[Image]) -> None:
+        first = next(members)
+        self._members = chain(iter([first]), members)
+        self._is_source = stage.step.operator.takes is Takes.NOTHING
+        self._key = dict(zip(stage.step.by, _values(first, stage.step.by), strict=True))
+        self._lasting = {n: first.fields[n] for n in stage.lasting_fields if n in first.fields}
+        self._filling = [n for _, template in stage.step.templates for n in template.needed_fields]
+        self._seen: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        self.header = first.replace(samples=NO_PICTURE.samples)
+        self.label = ", ".join(f"{name} {value}" for name, value in self._key.items())
+
+    def members(self) -> Iterator[Image]:
+        for image in self._members:
+            for name in self._filling:
+                if image.field(name) != self.header.field(name):
+                    raise ImproError(f"{{{name}}} must be the same for all the images of a group")
+            self._lasting = {n: v for n, v in self._lasting.items() if image.fields.get(n) == v}
+            self._seen[id(image.samples)] = image.samples
+            yield image
+
+    def row_fields(self) -> dict[str, Any]:
+        return dict(self.header.fields) if self._is_source else {}
+
+    def adopted(self, step: Step, image: Image, index: int, count: int) -> Image:
+        """A result with its name, its fields and its history."""
+        operator = step.operator
+        if operator.gives is Gives.IMAGES:
+            image = image if image.origin.stem else image.with_name(f"{operator.name}-{index}")
+        elif not (self._is_source and image.origin.stem):
+            image = image.replace(origin=self._origin(operator.name, count), frame=index)
+        if self._is_source:
+            return image.replace(fields=self.header.fields).with_fields(image.fields)
+        if operator.gives is Gives.IMAGES and id(image.samples) in self._seen:
+            return image  # it only selects
+        if operator.gives is Gives.IMAGE:  # made from many, it has only what they share
+            own = {n: v for n, v in image.fields.items() if n in (operator.declared.fields or ())}
+            image = image.replace(fields=self._lasting | self._named_key() | own)
+        return image.replace(steps=(*image.steps, step.history))
+
+    def _origin(self, step: str, frames: int) -> Origin:
+        first = self.header.origin
+        if "file" in self._key:
+            return first._replace(frames=frames)
+        folder = self._key.get("dir", "")
+        values = self._named_key().values()
+        stem = safe_name("-".join(map(str, values))) if values else step
+        file = f"{folder}/{stem}".lstrip("/")
+        return Origin(file, None, folder, stem, "", first.format, frames, frames)
+
+    def _named_key(self) -> dict[str, Any]:
+        return {name: value for name, value in self._key.items() if name not in ("file", "dir")}
+
+
+def _values(image: Image, names: Iterable[str]) -> tuple[Any, ...]:
+    values = (image.field(name) for name in names)
+    return tuple(tuple(value) if isinstance(value, list) else value for value in values)

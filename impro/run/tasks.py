@@ -1,0 +1,128 @@
+"""A task: one source through a run of stages, on whichever thread or machine."""
+
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self, TypeAlias
+
+from impro.arguments import Size
+from impro.cores import granting
+from impro.errors import ImproError, placed
+from impro.files.listing import Input
+from impro.files.reading import Reader
+from impro.files.staging import Output, Staging, discard
+from impro.frames import drained, gathered
+from impro.image import Image
+from impro.memory import shared_by
+from impro.notes import listening
+from impro.run.backlog import Backlog
+from impro.run.stages import LOADED_BYTES, SourceStage, Work
+
+
+@dataclass
+class Parcel:
+    """All that one source has come to: images or their rows, and staged files; or an error.
+
+    Attributes:
+        is_partial: Whether it sums up a stream in which an input failed.
+    """
+
+    file: str = ""
+    images: deque[Image] = field(default_factory=deque)
+    rows: Backlog[dict[str, Any]] = field(default_factory=Backlog)
+    outputs: list[Output] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)
+    error: ImproError | None = None
+    is_partial: bool = False
+
+    @classmethod
+    def failed(cls, file: str, error: BaseException) -> Self:
+        """With an error that names the file, holds on to no pixels, and can leave a worker."""
+        cause = placed(error, file)
+        bare = type(cause)(str(cause))
+        bare.is_placed = True
+        bare.trace = cause.trace or "".join(traceback.format_exception(error))
+        return cls(file, error=bare)
+
+    def discard(self) -> None:
+        for output in self.outputs:
+            discard(output.temporary)
+
+
+Unit: TypeAlias = Input | Parcel
+
+
+@dataclass(frozen=True)
+class Task:
+    """Decodes, applies the stages and stages the outputs, so pixels stay where they were read.
+
+    Attributes:
+        reader: First, because unpickling its registry imports the plugins that the stages name.
+        sharers: How many such tasks run at once.
+        threads: How many threads each may use.
+    """
+
+    reader: Reader
+    stages: tuple[SourceStage, ...]
+    staging: Staging
+    returns_images: bool
+    sharers: int = 1
+    threads: int = 1
+
+    def __call__(self, unit: Unit) -> Parcel:
+        if isinstance(unit, Parcel) and not unit.images:
+            return unit
+        parcel = unit if isinstance(unit, Parcel) else Parcel(unit.file)
+        work = Work(self.staging, parcel.outputs, self.returns_images)
+        try:
+            with (
+                listening(parcel.notes.setdefault),
+                shared_by(self.sharers),
+                granting(self.threads),
+            ):
+                images = self._images(unit, work)
+                for stage in self.stages:
+                    images = stage.apply(images, work)
+                if self.returns_images:
+                    parcel.images = _handed_on(images, work)
+                else:
+                    for image in images:
+                        parcel.rows.append(row_of(image))
+        except Exception as error:
+            parcel.discard()
+            return Parcel.failed(parcel.file, error)
+        return parcel
+
+    def _images(self, unit: Unit, work: Work) -> Iterator[Image]:
+        if isinstance(unit, Parcel):
+            return drained(unit.images)
+        return iter(self.reader.frames(unit, work.spool, self._needed_size()))
+
+    def _needed_size(self) -> Callable[[Size], Size | None] | None:
+        """What the first step that looks at the picture shrinks it to, if that is known."""
+        for step in (stage.step for stage in self.stages):
+            declared = step.operator.declared
+            if declared.needed_size and not step.templates:
+                return partial(step.operator.needed_size, step.arguments)
+            if not declared.fields_only:
+                break
+        return None
+
+
+def row_of(image: Image) -> dict[str, Any]:
+    origin = image.origin
+    row: dict[str, Any] = {"file": origin.file} if origin.file else {}
+    if origin.frames > 1 or origin.stored_frames > 1:
+        row["frame"] = image.frame
+    row.update(image.fields)
+    return row
+
+
+def _handed_on(images: Iterable[Image], work: Work) -> deque[Image]:
+    """The images for the next reader: computed here, in parallel, unless they are too large."""
+    waiting = gathered((image.replace(kept={}) for image in images), work.spool)
+    if sum({id(image.samples): image.nbytes for image in waiting}.values()) > LOADED_BYTES:
+        return waiting
+    return deque(map(Image.loaded, waiting))

@@ -1,0 +1,50 @@
+"""Words that hold ``{field}``."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from impro.errors import ImproError
+
+Field: TypeAlias = Callable[[str], Any]
+
+PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)(?::([^{}/]*))?\}")
+
+
+@dataclass(frozen=True)
+class Template:
+    """Text in which ``{name}`` and ``{name:format}`` stand for fields, and ``{{`` for a brace."""
+
+    text: str
+
+    @cached_property
+    def needed_fields(self) -> tuple[str, ...]:
+        return tuple(match[1] for match in PLACEHOLDER.finditer(self.text) if match[1])
+
+    @property
+    def is_one_field(self) -> bool:
+        return self.needed_fields != () and PLACEHOLDER.fullmatch(self.text) is not None
+
+    def fill(self, field: Field) -> str:
+        """The text with each field's value, in which braces mean nothing."""
+        return self.substituted(lambda match: formatted(match, field(match[1])))
+
+    def substituted(self, text_for: Callable[[re.Match[str]], str]) -> str:
+        return PLACEHOLDER.sub(lambda m: text_for(m) if m[1] else m[0][0], self.text)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def formatted(placeholder: re.Match[str], value: Any) -> str:
+    try:
+        return format(value, placeholder[2] or "")
+    except (TypeError, ValueError) as error:
+        raise ImproError(f"{placeholder[0]} cannot format {value!r}: {error}") from error
+
+
+def escaped(text: str) -> str:
+    """The template that gives this very text."""
+    return text.replace("{", "{{").replace("}", "}}")
