@@ -22,8 +22,8 @@ from impro.image import Image, as_image
 from impro.memory import Spool
 from impro.parameters import Parameter
 from impro.registry import Registry
-from impro.rows import Scope
 from impro.samples import Array
+from impro.scope import Scope
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

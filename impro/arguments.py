@@ -51,6 +51,8 @@ class Size(NamedTuple):
         It must divide both sides: a remainder would shift the picture by part of a pixel.
         """
         room = min(self.width / needed[0], self.height / needed[1]) / 1.9
+        if room < 2:
+            return 1
         return max((f for f in factors if f <= room and math.gcd(*self) % f == 0), default=1)
 
     def __str__(self) -> str:

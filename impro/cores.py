@@ -6,6 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+from impro.context import Setting
 
 # Libraries read these as they are imported, which may be in the middle of a run.
 _VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
@@ -22,14 +26,9 @@ def threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def granting(count: int) -> Iterator[None]:
+def granting(count: int) -> Setting:
     """Make `threads` answer so on this thread."""
-    token = _granted.set(count)
-    try:
-        yield
-    finally:
-        _granted.reset(token)
+    return Setting(_granted, count)
 
 
 @contextmanager
@@ -57,13 +56,19 @@ def later_libraries_limited_to(count: int) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _apply_limits() -> None:
-    from threadpoolctl import threadpool_limits
+@lru_cache(maxsize=1)
+def _pools(module_count: int) -> Any:
+    """The libraries' pools. Finding them is slow, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
 
+    return ThreadpoolController()
+
+
+def _apply_limits() -> None:
     with _changing:
         _undo.close()
         if _limits:
-            _undo.enter_context(threadpool_limits(min(_limits)))
+            _undo.enter_context(_pools(len(sys.modules)).limit(limits=min(_limits)))
             if cv2 := sys.modules.get("cv2"):
                 _undo.callback(cv2.setNumThreads, cv2.getNumThreads())
                 cv2.setNumThreads(min(_limits))

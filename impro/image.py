@@ -13,7 +13,7 @@ from impro.arguments import Size
 from impro.errors import ImproError, InvalidImage, suggest
 from impro.metadata import Metadata, Origin, safe_name
 from impro.notes import note
-from impro.rows import Rows, current_scope, strip_height
+from impro.rows import Rows, recut, strip_height
 from impro.samples import (
     Array,
     Layout,
@@ -25,6 +25,7 @@ from impro.samples import (
     is_two_level,
     quantize,
 )
+from impro.scope import current_scope
 
 NAME_FIELDS = ("file", "dir", "stem", "ext", "frame")
 _NO_METADATA, _NO_ORIGIN = Metadata(), Origin()
@@ -100,15 +101,15 @@ class Image:
 
     @property
     def height(self) -> int:
-        return self.shape[0]
+        return self.samples.shape[0]
 
     @property
     def width(self) -> int:
-        return self.shape[1]
+        return self.samples.shape[1]
 
     @property
     def size(self) -> Size:
-        return Size(self.shape[1], self.shape[0])
+        return Size(*self.samples.shape[1::-1])
 
     @property
     def channels(self) -> int:
@@ -193,14 +194,19 @@ class Image:
         return self.replace(pixels=self.samples[top:bottom])
 
     def strips(self, height: int | None = None) -> Iterator["Image"]:
-        """One pass over the picture from the top, as a measurement or a codec makes it."""
+        """One pass over the picture from the top, as a measurement or a codec makes it.
+
+        With a ``height``, all the strips but the last have just that.
+        """
         if (scope := current_scope()) and scope.is_reused:
             self.hold()
-        height = height or strip_height(self.nbytes / self.height)
-        for top in range(0, self.height, height):
-            yield self.strip(top, top + height)
-        if isinstance(self.samples, Rows):
-            self.samples.release()
+        samples, most = self.samples, strip_height(self.nbytes / self.height)
+        blocks = samples.blocks() if isinstance(samples, Rows) else [samples]
+        if self.is_loaded and self.height <= (height or most):
+            yield self
+            return
+        for rows in recut(blocks, height, most):
+            yield self.replace(pixels=rows)
 
     def hold(self) -> "Image":
         """This image, which from now on keeps the rows that it computes, for another pass."""
@@ -264,7 +270,7 @@ class Image:
         if self.metadata.palette is not None:
             note("the colour map no longer fits and was dropped; put `colormap` first to use it")
             changes.update(palette=None)
-        if new.shape[:2] != self.shape[:2]:
+        if (self.metadata.region or self.metadata.resolution) and new.size != self.size:
             changes.update(region=None, resolution=None)
         if self.metadata.icc and (new.colors != self.colors or not new.maxval):
             changes.update(icc=None)
@@ -302,12 +308,12 @@ class Image:
     ) -> "Image":
         """A copy with attributes replaced and nothing checked or revised: for the engine."""
         if pixels is not None:
-            pixels.flags.writeable = False
+            pixels.setflags(write=False)
             attributes["samples"] = pixels
         if fields is not None:
             attributes["_fields"] = dict(fields)
         new = object.__new__(Image)
-        vars(new).update(vars(self), **attributes)
+        object.__setattr__(new, "__dict__", self.__dict__ | attributes)
         return new
 
     def __getstate__(self) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from impro.errors import PluginError
 from impro.image import Image
 from impro.memory import Spool
 from impro.notes import listening
-from impro.rows import MakeRows, Rows, Scope, at_once, current_scope, is_one_strip, strip_height
+from impro.rows import MakeRows, Rows, is_one_strip, strip_height
 from impro.samples import Array, checked_maxval, frozen
+from impro.scope import Scope, at_once, current_scope
 
 
 def from_rows(
@@ -38,7 +39,7 @@ def with_rows(image: Image, size: Size, make: MakeRows, *, block: int = 1) -> Im
     """`Image.with_pixels` for geometry: the same kind of samples, made when they are needed.
 
     ``make(top, bottom)`` gives those rows of the result, from the ``image.rows`` that they
-    need. ``block`` is as for `from_rows`.
+    need. ``block`` is as for `from_rows`; 0 says that it only cuts rows out.
     """
     if _is_small(image, size):
         return image.with_pixels(make(0, size[1]), copy=False)
@@ -83,7 +84,7 @@ def parked(image: Image, spool: Spool) -> Image:
     stored = spool.put(image.pixels)
     if isinstance(stored, np.ndarray):
         return image.replace(pixels=stored)
-    rows = Rows(stored.shape, stored.dtype, lambda t, b: stored[t:b], Scope(spool))
+    rows = Rows(stored.shape, stored.dtype, lambda t, b: stored[t:b], Scope(spool), step=0)
     return image.replace(samples=rows)
 
 
@@ -105,8 +106,11 @@ def _deferred(
     scope = current_scope()
     if scope is None:
         return like.replace(pixels=make(0, height))
-    # A strip is small, and so is the part of the source that it needs.
-    row_bytes = max(width * _pixel_bytes(like), source.nbytes / height if source else 0)
+    row_bytes: float = width * _pixel_bytes(like)
+    if source:  # a strip is small, and so is the part of the source that it needs
+        row_bytes = max(row_bytes, source.nbytes / (height if block else source.height))
+        if isinstance(source.samples, Rows) and source.samples.step and not source.is_loaded:
+            block = block or 1
     step = block and max(strip_height(row_bytes) // block, 1) * block
     rows = Rows((height, width, *like.shape[2:]), like.dtype, make, scope, step)
     rows.is_sequential = is_sequential

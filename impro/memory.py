@@ -5,8 +5,8 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -20,8 +20,8 @@ SPOOL_BYTES = 48 << 20
 _WORKING_COPIES = 12  # a step may hold a few float copies of each sample beside the original
 _NEGLIGIBLE = 1 << 23
 
-_TURN = threading.RLock()
-_sharing: ContextVar[tuple[int, ExitStack] | None] = ContextVar("sharing", default=None)
+_TURN = threading.Lock()
+_share: ContextVar["Share | None"] = ContextVar("share", default=None)
 
 
 class Spool:
@@ -31,7 +31,7 @@ class Spool:
     """
 
     def __init__(self) -> None:
-        self._in_memory = 0
+        self._used, self._lock = 0, threading.RLock()
         self._file: Callable[[], _File | None] = lambda: None
         self._known: dict[int, Callable[[], Array | Spooled | None]] = {}
 
@@ -46,19 +46,20 @@ class Spool:
         return stored
 
     def _stored(self, array: Array) -> "Array | Spooled":
-        if self._in_memory and self._in_memory + array.nbytes > SPOOL_BYTES:
+        if self._used and self._used + array.nbytes > SPOOL_BYTES:
             file = self._file() or _File()
             self._file = weakref.ref(file)
             return Spooled(file, array)
         is_part = isinstance(array.base, np.ndarray) and array.base.nbytes > array.nbytes
         kept = array.copy() if is_part else array.view()  # a part would keep the whole alive
         kept.flags.writeable = False
-        self._in_memory += kept.nbytes
-        weakref.finalize(kept, self._give_back, kept.nbytes)
+        self._count(kept.nbytes)
+        weakref.finalize(kept, self._count, -kept.nbytes)
         return kept
 
-    def _give_back(self, size: int) -> None:
-        self._in_memory -= size
+    def _count(self, size: int) -> None:
+        with self._lock:
+            self._used += size
 
 
 class Spooled:
@@ -114,13 +115,24 @@ def available() -> int:
     return limit
 
 
-@contextmanager
-def shared_by(tasks: int) -> Iterator[None]:
-    """Run one of so many tasks. If `reserve` gives it the turn, it has that until its end."""
-    with ExitStack() as turn:
-        token = _sharing.set((tasks, turn))
-        turn.callback(_sharing.reset, token)
-        yield
+class Share:
+    """The memory of one among so many tasks. Given the turn, it has that until its block ends."""
+
+    def __init__(self, tasks: int) -> None:
+        self._tasks, self._has_turn, self._asking = tasks, False, threading.Lock()
+
+    def __enter__(self) -> None:
+        self._token = _share.set(_share.get() or self)  # a run within a step shares that step's
+
+    def __exit__(self, *error: object) -> None:
+        _share.reset(self._token)
+        if self._has_turn:
+            _TURN.release()
+
+    def make_room(self, size: int) -> None:
+        if size * _WORKING_COPIES * self._tasks > available():
+            with self._asking:
+                self._has_turn = self._has_turn or _TURN.acquire()
 
 
 def reserve(size: int) -> None:
@@ -128,8 +140,6 @@ def reserve(size: int) -> None:
     if size < _NEGLIGIBLE:
         return
     if size > available():
-        raise ImproError(f"its {size / 2**30:.1f} GiB of samples do not fit in memory")
-    if sharing := _sharing.get():
-        tasks, turn = sharing
-        if size * _WORKING_COPIES * tasks > available():
-            turn.enter_context(_TURN)
+        raise ImproError(f"its {size / 1e6:,.0f} MB of samples do not fit in memory")
+    if share := _share.get():
+        share.make_room(size)

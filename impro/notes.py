@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
+
+from impro.context import Setting
 
 _listener: ContextVar[Callable[[str], object] | None] = ContextVar("listener", default=None)
 
@@ -17,14 +18,9 @@ def note(text: str) -> None:
     (_listener.get() or logging.getLogger("impro").warning)(text)
 
 
-@contextmanager
-def listening(listener: Callable[[str], object]) -> Iterator[None]:
+def listening(listener: Callable[[str], object]) -> Setting:
     """Send this thread's notes to a listener."""
-    token = _listener.set(listener)
-    try:
-        yield
-    finally:
-        _listener.reset(token)
+    return Setting(_listener, listener)
 
 
 class Notes:

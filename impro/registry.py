@@ -6,10 +6,9 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
-from importlib import metadata
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pluggy
 
@@ -18,6 +17,9 @@ from impro.codecs import Codec
 from impro.errors import PluginError, UsageError, describe
 from impro.operators import Operator
 from impro.synopsis import step_name
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 DISTRIBUTION = "impro-platform"
 Tier = Literal["file", "bundled", "installed"]
@@ -135,20 +137,24 @@ class Registry:
 
     @cached_property
     def _bundled(self) -> dict[str, list[Plugin]]:
+        from importlib import metadata  # slow to import, and `--help` needs no plugin
+
         return _plugins("bundled", metadata.distribution(DISTRIBUTION).entry_points)
 
     @cached_property
     def _installed(self) -> dict[str, list[Plugin]]:
+        from importlib import metadata
+
         points = metadata.entry_points()
         ours = [*points.select(group="impro.operators"), *points.select(group="impro.codecs")]
         return _plugins("installed", (p for p in ours if _package(p) != DISTRIBUTION))
 
 
-def _package(point: metadata.EntryPoint) -> str:
+def _package(point: "EntryPoint") -> str:
     return point.dist.name if point.dist else point.module
 
 
-def _plugins(tier: Tier, points: Iterable[metadata.EntryPoint]) -> dict[str, list[Plugin]]:
+def _plugins(tier: Tier, points: Iterable["EntryPoint"]) -> dict[str, list[Plugin]]:
     found: dict[str, list[Plugin]] = {"operators": [], "codecs": []}
     # By name, but the light impro_* packages first: most lines then import no other.
     for point in sorted(points, key=lambda p: (not p.module.startswith("impro_"), p.name)):

@@ -1,77 +1,33 @@
 """Rows on demand: how an image is computed a strip at a time, and each strip once."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, TypeAlias, TypeVar
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from impro.errors import ImproError, PluginError, describe, placed
+from impro.context import Setting
+from impro.cores import granting, libraries_limited_to, threads
 from impro.memory import Spool, Spooled, reserve
 from impro.notes import listening, note
 from impro.samples import Array
+from impro.scheduler import Pool, in_order
+from impro.scope import Scope, working
 
-T = TypeVar("T")
 MakeRows: TypeAlias = Callable[[int, int], Array]
 
-STRIP_BYTES = 1 << 21
+STRIP_BYTES = 1 << 20
+_MOST_THREADS = 4  # on one picture; each holds a few strips of every step
+_LARGE_STRIP_BYTES = 1 << 23
 
-# Who is at work on this thread: a step or a codec, or the rows whose strip is being made.
-_working: ContextVar["Scope | Rows | None"] = ContextVar("working", default=None)
+_strips_ahead: ContextVar[int] = ContextVar("strips_ahead", default=0)
 
-
-class Scope:
-    """A step or a codec at work on one source.
-
-    Only within a scope are rows left for later. They remember it, so that an error still
-    names the file and the step, whoever asks for them and whenever.
-
-    Attributes:
-        places: What an error starts with.
-        plugin: Whose fault an unexpected error is.
-        is_reused: Whether later steps follow, for which a pass over an image must keep it.
-    """
-
-    __slots__ = ("is_reused", "places", "plugin", "spool")
-
-    def __init__(self, spool: Spool, *places: str, plugin: str = "", is_reused: bool = False):
-        self.spool, self.places, self.plugin, self.is_reused = spool, places, plugin, is_reused
-
-    def call(self, function: Callable[..., T], *arguments: Any, making: "Rows | None" = None) -> T:
-        token = _working.set(making or self)
-        try:
-            return function(*arguments)
-        except BrokenPipeError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise self.explained(error)  # noqa: B904 (it has its cause)
-        finally:
-            _working.reset(token)
-
-    def explained(self, error: BaseException) -> ImproError:
-        if isinstance(error, ImproError | OSError | MemoryError):
-            return placed(error, *self.places, str(getattr(error, "filename", None) or ""))
-        fault = PluginError(f"the plugin {self.plugin} failed: {describe(error)}")
-        fault.__cause__ = error
-        return placed(fault, *self.places)
-
-
-def current_scope() -> Scope | None:
-    """The scope in which rows may be left for later. Within a strip, there is none."""
-    working = _working.get()
-    return working if isinstance(working, Scope) else None
-
-
-@contextmanager
-def at_once() -> Iterator[None]:
-    """Leave nothing for later."""
-    token = _working.set(None)
-    try:
-        yield
-    finally:
-        _working.reset(token)
+# Having freed one block this large, glibc reuses the memory of smaller ones. Otherwise it takes
+# every strip's pages from the system anew, which costs as much as a light step.
+np.empty(30 << 20, np.uint8)
 
 
 def strip_height(row_bytes: float) -> int:
@@ -80,6 +36,26 @@ def strip_height(row_bytes: float) -> int:
 
 def is_one_strip(size: int) -> bool:
     return size <= STRIP_BYTES
+
+
+def recut(blocks: Iterable[Array], exact: int | None, most: int) -> Iterator[Array]:
+    """The same rows in pieces of an exact height, or else of at most some height."""
+    rest, height = None, exact or most
+    for block in blocks:
+        if rest is not None:
+            block = np.concatenate([rest, block])
+        whole = len(block) - len(block) % exact if exact else len(block)
+        yield from (block[top : top + height] for top in range(0, whole, height))
+        rest = block[whole:] if whole < len(block) else None
+    if rest is not None:
+        yield rest
+
+
+class _Strip:
+    """A place for a strip. Whoever needs it first makes it, and the others wait."""
+
+    def __init__(self, rows: Array | Spooled | None = None) -> None:
+        self.rows, self.lock = rows, threading.Lock()
 
 
 class Rows:
@@ -96,25 +72,19 @@ class Rows:
     """
 
     __slots__ = (
-        *("__weakref__", "_earlier", "_held", "_latest", "_make", "_next", "_said", "_scope"),
+        *("__weakref__", "_at_hand", "_held", "_lock", "_make", "_next", "_said", "_scope"),
         *("_sources", "dtype", "is_anchored", "is_sequential", "shape", "step", "whole"),
     )
 
     def __init__(
-        self,
-        shape: tuple[int, ...],
-        dtype: np.dtype[Any],
-        make: MakeRows,
-        scope: Scope,
-        step: int = 0,
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], make: MakeRows, scope: Scope, step: int
     ) -> None:
         self.shape, self.dtype, self.step = shape, dtype, step
         self.is_sequential = self.is_anchored = False
         self.whole: Array | None = None
-        self._make, self._scope, self._next = make, scope, 0
+        self._make, self._scope, self._next, self._lock = make, scope, 0, threading.RLock()
+        self._at_hand: dict[int, _Strip] = {}  # by their first row, the latest last
         self._held: dict[int, Array | Spooled] | None = None
-        self._latest: dict[int, Array | Spooled] = {}
-        self._earlier: dict[int, Array | Spooled] = {}
         self._sources: tuple[Rows, ...] = ()
         self._said: tuple[str, ...] = ()
 
@@ -125,76 +95,130 @@ class Rows:
     def __getitem__(self, rows: slice) -> Array:
         if self.whole is not None:
             return self.whole[rows]
-        reader = _working.get()
+        reader = working.get()
         if isinstance(reader, Rows) and self not in reader._sources:
             reader._sources += (self,)
         top, bottom, _ = rows.indices(self.shape[0])
         if not self.step:
             return self._made(top, bottom)
-        at_hand = self._earlier | self._latest
         starts = range(top - top % self.step, bottom, self.step)
-        strips = {s: at_hand[s] if s in at_hand else self._strip(s) for s in starts}
-        self._earlier, self._latest = self._latest, strips
-        parts = [strip[max(top - start, 0) : bottom - start] for start, strip in strips.items()]
+        parts = [
+            self._filled(strip, start)[max(top - start, 0) : bottom - start]
+            for start, strip in self._places(starts)
+        ]
         array = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        array.flags.writeable = False
+        array.setflags(write=False)
         return array
+
+    def blocks(self) -> Iterator[Array]:
+        """One pass from the top. With threads to spare, they make the next strips meanwhile."""
+        step = self.step or strip_height(self._row_bytes)
+        tops, width = range(0, self.shape[0], step), min(threads(), _MOST_THREADS)
+        is_worth_it = width > 1 and len(tops) >= 4 and step * self._row_bytes <= _LARGE_STRIP_BYTES
+        if is_worth_it and self.step and not self.is_sequential and self.whole is None:
+            yield from self._blocks_on_threads(tops, width)
+        else:
+            yield from (self[top : top + step] for top in tops)
+        self._release()
 
     def load(self) -> Array:
         """All the samples, computed once."""
         if self.whole is None:
             reserve(self.nbytes)
-            height = self.shape[0]
-            step = self.step or height
-            if step >= height:
-                whole = self[:]
+            if 0 < self.step < self.shape[0]:
+                whole, top = np.empty(self.shape, self.dtype), 0
+                for block in self.blocks():
+                    whole[top : top + len(block)] = block
+                    top += len(block)
+                whole.setflags(write=False)
             else:
-                whole = np.empty(self.shape, self.dtype)
-                for top in range(0, height, step):
-                    whole[top : top + step] = self[top : top + step]
-                whole.flags.writeable = False
+                whole = self[:]
             self.whole, self._held = whole, None
-            self.release()
+            self._release()
             # Let go of the earlier images and of the file.
             self._make, self._scope = lambda top, bottom: whole[top:bottom], Scope(Spool())
         return self.whole
 
-    def view(self) -> "Rows":
-        """The same samples, which can be loaded and dropped without these keeping them."""
-        return Rows(self.shape, self.dtype, lambda t, b: self[t:b], self._scope, self.step)
-
     def hold(self) -> None:
         """From now on keep every strip that is made."""
-        if self._held is None and self.step and self.whole is None:
-            at_hand = self._earlier | self._latest
-            self._held = {start: self._scope.spool.put(s[:]) for start, s in at_hand.items()}
+        with self._lock:
+            if self._held is None and self.step and self.whole is None:
+                made = ((start, s.rows) for start, s in self._at_hand.items() if s.rows is not None)
+                self._held = {start: self._scope.spool.put(rows[:]) for start, rows in made}
 
-    def release(self) -> None:
-        """A pass has ended: drop the strips at hand, here and in the rows that these came from."""
-        sources, self._sources, self._earlier, self._latest = self._sources, (), {}, {}
-        for source in sources:
-            source.release()
+    def view(self) -> "Rows":
+        """The same samples, which can be loaded and dropped without these keeping them."""
+        return Rows(self.shape, self.dtype, lambda t, b: self[t:b], Scope(Spool()), self.step)
 
-    def _strip(self, start: int) -> Array | Spooled:
-        if self._held and start in self._held:
-            return self._held[start]
-        if self.is_sequential and start < self._next:
+    @property
+    def _row_bytes(self) -> int:
+        return self.nbytes // self.shape[0]
+
+    def _blocks_on_threads(self, tops: range, width: int) -> Iterator[Array]:
+        context, at_work = copy_context(), threading.Semaphore(width)
+
+        def block(top: int) -> Array:
+            with at_work, granting(1), Setting(_strips_ahead, 2 * width):
+                return self[top : top + tops.step]
+
+        with libraries_limited_to(1), ThreadPoolExecutor(width, "impro-strips") as executor:
+            pool = Pool(executor, width)
+            for rows in in_order(pool, lambda top: context.copy().run(block, top), tops, len):
+                with at_work:  # the reader counts among the threads
+                    yield rows
+
+    def _places(self, starts: range) -> list[tuple[int, _Strip]]:
+        """The places of some strips, which become the latest at hand."""
+        with self._lock:
+            at_hand = self._at_hand
+            for start in starts:
+                at_hand[start] = at_hand.pop(start) if start in at_hand else _Strip()
+            is_small = self.step * self._row_bytes <= _LARGE_STRIP_BYTES
+            room = len(starts) + (2 + _strips_ahead.get() if is_small else 1)
+            for start in list(at_hand)[:-room]:
+                del at_hand[start]
+            return [(start, at_hand[start]) for start in starts]
+
+    def _filled(self, strip: _Strip, start: int) -> Array | Spooled:
+        with self._lock if self.is_sequential else strip.lock:
+            if strip.rows is None:
+                strip.rows = self._held.get(start) if self._held else None
+            if strip.rows is None:
+                if self.is_sequential:
+                    self._go_to(start)
+                strip.rows = self._new_strip(start)
+            return strip.rows
+
+    def _go_to(self, start: int) -> None:
+        if start < self._next:
             self.hold()  # so that this is the last time that it starts over
             self._next = 0
-        for top in range(self._next if self.is_sequential else start, start + 1, self.step):
-            bottom = min(top + self.step, self.shape[0])
-            reserve(self.nbytes // self.shape[0] * (bottom - top))
-            strip, self._next = self._made(top, bottom), bottom
-            if self._held is not None:
-                self._held[top] = self._scope.spool.put(strip)
-        return strip
+        for top in range(self._next, start, self.step):
+            ((_, skipped),) = self._places(range(top, top + 1))  # another thread may want it
+            skipped.rows = self._new_strip(top)
+
+    def _new_strip(self, top: int) -> Array:
+        bottom = min(top + self.step, self.shape[0])
+        reserve((bottom - top) * self._row_bytes)
+        self._next = self.shape[0]  # if it fails, a sequential decoder must start over
+        rows, self._next = self._made(top, bottom), bottom
+        if self._held is not None:
+            self._held[top] = self._scope.spool.put(rows)
+        return rows
 
     def _made(self, top: int, bottom: int) -> Array:
         heard: dict[str, None] = {}
         with listening(heard.setdefault):
             rows = self._scope.call(self._make, top, bottom, making=self)
         for text in heard:
-            if text not in self._said:
-                self._said += (text,)
+            with self._lock:
+                is_new, self._said = text not in self._said, (*{*self._said, text},)
+            if is_new:
                 note(text)
         return rows
+
+    def _release(self) -> None:
+        """A pass has ended: drop the strips at hand, here and in the rows that these came from."""
+        sources, self._sources, self._at_hand = self._sources, (), {}
+        for source in sources:
+            source._release()

@@ -49,18 +49,19 @@ def channels_of(shape: tuple[int, ...]) -> int:
 
 def frozen(array: Array, copy: bool) -> Array:
     """Samples in their one form: read-only, in native byte order, and grey on two axes."""
-    if array.ndim not in (2, 3) or array.size == 0 or array.dtype.kind not in "buifc":
+    dtype = array.dtype
+    if array.ndim not in (2, 3) or array.size == 0 or dtype.kind not in "buifc":
         raise InvalidImage(
-            "an image is numbers in rows x columns [x channels], "
-            f"not {array.dtype} of shape {array.shape}"
+            f"an image is numbers in rows x columns [x channels], not {dtype} {array.shape}"
         )
-    dtype = _STAND_INS.get(array.dtype.char, array.dtype)
-    dtype = dtype if dtype.isnative else dtype.newbyteorder()
     owner = array.base if isinstance(array.base, np.ndarray) else array
-    array = array.astype(dtype, copy=copy and (array.flags.writeable or owner.flags.writeable))
-    if not copy:
-        owner.flags.writeable = False
-    array.flags.writeable = False
+    if dtype.char in _STAND_INS or not dtype.isnative:
+        array = array.astype(_STAND_INS.get(dtype.char, dtype.newbyteorder()))
+    elif copy and (array.flags.writeable or owner.flags.writeable):
+        array = array.copy("K")
+    elif not copy and owner is not array:
+        owner.setflags(write=False)
+    array.setflags(write=False)
     return array[..., 0] if array.ndim == 3 and array.shape[2] == 1 else array
 
 

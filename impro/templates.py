@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from impro.errors import ImproError
 
@@ -13,13 +11,12 @@ Field: TypeAlias = Callable[[str], Any]
 PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)(?::([^{}/]*))?\}")
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(NamedTuple):
     """Text in which ``{name}`` and ``{name:format}`` stand for fields, and ``{{`` for a brace."""
 
     text: str
 
-    @cached_property
+    @property
     def needed_fields(self) -> tuple[str, ...]:
         return tuple(match[1] for match in PLACEHOLDER.finditer(self.text) if match[1])
 

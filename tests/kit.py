@@ -1,11 +1,15 @@
-"""Pictures and files for tests, made without IMPRO."""
+"""Pictures and files for tests, made without IMPRO, and ways to run it."""
 
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import PIL.Image
+from hypothesis import strategies as st
 from scipy import ndimage
+
+import impro
 
 ROOT = Path(__file__).parent.parent
 IMPRO = [sys.executable, "-m", "impro"]
@@ -63,6 +67,38 @@ def plugin(name, source):
         "import os, time\nimport numpy as np\nfrom collections.abc import *\nfrom impro import *\n"
         f"{source}\n\n@hookimpl\ndef impro_operators():\n"
         "    return [f for n, f in globals().items() if getattr(f, '__module__', 0) == __name__\n"
-        "            and n[0].islower() and n != 'impro_operators']\n"
+        "            and n[0].islower() and not n.startswith('impro_')]\n"
     )
     return f"--plugin {name}"
+
+
+def run(line, *inputs, **options):
+    """The results of a line in which nothing fails."""
+    results = list(impro.Pipeline.parse(line).run(*inputs, **options))
+    assert not [result.error for result in results if result.error]
+    return results
+
+
+def strips_of(size):
+    """Make the engine cut pictures into strips of so many bytes."""
+    return mock.patch("impro.rows.STRIP_BYTES", size)
+
+
+_STEPS = [
+    *("blur 0.7", "blur 3", "sharpen", "median 3", "median 4", "sobel", "dog", "gray", "invert"),
+    *("erode 4", "close 5 --shape disk", "tophat 6", "convolve 1,2;3,4;5,6;7,8 --normalize"),
+    *("threshold 40%", "threshold otsu", "threshold adaptive --window 9", "gamma 2", "add 7"),
+    *("depth float", "depth 16", "depth plain", "normalize", "normalize --clip 3", "equalize"),
+    *("normalize --sequence", "standardize", "colormap", "match-histogram raw", "clahe", "split"),
+    *("difference raw", "mask raw", "overlay raw --at 5,-9 --opacity 0.4", "use raw", "stats"),
+    *("crop 30x21", "crop 9x40 --at 2,7", "pad 5 --color red", "pad 70 --reflect", "trim"),
+    *("flip", "flip vertical", "rotate 90", "rotate 180", "shift 3,-20", "shift 4,50 --wrap"),
+    *("resize 90%", "resize 50%", "resize 13x11", "resize 170%", "resize 33x33 --fit cover"),
+    *("resize 40% --filter lanczos", "resize 20x90 --filter nearest", "tiles 40x25"),
+    *("each s=1,2 then blur {s}", "max --by file then keep raw", "compare raw"),
+]
+
+
+def chains():
+    """Random lines that follow `keep raw`, with every kind of step that streams."""
+    return st.lists(st.sampled_from(_STEPS), min_size=1, max_size=5).map(" then ".join)

@@ -1,5 +1,6 @@
 """The manual's commands run, its examples are the real files, and its reference is fresh."""
 
+import os
 import re
 import runpy
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
 import impro
 from facepro.sample import draw_face
@@ -32,7 +34,9 @@ def user_files(cli):
         save(f"photos/2020/{picture}.jpg", photo(seed=picture))
         save(f"party/{picture}.jpg", np.pad(draw_face(0, picture, 6), 60, "edge"))
     save("visitor.jpg", draw_face(0, 0, 7)), save("flat.pgm", photo(channels=1) // 2 + 100)
-    Path("clean.impro").write_text("median 3\nnormalize\n")
+    Path("clean.impro").write_text("median {size}\nnormalize\n")
+    Path("lapses").mkdir()
+    tifffile.imwrite("lapses/a.tif", noise(3, 2, 9, 8), imagej=True, metadata={"axes": "TZYX"})
     cli("read scans then write archive/ --format hips then write archive/more/")
     Path("examples").symlink_to(ROOT / "examples")
 
@@ -54,6 +58,32 @@ def test_a_page_runs_from_top_to_bottom(cli, page):
         assert (page.parent / link).exists(), link
 
 
+def test_the_manuals_python_passes_mypy_and_a_wrong_argument_does_not():
+    for page in PAGES:
+        blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+        for number, (example, language, code) in enumerate(blocks):
+            if language == "python":
+                with open(f"{page.stem.lower()}_{number if example else ''}.py", "a") as file:
+                    file.write(code)
+    wrong = ['ops.blur, "x"', "ops.blur", "ops.blur, 1, sigmaa=2", 'ops.flip, "up"', "ops.crop, 5"]
+    lines = ["import impro, impro_ops as ops", *(f"impro.Pipeline().then({w})" for w in wrong)]
+    Path("wrong.py").write_text("\n".join(lines))
+    found = subprocess.run(
+        [sys.executable, "-m", "mypy", "--follow-imports=silent", "--cache-dir=/dev/null", "."],
+        env=os.environ | {"MYPYPATH": f"{ROOT}:{ROOT}/plugins"},
+        capture_output=True,
+        text=True,
+    ).stdout
+    assert set(re.findall(r"^(\S+): error", found, re.MULTILINE)) == {
+        f"wrong.py:{line}" for line in range(2, 7)
+    }, found
+
+
+def test_the_stub_is_not_stale():
+    maker = runpy.run_path(ROOT / "docs" / "make_stub.py")
+    assert maker["stub"]() == maker["STUB"].read_text(encoding="utf-8"), "run `make docs`"
+
+
 def test_the_reference_is_not_stale():
     page, pictures = runpy.run_path(ROOT / "docs" / "make_reference.py")["reference"]()
     assert page == (ROOT / "docs" / "steps.md").read_text(encoding="utf-8"), "run `make docs`"
@@ -64,7 +94,8 @@ def test_the_reference_is_not_stale():
 
 
 @pytest.mark.parametrize(
-    "name", ["brighten", "exposure", "pages", "row_means", "background", "wedge", "smear"]
+    "name",
+    ["brighten", "exposure", "pages", "row_means", "background", "wedge", "smear", "streaming"],
 )
 def test_an_example_operator_is_sound(name):
     for function in runpy.run_path(ROOT / "examples" / f"{name}.py")["impro_operators"]():

@@ -1,7 +1,9 @@
 """The headers of P1 to P7 and PFM."""
 
 import re
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import BinaryIO
 
 import numpy as np
 
@@ -22,15 +24,17 @@ _GAP = rb"(?:\s|#[^\r\n]*+)++"
 _NUMBER = _GAP + rb"0*(\d{1,12}+)"
 # Exactly one byte of white space ends a header, or a comment that touches the last number.
 _END = rb"(?:#[^\r\n]*+)?\s"
-_PATTERNS = {
+_BY_KINDS = {
     b"14": re.compile(b"P." + _NUMBER * 2 + _END),
     b"2356": re.compile(b"P." + _NUMBER * 3 + _END),
     b"fF": re.compile(b"P." + _NUMBER * 2 + _GAP + rb"([-+.\deE]{1,40}+)" + _END),
     b"7": re.compile(rb"P7\r?\n((?:[^\n]*+\n)*?)[ \t]*ENDHDR[ \t]*[\r\n]"),
 }
+_PATTERNS = {bytes([kind]): pattern for kinds, pattern in _BY_KINDS.items() for kind in kinds}
 
 
-class Header(NamedTuple):
+@dataclass(frozen=True)
+class Header:
     """For PFM, ``maxval`` is the scale, whose sign gives the byte order."""
 
     kind: str
@@ -41,21 +45,21 @@ class Header(NamedTuple):
     layout: Layout
     text: bytes = b""
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         return self.kind in "123"
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.kind in "fF"
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[np.generic]:
         if self.is_float:
             return np.dtype("<f4" if self.maxval < 0 else ">f4")
         return np.dtype("u1" if self.maxval < 256 else ">u2")
 
-    @property
+    @cached_property
     def row_bytes(self) -> int:
         if self.kind == "4":
             return (self.width + 7) // 8
@@ -67,15 +71,20 @@ def read_header(file: BinaryIO) -> Header:
     start = file.tell()
     for length in _HEADER_BYTES:
         head = file.read(length)
-        file.seek(start)
-        pattern = next((p for kinds, p in _PATTERNS.items() if head[1:2] in kinds), None)
-        if pattern and (match := pattern.match(head)):
-            file.seek(start + match.end())
+        pattern = _PATTERNS.get(head[1:2])
+        match = pattern and pattern.match(head)
+        file.seek(start + match.end() if match else start)
+        if match:
             try:
-                return _checked(_header(chr(head[1]), match.groups())._replace(text=match[0]))
+                return _parsed(match[0], match.groups())
             except (ValueError, KeyError):
                 break
     raise ImproError("the Netpbm header is truncated or damaged")
+
+
+@lru_cache(maxsize=16)  # the files of a batch mostly share one
+def _parsed(text: bytes, items: tuple[bytes, ...]) -> Header:
+    return _checked(replace(_header(chr(text[1]), items), text=text))
 
 
 def _header(kind: str, items: tuple[bytes, ...]) -> Header:

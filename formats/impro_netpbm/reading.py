@@ -1,12 +1,14 @@
 """From Netpbm files to images."""
 
+import math
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from functools import lru_cache
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from impro import Array, Image, ImproError, LazyFrames, ReadRequest, Size, from_rows, note
+from impro import Array, Image, ImproError, Layout, LazyFrames, ReadRequest, Size, from_rows, note
 from impro_netpbm.header import Header, read_header
 
 _NEXT_PICTURE = re.compile(rb"\s*+(?=P[1-7fF](?:[\s#]|$))")
@@ -56,18 +58,22 @@ def _image(file: BinaryIO, header: Header, start: int, end: int) -> Image:
         )
         if not all(0 <= block.min() <= block.max() <= abs(header.maxval) for block in blocks):
             maxval = None
-    like = Image(np.zeros((1, 1, header.channels), header.dtype), maxval, layout=header.layout)
+    like = _one_pixel(header.channels, header.dtype, maxval, header.layout)
     size = Size(header.width, header.height)
     return from_rows(like, size, rows, block=header.height if header.is_plain else 0)
+
+
+@lru_cache(maxsize=16)
+def _one_pixel(channels: int, dtype: np.dtype[Any], maxval: float | None, layout: Layout) -> Image:
+    return Image(np.zeros((1, 1, channels), dtype), maxval, layout=layout)
 
 
 def _admitted(file: BinaryIO, request: ReadRequest) -> Header:
     header = read_header(file)
     shape = (header.height, header.width, header.channels)
-    samples = header.height * header.width * header.channels
-    length = {"1": samples, "2": 2 * samples - 1, "3": 2 * samples - 1}.get(
-        header.kind, header.height * header.row_bytes
-    )
+    length = header.height * header.row_bytes
+    if header.is_plain:  # a digit for each sample, and except in a bitmap a space between
+        length = math.prod(shape) if header.kind == "1" else 2 * math.prod(shape) - 1
     request.check(shape, least_bytes=file.tell() + length)
     if header.text.endswith(b"\r") and not header.is_plain:
         _pass_line_feed(file, header, length, request.size)

@@ -1,6 +1,6 @@
 """From images to Netpbm files, always in the raw forms."""
 
-import io
+import math
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -15,15 +15,21 @@ def write(file: BinaryIO, images: Sequence[Image], *, kind: str) -> None:
         form = kind
         if kind == "pnm":
             form = "ppm" if image.channels == 3 else "pbm" if image.maxval == 1 else "pgm"
-        start = file.tell() + file.write(_header(image, form).encode())
-        rows_left = image.height
-        for strip in image.strips():
-            raster, rows_left = _raster(strip, form), rows_left - strip.height
-            if form == "pfm":  # from the bottom up
-                file.seek(start + rows_left * raster[0].nbytes)
-            file.write(raster.data)
+        file.write(_header(image, form).encode())
         if form == "pfm":
-            file.seek(0, io.SEEK_END)
+            _write_upwards(file, image)
+        else:
+            file.writelines(_raster(strip, form).data for strip in image.strips())
+
+
+def _write_upwards(file: BinaryIO, image: Image) -> None:
+    """Floats are stored from the bottom row up."""
+    end = place = file.tell() + 4 * math.prod(image.shape)
+    for strip in image.strips():
+        raster = np.ascontiguousarray(strip.pixels[::-1], "<f4")
+        place = file.seek(place - raster.nbytes)
+        file.write(raster.data)
+    file.seek(end)
 
 
 def _header(image: Image, kind: str) -> str:
@@ -48,6 +54,4 @@ def _maxval(image: Image) -> float:
 def _raster(image: Image, kind: str) -> Array:
     if kind == "pbm":
         return np.packbits(image.pixels == 0, axis=1)
-    if kind == "pfm":
-        return np.ascontiguousarray(image.pixels[::-1], "<f4")
     return np.ascontiguousarray(image.pixels, "u1" if _maxval(image) < 256 else ">u2")

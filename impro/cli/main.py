@@ -8,7 +8,6 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from importlib.metadata import version
 from typing import NoReturn
 
 from impro.cli import completion
@@ -35,6 +34,9 @@ def main() -> NoReturn:
     if completion.VARIABLE in os.environ:
         print(*completion.complete(os.environ), sep="\n")
         sys.exit(DONE)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or idle threads spin on our cores
+    gc.freeze()  # the modules imported so far are no garbage, and searching them takes time
+    gc.set_threshold(50_000)
     status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()
@@ -65,6 +67,8 @@ def _dispatch(words: Sequence[str]) -> int:
     settings, rest = Settings(**line.options), line.words
     asks_help = next((i for i, word in enumerate(rest) if word in ("--help", "-h")), None)
     if settings.version:
+        from importlib.metadata import version
+
         print(f"impro {version(DISTRIBUTION)}")
     elif not rest or asks_help == 0 or rest == ["help"]:
         print(overview())

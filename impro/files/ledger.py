@@ -1,5 +1,6 @@
 """The rules that keep a run from losing a file, and the renames that follow them."""
 
+import errno
 import os
 import shutil
 import stat
@@ -32,11 +33,11 @@ class Ledger:
 
     def foresee(self, planned: Callable[[], Iterable[tuple[str, Output]]]) -> None:
         """Refuse a run whose outputs, each given with its source's name, are bound to clash."""
-        real = cache(os.path.realpath)
+        real, exists = cache(os.path.realpath), cache(os.path.lexists)
 
         def claim(output: Output) -> int:
             folder, name = os.path.split(output.path)
-            return hash(os.path.normcase(os.path.join(real(folder), name)))
+            return hash((real(folder), os.path.normcase(name)))
 
         claims: set[int] = set()
         for file, output in planned():
@@ -46,7 +47,8 @@ class Ledger:
                 raise UsageError(f"{who} would both be written to {output.shown}: {_ADVICE}")
             claims.add(claimed)
             try:
-                self._admits(output, is_partial=False)
+                if exists(os.path.dirname(output.path)):
+                    self._admits(output, is_partial=False)
             except ImproError as error:
                 raise UsageError(f"{file}: {error}" if file else str(error)) from None
 
@@ -55,8 +57,8 @@ class Ledger:
 
         ``is_partial`` says that they sum up a stream in which an input failed.
         """
-        if not outputs:
-            return []
+        if not outputs or (len(outputs) == 1 and self._took_free_name(outputs[0])):
+            return list(outputs)
         try:
             self._check_together(outputs)
             self._staging.folders.update(os.path.dirname(output.path) for output in outputs)
@@ -71,6 +73,19 @@ class Ledger:
             self._taken.add(_identity(output.path))  # it stands for this source's result alone
             self.skipped += 1
         return admitted
+
+    def _took_free_name(self, output: Output) -> bool:
+        """The usual case, in fewer calls to the system: one file, whose name nothing has."""
+        if (
+            output.shown == "-"
+            or not output.temporary
+            or not _linked(output.temporary, output.path)
+        ):
+            return False
+        self._staging.folders.add(os.path.dirname(output.path))
+        self._taken.add(_identity(output.path))
+        self.written += 1
+        return True
 
     def _check_together(self, outputs: Sequence[Output]) -> None:
         paths: set[str] = set()
@@ -154,12 +169,18 @@ def _rename(temporary: str, path: str, existing: Existing) -> None:
             os.fsync(file.fileno())
         os.chmod(temporary, os.stat(path).st_mode & (0o777 if mode & 0o077 else 0o700))
     elif existing is not Existing.OVERWRITE:
-        try:
-            os.link(temporary, path)  # unlike a rename, fails if another process was first
-        except OSError:  # or the file system has no hard links
-            if os.path.lexists(path):
-                raise
-        else:
-            os.unlink(temporary)
+        if _linked(temporary, path):
             return
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
     os.replace(temporary, path)
+
+
+def _linked(temporary: str, path: str) -> bool:
+    """Rename by a hard link, which fails if the name is taken, or the file system has none."""
+    try:
+        os.link(temporary, path)
+    except OSError:
+        return False
+    os.unlink(temporary)
+    return True

@@ -1,6 +1,7 @@
 """Which files the arguments of ``read`` stand for, found before anything is written."""
 
 import fnmatch
+import io
 import os
 import re
 import shutil
@@ -142,7 +143,7 @@ _NOT_AN_IMAGE = "not an image in a known format (see `impro formats`)"
 def _sniffed(found: Input, registry: Registry) -> Input:
     path = found.spool or found.file
     try:
-        with open(path, "rb", buffering=0) as file:
+        with io.FileIO(path) as file:
             head = file.read(BUFFER_BYTES)
     except OSError as error:
         return found._replace(problem=describe(error))

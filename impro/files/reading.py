@@ -15,7 +15,7 @@ from impro.image import Image
 from impro.lazy import by_strips
 from impro.memory import Spool
 from impro.registry import Registry
-from impro.rows import Rows, Scope
+from impro.scope import Scope
 
 T = TypeVar("T")
 
@@ -48,14 +48,15 @@ class Reader:
             raise placed(error, *places) from error
         request = ReadRequest(source.name, scope.size, self.max_pixels, needed_size)
         stored = scope.call(self._stored, codec, scope.file, request)
-        origin = origin._replace(frames=len(stored), stored_frames=len(stored))
+        if (count := len(stored)) > 1:
+            origin = origin._replace(frames=count, stored_frames=count)
 
         def frame(index: int) -> Image:
             image = stored[index].replace(origin=origin, frame=index)
             request.check(image.shape)  # a codec need not have asked
             return image if self.maxval is None else by_strips(self._declared, image)
 
-        return LazyFrames(len(stored), lambda index: scope.call(frame, index))
+        return LazyFrames(count, lambda index: scope.call(frame, index))
 
     def _codec(self, source: Input) -> Codec:
         codec = self.registry.codec(source.format) if source.format else None
@@ -94,7 +95,7 @@ class _Decoding(Scope):
         self._stamp = self._current_stamp()
         self.size = self._stamp[0]
 
-    def call(self, function: Callable[..., T], *arguments: Any, making: Rows | None = None) -> T:
+    def call(self, function: Callable[..., T], *arguments: Any, making: object = None) -> T:
         with self._lock:
             result = super().call(function, *arguments, making=making)
         if making and self._current_stamp() != self._stamp:

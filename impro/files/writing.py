@@ -6,7 +6,8 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, BinaryIO, TypeAlias
+from itertools import chain
+from typing import Any, BinaryIO, ClassVar, TypeAlias
 
 from impro.codecs import Codec
 from impro.errors import ImproError, UsageError, describe, suggest
@@ -31,6 +32,7 @@ class Sink:
 
     target: Target
     existing: Existing
+    may_replace_source: ClassVar[bool] = True
 
     def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
         """Stage the files for the images of one source."""
@@ -51,9 +53,14 @@ class Sink:
 
         return self.target.path(image.origin, suffix, value)
 
-    def output(self, shown: str, origin: Origin) -> Output:
+    def output(
+        self, shown: str, origin: Origin, is_whole: bool = True, concatenates: bool = False
+    ) -> Output:
         folder = tempfile.gettempdir() if self.target.is_stdout else self.target.base
-        return Output(shown, os.path.join(folder, shown), None, self.existing, origin.path)
+        source = origin.path if self.may_replace_source else None
+        return Output(
+            shown, os.path.join(folder, shown), None, self.existing, source, is_whole, concatenates
+        )
 
     def _staged(self, output: Output, staging: Staging, fill: Callable[[BinaryIO], Any]) -> Output:
         if staging.dry_run or (self.existing is Existing.SKIP and os.path.lexists(output.path)):
@@ -72,12 +79,10 @@ class Sink:
         return output._replace(temporary=temporary)
 
 
-@dataclass(frozen=True)
 class OwnFile(Sink):
     """A file that a step writes itself. It is no picture, so it never replaces a source."""
 
-    def output(self, shown: str, origin: Origin) -> Output:
-        return super().output(shown, Origin())
+    may_replace_source = False
 
     def reserved(self, image: Image, staging: Staging) -> Output:
         """An output with a temporary name for the step to write to."""
@@ -88,7 +93,6 @@ class OwnFile(Sink):
         return output._replace(temporary=staging.temporary(output.path, suffix))
 
 
-@dataclass(frozen=True)
 class Copier(Sink):
     """Copies a source file's own bytes, once per destination."""
 
@@ -127,9 +131,8 @@ class Writer(Sink):
         for group_path, group in groups.items():
             codec = self._named_by(group_path) or usual
             for path, frames in self._files(group_path, [fit(i, codec) for i in group], codec):
-                output = self.output(path, origin)._replace(
-                    is_whole=len(frames) >= origin.stored_frames, concatenates=codec.concatenates
-                )
+                is_whole = len(frames) >= origin.stored_frames
+                output = self.output(path, origin, is_whole, codec.concatenates)
                 frames = frames if len(every) == 1 else list(map(viewed, frames))
                 yield self._staged(output, staging, partial(self._encode, codec, frames))
 
@@ -143,7 +146,9 @@ class Writer(Sink):
         inherited = self._inherited(images[0].origin)
         if not inherited.fallbacks:
             return inherited
-        for codec in (inherited, *filter(None, map(self.registry.codec, inherited.fallbacks))):
+        for codec in chain(
+            [inherited], filter(None, map(self.registry.codec, inherited.fallbacks))
+        ):
             if all(suits(image, codec) for image in images):
                 if codec is not inherited:
                     note(f"written as {codec.name}, because {inherited.name} would alter it")

@@ -122,13 +122,13 @@ class Pipeline:
                 raise UsageError(f"its images come from `{source.operator.name}`: give no inputs")
             plan = planner.plan(steps)
             start = [] if plan.paths else [Parcel(images=deque([NO_PICTURE]))]
-            return dataclasses.replace(plan, parcels=start)
+            return plan._replace(parcels=start)
         if not inputs:
             with at(*([steps[0].place, steps[0].operator.name] if steps else [])):
                 raise UsageError("it needs images: start with `read FILE then`, or give run() some")
         paths, pictures = _sorted_out(inputs)
         if pictures is not None:
-            return dataclasses.replace(planner.plan(steps), paths=paths, parcels=_parcels(pictures))
+            return planner.plan(steps)._replace(paths=paths, parcels=_parcels(pictures))
         with at("read"):
             read = Vocabulary(self.registry).operator("read", all_codecs=False)
             steps = (step_from_call(read, paths, {}), *steps)

@@ -10,19 +10,26 @@ from impro.parameters import Parameter
 from impro.settings import RUN_OPTIONS, Settings
 from impro.steps import is_default
 
+_FLAGS = {label for label, parameter in RUN_OPTIONS.items() if parameter.is_flag}
+
 
 def take_run_options(words: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
     """The values of the run options among some words, and the other words."""
-    if not any(word.partition("=")[0] in RUN_OPTIONS for word in words):
-        return {}, list(words)  # typer takes a tenth of a short run to import
+    named = [word for word in words if word.partition("=")[0] in RUN_OPTIONS]
+    flags = {RUN_OPTIONS[word].name: True for word in named if word in _FLAGS}
+    if len(flags) == len(named):  # nothing to parse, and typer takes a tenth of a short run to load
+        return flags, [word for word in words if word not in _FLAGS]
     import typer
 
+    command = _command()
     try:
-        context = _command().make_context("impro", list(words))
+        # The parser alone: `Parameter` converts the words, the same way as for Python callers.
+        parser = command.make_parser(typer.Context(command, ignore_unknown_options=True))
+        found, others, _ = parser.parse_args(list(words))
     except typer.TyperException as error:
         raise UsageError(str(error)) from error
-    given = ((parameter, context.params[parameter.name]) for parameter in RUN_OPTIONS.values())
-    return {p.name: _value(p, found) for p, found in given if found}, context.args
+    given = [parameter for parameter in RUN_OPTIONS.values() if found.get(parameter.name)]
+    return {parameter.name: _value(parameter, found[parameter.name]) for parameter in given}, others
 
 
 def words_of(settings: Settings) -> list[str]:
@@ -46,7 +53,7 @@ def _value(parameter: Parameter, found: Any) -> Any:
 
 @cache
 def _command() -> Any:
-    """A command with an option for each of `Settings`. It counts them, and leaves other words."""
+    """A command with an option for each of `Settings`. It counts how often each is given."""
     import typer
 
     def declared(parameter: Parameter) -> inspect.Parameter:
@@ -62,6 +69,5 @@ def _command() -> Any:
     vars(impro)["__signature__"] = inspect.Signature(options)
     impro.__annotations__ = {option.name: option.annotation for option in options}
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    leave_the_rest = {"allow_extra_args": True, "ignore_unknown_options": True}
-    app.command(context_settings=leave_the_rest, add_help_option=False)(impro)
+    app.command(add_help_option=False)(impro)
     return typer.main.get_command(app)

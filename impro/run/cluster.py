@@ -11,8 +11,8 @@ from typing import Any
 
 from impro.cores import libraries_limited_to
 from impro.errors import ImproError, UsageError, placed
-from impro.run.scheduler import Pool, in_order
 from impro.run.tasks import Parcel, Task, Unit
+from impro.scheduler import Pool, in_order
 
 _CONNECT_SECONDS = 4
 _BATCH_SECONDS = 0.2  # Dask spends about a millisecond on each submission
@@ -57,10 +57,10 @@ class Cluster(Executor):
         yield from in_order(pool, sent, units, Parcel.discard)
 
     def submit(self, work: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future[Any]:
-        task, batch, width = arguments
+        task, batch, *limits = arguments
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()  # it may be staging files, so it is always awaited
-        remote = self._client.submit(_remotely, work, task, _dumps(batch), width, pure=False)
+        remote = self._client.submit(_remotely, work, task, _dumps(batch), *limits, pure=False)
         remote.add_done_callback(partial(self._settle, future, [unit.file for unit in batch]))
         return future
 
@@ -90,5 +90,5 @@ def _task(pickled: bytes) -> Task:
     return task
 
 
-def _remotely(work: Callable[..., Any], task: bytes, batch: bytes, width: int) -> bytes:
-    return _dumps(work(_task(task), pickle.loads(batch), width))
+def _remotely(work: Callable[..., Any], task: bytes, batch: bytes, *limits: float) -> bytes:
+    return _dumps(work(_task(task), pickle.loads(batch), *limits))

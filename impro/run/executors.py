@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import warnings
+from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from itertools import chain, islice
@@ -13,15 +14,16 @@ from itertools import chain, islice
 from impro.cores import libraries_limited_to
 from impro.errors import ImproError, placed
 from impro.files.listing import Input
-from impro.run.scheduler import HERE, Pool, in_order, work
+from impro.frames import drained
 from impro.run.tasks import Parcel, Task, Unit
+from impro.scheduler import HERE, Pool, in_order, work
 
 # Tasks quicker than this spend more time handing over Python's lock than they gain from threads.
 _THREAD_SECONDS = 0.0012
 # Tasks quicker than this are mostly Python, so they gain from processes.
 _PROCESS_SECONDS = 0.004
 _MANY_FILES, _TRIAL_FILES = 1000, 5
-_BATCH_SECONDS = 0.02
+_BATCH_SECONDS = 0.04
 _MOST_PROCESSES = 4  # the main process cannot name files faster than these make them
 
 _inherited: list[Task] = []
@@ -38,33 +40,39 @@ class Machine:
         self._threads.shutdown()
 
     def map(self, task: Task, units: Iterable[Unit]) -> Generator[Parcel, None, None]:
-        remaining = iter(units)
-        ahead = list(islice(remaining, self._jobs))
-        width = max(len(ahead), 1)
+        width, units = _counted(units, self._jobs)
         task = dataclasses.replace(task, sharers=width, threads=self._jobs // width)
-        remaining = chain(iter(ahead), remaining)
-        del ahead
         if width == 1:
-            yield from in_order(HERE, task, remaining, Parcel.discard)
+            yield from in_order(HERE, task, units, Parcel.discard)
             return
         with libraries_limited_to(task.threads):
-            if _are_many_and_tiny(units) and not task.returns_images:
-                trial = [work(task, [unit]) for unit in islice(remaining, _TRIAL_FILES)]
+            if (
+                isinstance(units, Sequence)
+                and _are_many_and_tiny(units)
+                and not task.returns_images
+            ):
+                trial = [work(task, [unit]) for unit in units[:_TRIAL_FILES]]
                 yield from (parcel for (parcel,), _ in trial)
+                units = units[_TRIAL_FILES:]
                 seconds = sorted(seconds for _, seconds in trial)[_TRIAL_FILES // 2]
                 if seconds < _PROCESS_SECONDS and _may_fork():
-                    yield from _forked(task, remaining, min(width, _MOST_PROCESSES))
+                    yield from _forked(task, units, min(width, _MOST_PROCESSES))
                     return
             pool = Pool(self._threads, width, least_seconds=_THREAD_SECONDS)
-            yield from in_order(pool, task, remaining, Parcel.discard)
+            yield from in_order(pool, task, units, Parcel.discard)
 
 
-def _are_many_and_tiny(units: Iterable[Unit]) -> bool:
-    return (
-        isinstance(units, Sequence)
-        and len(units) >= _MANY_FILES
-        and all(isinstance(unit, Input) and not unit.is_large for unit in units)
-    )
+def _counted(units: Iterable[Unit], most: int) -> tuple[int, Iterable[Unit]]:
+    """How many units there are, from 1 to ``most``, and the same units."""
+    if isinstance(units, Sequence):
+        return max(min(len(units), most), 1), units
+    remaining = iter(units)
+    ahead = deque(islice(remaining, most))
+    return max(len(ahead), 1), chain(drained(ahead), remaining)
+
+
+def _are_many_and_tiny(units: Sequence[Unit]) -> bool:
+    return len(units) >= _MANY_FILES and all(isinstance(u, Input) and not u.is_large for u in units)
 
 
 def _may_fork() -> bool:

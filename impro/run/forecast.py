@@ -7,7 +7,7 @@ from itertools import takewhile
 from impro.errors import UsageError
 from impro.files.listing import Input
 from impro.files.staging import Existing, Output
-from impro.files.writing import OwnFile, Sink, Writer
+from impro.files.writing import Sink, Writer
 from impro.metadata import Origin
 from impro.notes import note
 from impro.run.stages import Stage
@@ -26,7 +26,7 @@ def foreseen(inputs: Sequence[Input], stages: Sequence[Stage]) -> Iterator[tuple
         for sink in stage.sinks:
             _check_target(sink, len(inputs) if is_foreseen else 1)
             # With --overwrite it may be a source's own file, unless no source is left by now.
-            has_no_source = isinstance(sink, OwnFile) or any(s.sums_up for s in stages[:position])
+            has_no_source = not sink.may_replace_source or any(s.sums_up for s in stages[:position])
             is_certain = sink.existing is Existing.REFUSE or has_no_source
             if sink.target.is_fixed and is_certain and not is_foreseen:
                 yield "", sink.output(sink.target.text, Origin())

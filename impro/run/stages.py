@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -20,21 +19,20 @@ from impro.image import Image
 from impro.lazy import by_strips
 from impro.memory import Spool
 from impro.operators import Gives, Takes
-from impro.rows import Scope
+from impro.parameters import Deferred
+from impro.scope import Scope
 from impro.steps import Step
 
 LOADED_BYTES = 80 << 20  # up to this, the images of a source may be in memory together
 
 
-@dataclass
 class Work:
     """What the stages share while they work on one source."""
 
-    staging: Staging
-    outputs: list[Output] = field(default_factory=list)
-    returns_images: bool = False
-    spool: Spool = field(default_factory=Spool)
-    opened: dict[str, Sequence[Image]] = field(default_factory=dict)
+    def __init__(self, staging: Staging, outputs: list[Output], returns_images: bool = False):
+        self.staging, self.outputs, self.returns_images = staging, outputs, returns_images
+        self.spool = Spool()
+        self.opened: dict[str, Sequence[Image]] = {}  # second images, by path
 
 
 class Stage:
@@ -130,7 +128,7 @@ class EachImage(SourceStage):
 
     def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
         frames = Frames()
-        if any(value.type is Frames for value in self.step.deferred.values()):
+        if Deferred(Frames) in self.step.deferred.values():
             frames += gathered(images, work.spool)
         for image in frames or images:
             scope = self._scope(work, image.origin.file, self._is_reused(image, work))

@@ -90,7 +90,7 @@ class WholeStream(Stage):
         try:
             for count, members in enumerate(self._groups(iter(inflow), sorted_by), start=1):
                 sequence = count if operator.gives is Gives.FRAMES else 0
-                for image in self._results(_Group(self, members), inflow, Work(staging)):
+                for image in self._results(_Group(self, members), inflow, Work(staging, [])):
                     yield sequence, image
         except UsageError as error:
             inflow.let_pass(Parcel.failed("", error))

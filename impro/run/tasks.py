@@ -4,7 +4,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self, TypeAlias
 
 from impro.arguments import Size
@@ -15,7 +15,7 @@ from impro.files.reading import Reader
 from impro.files.staging import Output, Staging, discard
 from impro.frames import drained, gathered
 from impro.image import Image
-from impro.memory import shared_by
+from impro.memory import Share
 from impro.notes import listening
 from impro.run.backlog import Backlog
 from impro.run.stages import LOADED_BYTES, SourceStage, Work
@@ -79,7 +79,7 @@ class Task:
         try:
             with (
                 listening(parcel.notes.setdefault),
-                shared_by(self.sharers),
+                Share(self.sharers),
                 granting(self.threads),
             ):
                 images = self._images(unit, work)
@@ -98,8 +98,9 @@ class Task:
     def _images(self, unit: Unit, work: Work) -> Iterator[Image]:
         if isinstance(unit, Parcel):
             return drained(unit.images)
-        return iter(self.reader.frames(unit, work.spool, self._needed_size()))
+        return iter(self.reader.frames(unit, work.spool, self._needed_size))
 
+    @cached_property
     def _needed_size(self) -> Callable[[Size], Size | None] | None:
         """What the first step that looks at the picture shrinks it to, if that is known."""
         for step in (stage.step for stage in self.stages):

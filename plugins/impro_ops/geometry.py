@@ -311,7 +311,10 @@ def tiles(image: Image, size: Size, *, overlap: Annotated[int, Range(0)] = 0) ->
 def _cut(image: Image, size: Size, corner: Point) -> Image:
     x, y = corner
     return moved(
-        image, size, lambda top, bottom: image.rows(y + top, y + bottom)[:, x : x + size.width]
+        image,
+        size,
+        lambda top, bottom: image.rows(y + top, y + bottom)[:, x : x + size.width],
+        block=0,
     )
 
 

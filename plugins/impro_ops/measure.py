@@ -124,13 +124,15 @@ def compare(image: Image, other: Image) -> Comparison:
     side = min(7, (min(image.size) - 1) // 2 * 2 + 1)
     squares, similarity, largest = [], [], []
     rows = max(_COMPARED_SAMPLES // (image.width * image.channels), 16)
-    for top, _ in zip(range(0, image.height, rows), image.strips(rows), strict=True):
-        strip, other_strip = (each.strip(top, top + rows + side - 1) for each in (image, other))
-        ours, theirs = floats(strip).astype(float), in_units_of(strip, other_strip).astype(float)
-        difference = np.abs(ours - theirs)[:rows]
+    ours = theirs = np.empty((0, image.width, image.colors))
+    for strip, other_strip in zip(image.strips(rows), other.strips(rows), strict=True):
+        new, other_new = np.atleast_3d(floats(strip), in_units_of(strip, other_strip))
+        above = max(len(ours) - side + 1, 0)  # windows reach back into the strip before
+        ours, theirs = np.vstack([ours[above:], new]), np.vstack([theirs[above:], other_new])
+        difference = np.abs(ours - theirs)[-strip.height :]
         squares.append(np.square(difference).sum())
         largest.append(difference.max())
-        if strip.height >= side:
+        if len(ours) >= side:
             similarity.append(_ssim(ours / span, theirs / span, side).sum())
     rmse = math.sqrt(sum(squares) / (image.width * image.height * image.colors))
     windows = (image.width - side + 1) * (image.height - side + 1) * image.colors

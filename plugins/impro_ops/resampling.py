@@ -35,6 +35,8 @@ def moved(
     ``rows(top, bottom)`` gives those rows of the result.
     """
     palette = image.metadata.palette
+    if palette is None:
+        return _placed(with_rows(image, size, rows, block=block), image, scale)
     result = with_rows(image.with_metadata(palette=None), size, rows, block=block)
     return _placed(result, image, scale).with_metadata(palette=palette)
 

@@ -33,21 +33,36 @@ def by_channel(kernel: Kernel, array: Array, together: int = 1) -> Array:
 
 def on_color(image: Image, kernel: Kernel) -> Image:
     """An OpenCV kernel applied to the colour samples. Alpha stays as it is."""
-    is_native = image.dtype in _OPENCV_TYPES
-    result = by_channel(kernel, image.color if is_native else floats(image), together=4)
-    if result.dtype != image.dtype or image.alpha is not None:
-        return image.with_values(result)
-    saturates_at = 256**image.dtype.itemsize - 1 if image.dtype.kind == "u" else None
-    if image.maxval not in (None, saturates_at):
-        result = np.clip(result, 0, image.dtype.type(image.maxval))
-    return image.with_pixels(result, copy=False)
+    return image.with_pixels(_on_color(image, kernel), copy=False)
 
 
 def blended(image: Image, kernel: Kernel) -> Image:
     """A kernel that mixes neighbours. They count by their opacity, so that no fringe forms."""
-    if not image.has_alpha:
-        return on_color(image, kernel)
-    return image.with_pixels(from_weighted(image, kernel(weighted(image))), copy=False)
+    return image.with_pixels(blended_samples(image, kernel), copy=False)
+
+
+def blended_samples(image: Image, kernel: Kernel) -> Array:
+    if image.has_alpha:
+        return from_weighted(image, kernel(weighted(image)))
+    return _on_color(image, kernel)
+
+
+def _on_color(image: Image, kernel: Kernel) -> Array:
+    dtype, maxval = image.dtype, image.maxval
+    result = by_channel(kernel, image.color if dtype in _OPENCV_TYPES else floats(image), 4)
+    if result.dtype != dtype:
+        result = quantized(result, image)
+    elif maxval not in (None, convert.full_range(dtype)):
+        result = np.clip(result, 0, dtype.type(maxval))
+    return np.dstack([result, image.pixels[..., -1]]) if image.has_alpha else result
+
+
+def quantized(values: Array, image: Image) -> Array:
+    """`convert.quantize` to an image's type and range; for bytes, in one pass."""
+    if image.dtype != np.uint8 or image.maxval != 255 or values.dtype != np.float32:
+        return convert.quantize(values, image.dtype, image.maxval)
+    flat = np.clip(values, 0, 255).reshape(len(values), -1)
+    return np.asarray(cv2.convertScaleAbs(flat)).reshape(values.shape)
 
 
 def weighted(image: Image) -> Array:
@@ -63,7 +78,7 @@ def from_weighted(image: Image, mixed: Array) -> Array:
     if image.has_alpha:
         maxval = convert.white(image)
         mixed[..., :-1] *= maxval / np.maximum(mixed[..., -1:], maxval * 1e-7)
-    return convert.quantize(mixed, image.dtype, image.maxval)
+    return quantized(mixed, image)
 
 
 def mapped(image: Image, curve: Kernel) -> Image:

@@ -1,18 +1,19 @@
 """Resizing with a filter.
 
-OpenCV and Pillow resize only a whole array. So a large picture is resized in two passes:
-down its columns here, with the same weights, and then along each row by them.
+OpenCV and Pillow resize only a whole array. A large picture goes to them in bands where those
+stand alone. Otherwise it takes two passes: down its columns here, with their weights, and then
+along each row.
 """
 
 import math
-from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
 
 from impro import Array, Image, Size, with_rows
-from impro_ops.samples import blended, by_channel, from_weighted, weighted
+from impro_ops.samples import blended_samples, by_channel, from_weighted, weighted
 
 Filter: TypeAlias = Literal["auto", "nearest", "area", "linear", "cubic", "lanczos"]
 
@@ -23,7 +24,7 @@ OPENCV_FILTERS = {
     "lanczos": cv2.INTER_LANCZOS4,
     "nearest": cv2.INTER_NEAREST,
 }
-WHOLE_SAMPLES = 1 << 23
+WHOLE_SAMPLES, _BAND_SAMPLES = 1 << 23, 1 << 20
 _ROWS_AT_A_TIME = 64
 
 
@@ -50,25 +51,45 @@ def scaled(image: Image, size: Size, filter: Filter) -> Image:
     # Whole blocks are averaged first, which is quick. It is also what JPEG does when it decodes
     # at a reduced size, so a picture comes out the same either way.
     factor = image.size.reduction(size, (2, 4, 8, 16, 32, 64)) if filter == "auto" else 1
-    source = image if factor == 1 else _block_means(image, factor)
-    method = _Method.of(source.size, size, filter)
-    if max(math.prod(source.size), math.prod(size)) * source.channels > WHOLE_SAMPLES:
-        return with_rows(source, size, _in_two_passes(source, size, method))
-
-    def whole(top: int, bottom: int) -> Array:
-        return blended(source.strip(0, source.height), lambda a: _resized(a, size, method)).pixels
-
-    return with_rows(source, size, whole, block=size.height)
-
-
-def _block_means(image: Image, factor: int) -> Image:
-    width = image.width // factor
+    if factor > 1:
+        image = scaled(image, Size(image.width // factor, image.height // factor), "area")
+    method = _Method.of(image.size, size, filter)
+    # OpenCV rounds differently in arrays of other heights, so the bands follow from sizes alone.
+    band = _lone_band(image, size, method)
+    resized = partial(_in_one_pass if band else _in_two_passes, image, size, method)
+    band = band or max(_BAND_SAMPLES * size.height // _samples(image, size), 1)
+    if method.is_widened and image.height > 8 * size.height and band < size.height:
+        image.hold()  # neighbouring bands share more rows than are kept at hand
 
     def rows(top: int, bottom: int) -> Array:
-        size, strip = Size(width, bottom - top), image.strip(top * factor, bottom * factor)
-        return blended(strip, lambda a: cv2.resize(a, size, interpolation=cv2.INTER_AREA)).pixels
+        bands = [resized(start, min(start + band, bottom)) for start in range(top, bottom, band)]
+        return bands[0] if len(bands) == 1 else np.concatenate(bands)
 
-    return with_rows(image, Size(width, image.height // factor), rows)
+    return with_rows(image, size, rows, block=band)
+
+
+def _samples(image: Image, size: Size) -> int:
+    return max(image.width, size.width) * max(image.height, size.height) * image.channels
+
+
+def _lone_band(image: Image, size: Size, method: _Method) -> int | None:
+    """How many rows of the result the libraries can make by themselves, if that is few enough."""
+    samples = _samples(image, size)
+    if samples <= WHOLE_SAMPLES:
+        return size.height
+    # In a reduction from 10 rows to 9, say, each 9 rows of the result need just their own 10.
+    times = math.gcd(image.height, size.height)
+    is_by_blocks = size.height == times and image.width % size.width == 0
+    stands_alone = size.height <= image.height and not method.is_widened
+    is_quick = method.shrinking == "linear" or is_by_blocks
+    if stands_alone and is_quick and samples // times <= WHOLE_SAMPLES:
+        return max(_BAND_SAMPLES * times // samples, 1) * size.height // times
+    return None
+
+
+def _in_one_pass(image: Image, size: Size, method: _Method, top: int, bottom: int) -> Array:
+    strip = image.strip(top * image.height // size.height, bottom * image.height // size.height)
+    return blended_samples(strip, lambda a: _resized(a, Size(size.width, bottom - top), method))
 
 
 def _resized(array: Array, size: Size, method: _Method) -> Array:
@@ -91,21 +112,33 @@ def _with_pillow(plane: Array, size: Size, filter: str) -> Array:
     return np.array(picture.resize(size, PIL.Image.Resampling[name]))
 
 
-def _in_two_passes(image: Image, size: Size, method: _Method) -> Callable[[int, int], Array]:
+def _in_two_passes(image: Image, size: Size, method: _Method, top: int, bottom: int) -> Array:
     filter = method.shrinking if size.height < image.height else method.growing
-    if method.is_widened and image.height > 8 * size.height:
-        image.hold()  # neighbouring rows of the result share more than is kept at hand
+    firsts, weights = _taps(image.height, size.height, top, bottom, filter, method.is_widened)
+    along_rows = partial(_resized, size=Size(size.width, bottom - top), method=method)
+    if filter == "linear" and weights.shape[1] == 2 and not image.has_alpha:  # needs no floats
+        strip, firsts = image.strip(firsts[0], firsts[-1] + 2), firsts - firsts[0]
+        return blended_samples(strip, lambda a: along_rows(_between(a, firsts, weights)))
+    parts = (
+        _mixed(image, firsts + start, weights[:, start : start + _ROWS_AT_A_TIME])
+        for start in range(0, weights.shape[1], _ROWS_AT_A_TIME)
+    )
+    return from_weighted(image, by_channel(along_rows, sum(parts, start=next(parts)), together=4))
 
-    def rows(top: int, bottom: int) -> Array:
-        firsts, weights = _taps(image.height, size.height, top, bottom, filter, method.is_widened)
-        parts = (
-            _mixed(image, firsts + start, weights[:, start : start + _ROWS_AT_A_TIME])
-            for start in range(0, weights.shape[1], _ROWS_AT_A_TIME)
+
+def _between(rows: Array, firsts: Array, weights: Array) -> Array:
+    """`_mixed` for two rows each, in the samples' own type."""
+    mixed = np.empty((len(firsts), *rows.shape[1:]), rows.dtype)
+    for row, first, (upper, lower) in zip(mixed, firsts, weights.tolist(), strict=True):
+        cv2.addWeighted(
+            rows[first].reshape(1, -1),
+            upper,
+            rows[first + 1].reshape(1, -1),
+            lower,
+            0,
+            row.reshape(1, -1),
         )
-        mixed, row_size = sum(parts, start=next(parts)), Size(size.width, bottom - top)
-        return from_weighted(image, by_channel(lambda a: _resized(a, row_size, method), mixed, 4))
-
-    return rows
+    return mixed
 
 
 def _mixed(image: Image, firsts: Array, weights: Array) -> Array:

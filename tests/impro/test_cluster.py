@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 from distributed import Client
+from hypothesis import given, settings
 
-from kit import IMPRO, plugin, save, tree
+import impro
+from kit import IMPRO, chains, noise, plugin, save, strips_of, tree
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -77,6 +79,23 @@ def test_whole_stream_steps_between_remote_ones(cli, cluster):
     cli("face-sample --people 2 --pictures 3 then write in/")
     line = "read in then blur 1 then mean --by dir then invert then stats --json"
     assert run(f"{line} --cluster {cluster}").stdout == cli(line).out
+
+
+@settings(max_examples=15)
+@given(steps=chains())
+def test_any_chain_gives_the_pixels_of_a_local_run(cluster, steps):
+    for number in range(3):
+        save(f"in/{number}.png", noise(61, 47, 3, seed=number))
+    pipeline = impro.Pipeline.parse(f"read in then keep raw then {steps}")
+
+    def outcome(**options):
+        return [
+            str(e) if e else (i and i.pixels.tobytes(), row)
+            for i, row, e in pipeline.run(**options)
+        ]
+
+    with strips_of(900):
+        assert outcome(cluster=cluster) == outcome()
 
 
 def test_a_killed_worker_loses_and_doubles_nothing(cluster):

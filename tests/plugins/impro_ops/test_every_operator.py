@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+import impro_ops
 from impro import Image, ImproError
 from impro.operators import Gives, Takes
 from impro.parameters import REQUIRED
@@ -23,6 +24,13 @@ STEPS = {operator.name for operator in EVERY}
 @pytest.mark.parametrize("name", OPERATORS)
 def test_is_sound(name):
     check_operator(OPERATORS[name], keeps_metadata=name != "strip")
+
+
+def test_every_step_is_in_the_package_and_says_which_fields_it_adds():
+    functions = {o.function for name, o in OPERATORS.items() if name != "info"}
+    assert functions == {getattr(impro_ops, name) for name in impro_ops.__all__}
+    assert all(hasattr(function, "impro_declarations") for function in functions)
+    assert [name for name, operator in OPERATORS.items() if operator.fields is None] == []
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "complex64"])

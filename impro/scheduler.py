@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 T = TypeVar("T")
 U = TypeVar("U")
 
-_LARGEST_BATCH = 64
+_LARGEST_BATCH = 128
 _FIRST_GUESS_SECONDS = 0.02
 _PATIENCE_SECONDS = 60
 
@@ -30,7 +30,7 @@ class Pool(NamedTuple):
 
     Attributes:
         width: How many items it works on at once.
-        batch_seconds: Items travel together until they make this much work.
+        batch_seconds: The items of a list travel together until they make this much work.
         least_seconds: Items quicker than this are not worth sending.
     """
 
@@ -40,7 +40,7 @@ class Pool(NamedTuple):
     least_seconds: float = 0
 
 
-HERE = Pool(Here(), width=0)
+HERE = Pool(Here(), width=0, batch_seconds=0.01)
 
 
 def in_order(
@@ -50,39 +50,50 @@ def in_order(
 
     If the reader stops early, ``abandon`` gets the results that were made but not taken.
     """
-    items, seconds = iter(items), _FIRST_GUESS_SECONDS
-    pending: deque[Future[tuple[list[U], float]]] = deque()
+    largest = _LARGEST_BATCH if isinstance(items, Sequence) else 1  # others may be slow to come
+    remaining, seconds = iter(items), _FIRST_GUESS_SECONDS
+    pending: deque[tuple[list[T], Future[tuple[list[U], float]]]] = deque()
     ready: deque[U] = deque()
+
+    def sent(batch: list[T], to: Pool) -> tuple[list[T], Future[tuple[list[U], float]]]:
+        return batch, to.executor.submit(work, task, batch, to.width, 4 * to.batch_seconds)
+
     try:
         while True:
             chosen = HERE if seconds < pool.least_seconds else pool
-            size = min(max(int(chosen.batch_seconds / seconds), 1), _LARGEST_BATCH)
-            if batch := list(islice(items, size)):
-                pending.append(chosen.executor.submit(work, task, batch, chosen.width))
+            size = min(max(int(chosen.batch_seconds / seconds), 1), largest)
+            if batch := list(islice(remaining, size)):
+                pending.append(sent(batch, chosen))
             elif not pending:
                 return
             ahead = 2 * chosen.width if batch else 0
-            del batch
             while len(pending) > ahead:
-                results, each = pending[0].result()
-                pending.popleft()
+                results, each = pending[0][1].result()
+                if undone := pending.popleft()[0][len(results) :]:
+                    pending.appendleft(sent(undone, chosen))
                 seconds += (each - seconds) * min(len(results) / 4, 1)
                 ready += results
-                del results
+                results.clear()  # so that each can go once it has been read
                 while ready:
                     yield ready.popleft()
     finally:
-        for future in [future for future in pending if not future.cancel()]:
+        for future in [future for _, future in pending if not future.cancel()]:
             with suppress(Exception):
                 ready += future.result(_PATIENCE_SECONDS)[0]
         for result in ready:
             abandon(result)
 
 
-def work(task: Callable[[T], U], batch: Sequence[T], width: int = 0) -> tuple[list[U], float]:
-    """The results of a batch, and the seconds that each took."""
-    wall, busy = time.perf_counter(), time.thread_time()
-    results = [task(item) for item in batch]
-    wall, busy = time.perf_counter() - wall, time.thread_time() - busy
+def work(
+    task: Callable[[T], U], batch: Sequence[T], width: int = 0, most_seconds: float = 0
+) -> tuple[list[U], float]:
+    """The results for a batch, or for its start if it proves slow, and the seconds for each."""
+    results: list[U] = []
+    start, busy = time.perf_counter(), time.thread_time()
+    for item in batch:
+        results.append(task(item))
+        if time.perf_counter() - start > most_seconds:
+            break
+    wall, busy = time.perf_counter() - start, time.thread_time() - busy
     # Waiting for a disk counts. Waiting while the other threads hold Python's lock does not.
-    return results, max(busy, wall - 2 * width * busy, 1e-6) / len(batch)
+    return results, max(busy, wall - 2 * width * busy, 1e-6) / len(results)

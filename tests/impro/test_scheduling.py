@@ -1,0 +1,153 @@
+"""The scheduler's order, bound and batches, and the executors under it."""
+
+import itertools
+import json
+import os
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import pytest
+
+import impro
+from impro.scheduler import Here, Pool, in_order
+from kit import IMPRO, noise, pgm, plugin, run, save, tree
+
+
+class Recording(Here):
+    def __init__(self):
+        self.batches = []
+
+    def submit(self, work, task, batch, *limits):
+        self.batches.append(len(batch))
+        return super().submit(work, task, batch, *limits)
+
+
+def test_results_keep_their_order():
+    def nap(number):
+        time.sleep(0.002 * (number % 3))
+        return number
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(in_order(Pool(threads, 3, 0.01), nap, range(90), print)) == list(range(90))
+
+
+def test_work_stays_a_bounded_way_ahead_and_what_is_not_taken_is_handed_back():
+    items, abandoned = itertools.count(), []
+    results = in_order(Pool(Here(), 3), abs, itertools.islice(items, 999), abandoned.append)
+    assert list(itertools.islice(results, 10)) == list(range(10))
+    results.close()
+    assert abandoned == list(range(10, 16))
+    assert next(items) == 16
+
+
+def test_quick_items_travel_in_batches_and_slow_ones_alone():
+    quick, slow = Recording(), Recording()
+    assert list(in_order(Pool(quick, 2, 0.05), abs, range(5000), print)) == list(range(5000))
+    assert len(quick.batches) < 500
+    list(in_order(Pool(slow, 2, 0.005), time.sleep, [0.01] * 10, print))
+    assert slow.batches == [1] * 10
+
+
+def test_a_batch_that_proves_slow_hands_back_what_it_has():
+    done = []
+
+    def task(number):
+        done.append(number), time.sleep(0.05 * (number >= 1000))
+        return number
+
+    for number in in_order(Pool(Here(), 0, 0.005), task, range(1005), print):
+        assert number < 1000 or done[-1] <= number + 1
+    assert done == list(range(1005))
+
+
+def test_items_too_quick_for_threads_are_done_here():
+    with ThreadPoolExecutor(2) as threads:
+        pool = Pool(threads, 2, least_seconds=0.01)
+        names = list(in_order(pool, lambda _: threading.current_thread(), range(500), print))
+    assert names[0] is not threading.current_thread()
+    assert names.count(threading.current_thread()) > 250
+
+
+def test_a_run_is_lazy():
+    for number in range(30):
+        save(f"in/{number}.pgm")
+    results = impro.Pipeline.parse("read in then write out/ --jobs 2").run()
+    next(results)
+    assert len(tree("out")) < 10
+    results.close()
+    assert tree("out") == ["0.pgm"]
+
+
+def test_slow_steps_run_side_by_side(cli):
+    for number in range(3):
+        save(f"in/{number}.pgm")
+    source = "import threading\nALL = threading.Barrier(3)\n"
+    source += "def meet(i: Image) -> dict: return {'n': ALL.wait(20)}"
+    rows = cli(f"read in then meet --jobs 3 --json {plugin('p.py', source)}").rows
+    assert sorted(row["n"] for row in rows) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("files", "jobs", "each"), [(1, 3, 3), (4, 4, 1), (2, 4, 2), (3, 1, 1)])
+def test_jobs_bounds_a_steps_threads_and_its_libraries(files, jobs, each):
+    for number in range(files):
+        save(f"in/{number}.pgm")
+    source = """
+import cv2, threadpoolctl
+def _pools():
+    blas = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+    return threads(), cv2.getNumThreads(), *blas
+def one(image: Image) -> dict: return {"most": max(_pools())}
+def every(images: list[Image]) -> dict: return {"most": max(_pools())}
+"""
+    option, before = plugin("p.py", source), (cv2.getNumThreads(), dict(os.environ))
+    assert {r.row["most"] for r in run(f"read in then one {option}", jobs=jobs)} == {each}
+    assert run(f"read in then every {option}", jobs=jobs)[0].row["most"] == jobs
+    assert (cv2.getNumThreads(), dict(os.environ)) == before
+
+
+WHERE = "def where_run(image: Image) -> dict: return {'pid': os.getpid()}"
+NATIVE_THREAD = """
+import ctypes
+libc = ctypes.CDLL(None)
+libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
+"""
+
+
+def tiny_files():
+    Path("in").mkdir()
+    for number in range(1100):
+        Path(f"in/{number}.pgm").write_bytes(pgm(noise(9, 7, seed=number)))
+
+
+def rows_of(line):
+    printed = subprocess.check_output([*IMPRO, *line.split(), "--json"], text=True, timeout=120)
+    return [json.loads(row) for row in printed.splitlines()]
+
+
+@pytest.mark.parametrize(("opening", "forks"), [("", True), (NATIVE_THREAD, False)])
+def test_any_plugin_gets_processes_for_tiny_files_unless_it_has_threads(opening, forks):
+    tiny_files()
+    rows = rows_of(f"read in then where-run --jobs 2 {plugin('p.py', opening + WHERE)}")
+    assert (len({row["pid"] for row in rows}) > 1) == forks
+
+
+def test_forked_processes_give_the_same_files_and_rows():
+    tiny_files()
+    line = "read in then keep raw then blur 1 then add raw then resize 5x5 then stats then write"
+    assert rows_of(f"{line} forked/ --jobs 2") == rows_of(f"{line} here/ --jobs 1")
+    assert tree("forked") == tree("in")
+    assert all(Path("forked", n).read_bytes() == Path("here", n).read_bytes() for n in tree("in"))
+
+
+def test_a_killed_process_is_reported_and_leaves_only_whole_files():
+    tiny_files()
+    source = "def die(i: Image) -> Image: return os._exit(1) if i.origin.stem == '500' else i"
+    line = f"read in then write out/ then die --jobs 2 {plugin('p.py', source)}"
+    done = subprocess.run([*IMPRO, *line.split()], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert done.stderr == "error: a worker process was killed; --skip-existing does the rest\n"
+    assert not list(Path("out").glob(".*"))
