@@ -62,7 +62,8 @@ def split(image: Image) -> Iterator[Image]:
     """
     for index in range(image.channels):
         name = _NAMES[image.layout][index] if image.layout in _NAMES else index
-        yield by_strips(partial(channel, which=index), image).with_fields(channel=name)
+        band = by_strips(partial(channel, which=index), image) if image.channels > 1 else image
+        yield band.with_fields(channel=name)
 
 
 @operator(reach=0, fields=())
