@@ -1,10 +1,13 @@
-from impro import Image, ImproError, Size, by_strips, hookimpl, with_rows
+import numpy as np
+
+from impro import Image, ImproError, Size, by_strips, convert, hookimpl, with_rows
 
 
-def darkest_to_zero(image: Image) -> Image:
-    """Subtract the darkest sample."""
-    darkest = min(strip.values.real.min() for strip in image.strips())
-    return by_strips(lambda strip: strip.with_values(strip.values - darkest), image)
+def full_scale(image: Image) -> Image:
+    """Multiply so that the brightest sample that shows is white."""
+    brightest = max(np.nanmax(convert.flatten(strip, 0).values.real) for strip in image.strips())
+    factor = convert.white(image) / (brightest or 1)
+    return by_strips(lambda strip: strip.with_values(strip.values * factor), image)
 
 
 def even_rows(image: Image) -> Image:
@@ -17,4 +20,4 @@ def even_rows(image: Image) -> Image:
 
 @hookimpl
 def impro_operators():
-    return [darkest_to_zero, even_rows]
+    return [full_scale, even_rows]

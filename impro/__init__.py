@@ -10,7 +10,7 @@ from impro.frames import Frames, LazyFrames
 from impro.hooks import hookimpl
 from impro.image import Image
 from impro.lazy import by_strips, from_rows, with_rows
-from impro.metadata import Metadata, Origin, Resolution
+from impro.metadata import Block, Change, Metadata, Move, Origin, Resolution
 from impro.notes import note
 from impro.operators import operator
 from impro.parameters import Parameter
@@ -25,6 +25,8 @@ Image._repr_png_ = convert.notebook_picture  # type: ignore[attr-defined]
 
 __all__ = [
     "Array",
+    "Block",
+    "Change",
     "Codec",
     "Frames",
     "Holds",
@@ -33,6 +35,7 @@ __all__ = [
     "Layout",
     "LazyFrames",
     "Metadata",
+    "Move",
     "Origin",
     "OutputFile",
     "Parameter",

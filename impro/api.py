@@ -58,6 +58,7 @@ def write(
     *,
     format: str | None = None,
     overwrite: bool = False,
+    keep_location: bool = False,
     **options: Any,
 ) -> list[Path]:
     """Write to a file, a folder or a template, and return the paths written.
@@ -68,7 +69,8 @@ def write(
     options = _checked(options, (p for codec in _REGISTRY.codecs() for p in codec.write_options))
     where = Target.parse(os.fspath(target))
     existing = Existing.OVERWRITE if overwrite else Existing.REFUSE
-    writer = Writer(where, existing, _REGISTRY, asked_codec(where, format, _REGISTRY), options)
+    codec = asked_codec(where, format, _REGISTRY)
+    writer = Writer(where, existing, _REGISTRY, codec, options, keep_location)
     staging = Staging()
     ledger = Ledger(staging)
     stream = map(as_image, [images] if isinstance(images, Image | np.ndarray) else images)

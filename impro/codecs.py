@@ -1,9 +1,9 @@
 """The contract between the core and a file format."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -28,7 +28,8 @@ class Holds(NamedTuple):
         layouts: The channel layouts.
         dtypes: The sample types, narrowest first.
         maxval: True if it records any maxval, a number if it knows only that one.
-        metadata: Attributes of `Metadata`: icc, exif, resolution, palette or duration.
+        metadata: Attributes of `Metadata`: icc, exif, xmp, iptc, texts, resolution, palette,
+            duration, nodata, channel_names or icc_is_implied; or comments, for only those texts.
         lossy: Whether it always alters samples.
         longest_side: The largest width or height.
     """
@@ -60,6 +61,10 @@ class Codec:
         fallbacks: Formats to use when this one was not asked for and would lose something.
         read_options: The options that it adds to the step ``read``.
         write_options: The options that it adds to the step ``write``.
+        options_by_name: Those that a file's name implies.
+        copies: Whether, for an image that nothing has changed, its file may simply be copied.
+        rewrite: ``rewrite(file, source, image)`` stores an image whose samples are still those of
+            the file ``source``, without coding them again.
     """
 
     name: str
@@ -74,6 +79,9 @@ class Codec:
     fallbacks: tuple[str, ...] = ()
     read_options: tuple[Parameter, ...] = ()
     write_options: tuple[Parameter, ...] = ()
+    options_by_name: Callable[[str], Mapping[str, Any]] | None = None
+    copies: Callable[[Image], bool] | None = None
+    rewrite: Callable[[BinaryIO, BinaryIO, Image], None] | None = None
 
     @property
     def works(self) -> bool:
@@ -93,12 +101,15 @@ class ReadRequest:
     Attributes:
         name: The file's name.
         size: Its length in bytes.
+        is_for_writing: Whether its images may be written. If not, the codec need not search the
+            file for what writing would lose.
     """
 
     name: str
     size: int
     max_pixels: int = MAX_PIXELS
     needed_size: Callable[[Size], Size | None] | None = None
+    is_for_writing: bool = True
 
     def admit(
         self, shape: Sequence[int], dtype: DTypeLike, *, frames: int = 1, least_bytes: float = 0
@@ -152,6 +163,11 @@ def stack_shape(images: Sequence[Image]) -> tuple[int, int] | None:
     """How many times and slices the frames' fields span, if they still fill that grid in order."""
     places = [(image.fields.get("t"), image.fields.get("z")) for image in images]
     times, slices = (list(dict.fromkeys(axis)) for axis in zip(*places, strict=True))
-    if None in times + slices or places != [(t, z) for t in times for z in slices]:
+    is_partly_named = any(None in axis and len(axis) > 1 for axis in (times, slices))
+    if (
+        is_partly_named
+        or places != [(t, z) for t in times for z in slices]
+        or places == [(None, None)]
+    ):
         return None
     return len(times), len(slices)

@@ -1,26 +1,35 @@
 """Changes of range and layout, shared by writing, which needs them, and the colour steps."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from impro.errors import ImproError
 from impro.image import Image
-from impro.samples import Array, full_range, quantize
+from impro.metadata import Change
+from impro.samples import Array, can_hold, full_range, quantize
 
 __all__ = [
     "apply_palette",
+    "can_hold",
     "flatten",
     "for_display",
     "full_range",
+    "profile",
     "quantize",
     "rescale",
     "to_gray",
+    "to_profile",
     "to_rgb",
     "to_srgb",
     "white",
 ]
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
+_FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
+_RED_LUMA, _BLUE_LUMA = 0.299, 0.114
 
 
 def white(image: Image) -> float:
@@ -41,7 +50,7 @@ def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
         pixels = quantize(np.arange(white(image) + 1) * factor, dtype, maxval)[image.pixels]
     else:
         pixels = quantize(image.pixels * factor, dtype, maxval)
-    return image.with_pixels(pixels, maxval, copy=False)
+    return image.with_pixels(pixels, maxval, copy=False, change=Change.VALUES)
 
 
 def apply_palette(image: Image) -> Image:
@@ -58,7 +67,9 @@ def apply_palette(image: Image) -> Image:
             "put `strip` first to do without it"
         )
     colors = palette[index.astype(np.uint8), np.arange(3)]
-    return image.with_metadata(palette=None).with_pixels(colors, 255, layout="rgb", copy=False)
+    return image.with_metadata(palette=None).with_pixels(
+        colors, 255, layout="rgb", copy=False, change=Change.VALUES
+    )
 
 
 def to_gray(image: Image) -> Image:
@@ -71,10 +82,12 @@ def to_gray(image: Image) -> Image:
     if image.layout == "rgb" and image.dtype == np.uint8:
         import cv2
 
-        return image.with_pixels(cv2.cvtColor(image.pixels, cv2.COLOR_RGB2GRAY), copy=False)
+        luma = cv2.cvtColor(image.pixels, cv2.COLOR_RGB2GRAY)
+        return _toned_as(image, image.with_pixels(luma, copy=False, change=Change.VALUES))
     values = image.values
     green = values[..., 1]  # measured from green, a grey pixel stays exactly itself
-    return image.with_values(green + (values - green[..., None]) @ _LUMA)
+    luma = green + (values[..., 0] - green) * _RED_LUMA + (values[..., 2] - green) * _BLUE_LUMA
+    return _toned_as(image, image.with_values(luma))
 
 
 def to_rgb(image: Image) -> Image:
@@ -87,7 +100,14 @@ def to_rgb(image: Image) -> Image:
     if image.colors == 3:
         return image
     order = [0, 0, 0] if image.alpha is None else [0, 0, 0, 1]
-    return image.with_pixels(np.take(np.atleast_3d(image.pixels), order, axis=2), copy=False)
+    colors = np.take(np.atleast_3d(image.pixels), order, axis=2)
+    return _toned_as(image, image.with_pixels(colors, copy=False, change=Change.NONE))
+
+
+def _toned_as(source: Image, result: Image) -> Image:
+    """Grey from colour, or colour from grey, with a profile that keeps it as light as it was."""
+    gamma = _gamma(icc) if (icc := _usable_profile(source)) else None
+    return result.with_metadata(icc=profile(result.colors == 1, gamma)) if gamma else result
 
 
 def flatten(image: Image, background: ArrayLike = 1.0) -> Image:
@@ -98,38 +118,82 @@ def flatten(image: Image, background: ArrayLike = 1.0) -> Image:
     cover = (image.alpha / np.float32(maxval))[..., None]
     behind = np.asarray(background, np.float32) * maxval
     mixed = np.atleast_3d(image.values) * cover + behind * (1 - cover)
-    return image.with_pixels(quantize(mixed, image.dtype, maxval), copy=False)
+    return image.with_pixels(image.quantized(mixed), copy=False, change=Change.MIXED)
 
 
 def to_srgb(image: Image) -> Image:
     """The same colours in sRGB, through the ICC profile, which is then dropped."""
-    profile = image.metadata.icc
-    if profile is None:
+    return to_profile(image, None)
+
+
+def to_profile(image: Image, icc: bytes | None) -> Image:
+    """The same colours under another ICC profile. None, or one of the wrong kind, means sRGB."""
+    if image.metadata.icc == icc:
         return image
-    image = image.with_metadata(icc=None)
-    is_gray = image.colors == 1
-    if profile[16:20] != (b"GRAY" if is_gray else b"RGB ") or image.layout == "bands":
-        return image  # viewers ignore a profile of the wrong kind too
+    ours, result = _usable_profile(image), image.with_metadata(icc=icc, icc_is_implied=False)
+    theirs = _usable_profile(result)
+    if _are_alike(ours, theirs, image.colors == 1):
+        return result  # such as two of the many editions of sRGB: leave the samples as they are
+    scale = 65535 / white(image)
+    samples = _through(ours, theirs, quantize(image.values * scale, np.uint16))
+    result = result.with_values(samples / scale)
+    return result.replace(metadata=result.metadata.after(Change.COLORS)._replace(icc=icc))
+
+
+@lru_cache(maxsize=16)
+def profile(is_gray: bool, gamma: float | None, points: tuple[float, ...] | None = None) -> bytes:
+    """An ICC profile: sRGB's, but for a gamma, and the x and y of white, red, green and blue."""
+    import imagecodecs
+
+    ramp = np.linspace(0, 1, 1024, dtype=np.float32)
+    curve = np.where(ramp < 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4)
+    white_x, white_y, *primaries = points or _SRGB_POINTS
+    made = imagecodecs.cms_profile(
+        "gray" if is_gray else "rgb",
+        whitepoint=(white_x, white_y, 1.0),
+        primaries=[v for i in (0, 2, 4) for v in (*primaries[i : i + 2], 1.0)],
+        **({"gamma": gamma} if gamma else {"transferfunction": curve}),
+    )
+    return bytes(made[:24] + _FIXED_DATE + made[36:])
+
+
+def _usable_profile(image: Image) -> bytes | None:
+    """Viewers ignore a profile of the wrong kind too."""
+    icc, kind = image.metadata.icc, b"GRAY" if image.colors == 1 else b"RGB "
+    return icc if icc and icc[16:20] == kind and image.layout != "bands" else None
+
+
+@lru_cache(maxsize=16)
+def _are_alike(ours: bytes | None, theirs: bytes | None, is_gray: bool) -> bool:
     levels = np.linspace(0, 65535, 9).astype(np.uint16)
     probe = levels[None] if is_gray else np.stack(np.meshgrid(*[levels] * 3), -1).reshape(1, -1, 3)
-    if np.abs(_through(profile, probe) - probe.astype(int)).mean() < 128:
-        return image  # one of the many editions of sRGB: leave the samples as they are
-    scale = 65535 / white(image)
-    return image.with_values(_through(profile, quantize(image.values * scale, np.uint16)) / scale)
+    return ours == theirs or np.abs(_through(ours, theirs, probe) - probe.astype(int)).mean() < 128
 
 
-def _through(profile: bytes, samples: Array) -> Array:
+@lru_cache(maxsize=16)
+def _gamma(icc: bytes) -> float | None:
+    """The gamma of a profile's greys, unless they look like sRGB's."""
+    half = np.full((1, 1) if icc[16:20] == b"GRAY" else (1, 1, 3), 32768, np.uint16)
+    try:
+        shown = float(_through(icc, None, half).mean()) / 65535
+    except ImproError:
+        return None
+    light = ((shown + 0.055) / 1.055) ** 2.4
+    return round(-math.log2(light), 2) if abs(shown - 0.5) > 0.015 and shown < 0.99 else None
+
+
+def _through(ours: bytes | None, theirs: bytes | None, samples: Array) -> Array:
     import imagecodecs
 
     space = "gray" if samples.ndim == 2 else "rgb"
+    srgb = profile(True, None) if space == "gray" else imagecodecs.cms_profile("srgb")
     try:
-        srgb = imagecodecs.cms_profile("srgb")
         colors = imagecodecs.cms_transform(
-            samples, profile, srgb, colorspace=space, outcolorspace="rgb", intent=1
+            samples, ours or srgb, theirs or srgb, colorspace=space, outcolorspace=space, intent=1
         )
     except RuntimeError as error:
         raise ImproError("the ICC profile is damaged: put `strip` first to drop it") from error
-    return np.asarray(colors[..., 1] if space == "gray" else colors)
+    return np.asarray(colors)
 
 
 def for_display(image: Image) -> Image:

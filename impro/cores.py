@@ -56,6 +56,11 @@ def later_libraries_limited_to(count: int) -> Iterator[None]:
         os.environ.update(before)
 
 
+def limit_this_thread() -> None:
+    """OpenMP has a limit for each thread, so a new worker needs its own."""
+    _pools(len(sys.modules)).limit(limits=min(_limits, default=1), user_api="openmp")
+
+
 @lru_cache(maxsize=1)
 def _pools(module_count: int) -> Any:
     """The libraries' pools. Finding them is slow, and only an import can add one."""

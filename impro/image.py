@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from types import EllipsisType, MappingProxyType
 from typing import Any
 
@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from impro.arguments import Size
 from impro.errors import ImproError, InvalidImage, suggest
-from impro.metadata import Metadata, Origin, safe_name
+from impro.metadata import NAMES, Block, Change, Metadata, Move, Origin, Stored, safe_name
 from impro.notes import note
 from impro.rows import Rows, recut, strip_height
 from impro.samples import (
     Array,
     Layout,
+    can_hold,
     channels_of,
     checked_layout,
     checked_maxval,
@@ -24,11 +25,14 @@ from impro.samples import (
     full_range,
     is_two_level,
     quantize,
+    with_gaps,
 )
 from impro.scope import current_scope
 
 NAME_FIELDS = ("file", "dir", "stem", "ext", "frame")
+ANY_CHANGE = Change.VALUES | Change.ASTRAY
 _NO_METADATA, _NO_ORIGIN = Metadata(), Origin()
+_SAMPLE_ATTRIBUTES = frozenset(("samples", "maxval", "layout"))
 
 
 @dataclasses.dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -47,6 +51,7 @@ class Image:
         steps: The steps that a pipeline has applied to it.
         kept: The images that ``keep`` has remembered for it.
         samples: An array, or the rows that will make one. For the engine.
+        stored: The frame of a file that it still is, if no step has changed a sample.
     """
 
     samples: Array | Rows
@@ -57,6 +62,7 @@ class Image:
     frame: int
     steps: tuple[str, ...]
     kept: Mapping[str, "Image"]
+    stored: Stored | None
     _fields: dict[str, Any]
 
     def __init__(
@@ -89,6 +95,7 @@ class Image:
             frame=0,
             steps=(),
             kept={},
+            stored=None,
             _fields=dict(fields or {}),
         )
 
@@ -176,37 +183,61 @@ class Image:
 
     @property
     def values(self) -> Array:
-        """A new array of the colour samples as floats wide enough to hold them, without alpha."""
-        return self.color.astype(np.promote_types(self.dtype, np.float32))
+        """A new array of the colour samples as floats wide enough to hold them, without alpha.
+
+        Gaps in the data are NaN.
+        """
+        values = self.color.astype(np.promote_types(self.dtype, np.float32))
+        if self.metadata.nodata is not None:
+            values[self.gaps] = np.nan
+        return values
+
+    @property
+    def gaps(self) -> Array:
+        """Which colour samples hold the no-data value, or are not finite."""
+        gaps, nodata = ~np.isfinite(self.color), self.metadata.nodata
+        return np.asarray(
+            gaps if nodata is None else gaps | (self.color == self.dtype.type(nodata))
+        )
 
     def loaded(self) -> "Image":
         """The same image with all its samples in memory, tied to no file."""
-        return self.replace(pixels=self.pixels)
+        if (indices := self.metadata.indices) is not None:
+            _ = indices.pixels
+        return self.replace(pixels=self.pixels, stored=self.stored)
 
     # Some of the samples
 
     def rows(self, top: int, bottom: int) -> Array:
         """``pixels[top:bottom]``, without computing the rest."""
+        if not 0 <= top < min(bottom, self.samples.shape[0]):
+            raise IndexError(f"a picture of {self.height} rows has no rows {top} to {bottom}")
         return self.samples[top:bottom]
 
     def strip(self, top: int, bottom: int) -> "Image":
         """Those rows, under this image's header."""
-        return self.replace(pixels=self.samples[top:bottom])
+        return self.replace(pixels=self.rows(top, bottom))
 
     def strips(self, height: int | None = None) -> Iterator["Image"]:
         """One pass over the picture from the top, as a measurement or a codec makes it.
 
         With a ``height``, all the strips but the last have just that.
         """
-        if (scope := current_scope()) and scope.is_reused:
-            self.hold()
-        samples, most = self.samples, strip_height(self.nbytes / self.height)
-        blocks = samples.blocks() if isinstance(samples, Rows) else [samples]
-        if self.is_loaded and self.height <= (height or most):
+        samples = self.samples
+        most = strip_height(samples.nbytes / samples.shape[0])
+        if self.is_loaded and samples.shape[0] <= (height or most):
             yield self
             return
+        if (scope := current_scope()) and scope.is_reused:
+            self.hold()
+        blocks = samples.blocks() if isinstance(samples, Rows) else [samples]
         for rows in recut(blocks, height, most):
             yield self.replace(pixels=rows)
+
+    def verify(self) -> None:
+        """Compute every row, so that any error shows now."""
+        for _ in self.strips():
+            pass
 
     def hold(self) -> "Image":
         """This image, which from now on keeps the rows that it computes, for another pass."""
@@ -238,12 +269,17 @@ class Image:
 
     def with_values(self, values: ArrayLike) -> "Image":
         """A new image from floats like ``values``: rounded, clipped, in this type, with alpha."""
-        color = quantize(np.asarray(values), self.dtype, self.maxval)
-        if self.alpha is None:
-            return self.with_pixels(color, copy=False)
-        if color.shape[:2] != self.alpha.shape:
-            raise InvalidImage("with_values cannot fit alpha to a new size: use with_pixels")
-        return self.with_pixels(np.dstack([color, self.alpha]), copy=False)
+        color = self.quantized(np.asarray(values))
+        if self.has_alpha:
+            if color.shape[:2] != self.shape[:2]:
+                raise InvalidImage("with_values cannot fit alpha to a new size: use with_pixels")
+            color = np.dstack([color, self.pixels[..., -1]])
+        return self.with_samples_of(self._alike(color), Change.VALUES)
+
+    def quantized(self, values: Array) -> Array:
+        """Floats as samples of this image's type and range. NaN becomes its no-data value."""
+        samples, nodata = quantize(values, self.dtype, self.maxval), self.metadata.nodata
+        return samples if nodata is None else with_gaps(samples, np.isnan(values), nodata)
 
     def with_pixels(
         self,
@@ -252,32 +288,69 @@ class Image:
         *,
         layout: Layout | None = None,
         copy: bool = True,
+        change: Change = ANY_CHANGE,
+        move: Move | None = None,
     ) -> "Image":
         """A new image with these samples, less the metadata that they make untrue.
 
         The maxval stays while the dtype does, and the layout while the channel count does.
+        More metadata stays if ``change`` says what was done, and ``move`` where the pixels went.
         """
-        array = np.asarray(pixels)
+        new, source = self._alike(np.asarray(pixels), maxval, layout, copy), self
+        if self.metadata.nodata is not None and (
+            Change.VALUES in change or new.dtype != self.dtype
+        ):
+            source, new = self._with_gaps_in(new, change)
+        return source.with_samples_of(new, change, move)
+
+    def with_samples_of(self, new: "Image", change: Change, move: Move | None = None) -> "Image":
+        """This image with another's samples, and the metadata that is still true."""
+        metadata = self.metadata
+        if move:
+            change &= ~Change.ASTRAY
+        elif new.shape[:2] != self.shape[:2]:
+            change |= Change.MOVED
+        if new.samples.shape[2:] != self.samples.shape[2:] or new.layout != self.layout:
+            change |= Change.CHANNELS if new.colors != self.colors else Change.NONE
+        if metadata.icc and not new.maxval:
+            change |= Change.COLORS
+        if metadata.palette is not None and change & (Change.VALUES | Change.MIXED):
+            note("the colour map no longer fits and was dropped; put `colormap` first to use it")
+            metadata = metadata._replace(palette=None)
+        metadata = metadata.after(change, move)
+        return self.replace(
+            samples=new.samples, maxval=new.maxval, layout=new.layout, metadata=metadata
+        )
+
+    def _alike(
+        self,
+        array: Array,
+        maxval: float | EllipsisType | None = ...,
+        layout: Layout | None = None,
+        copy: bool = False,
+    ) -> "Image":
         if maxval is ... and array.dtype == self.dtype:
             maxval = self.maxval
         if layout is None and channels_of(array.shape) == self.channels:
             layout = self.layout if maxval is not None or not self.has_alpha else "bands"
-        return self.with_samples_of(Image(array, maxval, layout=layout, copy=copy))
+        return Image(array, maxval, layout=layout, copy=copy)
 
-    def with_samples_of(self, new: "Image") -> "Image":
-        """This image with another's samples, less the metadata that they make untrue."""
-        changes: dict[str, Any] = {} if self.metadata.edited else {"edited": True}
-        if self.metadata.palette is not None:
-            note("the colour map no longer fits and was dropped; put `colormap` first to use it")
-            changes.update(palette=None)
-        if (self.metadata.region or self.metadata.resolution) and new.size != self.size:
-            changes.update(region=None, resolution=None)
-        if self.metadata.icc and (new.colors != self.colors or not new.maxval):
-            changes.update(icc=None)
-        metadata = self.metadata._replace(**changes) if changes else self.metadata
-        return self.replace(
-            samples=new.samples, maxval=new.maxval, layout=new.layout, metadata=metadata
-        )
+    def _with_gaps_in(self, new: "Image", change: Change) -> tuple["Image", "Image"]:
+        """This image with a no-data value that suits a new one, and that one with the gaps."""
+        nodata: Any = self.metadata.nodata
+        in_place = new.size == self.size and not new.has_alpha
+        if Change.ASTRAY in change and new.dtype == self.dtype:
+            were_moved = np.count_nonzero(new.color == nodata) == np.count_nonzero(self.gaps)
+            if were_moved or not in_place:
+                return self, new
+        nodata = np.nan if new.dtype.kind == "f" else nodata
+        if not in_place or new.dtype.kind == "c" or not can_hold(new.dtype, new.maxval, nodata):
+            blocks = (*self.metadata.blocks, Block(NAMES["nodata"], untrue_after=Change.DETAIL))
+            return self.with_metadata(nodata=None, blocks=blocks), new
+        gaps = np.atleast_3d(self.gaps)
+        gaps = gaps if self.colors == new.colors else np.asarray(gaps.any(axis=2, keepdims=True))
+        filled = with_gaps(np.atleast_3d(new.pixels), gaps, nodata).reshape(new.shape)
+        return self.with_metadata(nodata=nodata), new.replace(pixels=filled)
 
     def with_fields(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> "Image":
         """A new image with more fields. A name that is taken gets ``_2``, ``_3`` and so on."""
@@ -292,7 +365,10 @@ class Image:
 
     def with_metadata(self, **changes: Any) -> "Image":
         """A new image with some attributes of its `Metadata` replaced."""
-        return self.replace(metadata=self.metadata._replace(**changes))
+        metadata = self.metadata._replace(**changes)
+        if changes.get("region", True) is None:  # how a step says that it has moved pixels
+            metadata = metadata.after(Change.ASTRAY)
+        return self.replace(metadata=metadata)
 
     def with_name(self, *parts: str) -> "Image":
         """A generated image under a name: any folders, then a stem without extension."""
@@ -310,6 +386,8 @@ class Image:
         if pixels is not None:
             pixels.setflags(write=False)
             attributes["samples"] = pixels
+        if self.stored and not _SAMPLE_ATTRIBUTES.isdisjoint(attributes):
+            attributes.setdefault("stored", None)
         if fields is not None:
             attributes["_fields"] = dict(fields)
         new = object.__new__(Image)
@@ -332,4 +410,6 @@ class Image:
 
 
 def as_image(given: Image | ArrayLike) -> Image:
+    if isinstance(given, str | PurePath):
+        raise InvalidImage(f"'{given}' is no image: read it with impro.read, or give it to run()")
     return given if isinstance(given, Image) else Image(given)

@@ -11,8 +11,9 @@ import numpy as np
 
 from impro.arguments import Size
 from impro.errors import PluginError
-from impro.image import Image
+from impro.image import ANY_CHANGE, Image
 from impro.memory import Spool
+from impro.metadata import Change, Move
 from impro.notes import listening
 from impro.rows import MakeRows, Rows, is_one_strip, strip_height
 from impro.samples import Array, checked_maxval, frozen
@@ -35,15 +36,26 @@ def from_rows(
     return _deferred(like, size, _checked(make, like, size), block, is_sequential=sequential)
 
 
-def with_rows(image: Image, size: Size, make: MakeRows, *, block: int = 1) -> Image:
+def with_rows(
+    image: Image,
+    size: Size,
+    make: MakeRows,
+    *,
+    block: int = 1,
+    change: Change = ANY_CHANGE,
+    move: Move | None = None,
+) -> Image:
     """`Image.with_pixels` for geometry: the same kind of samples, made when they are needed.
 
     ``make(top, bottom)`` gives those rows of the result, from the ``image.rows`` that they
-    need. ``block`` is as for `from_rows`; 0 says that it only cuts rows out.
+    need. ``block`` is as for `from_rows`; 0 says that it only cuts rows out. ``change``
+    and ``move`` are as for `Image.with_pixels`.
     """
     if _is_small(image, size):
-        return image.with_pixels(make(0, size[1]), copy=False)
-    return image.with_samples_of(_deferred(image, size, _checked(make, image, size), block, image))
+        new = image.replace(pixels=_checked(make, image, size)(0, size[1]))
+    else:
+        new = _deferred(image, size, _checked(make, image, size), block, image)
+    return image.with_samples_of(new, change, move)
 
 
 def by_strips(
@@ -56,10 +68,10 @@ def by_strips(
     """
     images, size = (image, *others), image.size
     if _is_small(image, size) or any(other.size != size for other in others):
-        return function(*images)
-    like = _tried_on_one_row(function, images)
+        return _in_place(function(*images), image)
+    like = _in_place(_tried(function, images, min(2 * reach + 2, size.height)), image)
     if like.fields != image.fields:  # it measures, for which a strip is not enough
-        return function(*images)
+        return _in_place(function(*images), image)
     kind = _kind(like)
 
     def make(top: int, bottom: int) -> Array:
@@ -79,19 +91,25 @@ def parked(image: Image, spool: Spool) -> Image:
     """The same image, made fit to wait among thousands: its samples lie in the spool, if at all."""
     if image.kept:
         image = image.replace(kept={name: parked(kept, spool) for name, kept in image.kept.items()})
+    if (indices := image.metadata.indices) is not None and _is_anchored(indices):
+        image = image.with_metadata(indices=parked(indices, spool))
     if not _is_anchored(image):
         return image
     stored = spool.put(image.pixels)
     if isinstance(stored, np.ndarray):
-        return image.replace(pixels=stored)
+        return image.replace(pixels=stored, stored=image.stored)
     rows = Rows(stored.shape, stored.dtype, lambda t, b: stored[t:b], Scope(spool), step=0)
-    return image.replace(samples=rows)
+    return image.replace(samples=rows, stored=image.stored)
 
 
 def viewed(image: Image) -> Image:
     """The same image for a reader whose `Image.pixels` must not outlast it."""
     samples = image.samples
-    return image.replace(samples=samples.view()) if isinstance(samples, Rows) else image
+    return (
+        image.replace(samples=samples.view(), stored=image.stored)
+        if isinstance(samples, Rows)
+        else image
+    )
 
 
 def _deferred(
@@ -113,9 +131,21 @@ def _deferred(
             block = block or 1
     step = block and max(strip_height(row_bytes) // block, 1) * block
     rows = Rows((height, width, *like.shape[2:]), like.dtype, make, scope, step)
-    rows.is_sequential = is_sequential
+    rows.is_sequential, rows.strip_bytes = is_sequential, step * row_bytes
     rows.is_anchored = source is not None and _is_anchored(source)
     return like.replace(samples=rows)
+
+
+def _in_place(result: Image, source: Image) -> Image:
+    """A function that works on strips has not moved the pixels, whatever it says."""
+    changed = result.metadata.changed
+    if Change.ASTRAY not in changed or Change.ASTRAY in source.metadata.changed:
+        return result
+    return (
+        result.with_metadata(changed=changed & ~Change.ASTRAY)
+        if result.size == source.size
+        else result
+    )
 
 
 def _is_small(image: Image, size: Size) -> bool:
@@ -128,14 +158,14 @@ def _is_anchored(image: Image) -> bool:
     return image.is_loaded or (isinstance(image.samples, Rows) and image.samples.is_anchored)
 
 
-def _tried_on_one_row(function: Callable[..., Image], images: Sequence[Image]) -> Image:
-    """The header of a function's result. A black row tells it without decoding anything."""
-    black = (i.replace(pixels=np.zeros((1, *i.shape[1:]), i.dtype)) for i in images)
+def _tried(function: Callable[..., Image], images: Sequence[Image], rows: int) -> Image:
+    """The header of a function's result. A few black rows tell it without decoding anything."""
+    black = (i.replace(pixels=np.zeros((min(rows, 8), *i.shape[1:]), i.dtype)) for i in images)
     with at_once(), listening(len), np.errstate(all="ignore"):
         try:
             return function(*black)
-        except Exception:  # perhaps it only refuses black
-            return function(*(image.strip(0, 1) for image in images))
+        except Exception:  # perhaps it only refuses black, or so few rows
+            return function(*(image.strip(0, rows) for image in images))
 
 
 def _checked(make: MakeRows, like: Image, size: Size) -> MakeRows:

@@ -1,14 +1,19 @@
 """What an image carries besides its samples: where it came from and what its file said."""
 
+import enum
+import math
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from functools import cache
+from operator import attrgetter
+from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
 _UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]")
-_PER_INCH = {"inch": 1.0, "cm": 2.54, "mm": 25.4, "m": 0.0254, "um": 25.4e3, "nm": 25.4e6}
+_PER_INCH = {"inch": 1.0, "m": 0.0254, "cm": 2.54, "mm": 25.4, "um": 25.4e3, "nm": 25.4e6}
+_PER_INCH |= {"\N{LATIN CAPITAL LETTER A WITH RING ABOVE}": 25.4e7, "pm": 25.4e9, "km": 25.4e-6}
 
 
 class Origin(NamedTuple):
@@ -45,6 +50,20 @@ def safe_name(text: str) -> str:
     return _UNSAFE.sub("_", text) if text.strip(". ") else "_" * max(len(text), 1)
 
 
+class Stored(NamedTuple):
+    """The frame of a file that an image still is, sample for sample.
+
+    Attributes:
+        stamp: The file's size and times when it was opened.
+        metadata: What the file said.
+    """
+
+    origin: Origin
+    frame: int
+    stamp: tuple[int, int, int]
+    metadata: "Metadata"
+
+
 class Resolution(NamedTuple):
     """Pixels per unit of length, across and down."""
 
@@ -55,11 +74,114 @@ class Resolution(NamedTuple):
     def scaled(self, x: float, y: float) -> "Resolution":
         return Resolution(self.x * x, self.y * y, self.unit)
 
+    def per(self, unit: str) -> "Resolution":
+        """In another unit, if both are known lengths."""
+        if unit == self.unit or unit not in _PER_INCH or self.unit not in _PER_INCH:
+            return self
+        factor = _PER_INCH[self.unit] / _PER_INCH[unit]
+        return Resolution(self.x * factor, self.y * factor, unit)
+
     @property
     def dpi(self) -> tuple[float, float] | None:
         """Dots per inch, or None where the unit is not a known length."""
         factor = _PER_INCH.get(self.unit)
         return (self.x * factor, self.y * factor) if factor else None
+
+
+class Change(enum.Flag):
+    """What steps have done to a picture. Each piece of metadata says which of these undo it."""
+
+    NONE = 0
+    DETAIL = enum.auto()  # it looks otherwise; every change is this one too
+    PLACE = enum.auto()  # it was cut, turned, mirrored or scaled, by a known `Move`
+    SCALE = enum.auto()  # a pixel stands for another length
+    ASTRAY = enum.auto()  # its pixels may have moved, and nobody knows where
+    MIXED = enum.auto()  # samples are mixtures of their neighbours, in the same unit
+    VALUES = enum.auto()  # samples have new values
+    COLORS = enum.auto()  # they are in another colour space
+    CHANNELS = enum.auto()
+    FRAMES = enum.auto()  # it was made from several
+    MOVED = PLACE | SCALE | ASTRAY
+
+    # The enum module's own methods are slow enough to show in a run of tiny files.
+    __hash__ = object.__hash__
+    __or__, __and__ = cache(enum.Flag.__or__), cache(enum.Flag.__and__)
+
+
+class Move(NamedTuple):
+    """Where a point of the new picture lay in the old, counted from the top left corner.
+
+    The old position is ``(xx * x + xy * y + x0, yx * x + yy * y + y0)``.
+    """
+
+    xx: float = 1
+    xy: float = 0
+    x0: float = 0
+    yx: float = 0
+    yy: float = 1
+    y0: float = 0
+
+    def then(self, later: "Move") -> "Move":
+        if self is _STILL:
+            return later
+        a, b, c, d, e, f = self
+        g, h, i, j, k, m = later
+        return Move(
+            *(a * g + b * j, a * h + b * k, a * i + b * m + c),
+            *(d * g + e * j, d * h + e * k, d * i + e * m + f),
+        )
+
+    @property
+    def change(self) -> Change:
+        keeps_lengths = abs(self.xx) == abs(self.yy) == 1 and self.xy == self.yx == 0
+        return Change.PLACE if keeps_lengths else Change.PLACE | Change.SCALE
+
+    def applied_to(self, resolution: Resolution) -> Resolution | None:
+        """The new resolution, if the new pixels are still upright rectangles on the subject."""
+        across = self.xx / resolution.x, self.yx / resolution.y
+        down = self.xy / resolution.x, self.yy / resolution.y
+        width, height = math.hypot(*across), math.hypot(*down)
+        if abs(across[0] * down[0] + across[1] * down[1]) > 1e-6 * width * height:
+            return None
+        return Resolution(float(f"{1 / width:.14g}"), float(f"{1 / height:.14g}"), resolution.unit)
+
+
+_STILL = Move()
+
+
+class Block(NamedTuple):
+    """Something that a file held, which only its own format understands.
+
+    Attributes:
+        name: What a note calls it, and the key by which its codec finds it again.
+        value: None if the codec cannot write it back.
+        formats: The codecs that write it.
+        untrue_after: The changes after which it is dropped. If there are none, or it
+            ``is_precious``, a file that holds it is never replaced by one that does not.
+        is_per_channel: Whether the value is a tuple with an item for each channel.
+        is_location: Whether it tells where on earth the picture is.
+    """
+
+    name: str
+    value: Any = None
+    formats: tuple[str, ...] = ()
+    untrue_after: Change = Change.NONE
+    is_precious: bool = False
+    is_per_channel: bool = False
+    is_location: bool = False
+
+
+# What a note calls the attributes that a format may be unable to hold.
+NAMES = {
+    "exif": "EXIF",
+    "xmp": "XMP",
+    "iptc": "IPTC",
+    "resolution": "resolution",
+    "duration": "frame timing",
+    "nodata": "no-data value",
+    "channel_names": "channel names",
+}
+_named, _NONE_NAMED = attrgetter(*NAMES), (None,) * len(NAMES)
 
 
 class Metadata(NamedTuple):
@@ -77,7 +199,19 @@ class Metadata(NamedTuple):
         edited: Whether a step has changed the pixels since they were read.
         exact: Whether the samples are data, such as a mask, that lossy storage would spoil.
         reduction: By how much the codec shrank the picture for a step with a needed size.
-        native: What only one plugin understands, under a key of its own.
+        native: A codec's hints on how to store it. Losing them loses nothing.
+        xmp: The XMP packet.
+        iptc: The IPTC records.
+        texts: Keywords with their text, such as Comment or Copyright.
+        channel_names: A name for each channel.
+        nodata: The sample that stands for a gap in the data.
+        icc_is_implied: Whether the profile stands for a gamma that the file gave.
+        source_palette: The colours, n x 3 or 4 bytes, from which a file painted the picture.
+        indices: A grey image of its indices into those, while it has only been moved.
+        blocks: All else that the file held.
+        changed: What steps have done so far.
+        move: Where its pixels lay in the file, unless they went astray.
+        hides_location: Whether its line has a step that can change pixels.
     """
 
     icc: bytes | None = None
@@ -92,3 +226,68 @@ class Metadata(NamedTuple):
     exact: bool = False
     reduction: int = 1
     native: Mapping[str, Any] = {}  # never changed in place
+    xmp: bytes | None = None
+    iptc: bytes | None = None
+    texts: tuple[tuple[str, str], ...] = ()
+    channel_names: tuple[str, ...] | None = None
+    nodata: float | None = None
+    icc_is_implied: bool = False
+    source_palette: NDArray[Any] | None = None
+    indices: Any = None
+    blocks: tuple[Block, ...] = ()
+    changed: Change = Change.NONE
+    move: Move = _STILL
+    hides_location: bool = False
+
+    def after(self, change: Change, move: Move | None = None) -> Self:
+        """What is still true after a change. Blocks stay, so that writing can tell what went."""
+        change |= Change.DETAIL | (move.change if move else Change.NONE)
+        new: dict[str, Any] = {"edited": True, "changed": self.changed | change}
+        gone: list[str] = []
+        if move:
+            new["move"] = self.move.then(move)
+        if self.indices is not None:
+            new["indices"] = None
+        if self.region and change & (Change.PLACE | Change.SCALE):
+            new["region"] = None
+            gone.append("region of interest")
+        if self.resolution and Change.SCALE in change:
+            new["resolution"] = move and move.applied_to(self.resolution)
+            gone += [] if new["resolution"] else [NAMES["resolution"]]
+        if self.channel_names and Change.CHANNELS in change:
+            new["channel_names"] = None
+        if self.icc and change & (Change.CHANNELS | Change.COLORS):
+            new["icc"] = None
+        if self.blocks and Change.CHANNELS in change:
+            gone += (block.name for block in self.blocks if block.is_per_channel)
+            new["blocks"] = tuple(block for block in self.blocks if not block.is_per_channel)
+        if gone:
+            told = (Block(name, untrue_after=Change.DETAIL) for name in gone)
+            new["blocks"] = (*new.get("blocks", self.blocks), *told)
+        return self._replace(**new)
+
+    def of_channel(self, index: int) -> Self:
+        """For one channel alone: what was said of each channel is now said of that one."""
+        blocks = tuple(
+            block._replace(value=block.value[index : index + 1]) if block.is_per_channel else block
+            for block in self.blocks
+        )
+        names = self.channel_names and self.channel_names[index : index + 1]
+        return self.after(Change.CHANNELS)._replace(blocks=blocks, channel_names=names or None)
+
+    def block(self, name: str) -> Any:
+        """The value of a block that is still true, or None."""
+        true = (b for b in self.blocks if not b.untrue_after & self.changed)
+        return next((block.value for block in true if block.name == name), None)
+
+    @property
+    def holds_any(self) -> bool:
+        """Whether `held` names anything."""
+        return bool(self.icc or self.texts or self.blocks) or _named(self) != _NONE_NAMED
+
+    @property
+    def held(self) -> list[str]:
+        """The names of what a user would miss."""
+        named = [words for name, words in NAMES.items() if getattr(self, name) is not None]
+        named += ["ICC profile"] if self.icc else []
+        return named + [f"text '{key}'" for key, _ in self.texts] + [b.name for b in self.blocks]

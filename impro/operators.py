@@ -59,6 +59,7 @@ class Declarations(NamedTuple):
     check: Callable[..., object] | None = None
     fields: tuple[str, ...] | None = None
     fields_only: bool = False
+    keeps_pixels: bool = False
     prints: bool = False
 
 
@@ -69,6 +70,7 @@ def operator(
     check: Callable[..., object] | None = None,
     fields: tuple[str, ...] | None = None,
     fields_only: bool = False,
+    keeps_pixels: bool = False,
     prints: bool = False,
 ) -> Callable[[F], F]:
     """Declare more about an operator. Called from Python, it then takes arrays and words too.
@@ -84,6 +86,7 @@ def operator(
         fields: The fields that it adds with ``with_fields``; ``()`` if none. A wrong name
             later in the line is then refused before the run.
         fields_only: It never looks at the picture, so it also works on rows.
+        keeps_pixels: It never changes a sample, so outputs may keep their GPS position.
         prints: Whether it writes to standard output itself.
     """
 
@@ -103,9 +106,13 @@ def operator(
                     given[parameter.name] = tuple(map(parameter.accept, given[parameter.name]))
             call.apply_defaults()
             described.check(call.arguments)
-            return function(*call.args, **call.kwargs)
+            result = function(*call.args, **call.kwargs)
+            is_edit = described.changes_pixels and isinstance(result, Image)
+            return hiding_location(result) if is_edit else result
 
-        declarations = Declarations(reach, needed_size, check, fields, fields_only, prints)
+        declarations = Declarations(
+            reach, needed_size, check, fields, fields_only, keeps_pixels, prints
+        )
         vars(checked).update(impro_declarations=declarations, impro_unchecked=function)
         return cast(F, checked)
 
@@ -159,6 +166,13 @@ class Operator:
     @property
     def is_grouped(self) -> bool:
         return self.takes is Takes.STREAM and not self.ends_images
+
+    @cached_property
+    def changes_pixels(self) -> bool:
+        """Whether it can, whatever it does to a given image."""
+        makes_images = self.gives in (Gives.IMAGE, Gives.IMAGES, Gives.FRAMES)
+        is_harmless = self.declared.fields_only or self.declared.keeps_pixels
+        return makes_images and self.takes in (Takes.IMAGE, Takes.STREAM) and not is_harmless
 
     @property
     def ends_images(self) -> bool:
@@ -228,6 +242,17 @@ class Operator:
         inner = getattr(self.function, "__wrapped__", None)
         only_checks = inner and inner is getattr(self.function, "impro_unchecked", None)
         return inner if inner and only_checks else self.function
+
+
+def hiding_location(image: Image) -> Image:
+    """The image, marked so that it is written without its position, if it may hold one."""
+    metadata = image.metadata
+    may_hold = metadata.exif or metadata.xmp or metadata.texts or metadata.blocks
+    return (
+        image.with_metadata(hides_location=True)
+        if may_hold and not metadata.hides_location
+        else image
+    )
 
 
 def _declarations(function: Callable[..., Any]) -> Declarations:

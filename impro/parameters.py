@@ -20,7 +20,7 @@ from impro.errors import ImproError, UsageError
 from impro.frames import Frames
 from impro.image import Image, as_image
 from impro.metadata import safe_name
-from impro.templates import Field, Template, escaped, formatted
+from impro.templates import Field, Template, escaped, formatted, refuse_tilde
 
 REQUIRED = inspect.Parameter.empty
 _PLAIN = (int, float, str, bool, Path, Image, Frames, OutputFile)
@@ -100,7 +100,7 @@ class Parameter:
 
     @cached_property
     def is_flag(self) -> bool:
-        return self.is_option and self.types in ((bool,), (Frames,))
+        return self.is_option and {*self.types} <= {bool, Frames}
 
     @property
     def choices(self) -> dict[str, Any]:
@@ -158,6 +158,8 @@ class Parameter:
             raise UsageError(f"{self.name} must be an image: read it with impro.read")
         if Frames in self.types and value is not None:
             if isinstance(value, bool):
+                if bool in self.types:
+                    return value
                 raise UsageError(f"{self.name} must be the frames themselves, outside a pipeline")
             return value if isinstance(value, Frames) else Frames(map(as_image, value))
         if self.is_option and self.repeats and value is not None:
@@ -252,6 +254,8 @@ def _choices(kind: Any) -> dict[str, Any]:
 def _convert(kind: Any, word: str) -> Any:
     if kind in (Image, Frames, OutputFile):
         return Deferred(kind, word)
+    if kind is Path:
+        refuse_tilde(word)
     if choices := _choices(kind):
         if word not in choices:
             raise ValueError(f"must be one of {', '.join(choices)}")

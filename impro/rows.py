@@ -66,6 +66,7 @@ class Rows:
 
     Attributes:
         step: The height of a strip; 0 if any rows can be had again at no cost, as from a raw file.
+        strip_bytes: How much a strip holds, or needs of its source if that is more.
         is_sequential: Whether strips can only be made in order from the top.
         is_anchored: Whether they are made from an array, which stays in memory until then.
         whole: All the samples, once someone has needed them at once.
@@ -73,7 +74,16 @@ class Rows:
 
     __slots__ = (
         *("__weakref__", "_at_hand", "_held", "_lock", "_make", "_next", "_said", "_scope"),
-        *("_sources", "dtype", "is_anchored", "is_sequential", "shape", "step", "whole"),
+        *(
+            "_sources",
+            "dtype",
+            "is_anchored",
+            "is_sequential",
+            "shape",
+            "step",
+            "strip_bytes",
+            "whole",
+        ),
     )
 
     def __init__(
@@ -81,6 +91,7 @@ class Rows:
     ) -> None:
         self.shape, self.dtype, self.step = shape, dtype, step
         self.is_sequential = self.is_anchored = False
+        self.strip_bytes: float = step * self._row_bytes
         self.whole: Array | None = None
         self._make, self._scope, self._next, self._lock = make, scope, 0, threading.RLock()
         self._at_hand: dict[int, _Strip] = {}  # by their first row, the latest last
@@ -114,7 +125,7 @@ class Rows:
         """One pass from the top. With threads to spare, they make the next strips meanwhile."""
         step = self.step or strip_height(self._row_bytes)
         tops, width = range(0, self.shape[0], step), min(threads(), _MOST_THREADS)
-        is_worth_it = width > 1 and len(tops) >= 4 and step * self._row_bytes <= _LARGE_STRIP_BYTES
+        is_worth_it = width > 1 and len(tops) >= 4 and self.strip_bytes <= _LARGE_STRIP_BYTES
         if is_worth_it and self.step and not self.is_sequential and self.whole is None:
             yield from self._blocks_on_threads(tops, width)
         else:
@@ -148,7 +159,9 @@ class Rows:
 
     def view(self) -> "Rows":
         """The same samples, which can be loaded and dropped without these keeping them."""
-        return Rows(self.shape, self.dtype, lambda t, b: self[t:b], Scope(Spool()), self.step)
+        view = Rows(self.shape, self.dtype, lambda t, b: self[t:b], Scope(Spool()), self.step)
+        view.strip_bytes = self.strip_bytes
+        return view
 
     @property
     def _row_bytes(self) -> int:

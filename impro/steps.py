@@ -41,9 +41,9 @@ class Step:
         return [(p, value) for p, value in self._values() if isinstance(value, Template)]
 
     @cached_property
-    def deferred(self) -> dict[str, Deferred]:
+    def deferred(self) -> list[Deferred]:
         """The arguments whose values the engine supplies for each image."""
-        return {name: v for name, v in self.arguments.items() if isinstance(v, Deferred)}
+        return [value for _, value in self._values() if isinstance(value, Deferred)]
 
     @property
     def needed_fields(self) -> Iterator[str]:
@@ -129,6 +129,8 @@ class Step:
 def is_default(parameter: Parameter, value: Any) -> bool:
     if parameter.default is REQUIRED:
         return False
+    if parameter.is_flag:
+        return bool(value) == bool(parameter.default)
     return value is parameter.default or (value == parameter.default) is True
 
 

@@ -1,10 +1,11 @@
 """Words that hold ``{field}``."""
 
+import os
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from impro.errors import ImproError
+from impro.errors import ImproError, UsageError
 
 Field: TypeAlias = Callable[[str], Any]
 
@@ -45,3 +46,10 @@ def formatted(placeholder: re.Match[str], value: Any) -> str:
 def escaped(text: str) -> str:
     """The template that gives this very text."""
     return text.replace("{", "{{").replace("}", "}}")
+
+
+def refuse_tilde(path: str) -> None:
+    """Only a shell turns ~ into the home folder, and only outside quotes."""
+    first = re.split(r"[/\\]", path)[0]
+    if first != os.path.expanduser(first) and not os.path.lexists(first):
+        raise UsageError(f"'{path}' would name a folder {first}: write {os.path.expanduser(path)}")

@@ -38,11 +38,16 @@ _RANGES = [
 ]
 _CHANNELS: dict[Layout, int] = {"gray": 1, "gray-alpha": 2, "rgb": 3, "rgba": 4, "bands": 5}
 _MARK = "check_operator"
+_CLEAR, _LONG_SIDE = "transparent ground", 70_000
 
 
 def sample_images() -> Iterator[tuple[str, Image]]:
-    """Described images of every sample type and layout: noise, a mask, flat, and 1x1."""
-    random = np.random.default_rng(0)
+    """Described images of every sample type and layout: noise, a mask, flat, and 1x1.
+
+    Floats also come with a NaN and with infinities, alpha with a transparent ground, and grey
+    with a side of 70,000 pixels.
+    """
+    random, odd_ones = np.random.default_rng(0), []
     for (dtype, maxval), (layout, channels) in product(_RANGES, _CHANNELS.items()):
         if maxval is None and layout in ("gray-alpha", "rgba"):
             continue
@@ -54,14 +59,38 @@ def sample_images() -> Iterator[tuple[str, Image]]:
             "flat": noise * 0 + 0.5,
             "1x1": noise[:1, :1],
         }
+        if layout == "gray" and (dtype, maxval) in (("uint8", 255), ("float32", 1.0)):
+            line = np.tile(mask[0], (_LONG_SIDE // 112 + 1, 1))[:_LONG_SIDE, None]
+            contents |= {"very tall": line.repeat(3, axis=1), "very wide": line.swapaxes(0, 1)}
         for content, fractions in contents.items():
-            is_signed = maxval is None and content != "mask"
+            is_signed = maxval is None and content in ("noise", "flat", "1x1")
             values = fractions * 200.0 - 100 if is_signed else fractions * float(maxval or 100)
-            metadata = Metadata(exif=b"II*\0\x08\0\0\0\0\0\0\0\0\0", native={_MARK: ()})
-            image = Image(quantize(values, dtype, maxval), maxval, layout=layout, metadata=metadata)
-            origin = Origin("in/sample.pgm", "/in/sample.pgm", "in", "sample", ".pgm", "pgm", 2)
-            described = f"{content}, {layout}, {dtype}, maxval {maxval}"
-            yield described, image.replace(origin=origin).with_fields({_MARK: 1})
+            samples = quantize(values, dtype, maxval)
+            kind = f"{layout}, {dtype}, maxval {maxval}"
+            yield f"{content}, {kind}", _sample(samples, maxval, layout)
+            for oddity, odd in _oddities(samples, maxval, layout) if content == "noise" else ():
+                odd_ones.append((f"{oddity}, {kind}", _sample(odd, maxval, layout)))
+    yield from odd_ones
+
+
+def _oddities(samples: Array, maxval: float | None, layout: Layout) -> Iterator[tuple[str, Array]]:
+    if samples.dtype.kind == "f":
+        for name, odd in [("NaN", [np.nan]), ("infinity", [] if maxval else [np.inf, -np.inf])]:
+            spoilt = samples.copy()
+            spoilt[40, 50 : 50 + len(odd), 0] = odd
+            yield from [(name, spoilt)] if odd else []
+    if layout in ("gray-alpha", "rgba"):
+        shape = samples.copy()
+        shape[..., -1] = 0
+        shape[:64, :72, -1] = maxval
+        yield _CLEAR, shape
+
+
+def _sample(samples: Array, maxval: float | None, layout: Layout) -> Image:
+    metadata = Metadata(exif=b"II*\0\x08\0\0\0\0\0\0\0\0\0", native={_MARK: ()})
+    origin = Origin("in/sample.pgm", "/in/sample.pgm", "in", "sample", ".pgm", "pgm", 2)
+    image = Image(samples, maxval, layout=layout, metadata=metadata)
+    return image.replace(origin=origin).with_fields({_MARK: 1})
 
 
 def check_operator(
@@ -71,7 +100,8 @@ def check_operator(
 
     It must leave its input alone, keep source, fields and metadata, give valid results, give
     the same for a strip as for the whole if it declares a reach, and fail only with
-    `ImproError`. It must work on at least one of the images.
+    `ImproError`. A NaN must not ruin the picture, and colours under a transparent ground must
+    not show. It must work on at least one of the images.
 
     Arguments are those given here, or else those of the docstring's ``Example:``. Where the
     operator takes a second image, the first serves as that too.
@@ -84,10 +114,12 @@ def check_operator(
     for case, sample in cases:
         image = sample and sample.with_fields(dict.fromkeys(needed, 1))
         try:
-            with tempfile.TemporaryDirectory() as folder, listening(len):
-                supplied = {k: _supplied(value, image, folder) for k, value in arguments.items()}
-                with contextlib.redirect_stdout(io.StringIO()):
-                    _check(described, supplied, image, keeps_metadata)
+            if image and max(image.size) == _LONG_SIDE and _swells(described, arguments, image):
+                continue
+            results = _tried(described, arguments, image, keeps_metadata)
+            if image and case.startswith(_CLEAR):
+                twin = _with_other_hidden_colors(image)
+                _check_hidden(results, _tried(described, arguments, twin, keeps_metadata))
             successes += 1
         except UsageError:
             raise
@@ -122,9 +154,25 @@ def _supplied(value: Any, image: Image | None, folder: str) -> Any:
     return Frames([image] if image else []) if value.type is Frames else image
 
 
-def _check(
+def _swells(operator: Operator, arguments: Mapping[str, Any], line: Image) -> bool:
+    """Whether the result grows with the square of a side, as a turned canvas does."""
+    parts = (line.replace(pixels=line.pixels[:side, :side]) for side in (500, 1000))
+    short, long = (sum(r.nbytes for r in _tried(operator, arguments, p, False)) for p in parts)
+    return long > 3 * short
+
+
+def _tried(
     operator: Operator, arguments: Mapping[str, Any], image: Image | None, keeps_metadata: bool
-) -> None:
+) -> list[Image]:
+    with tempfile.TemporaryDirectory() as folder, listening(len):
+        supplied = {name: _supplied(value, image, folder) for name, value in arguments.items()}
+        with contextlib.redirect_stdout(io.StringIO()):
+            return _checked(operator, supplied, image, keeps_metadata)
+
+
+def _checked(
+    operator: Operator, arguments: Mapping[str, Any], image: Image | None, keeps_metadata: bool
+) -> list[Image]:
     before = None if image is None else (image.pixels.copy(), dict(image.fields))
     subject: dict[Takes, list[Any]] = {
         Takes.IMAGE: [image],
@@ -134,15 +182,16 @@ def _check(
     returned = operator.call(arguments, *subject[operator.takes])
     results = [made for made, _ in operator.products(returned) if made]
     if image and before:
-        same = np.array_equal(image.pixels, before[0]) and image.fields == before[1]
+        same = np.array_equal(image.pixels, before[0], equal_nan=True) and image.fields == before[1]
         _require(same, "it changed its input")
     for result in results:
-        in_range = (
-            result.maxval is None
-            or 0 <= result.pixels.min() <= result.pixels.max() <= result.maxval
-        )
-        _require(in_range, f"its samples leave the range from 0 to maxval {result.maxval}")
-        _require(np.isfinite(result.pixels).all(), "its result holds NaN or infinity")
+        samples, maxval = result.pixels, result.maxval
+        in_range = maxval is None or not (np.any(samples < 0) or np.any(samples > maxval))
+        _require(in_range, f"its samples leave the range from 0 to maxval {maxval}")
+        spoilt = 1 - np.isfinite(samples).mean()
+        if image is None or np.isfinite(image.pixels).all():
+            _require(not spoilt, "its result holds NaN or infinity")
+        _require(spoilt <= 0.25, f"one sample that is not finite spoils {spoilt:.0%} of its result")
         if image and operator.takes is Takes.IMAGE:
             advice = "build the result with with_values or with_pixels"
             _require(result.origin == image.origin, f"it lost the source: {advice}")
@@ -150,6 +199,28 @@ def _check(
             is_kept = _MARK in result.metadata.native or not keeps_metadata
             _require(is_kept, f"it lost the metadata: {advice}")
             _check_reach(operator, arguments, image, result)
+    return results
+
+
+def _with_other_hidden_colors(image: Image) -> Image:
+    samples = image.pixels.copy()
+    hidden = samples[..., -1] == 0
+    samples[hidden, :-1] = samples[hidden, :-1][::-1] // 2
+    return image.replace(pixels=samples)
+
+
+def _check_hidden(results: list[Image], twins: list[Image]) -> None:
+    """A result without alpha shows all that its step was asked to uncover."""
+    for result, twin in zip(results, twins, strict=False):
+        if result.alpha is not None:
+            shown = (
+                image.pixels[image.pixels[..., -1] != 0].astype(float) for image in (result, twin)
+            )
+            ours, theirs = shown
+            same = ours.shape == theirs.shape and np.allclose(
+                ours, theirs, atol=(result.maxval or 1) / 100
+            )
+            _require(same, "colours that lie under transparent pixels show in its result")
 
 
 def _check_reach(
@@ -168,7 +239,9 @@ def _check_reach(
         return
     cut = {name: other.strip(start, bottom + reach) for name, other in others.items()}
     strip = operator.call({**arguments, **cut}, image.strip(start, bottom + reach))
-    same = np.array_equal(strip.pixels[top - start : bottom - start], whole.pixels[top:bottom])
+    same = np.array_equal(
+        strip.pixels[top - start : bottom - start], whole.pixels[top:bottom], equal_nan=True
+    )
     _require(same, f"it looks further than its declared reach of {reach}")
 
 

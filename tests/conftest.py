@@ -35,7 +35,8 @@ class Finished(NamedTuple):
 
 
 @pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
+def _in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     monkeypatch.chdir(tmp_path)
 
 
@@ -49,7 +50,7 @@ def cli(capsysbinary):
         finished = Finished(
             code, *(part.decode(errors="replace") for part in capsysbinary.readouterr())
         )
-        assert finished.status == status, finished.err
+        assert status in (None, finished.status), finished.err
         assert "Traceback" not in finished.err or "--debug" in line
         return finished
 
@@ -77,3 +78,22 @@ def netpbm():
     return lambda *words, input=None: (
         subprocess.run(list(map(str, words)), input=input, capture_output=True, check=True).stdout
     )
+
+
+@pytest.fixture
+def exiftool():
+    """Run ExifTool. With no assignment among the words, give each file's tags by group and name."""
+    if not shutil.which("exiftool"):
+        _missing("ExifTool")
+
+    def run(*words):
+        if any("=" in str(word) for word in words):
+            return subprocess.run(["exiftool", "-q", "-overwrite_original", *words], check=True)
+        listed = subprocess.run(["exiftool", "-j", "-G1", "-a", "-n", *words], capture_output=True)
+        found = [
+            {k: v for k, v in tags.items() if not k.startswith(("Source", "System:", "ExifTool:"))}
+            for tags in json.loads(listed.stdout)
+        ]
+        return found[0] if len(words) == 1 else found
+
+    return run

@@ -8,6 +8,7 @@ import numpy as np
 
 from impro import (
     Array,
+    Block,
     Image,
     ImproError,
     LazyFrames,
@@ -166,7 +167,16 @@ class _Sequence:
             history=header.history,
             exact=IS_DATA in self.header.parameters,
             native={"hips": header},
+            blocks=(Block("HIPS header", header, ("hips",)),) if _says_something(header) else (),
         )
+
+
+def _says_something(header: Header) -> bool:
+    """Whether it holds more than the layout, and IMPRO's own history."""
+    steps = [line for line in header.history.splitlines() if not line.startswith("impro ")]
+    texts = (header.originator, header.name, header.date, header.description, *steps)
+    parameters = header.parameters.keys() - {"depth", "cmap", "maplength"}
+    return bool(parameters or header.region or "".join(texts).strip())
 
 
 def _maxval(text: str) -> float | None:

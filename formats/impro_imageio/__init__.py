@@ -17,8 +17,12 @@ _QUALITY = Parameter(
     None,
     "From 1 to 100, for JPEG (default 90) and WebP (default lossless, or 90 for a lossy source).",
 )
-_KEEP_LOCATION = Parameter(
-    "keep_location", bool, False, "Keep the GPS position in pictures that steps have changed."
+_OME = Parameter("ome", bool, False, "For TIFF: write OME, as a name ending in .ome.tif does.")
+_AXES = Parameter(
+    "axes",
+    Literal["frames", "bands"] | None,
+    None,
+    "For NPY with three axes: the first counts grey frames, or the last counts bands.",
 )
 _COMPRESSION = Parameter(
     "compression",
@@ -26,8 +30,14 @@ _COMPRESSION = Parameter(
     None,
     "For TIFF. Default: deflate if the source was a compressed TIFF, otherwise none.",
 )
-_PHOTO = ("icc", "exif", "resolution")
+_PHOTO = ("icc", "exif", "xmp", "iptc", "resolution")
 _TIFF_START = rb"II[*+]\x00|MM\x00[*+]"
+_OME_NAME = re.compile(r"\.ome\.tiff?$", re.IGNORECASE)
+_BMP_START = rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0"
+_DIB_START = (
+    rb"[\x28\x34\x38\x6c\x7c]\0\0\0.{3}\0.{3}[\0\xff]"  # the header's length, and the size
+    rb"\x01\0[\x01\x04\x08\x10\x18\x20]\0[\0-\3]\0\0\0"  # planes, bits and coding
+)
 _NUMBERS = ("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64")
 _RAW = "3fr arw cr2 cr3 crw dng erf iiq kdc mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw x3f"
 
@@ -58,13 +68,18 @@ def _later(module: str, name: str) -> Callable[..., Any]:
     return call
 
 
+def _is_upright(image: Image) -> bool:
+    """Whether it was not turned on reading. One that was is written upright."""
+    return not image.metadata.changed
+
+
 def _same_size(images: Sequence[Image]) -> bool:
     return len({image.size for image in images}) == 1
 
 
 def _was_animated_png(images: Sequence[Image]) -> bool:
     first = images[0]
-    return "apng" in first.metadata.native and first.dtype == "uint8" and Codec.alike(images)
+    return "apng" in first.metadata.native and Codec.alike(images)
 
 
 @hookimpl
@@ -81,9 +96,12 @@ def impro_codecs() -> list[Codec]:
             _starts(rb"\x89PNG"),
             _later("png", "read"),
             _later("png", "write"),
-            Holds(dtypes=("uint8", "uint16"), metadata=(*_PHOTO, "duration")),
+            Holds(
+                dtypes=("uint8", "uint16"),
+                metadata=(*_PHOTO, "texts", "duration", "icc_is_implied"),
+            ),
             joins=_was_animated_png,
-            write_options=(_KEEP_LOCATION,),
+            copies=_is_upright,
         ),
         Codec(
             "jpeg",
@@ -92,9 +110,11 @@ def impro_codecs() -> list[Codec]:
             _starts(rb"\xff\xd8\xff"),
             _later("jpeg", "read"),
             _later("jpeg", "write"),
-            Holds(("gray", "rgb"), metadata=_PHOTO, lossy=True, longest_side=65500),
+            Holds(("gray", "rgb"), metadata=(*_PHOTO, "comments"), lossy=True, longest_side=65500),
             fallbacks=("png", "tiff"),
-            write_options=(_QUALITY, _KEEP_LOCATION),
+            write_options=(_QUALITY,),
+            copies=lambda image: True,
+            rewrite=_later("jpeg", "rewrite"),
         ),
         Codec(
             "tiff",
@@ -107,10 +127,15 @@ def impro_codecs() -> list[Codec]:
                 layouts=("gray", "gray-alpha", "rgb", "rgba", "bands"),
                 dtypes=(*_NUMBERS, "float32", "float64", "complex64", "complex128"),
                 maxval=True,
-                metadata=_PHOTO,
+                metadata=(*_PHOTO, "texts", "nodata", "channel_names"),
             ),
             joins=lambda images: True,
-            write_options=(_COMPRESSION, _KEEP_LOCATION),
+            write_options=(_COMPRESSION, _OME),
+            options_by_name=lambda name: {"ome": True} if _OME_NAME.search(name) else {},
+            # OME's description names its own file, and may name the machine that wrote it.
+            copies=lambda image: (
+                _is_upright(image) and not any("OME" in b.name for b in image.metadata.blocks)
+            ),
         ),
         Codec(
             "webp",
@@ -119,10 +144,11 @@ def impro_codecs() -> list[Codec]:
             _starts(rb"RIFF....WEBP"),
             _later("webp", "read"),
             _later("webp", "write"),
-            Holds(("rgb", "rgba"), metadata=("icc", "exif", "duration"), longest_side=16383),
+            Holds(("rgb", "rgba"), metadata=("icc", "exif", "xmp", "duration"), longest_side=16383),
             joins=_same_size,
             fallbacks=("png", "tiff"),
-            write_options=(_QUALITY, _KEEP_LOCATION),
+            write_options=(_QUALITY,),
+            copies=_is_upright,
         ),
         Codec(
             "gif",
@@ -131,7 +157,8 @@ def impro_codecs() -> list[Codec]:
             _starts(rb"GIF8[79]a"),
             _later("gif", "read"),
             _later("gif", "write"),
-            Holds(metadata=("duration",), longest_side=65535),
+            Holds(metadata=("duration", "comments"), longest_side=65535),
+            copies=_is_upright,
             joins=_same_size,
             fallbacks=("png", "tiff"),
         ),
@@ -139,10 +166,11 @@ def impro_codecs() -> list[Codec]:
             "bmp",
             ("bmp", "dib"),
             "Windows bitmap",
-            _starts(rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00"),
+            _starts(_BMP_START + b"|" + _DIB_START),
             _later("bmp", "read"),
             _later("bmp", "write"),
             Holds(("gray", "rgb", "rgba"), metadata=("resolution",)),
+            copies=lambda image: image.origin.suffix.lower() != ".dib",
             fallbacks=("png", "tiff"),
         ),
         Codec(
@@ -152,7 +180,8 @@ def impro_codecs() -> list[Codec]:
             _starts(rb"\x93NUMPY"),
             _later("npy", "read"),
             _later("npy", "write"),
-            joins=Codec.alike,
+            joins=lambda images: len({(image.shape, image.dtype) for image in images}) == 1,
+            read_options=(_AXES,),
         ),
         *unread,
     ]

@@ -9,19 +9,20 @@ from typing import Any, BinaryIO
 import numpy as np
 import PIL.Image
 from PIL.ExifTags import Base
-from PIL.JpegImagePlugin import JpegImageFile, jpeg_factory
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling, jpeg_factory
 from PIL.MpoImagePlugin import MpoImageFile
 
-from impro import Array, Image, ImproError, ReadRequest, Size, note
-from impro_imageio import exif, pillow
+from impro import Array, Change, Image, ImproError, Metadata, ReadRequest, Resolution, Size
+from impro.tags import exif
+from impro_imageio import jpeg_segments, orientation, pillow
+from impro_imageio.jpeg_segments import END, START_OF_FRAME
 
 DEFAULT_QUALITY = 90
-_END = b"\xff\xd9"
-_START_OF_FRAME, _START_OF_SCAN, _RESTART_7 = 0xC0, 0xDA, b"\xff\xd7"
+_RESTART_7 = b"\xff\xd7"
 _WHOLE_BYTES, _BAND_ROWS = 1 << 25, 128
 _INDEX = 0xB002  # the tag that lists the pictures of a multi-picture file
-_EXIF_BYTES = 65533
 _PIXELS_PER_BYTE = 512  # a block of 64 pixels costs one bit at least
+_FULL_CHROMA, _QUARTER_CHROMA = 0, 2  # as Pillow numbers them
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
@@ -30,41 +31,62 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
 
 
 def _view_starts(file: BinaryIO) -> list[int]:
-    """The pictures of a multi-picture file. Smaller ones are previews or maps, not frames."""
+    """The pictures of a multi-picture file. Previews and maps are not frames."""
     picture, starts = jpeg_factory(file), [0]
     if isinstance(picture, MpoImageFile) and picture.mpinfo:
-        size = picture.size
+        kind = picture.size, picture.mode
         with suppress(ValueError, SyntaxError, OSError):  # an editor left the index behind
             for index, entry in enumerate(picture.mpinfo[_INDEX][1:], start=1):
                 picture.seek(index)
-                if picture.size == size and "Thumbnail" not in entry["Attribute"]["MPType"]:
+                file.seek(picture.offset)
+                is_map = jpeg_segments.is_gain_map(file.read(4096))
+                is_preview = "Thumbnail" in entry["Attribute"]["MPType"]
+                if (picture.size, picture.mode) == kind and not is_map and not is_preview:
                     starts.append(picture.offset)
     return starts
 
 
 def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
+    def data() -> bytes:
+        file.seek(start)
+        return file.read(stop - start)
+
     file.seek(start)
     picture = JpegImageFile(file)
-    metadata, (width, height) = pillow.metadata_of(picture), picture.size
-    if not picture.info.get("jfif_unit") and Base.XResolution not in exif.parse(metadata.exif):
-        metadata = metadata._replace(resolution=None)  # Pillow makes up 72 dpi
+    (width, height), profile = picture.size, picture.info.get("icc_profile") or None
     request.check((height, width), least_bytes=width * height // _PIXELS_PER_BYTE)
-    full = Size(height, width) if exif.swaps_sides(metadata.exif) else Size(width, height)
+    file.seek(start)
+    metadata = jpeg_segments.metadata_of(file)
+    full = Size(height, width) if orientation.swaps_sides(metadata.exif) else Size(width, height)
     reduction = request.reduction(full, (2, 4, 8))
-    profile = metadata.icc
-
-    def decode() -> Array:
-        file.seek(start)
-        return _samples(file.read(stop - start), reduction, profile)
-
-    resolution = metadata.resolution and metadata.resolution.scaled(1 / reduction, 1 / reduction)
-    metadata = metadata._replace(reduction=reduction, resolution=resolution, native={"lossy": True})
+    blocks = list(metadata.blocks)
+    if request.is_for_writing:
+        whole = data()
+        blocks += jpeg_segments.appended(whole[jpeg_segments.end_of_picture(whole) :])
     if picture.mode == "CMYK":
-        metadata = metadata._replace(icc=None)
-    size = Size(width // reduction, height // reduction)
-    image = pillow.still(size, 1 if picture.mode == "L" else 3, metadata, decode)
-    file.seek(stop - len(_END))
-    return image if file.read(len(_END)) == _END else image.loaded()  # it may have been cut
+        from impro_imageio.inks import INKS
+
+        blocks.append(
+            INKS._replace(formats=("jpeg",), untrue_after=Change.DETAIL, is_precious=True)
+        )
+    resolution = _resolution(picture, metadata)
+    metadata = metadata._replace(
+        icc=None if picture.mode == "CMYK" else profile,
+        resolution=resolution and resolution.scaled(1 / reduction, 1 / reduction),
+        reduction=reduction,
+        blocks=tuple(blocks),
+        native={"lossy": True, "jpeg_chroma": get_sampling(picture)},
+    )
+    size, channels = Size(width // reduction, height // reduction), 1 if picture.mode == "L" else 3
+    image = pillow.still(size, channels, metadata, lambda: _samples(data(), reduction, profile))
+    file.seek(stop - len(END))
+    return image if file.read(len(END)) == END else image.loaded()  # it may have been cut
+
+
+def _resolution(picture: JpegImageFile, metadata: Metadata) -> Resolution | None:
+    dpi = picture.info.get("dpi")
+    is_stated = picture.info.get("jfif_unit") or Base.XResolution in exif.parse(metadata.exif)
+    return Resolution(*map(float, dpi)) if dpi and is_stated and min(dpi) > 0 else None  # type: ignore[arg-type]
 
 
 def _samples(data: bytes, reduction: int, profile: bytes | None) -> Array:
@@ -74,7 +96,11 @@ def _samples(data: bytes, reduction: int, profile: bytes | None) -> Array:
     is_suspect = "progressive" in picture.info or np.isin(samples[-1, -1], (127, 128)).all()
     if is_suspect and _ends_early(data, samples, reduction):
         raise ImproError("truncated: the JPEG data ends before the picture does")
-    return pillow.cmyk_to_rgb(picture, profile) if picture.mode == "CMYK" else samples
+    if picture.mode != "CMYK":
+        return samples
+    from impro_imageio import inks
+
+    return inks.to_rgb(picture, profile)
 
 
 def _decoded(picture: JpegImageFile, reduction: int) -> Array:
@@ -88,54 +114,57 @@ def _ends_early(data: bytes, samples: Array, reduction: int) -> bool:
 
     A whole scan ignores extra bytes before the marker; a short one decodes them as pixels.
     """
-    end = data.rfind(_END)
-    if end < 0:
-        return False
+    end = jpeg_segments.end_of_picture(data) - len(END)
     padded = JpegImageFile(io.BytesIO(data[:end] + bytes(range(1, 255)) + data[end:]))
-    return not np.array_equal(_decoded(padded, reduction), samples)
+    return data[end:].startswith(END) and not np.array_equal(_decoded(padded, reduction), samples)
 
 
-def write(
-    file: BinaryIO, images: Sequence[Image], *, quality: int | None, keep_location: bool
-) -> None:
+def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
+    """The source's coded data, which still lies as it did and needs what tells how to show it."""
+    data, metadata = source.read(), image.metadata
+    stored = JpegImageFile(io.BytesIO(data))
+    block = jpeg_segments.metadata_of(io.BytesIO(data)).exif
+    if (resolution := metadata.resolution) and orientation.swaps_sides(block):
+        metadata = metadata._replace(resolution=resolution._replace(x=resolution.y, y=resolution.x))
+    if stored.mode == "CMYK":
+        metadata = metadata._replace(icc=stored.info.get("icc_profile"))
+    if 1 < (turn := exif.orientation(block)) <= 8:
+        metadata = metadata._replace(exif=exif.with_orientation(metadata.exif, turn))
+    file.write(jpeg_segments.with_metadata(data[: jpeg_segments.end_of_picture(data)], metadata))
+
+
+def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> None:
     (image,) = images
-    options: dict[str, Any] = {"icc_profile": image.metadata.icc}
-    if block := exif.to_write(image, keep_location):
-        if len(exif.PREFIX + block) <= _EXIF_BYTES:
-            options["exif"] = exif.PREFIX + block
-        else:
-            note("written as jpeg: EXIF dropped, being longer than 64 KB")
-    if resolution := image.metadata.resolution:
-        if resolution.dpi and 1 <= min(resolution.dpi) <= max(resolution.dpi) <= 65535:
-            options["dpi"] = resolution.dpi
-        else:
-            note("written as jpeg: resolution dropped")
-    coding = {"quality": quality or DEFAULT_QUALITY}
+    had = image.metadata.native.get("jpeg_chroma", -1)
+    chroma = _FULL_CHROMA if quality and quality > 90 else had if had >= 0 else _QUARTER_CHROMA
+    coding = {
+        "quality": quality or DEFAULT_QUALITY,
+        "subsampling": chroma if image.colors > 1 else -1,
+    }
     if image.nbytes <= _WHOLE_BYTES:
-        file.write(_encoded(image, **coding, **options))
+        file.write(jpeg_segments.with_metadata(_encoded(image, **coding), image.metadata))
     else:
-        file.writelines(_joined_bands(image, coding, options))
+        file.writelines(_joined_bands(image, coding))
 
 
 def _encoded(image: Image, **options: Any) -> bytes:
-    encoded = io.BytesIO()  # given a real file, Pillow writes past Python and misses a short write
+    encoded = io.BytesIO()
     PIL.Image.fromarray(image.pixels).save(encoded, "JPEG", **options)
     return encoded.getvalue()
 
 
-def _joined_bands(image: Image, coding: dict[str, Any], options: dict[str, Any]) -> Iterator[bytes]:
+def _joined_bands(image: Image, coding: dict[str, Any]) -> Iterator[bytes]:
     """One JPEG from bands that are coded apart, which restart markers make possible.
 
     The markers count from 0 to 7, one for each row of blocks, so a band ends where a 7 is due.
     """
     for index, band in enumerate(image.strips(_BAND_ROWS)):
-        data = _encoded(band, restart_marker_rows=1, **coding, **({} if index else options))
-        position, places = 2, {}
-        while _START_OF_SCAN not in places:
-            places[data[position + 1]] = position
-            position += 2 + int.from_bytes(data[position + 2 : position + 4])
-        height_at = places[_START_OF_FRAME] + 5
-        header = data[:height_at] + image.height.to_bytes(2) + data[height_at + 2 : position]
-        yield _RESTART_7 if index else header
-        yield data[position : -len(_END)]
-    yield _END
+        coded = io.BytesIO(data := _encoded(band, restart_marker_rows=1, **coding))
+        starts = {
+            marker: coded.tell() - len(body) for marker, body in jpeg_segments.segments(coded)
+        }
+        height_at = starts[START_OF_FRAME] + 1
+        header = data[:height_at] + image.height.to_bytes(2) + data[height_at + 2 : coded.tell()]
+        yield _RESTART_7 if index else jpeg_segments.with_metadata(header, image.metadata)
+        yield data[coded.tell() : -len(END)]
+    yield END

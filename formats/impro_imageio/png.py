@@ -1,119 +1,119 @@
-"""PNG. libpng does the samples, because Pillow cuts 16-bit colour to 8; the rest is chunks."""
+"""PNG, still or animated. libpng does the samples, because Pillow cuts 16-bit colour to 8."""
 
 import itertools
 import logging
 import struct
-import zlib
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import BinaryIO
 
 import numpy as np
 
-from impro import Image, ImproError, LazyFrames, Metadata, ReadRequest, Resolution, note
-from impro_imageio import png_samples
-from impro_imageio.png_samples import SIGNATURE, packed
+from impro import Array, Block, Image, ImproError, ReadRequest, Size, note
+from impro_imageio import animation, png_chunks, png_samples
+from impro_imageio.png_chunks import Chunk
+from impro_imageio.png_samples import SIGNATURE, Form, packed
 
-_STORED_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
-_COLOR_HINTS = (b"sRGB", b"gAMA", b"cHRM")  # carried from PNG to PNG, never applied
 _DEFLATE_RATIO = 1032
-_PROFILE_BYTES = 1 << 24
-_METRES_PER_INCH = 0.0254
+_CLEAR_AFTER, _RESTORE_AFTER = 1, 2
 
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's remarks on style
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
-    chunks = {
-        kind: file.read(length)
+    chunks = [
+        (kind, file.read(length))
         for kind, length in png_samples.chunks(file, request.size)
         if kind not in (b"IDAT", b"fdAT")
-    }
-    width, height, bits, color = struct.unpack(">IIBB", chunks[b"IHDR"][:10])
-    count, plays = struct.unpack(">II", chunks.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
-    stored = width * height * _STORED_CHANNELS.get(color, 1) * bits // 8
-    request.check((height, width), frames=count, least_bytes=stored // _DEFLATE_RATIO + 12 * count)
-    metadata = _metadata(chunks, plays, is_animated=count > 1)
+    ]
+    found, rest = dict(chunks), file.read(4 + 4096)[4:]
+    size, form = png_samples.form_of(found)
+    count, plays = struct.unpack(">II", found.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
+    least = size.height * form.row_bytes(size.width) // _DEFLATE_RATIO + 12 * count
+    request.check((size.height, size.width), frames=count, least_bytes=least)
+    metadata = png_chunks.metadata_of(chunks, form.is_gray)
+    native = {**metadata.native, "png_bits": form.bits, **({"apng": True} if count > 1 else {})}
+    extras = (Block("appended data"),) if rest.strip(b"\0\r\n ") else ()
+    metadata = metadata._replace(plays=plays, native=native, blocks=metadata.blocks + extras)
     if count > 1:
-        request.admit((height, width, 4), np.uint8, frames=count)
-        return _animation(file, bits, metadata, gray=color in (0, 4))
-    image = png_samples.image(file, request.size, chunks).replace(metadata=metadata)
+        request.admit((size.height, size.width, 4), np.uint8, frames=count)
+        canvases = _composed(file, request.size, size, form)
+        return animation.frames(canvases, metadata, gray=form.is_gray, has_alpha=form.has_alpha)
+    image = png_samples.image(file, request.size, size, form, metadata)
     if metadata.exif:
-        from impro_imageio import exif
+        from impro_imageio.orientation import upright
 
-        image = exif.upright(image)
+        image = upright(image)
     return [image]
 
 
-def _metadata(chunks: dict[bytes, bytes], plays: int, is_animated: bool) -> Metadata:
-    icc = resolution = None
-    if b"iCCP" in chunks:
-        deflated = chunks[b"iCCP"].partition(b"\0")[2][1:]
-        icc = zlib.decompressobj().decompress(deflated, _PROFILE_BYTES)
-    if b"pHYs" in chunks:
-        x, y, is_metric = struct.unpack(">IIB", chunks[b"pHYs"])
-        resolution = Resolution(x, y).scaled(_METRES_PER_INCH, _METRES_PER_INCH)
-        resolution = resolution if is_metric and x and y else None
-    block = chunks.get(b"eXIf", b"").removeprefix(b"Exif\0\0")
-    hints = [(kind, chunks[kind]) for kind in _COLOR_HINTS if kind in chunks and not icc]
-    native = {"png_color": hints, **({"apng": True} if is_animated else {})}
-    return Metadata(icc or None, block or None, resolution, plays=plays, native=native)
+def _composed(file: BinaryIO, length: int, size: Size, form: Form) -> Iterator[tuple[Array, float]]:
+    """The canvases of an animation. Pillow would blend alpha as if it were a colour."""
+    canvas = np.zeros((size.height, size.width, 4), np.uint16 if form.bits == 16 else np.uint8)
+    for control, data in _frames(file, length):
+        _, width, height, x, y, ticks, rate, disposal, blends = struct.unpack(">5I2H2B", control)
+        if x + width > size.width or y + height > size.height:
+            raise ImproError("a frame of the animation lies outside the picture")
+        part = np.atleast_3d(form.decoded(Size(width, height), data))
+        colors = part[..., :3] if part.shape[2] > 2 else part[..., :1].repeat(3, axis=2)
+        opaque = np.full((height, width), np.iinfo(part.dtype).max, part.dtype)
+        part = np.dstack([colors, part[..., -1] if part.shape[2] in (2, 4) else opaque])
+        shown, place = canvas.copy(), (slice(y, y + height), slice(x, x + width))
+        shown[place] = _over(part, shown[place]) if blends else part
+        yield shown.copy(), 1000 * ticks / (rate or 100)
+        canvas = canvas if disposal == _RESTORE_AFTER else shown
+        if disposal == _CLEAR_AFTER:
+            canvas[place] = 0
 
 
-def _animation(file: BinaryIO, bits: int, metadata: Metadata, gray: bool) -> Sequence[Image]:
-    from PIL.PngImagePlugin import PngImageFile
+def _frames(file: BinaryIO, length: int) -> Iterator[tuple[bytes, bytes]]:
+    """Each frame's control chunk and deflated rows. A picture before the first is only a poster."""
+    control, data = b"", list[bytes]()
+    for kind, count in png_samples.chunks(file, length):
+        if kind in (b"fcTL", b"IEND"):
+            body = file.read(count)
+            if control:
+                yield control, b"".join(data)
+            control, data = body, []
+        elif kind in (b"IDAT", b"fdAT"):
+            data.append(png_samples.checked(file, kind, count)[4 if kind == b"fdAT" else 0 :])
 
-    from impro_imageio import pillow
 
-    if bits == 16:
-        raise ImproError("IMPRO does not read animated PNG of 16 bits")
-    file.seek(0)
-    picture = PngImageFile(file)
-    frames = pillow.frames(picture, picture.n_frames, metadata, gray=gray)
-    posters = int(picture.default_image)  # which are no part of the animation
-    return LazyFrames(len(frames) - posters, lambda index: frames[index + posters])
+def _over(above: Array, below: Array) -> Array:
+    white = np.float32(np.iinfo(above.dtype).max)
+    cover = above[..., 3:] / white
+    shows = below[..., 3:] / white * (1 - cover)
+    colors = (above[..., :3] * cover + below[..., :3] * shows) / np.maximum(cover + shows, 1e-9)
+    return np.rint(np.dstack([colors, (cover + shows) * white])).astype(above.dtype)
 
 
-def write(file: BinaryIO, images: Sequence[Image], *, keep_location: bool) -> None:
+def write(file: BinaryIO, images: Sequence[Image]) -> None:
     file.write(SIGNATURE)
-    for kind, body in _file_chunks(images, keep_location):
+    for kind, body in _still(images[0]) if len(images) == 1 else _animated(images):
         file.write(packed(kind, body))
+    file.write(packed(b"IEND", b""))
 
 
-def _file_chunks(images: Sequence[Image], keep_location: bool) -> Iterator[tuple[bytes, bytes]]:
+def _still(image: Image) -> Iterator[Chunk]:
+    if image.metadata.duration is not None:
+        note("written as png: frame timing dropped")
+    stored, form, tables = png_samples.narrowest(image)
+    yield b"IHDR", form.header(image.size)
+    yield from png_chunks.chunks_of(image.metadata)
+    yield from tables
+    yield from ((b"IDAT", body) for body in png_samples.encoded(stored, form))
+
+
+def _animated(images: Sequence[Image]) -> Iterator[Chunk]:
     first, order = images[0], itertools.count()
-    for index, image in enumerate(images):
-        if index == 0:
-            yield b"IHDR", png_samples.header(image)
-            yield from _metadata_chunks(first, keep_location)
-        if len(images) > 1:
-            if index == 0:
-                yield b"acTL", struct.pack(">II", len(images), first.metadata.plays)
-            place = (next(order), image.width, image.height, 0, 0)
-            delay = Fraction(round(image.metadata.duration or 0), 1000)
-            delay = delay if delay.numerator <= 65535 else Fraction(min(round(delay), 65535))
-            yield b"fcTL", struct.pack(">5I2H2B", *place, *delay.as_integer_ratio(), 0, 0)
-        elif image.metadata.duration is not None:
-            note("written as png: frame timing dropped")
-        for body in png_samples.encoded(image):
+    form = Form.of(first)
+    yield b"IHDR", form.header(first.size)
+    yield from png_chunks.chunks_of(first.metadata)
+    yield b"acTL", struct.pack(">II", len(images), first.metadata.plays)
+    for index, (image, part, (rows, columns)) in enumerate(animation.changes(images)):
+        delay = Fraction((image.metadata.duration or 0) / 1000).limit_denominator(1000)
+        delay = delay if delay.numerator <= 65535 else Fraction(min(round(delay), 65535))
+        place = (next(order), *part.size, columns.start, rows.start)
+        yield b"fcTL", struct.pack(">5I2H2B", *place, *delay.as_integer_ratio(), 0, 0)
+        for body in png_samples.encoded(part, form):
             yield (b"fdAT", struct.pack(">I", next(order)) + body) if index else (b"IDAT", body)
-    yield b"IEND", b""
-
-
-def _metadata_chunks(image: Image, keep_location: bool) -> Iterator[tuple[bytes, bytes]]:
-    metadata = image.metadata
-    if metadata.icc:
-        yield b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
-    else:
-        yield from metadata.native.get("png_color", ())
-    if metadata.resolution:
-        per_metre = [round(dots / _METRES_PER_INCH) for dots in metadata.resolution.dpi or (0, 0)]
-        if 0 < min(per_metre) <= max(per_metre) < 2**31:
-            yield b"pHYs", struct.pack(">IIB", *per_metre, 1)
-        else:
-            note("written as png: resolution dropped")
-    if metadata.exif:
-        from impro_imageio import exif
-
-        if block := exif.to_write(image, keep_location):
-            yield b"eXIf", block

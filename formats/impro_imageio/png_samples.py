@@ -4,20 +4,60 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple, Self
 
 import imagecodecs
 import numpy as np
 
-from impro import Array, Image, ImproError, Size, from_rows
+from impro import Array, Image, ImproError, Metadata, Size, by_strips, from_rows
+from impro_imageio import palettes
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _WHOLE_BYTES = 1 << 25
-_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
-_PALETTE = 3
-_NO_FILTER, _UP_FILTER = b"\0", 2
+_GRAY, _PALETTE = 0, 3
+_CHANNELS = {_GRAY: 1, 4: 2, 2: 3, 6: 4}
+_NO_FILTER, _UP_FILTER = 0, 2
 _TRUNCATED = "truncated: the PNG data ends before the picture does"
+
+
+class Form(NamedTuple):
+    """How samples are stored. ``tables`` are the chunks of the palette and the transparency."""
+
+    bits: int
+    color: int
+    is_interlaced: int = 0
+    tables: bytes = b""
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        color = next(color for color, count in _CHANNELS.items() if count == image.channels)
+        return cls(8 * image.dtype.itemsize, color)
+
+    @property
+    def is_gray(self) -> bool:
+        return self.color in (_GRAY, 4)
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.color in (4, 6)
+
+    def row_bytes(self, width: int) -> int:
+        return (width * self.bits * _CHANNELS.get(self.color, 1) + 7) // 8
+
+    def header(self, size: Size) -> bytes:
+        return struct.pack(">IIBB2xB", *size, self.bits, self.color, self.is_interlaced)
+
+    def decoded(self, size: Size, deflated: bytes) -> Array:
+        opening = SIGNATURE + packed(b"IHDR", self.header(size)) + self.tables
+        data = b"".join([opening, packed(b"IDAT", deflated), packed(b"IEND", b"")])
+        return np.asarray(imagecodecs.png_decode(data))
+
+
+def form_of(found: Mapping[bytes, bytes]) -> tuple[Size, Form]:
+    width, height, *form = struct.unpack(">IIBB2xB", found[b"IHDR"])
+    tables = b"".join(packed(kind, found[kind]) for kind in (b"PLTE", b"tRNS") if kind in found)
+    return Size(width, height), Form(*form[:3])._replace(tables=tables)
 
 
 def chunks(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int]]:
@@ -35,99 +75,135 @@ def chunks(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int]]:
         yield kind, length
 
 
+def checked(file: BinaryIO, kind: bytes, length: int) -> bytes:
+    body = file.read(length)
+    if file.read(4) != zlib.crc32(body, zlib.crc32(kind)).to_bytes(4):
+        raise ImproError("the PNG data is damaged: a checksum is wrong")
+    return body
+
+
 def packed(kind: bytes, body: bytes) -> bytes:
     checksum = zlib.crc32(body, zlib.crc32(kind))
     return b"".join([struct.pack(">I4s", len(body), kind), body, struct.pack(">I", checksum)])
 
 
-def image(file: BinaryIO, size: int, found: Mapping[bytes, bytes]) -> Image:
-    """The picture of a file with these chunks, to be decoded when it is needed."""
-    width, height, bits, color, _, _, is_interlaced = struct.unpack(">IIBBBBB", found[b"IHDR"])
-    tables = b"".join(packed(kind, found[kind]) for kind in (b"PLTE", b"tRNS") if kind in found)
-    pixel_bytes = max(bits * {2: 3, 4: 2, 6: 4}.get(color, 1) // 8, 1)
-    like = Image(_decoded(Size(1, 1), bits, color, bytes(1 + pixel_bytes), tables))
-    is_as_stored = bits >= 8 and color != _PALETTE and b"tRNS" not in found and not is_interlaced
-    if is_as_stored and width * height * pixel_bytes > _WHOLE_BYTES:
-        strips = _Strips(file, size, width, width * pixel_bytes, bits, color)
-        return from_rows(like, Size(width, height), strips.rows, sequential=True)
+def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadata) -> Image:
+    """A still picture, to be decoded when it is needed."""
+    if form.color == _PALETTE:  # its indices are stored as grey levels are
+        count, step = 1 << form.bits, 255 // ((1 << form.bits) - 1)
+        every = zlib.compress(
+            b"\0" + _bit_packed(np.arange(count, dtype=np.uint8)[None], form.bits).tobytes()
+        )
+        palette = form._replace(is_interlaced=0).decoded(Size(count, 1), every)[0]
+        levels = image(file, length, size, form._replace(color=_GRAY, tables=b""), metadata)
+        indices = (
+            levels if step == 1 else by_strips(lambda s: s.replace(pixels=s.pixels // step), levels)
+        )
+        return palettes.painted(indices, palette[: int.from_bytes(form.tables[:4]) // 3])
+    pixel = form.decoded(Size(1, 1), zlib.compress(bytes(1 + form.row_bytes(1))))
+    like = Image(pixel, metadata=metadata)
+    is_as_stored = form.bits >= 8 and b"tRNS" not in form.tables and not form.is_interlaced
+    if is_as_stored and size.height * form.row_bytes(size.width) > _WHOLE_BYTES:
+        return from_rows(like, size, _Strips(file, length, size.width, form).rows, sequential=True)
 
     def whole(top: int, bottom: int) -> Array:
-        file.seek(0)
-        return np.asarray(imagecodecs.png_decode(file.read()))
+        return form.decoded(size, b"".join(_deflated(file, length)))
 
-    return from_rows(like, Size(width, height), whole, block=height)
+    return from_rows(like, size, whole, block=size.height)
+
+
+def _deflated(file: BinaryIO, length: int) -> Iterator[bytes]:
+    """The data chunks' bodies in small pieces, the last of each only once its checksum is right."""
+    for kind, count in chunks(file, length):
+        if kind == b"IDAT":
+            start, checksum = file.tell(), zlib.crc32(kind)
+            for offset in range(0, count, 1 << 18):
+                file.seek(start + offset)
+                data = file.read(min(count - offset, 1 << 18))
+                checksum = zlib.crc32(data, checksum)
+                if offset + len(data) == count and file.read(4) != checksum.to_bytes(4):
+                    raise ImproError("the PNG data is damaged: a checksum is wrong")
+                yield data
 
 
 class _Strips:
     """Inflates some rows at a time, and has libpng unfilter them below the row before."""
 
-    def __init__(
-        self, file: BinaryIO, size: int, width: int, row_bytes: int, bits: int, color: int
-    ) -> None:
-        self._file, self._size, self._width, self._row_bytes = file, size, width, row_bytes
-        self._form = bits, color
+    def __init__(self, file: BinaryIO, length: int, width: int, form: Form) -> None:
+        self._file, self._length, self._width, self._form = file, length, width, form
 
     def rows(self, top: int, bottom: int) -> Array:
+        row_bytes = self._form.row_bytes(self._width)
         if top == 0:
-            self._bodies, self._inflater = self._deflated(), zlib.decompressobj()
-            self._above = bytes(self._row_bytes)
-        parts, missing = [_NO_FILTER, self._above], (bottom - top) * (1 + self._row_bytes)
+            self._pieces, self._inflater = _deflated(self._file, self._length), zlib.decompressobj()
+            self._above = bytes(row_bytes)
+        parts, missing = [bytes([_NO_FILTER]), self._above], (bottom - top) * (1 + row_bytes)
         while missing:
-            data = self._inflater.unconsumed_tail or next(self._bodies, b"")
+            data = self._inflater.unconsumed_tail or next(self._pieces, b"")
             parts.append(self._inflater.decompress(data, missing))
             if not data and not parts[-1]:
                 raise ImproError(_TRUNCATED)
             missing -= len(parts[-1])
-        rows = _decoded(Size(self._width, 1 + bottom - top), *self._form, b"".join(parts))[1:]
-        self._above = _stored(rows[-1:]).tobytes()
+        size = Size(self._width, 1 + bottom - top)
+        rows = self._form.decoded(size, zlib.compress(b"".join(parts), 0))[1:]
+        self._above = _bit_packed(rows[-1:], self._form.bits).tobytes()
         return rows
 
-    def _deflated(self) -> Iterator[bytes]:
-        for kind, length in chunks(self._file, self._size):
-            if kind == b"IDAT":
-                start, checksum = self._file.tell(), zlib.crc32(kind)
-                for offset in range(0, length, 1 << 16):
-                    self._file.seek(start + offset)
-                    data = self._file.read(min(length - offset, 1 << 16))
-                    checksum = zlib.crc32(data, checksum)
-                    if offset + len(data) == length and self._file.read(4) != checksum.to_bytes(4):
-                        raise ImproError("the PNG data is damaged: a checksum is wrong")
-                    yield data
+
+def narrowest(image: Image) -> tuple[Image, Form, list[tuple[bytes, bytes]]]:
+    """The samples, form and tables for a picture: as few bits as its source had, if they do."""
+    palette, bits = image.metadata.source_palette, image.metadata.native.get("png_bits", 8)
+    is_bytes = image.dtype == np.uint8
+    if (
+        is_bytes
+        and palette is not None
+        and palette.shape[1] >= 3
+        and (indices := palettes.indexed(image))
+    ):
+        bits = next(n for n in (1, 2, 4, 8) if len(palette) <= 1 << n)
+        tables = [(b"PLTE", palette[:, :3].tobytes())]
+        tables += [(b"tRNS", palette[:, 3].tobytes())] if palette.shape[1] == 4 else []
+        return indices, Form(bits, _PALETTE), tables
+    if is_bytes and image.channels == 1 and bits < 8:
+        step = 255 // ((1 << bits) - 1)
+        if not any([(strip.pixels % step).any() for strip in image.hold().strips()]):  # noqa: C419 (a whole pass)
+            return (
+                by_strips(lambda s: s.replace(pixels=s.pixels // step), image),
+                Form(bits, _GRAY),
+                [],
+            )
+    return image, Form.of(image), []
 
 
-def _decoded(size: Size, bits: int, color: int, filtered: bytes, tables: bytes = b"") -> Array:
-    opening = SIGNATURE + packed(b"IHDR", _header(size, bits, color)) + tables
-    data = opening + packed(b"IDAT", zlib.compress(filtered, 0)) + packed(b"IEND", b"")
-    return np.asarray(imagecodecs.png_decode(data))
-
-
-def header(picture: Image) -> bytes:
-    return _header(picture.size, 8 * picture.dtype.itemsize, _COLOR_TYPES[picture.channels])
-
-
-def _header(size: Size, bits: int, color: int) -> bytes:
-    return struct.pack(">IIBB3x", *size, bits, color)
-
-
-def encoded(picture: Image) -> Iterator[bytes]:
+def encoded(picture: Image, form: Form) -> Iterator[bytes]:
     """The bodies of a picture's data chunks."""
-    if picture.nbytes <= _WHOLE_BYTES:
+    are_levels = form.bits >= 8 and form.color != _PALETTE  # which a filter makes smaller
+    if are_levels and picture.nbytes <= _WHOLE_BYTES:
         # A copy, because it takes no view, even of one row.
         data = imagecodecs.png_encode(picture.rows(0, picture.height).copy())
         whole = io.BytesIO(data)
         yield from (whole.read(n) for kind, n in chunks(whole, len(data)) if kind == b"IDAT")
         return
-    deflater, above = zlib.compressobj(3), np.uint8(0)
+    deflater, above = zlib.compressobj(3 if are_levels else 6), np.uint8(0)
     for strip in picture.strips():
-        rows = _stored(strip.pixels)
-        filtered = np.full((len(rows), 1 + rows.shape[1]), _UP_FILTER, np.uint8)
-        filtered[0, 1:], filtered[1:, 1:], above = rows[0] - above, rows[1:] - rows[:-1], rows[-1]
+        rows = _bit_packed(strip.pixels, form.bits)
+        filtered = np.full(
+            (len(rows), 1 + rows.shape[1]), _UP_FILTER if are_levels else _NO_FILTER, np.uint8
+        )
+        filtered[:, 1:] = rows
+        if are_levels:
+            filtered[0, 1:] -= above
+            filtered[1:, 1:] -= rows[:-1]
+            above = rows[-1]
         if body := deflater.compress(filtered.data):
             yield body
     yield deflater.flush()
 
 
-def _stored(rows: Array) -> Array:
-    """Rows as their big-endian bytes."""
+def _bit_packed(rows: Array, bits: int) -> Array:
+    """Rows as their stored bytes, with the high bits first."""
+    if bits < 8:
+        each = np.unpackbits(rows[..., None], axis=2)[..., -bits:]
+        return np.packbits(each.reshape(len(rows), -1), axis=1)
     ordered = np.ascontiguousarray(rows, rows.dtype.newbyteorder("big"))
     return ordered.reshape(len(rows), -1).view(np.uint8)

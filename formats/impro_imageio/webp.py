@@ -9,11 +9,12 @@ import numpy as np
 import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from impro import Image, ImproError, ReadRequest, Size, by_strips, convert, note
-from impro_imageio import exif, pillow
+from impro import Block, Image, ImproError, Metadata, ReadRequest, Size, by_strips, convert, note
+from impro_imageio import animation, pillow
 from impro_imageio.jpeg import DEFAULT_QUALITY
 
 _LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
+_KNOWN = (_LOSSY, _LOSSLESS, b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP ")
 _REPLACE_CANVAS = b"\x02"
 _LOSSY_PIXELS_PER_BYTE = 4096  # a flat picture reaches about 600
 
@@ -22,7 +23,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     data = file.read()
     if int.from_bytes(data[4:8], "little") + 8 > len(data):
         raise ImproError("truncated: the WebP data ends before the picture does")
-    chunks = list(_chunks(data[12:]))
+    chunks = list(_chunks(data[12 : 8 + int.from_bytes(data[4:8], "little")]))
     frames = [body[16:] for kind, body in chunks if kind == b"ANMF"]
     kinds = {kind for part in [data[12:], *frames] for kind, _ in _chunks(part)}
     width, height = _size(*chunks[0])
@@ -30,7 +31,12 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     least = pillow.least_bytes(width * height, _LOSSY_PIXELS_PER_BYTE) * is_plain_lossy
     request.admit((height, width, 4), np.uint8, frames=len(frames) or 1, least_bytes=least)
     picture = WebPImageFile(io.BytesIO(data))
-    metadata = pillow.metadata_of(picture)._replace(
+    found = dict(chunks)
+    metadata = Metadata(
+        icc=found.get(b"ICCP") or None,
+        exif=found.get(b"EXIF", b"").removeprefix(b"Exif\0\0") or None,
+        xmp=found.get(b"XMP ") or None,
+        blocks=tuple(Block(f"WebP chunk {k.decode('latin-1')}") for k in found if k not in _KNOWN),
         plays=picture.info.get("loop", 0) if frames else 0,
         native={"lossy": _LOSSY in kinds},
     )
@@ -57,28 +63,28 @@ def _size(kind: bytes, body: bytes) -> tuple[int, int]:
     return int.from_bytes(body[4:7], "little") + 1, int.from_bytes(body[7:10], "little") + 1
 
 
-def write(
-    file: BinaryIO, images: Sequence[Image], *, quality: int | None, keep_location: bool
-) -> None:
+def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> None:
     if len({image.metadata.icc for image in images}) > 1:
         note("written as webp: frames with different profiles converted to sRGB")
         images = [by_strips(convert.to_srgb, image) for image in images]
     first = images[0]
-    icc, block = first.metadata.icc, exif.to_write(first, keep_location)
+    icc, block, xmp = first.metadata.icc, first.metadata.exif, first.metadata.xmp
     size = _uint24(first.width - 1, first.height - 1)
     if len(images) == 1:
         content = _encoded(first, quality)
     else:
         content = _chunk(b"ANIM", struct.pack("<IH", 0, min(first.metadata.plays, 65535)))
-        for image in images:
-            timing = _uint24(round(pillow.milliseconds(image)))
-            place = _uint24(0, 0) + size + timing + _REPLACE_CANVAS
-            content += _chunk(b"ANMF", place + _encoded(image, quality))
+        for image, part, (rows, columns) in animation.changes(images, grid=2):
+            place = _uint24(columns.start // 2, rows.start // 2, part.width - 1, part.height - 1)
+            timing = _uint24(round(animation.milliseconds(image)))
+            content += _chunk(b"ANMF", place + timing + _REPLACE_CANVAS + _encoded(part, quality))
     has_alpha = any(image.has_alpha for image in images)
-    flags = 32 * bool(icc) + 16 * has_alpha + 8 * bool(block) + 2 * (len(images) > 1)
+    flags = (
+        32 * bool(icc) + 16 * has_alpha + 8 * bool(block) + 4 * bool(xmp) + 2 * (len(images) > 1)
+    )
     if flags:
         opening = _chunk(b"VP8X", struct.pack("<I", flags) + size) + _chunk(b"ICCP", icc)
-        content = opening + content + _chunk(b"EXIF", block)
+        content = opening + content + _chunk(b"EXIF", block) + _chunk(b"XMP ", xmp)
     file.write(_chunk(b"RIFF", b"WEBP" + content))
 
 

@@ -18,7 +18,7 @@ def _codec(name: str, description: str, start: bytes, holds: Holds, *fallbacks: 
         re.compile(start).match,
         reading.read,
         partial(writing.write, kind=name),
-        holds,
+        holds if name == "pfm" else holds._replace(metadata=("comments",)),
         joins=lambda images: True,
         concatenates=True,
         fallbacks=fallbacks,

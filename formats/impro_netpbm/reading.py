@@ -4,11 +4,21 @@ import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
-from impro import Array, Image, ImproError, Layout, LazyFrames, ReadRequest, Size, from_rows, note
+from impro import (
+    Array,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    Size,
+    from_rows,
+    note,
+)
 from impro_netpbm.header import Header, read_header
 
 _NEXT_PICTURE = re.compile(rb"\s*+(?=P[1-7fF](?:[\s#]|$))")
@@ -58,14 +68,18 @@ def _image(file: BinaryIO, header: Header, start: int, end: int) -> Image:
         )
         if not all(0 <= block.min() <= block.max() <= abs(header.maxval) for block in blocks):
             maxval = None
-    like = _one_pixel(header.channels, header.dtype, maxval, header.layout)
+    like = _one_pixel(header, maxval)
     size = Size(header.width, header.height)
     return from_rows(like, size, rows, block=header.height if header.is_plain else 0)
 
 
 @lru_cache(maxsize=16)
-def _one_pixel(channels: int, dtype: np.dtype[Any], maxval: float | None, layout: Layout) -> Image:
-    return Image(np.zeros((1, 1, channels), dtype), maxval, layout=layout)
+def _one_pixel(header: Header, maxval: float | None) -> Image:
+    comments = re.findall(rb"#[ \t]*([^\r\n]*\S)", header.text)
+    text = b"\n".join(comments).decode(errors="surrogateescape")
+    metadata = Metadata(texts=(("Comment", text),) if text else ())
+    pixel = np.zeros((1, 1, header.channels), header.dtype)
+    return Image(pixel, maxval, layout=header.layout, metadata=metadata)
 
 
 def _admitted(file: BinaryIO, request: ReadRequest) -> Header:

@@ -15,11 +15,16 @@ def write(file: BinaryIO, images: Sequence[Image], *, kind: str) -> None:
         form = kind
         if kind == "pnm":
             form = "ppm" if image.channels == 3 else "pbm" if image.maxval == 1 else "pgm"
-        file.write(_header(image, form).encode())
+        header = _header(image, form)
+        if texts := image.metadata.texts:
+            comments = "".join(f"\n# {line}" for _, text in texts for line in text.splitlines())
+            header = header[:2] + comments + header[2:]
+        file.write(header.encode(errors="surrogateescape"))
         if form == "pfm":
             _write_upwards(file, image)
         else:
-            file.writelines(_raster(strip, form).data for strip in image.strips())
+            for strip in image.strips():
+                file.write(_raster(strip, form).data)
 
 
 def _write_upwards(file: BinaryIO, image: Image) -> None:

@@ -29,6 +29,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _stand_in_for_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if completion.VARIABLE in os.environ:
@@ -46,13 +47,23 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
+def _stand_in_for_closed_streams() -> None:
+    """A closed standard output counts as a closed pipe, and messages to nowhere are dropped."""
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    if sys.stdout is None:
+        reading, writing = os.pipe()
+        os.close(reading)
+        sys.stdout = open(writing, "w")  # noqa: SIM115
+
+
 def execute(words: Sequence[str]) -> int:
     """Carry out a line, and return its exit status."""
     try:
         status = _dispatch(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        say("interrupted: the files written are whole, and --skip-existing does the rest")
+        say("interrupted: the files written are whole; add --skip-existing to do the rest")
         return INTERRUPTED
     except BrokenPipeError:
         return PIPE_CLOSED

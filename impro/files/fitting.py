@@ -7,30 +7,36 @@ import numpy as np
 import impro.convert as convert
 from impro.codecs import Codec, Holds
 from impro.errors import ImproError
+from impro.files.carrying import Carried
 from impro.image import Image
 from impro.lazy import by_strips
 from impro.notes import note
 from impro.samples import Array, full_range, is_two_level
 
-_METADATA = {"exif": "EXIF", "resolution": "resolution", "duration": "frame timing"}
 
+def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image, str]:
+    """The image as the codec can store it. One note says what was given up.
 
-def fit(image: Image, codec: Codec) -> Image:
-    """The image as the codec can store it. One note says what was given up."""
-    holds = codec.holds
-    if holds is None:
-        return image
-    if max(image.width, image.height) > holds.longest_side:
-        raise ImproError(
-            f"{codec.name} holds at most {holds.longest_side} pixels a side: put `resize` first"
-        )
+    The text is empty, or says why this must not replace the file that the image came from.
+    """
+    holds, fitted = codec.holds, image
     losses: list[str] = []
-    fitted = _fit_metadata(image, holds, losses)
-    fitted = _fit_layout(fitted, codec.name, holds, losses)
-    fitted = _fit_samples(fitted, codec.name, holds, losses)
-    if losses:
-        note(f"written as {codec.name}: {'; '.join(losses)}")
-    return image if fitted is image else fitted.with_metadata(edited=image.metadata.edited)
+    if holds is not None:
+        if max(image.size) > holds.longest_side:
+            raise ImproError(
+                f"{codec.name} holds at most {holds.longest_side} pixels a side: put `resize` first"
+            )
+        fitted = _fit_colors(fitted, holds, losses)
+        fitted = _fit_layout(fitted, codec.name, holds, losses)
+        fitted = _fit_samples(fitted, codec.name, holds, losses)
+    if fitted is not image:  # that was no edit
+        fitted = fitted.with_metadata(edited=image.metadata.edited)
+    carried = Carried(fitted.metadata, codec, keep_location)
+    if told := losses + carried.losses:
+        note(f"written as {codec.name}: {'; '.join(told)}")
+    if carried.metadata is not fitted.metadata:
+        fitted = fitted.replace(metadata=carried.metadata)
+    return fitted, carried.objection
 
 
 def suits(image: Image, codec: Codec) -> bool:
@@ -61,18 +67,23 @@ def _is_bitmap_format(holds: Holds) -> bool:
     return holds.maxval is not True and holds.maxval == 1
 
 
-def _fit_metadata(image: Image, holds: Holds, losses: list[str]) -> Image:
+def _fit_colors(image: Image, holds: Holds, losses: list[str]) -> Image:
     if image.metadata.palette is not None and "palette" not in holds.metadata:
         image = by_strips(convert.apply_palette, image)
         losses.append("colour map applied")
-    widened = image.colors == 1 and "gray" not in holds.layouts
-    if image.metadata.icc and ("icc" not in holds.metadata or widened):
-        image = by_strips(convert.to_srgb, image)
+    if not image.metadata.icc:
+        return image
+    fits = "icc" in holds.metadata and (image.colors > 1 or "gray" in holds.layouts)
+    if image.metadata.icc_is_implied and "icc_is_implied" not in holds.metadata:
+        if holds.maxval is not True:  # a format for looking at, whose readers expect sRGB
+            losses.append("its gamma applied")
+            return by_strips(convert.to_srgb, image)
+        if not fits:  # one for data, in which the samples count
+            losses.append("its gamma dropped; put `srgb` first to apply it")
+            return image.with_metadata(icc=None)
+    if not fits:
         losses.append("colours converted to sRGB and the ICC profile dropped")
-    for name, words in _METADATA.items():
-        if getattr(image.metadata, name) is not None and name not in holds.metadata:
-            losses.append(f"{words} dropped")
-    return image
+    return image if fits else by_strips(convert.to_srgb, image)
 
 
 def _fit_layout(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:

@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 
 from impro.errors import ImproError, UsageError, describe
@@ -13,6 +14,10 @@ from impro.files.staging import Existing, Output, Staging, discard
 
 _STDOUT = 0  # its place among the identities of files
 _ADVICE = 'tell them apart with a folder or a template, such as "out/{dir}/{stem}-{ext}.png"'
+
+
+class Stale(ImproError):
+    """An output that exists, but cannot count as done."""
 
 
 class Ledger:
@@ -49,8 +54,15 @@ class Ledger:
             try:
                 if exists(os.path.dirname(output.path)):
                     self._admits(output, is_partial=False)
+            except Stale:
+                continue  # it fails in its turn, and the others are done
             except ImproError as error:
                 raise UsageError(f"{file}: {error}" if file else str(error)) from None
+
+    def protect(self, paths: Iterable[str]) -> None:
+        """Add inputs that were not known at the start."""
+        for path in paths:
+            self._protected().add(_identity(path))
 
     def commit(self, outputs: Sequence[Output], *, is_partial: bool = False) -> list[Output]:
         """Name all the outputs of one source, or none of them, and return those written.
@@ -109,14 +121,25 @@ class Ledger:
             raise _clash(output)
         if os.path.exists(output.path) and not os.path.isfile(output.path):
             raise ImproError(f"{output.shown} exists and is not a regular file")
-        if output.existing is Existing.SKIP:
+        is_in_place = output.source is not None and there == _identity(output.source)
+        if output.existing is Existing.SKIP and is_in_place:
+            raise ImproError(
+                f"{output.shown} is its own source: to finish a job in place, "
+                "give both --overwrite and --skip-existing"
+            )
+        if self._staging.is_done(output):
             discard(output.temporary)
             return False
+        if output.existing is Existing.SKIP:
+            raise Stale(
+                f"{output.shown} is stale, being empty or older than its source: "
+                "give --overwrite too, to make it again"
+            )
         if output.existing is Existing.REFUSE:
             raise ImproError(f"{output.shown} exists: give --overwrite to replace it")
-        if output.source and there == _identity(output.source):
-            if not output.is_whole:
-                raise ImproError(f"{output.shown} would be replaced by fewer frames than it has")
+        if is_in_place:
+            if output.objection:
+                raise ImproError(f"{output.shown} {output.objection}")
         elif there in self._protected():
             raise ImproError(f"{output.shown} is another input of this run, and is not replaced")
         if is_partial:
@@ -141,6 +164,9 @@ class Ledger:
             self._taken.add(hash(output.path))
         else:
             try:
+                if output.existing.replaces and os.path.exists(output.path):
+                    _take_over(str(output.temporary), output.path)
+                    self._staging.journal.record(str(output.temporary), output.path, output.source)
                 _rename(str(output.temporary), output.path, output.existing)
             except OSError as error:
                 raise ImproError(f"cannot write {output.shown}: {describe(error)}") from error
@@ -160,15 +186,25 @@ def _identity(path: str) -> int:
     return hash((status.st_dev, status.st_ino)) if status.st_ino else hash(os.path.realpath(path))
 
 
+def _take_over(temporary: str, path: str) -> None:
+    """Give a file the owner and mode of the one that it replaces, and put it on the disk first."""
+    new, old = os.stat(temporary), os.stat(path)
+    os.chmod(temporary, stat.S_IMODE(new.st_mode) | stat.S_IWUSR)
+    with open(temporary, "r+b") as file:
+        os.fsync(file.fileno())
+    for owner in (-1, old.st_uid):  # the group first, which needs fewer rights
+        with suppress(OSError, AttributeError):
+            os.chown(temporary, owner, old.st_gid)
+    with suppress(OSError):
+        shutil.copystat(path, temporary)  # for its extended attributes
+        os.utime(temporary, ns=(new.st_atime_ns, new.st_mtime_ns))
+    os.chmod(
+        temporary, old.st_mode & (0o777 if new.st_mode & 0o077 else 0o700)
+    )  # none gains access
+
+
 def _rename(temporary: str, path: str, existing: Existing) -> None:
-    if existing is Existing.OVERWRITE and os.path.exists(path):
-        # The old file goes only once the new one is on the disk, and no one gains access.
-        mode = stat.S_IMODE(os.stat(temporary).st_mode)
-        os.chmod(temporary, mode | stat.S_IWUSR)
-        with open(temporary, "r+b") as file:
-            os.fsync(file.fileno())
-        os.chmod(temporary, os.stat(path).st_mode & (0o777 if mode & 0o077 else 0o700))
-    elif existing is not Existing.OVERWRITE:
+    if not existing.replaces:
         if _linked(temporary, path):
             return
         if os.path.lexists(path):

@@ -19,6 +19,7 @@ from impro.errors import UsageError, describe
 from impro.metadata import Origin
 from impro.notes import note
 from impro.registry import Registry
+from impro.templates import refuse_tilde
 
 BUFFER_BYTES = 65536  # what codecs recognise a file by, and a small file in one system call
 _WILDCARD = re.compile(r"[*?[]")
@@ -70,6 +71,9 @@ def check_paths(paths: Sequence[str]) -> None:
     if not paths:
         raise UsageError("give a file, a folder, a pattern or -")
     for path in paths:
+        refuse_tilde(path)
+        if path == "-" and sys.stdin is None:
+            raise UsageError("standard input is closed")
         if path != "-" and not os.path.lexists(path) and not _WILDCARD.search(path):
             raise UsageError(f"{path}: no such file or folder")
 

@@ -8,12 +8,14 @@ from typing import Any, BinaryIO, TypeVar
 
 from impro.arguments import Size
 from impro.codecs import MAX_PIXELS, Codec, ReadRequest
-from impro.errors import ImproError, describe, placed
+from impro.errors import ImproError, placed
 from impro.files.listing import BUFFER_BYTES, Input
+from impro.files.originals import stamp_of
 from impro.frames import LazyFrames
 from impro.image import Image
 from impro.lazy import by_strips
 from impro.memory import Spool
+from impro.metadata import Stored
 from impro.registry import Registry
 from impro.scope import Scope
 
@@ -35,6 +37,7 @@ class Reader:
         spool: Spool,
         needed_size: Callable[[Size], Size | None] | None = None,
         places: Sequence[str] = (),
+        is_for_writing: bool = True,
     ) -> LazyFrames:
         """The frames of a file, which stays open while anything may still be read from it.
 
@@ -46,13 +49,15 @@ class Reader:
             scope = _Decoding(str(origin.path), codec.name, spool, places)
         except (ImproError, OSError) as error:
             raise placed(error, *places) from error
-        request = ReadRequest(source.name, scope.size, self.max_pixels, needed_size)
+        request = ReadRequest(source.name, scope.size, self.max_pixels, needed_size, is_for_writing)
         stored = scope.call(self._stored, codec, scope.file, request)
         if (count := len(stored)) > 1:
             origin = origin._replace(frames=count, stored_frames=count)
 
         def frame(index: int) -> Image:
-            image = stored[index].replace(origin=origin, frame=index)
+            image = stored[index]
+            as_stored = Stored(origin, index, scope.stamp, image.metadata)
+            image = image.replace(origin=origin, frame=index, stored=as_stored)
             request.check(image.shape)  # a codec need not have asked
             return image if self.maxval is None else by_strips(self._declared, image)
 
@@ -86,35 +91,40 @@ class _Decoding(Scope):
     written to, reading fails rather than give other pixels.
     """
 
-    __slots__ = ("_lock", "_stamp", "file", "size")
+    __slots__ = ("_links", "_lock", "file", "size", "stamp")
 
     def __init__(self, path: str, format: str, spool: Spool, places: Sequence[str]) -> None:
         super().__init__(spool, *places, plugin=format)
         self.file: BinaryIO = open(path, "rb", BUFFER_BYTES)  # noqa: SIM115 (closed with the scope)
         self._lock = threading.RLock()
-        self._stamp = self._current_stamp()
-        self.size = self._stamp[0]
+        status = os.fstat(self.file.fileno())
+        self.stamp, self._links = stamp_of(status), status.st_nlink
+        self.size = self.stamp[0]
 
     def call(self, function: Callable[..., T], *arguments: Any, making: object = None) -> T:
         with self._lock:
             result = super().call(function, *arguments, making=making)
-        if making and self._current_stamp() != self._stamp:
+        if making and self._has_changed():
             raise self.explained(ImproError())
         return result
 
     def explained(self, error: BaseException) -> ImproError:
         """Libraries raise all kinds of errors on damaged files; each becomes an ImproError."""
         cause = error
-        if self._current_stamp() != self._stamp:
+        if self._has_changed():
             cause = ImproError("the file has changed since it was opened")
         elif not isinstance(error, ImproError | MemoryError):
-            cause = ImproError(f"cannot be read as {self.plugin}: {str(error) or describe(error)}")
+            # Only these kinds of error have words that are meant for people.
+            is_told = isinstance(error, OSError | ValueError | RuntimeError | SyntaxError)
+            detail = f": {error}" if is_told and str(error) else ""
+            cause = ImproError(f"damaged, or a kind of {self.plugin} that cannot be read{detail}")
             cause.__cause__ = error
         return placed(cause, *self.places)
 
-    def _current_stamp(self) -> tuple[int, int]:
+    def _has_changed(self) -> bool:
         status = os.fstat(self.file.fileno())
-        return status.st_size, status.st_mtime_ns
+        compared = 3 if status.st_nlink == self._links else 2  # losing its name changes one time
+        return stamp_of(status)[:compared] != self.stamp[:compared]
 
     def __del__(self) -> None:
         if hasattr(self, "file"):

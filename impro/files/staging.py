@@ -8,6 +8,7 @@ import zlib
 from typing import NamedTuple
 
 from impro.errors import ImproError, describe
+from impro.files.journal import Journal
 
 _TEMPORARY = re.compile(r"\.impro-([0-9a-f]{8})-([0-9a-f]{12})-[0-9a-f]{8}\..*")
 
@@ -18,6 +19,15 @@ class Existing(enum.Enum):
     REFUSE = enum.auto()
     OVERWRITE = enum.auto()
     SKIP = enum.auto()
+    FINISH = enum.auto()  # skip what is done, and replace what is not
+
+    @property
+    def replaces(self) -> bool:
+        return self in (Existing.OVERWRITE, Existing.FINISH)
+
+    @property
+    def resumes(self) -> bool:
+        return self in (Existing.SKIP, Existing.FINISH)
 
 
 class Output(NamedTuple):
@@ -29,7 +39,7 @@ class Output(NamedTuple):
         temporary: Where it waits; None when nothing was written, as in a dry run.
         existing: What to do if the path is taken.
         source: The path of the input that it was made from, the only one it may replace.
-        is_whole: Whether it holds all of that input's frames.
+        objection: Why it must not replace that input, if it holds less.
         concatenates: Whether other files may follow it on standard output.
     """
 
@@ -38,18 +48,24 @@ class Output(NamedTuple):
     temporary: str | None
     existing: Existing
     source: str | None = None
-    is_whole: bool = True
+    objection: str = ""
     concatenates: bool = False
 
 
 class Staging:
     """The temporary files of one run. A name tells its run and its destination."""
 
-    def __init__(self, dry_run: bool = False) -> None:
-        self.dry_run = dry_run
+    def __init__(self, dry_run: bool = False, journal: Journal | None = None) -> None:
+        self.dry_run, self.journal = dry_run, journal or Journal()
         self.folders: set[str] = set()
         self._created: list[str] = []
         self._run = os.urandom(6).hex()
+
+    def is_done(self, output: Output) -> bool:
+        """Whether a resumed job may skip an output."""
+        if not output.existing.resumes or output.shown == "-":
+            return False
+        return self.journal.is_done(output.path, output.source, output.existing.replaces)
 
     def temporary(self, path: str, suffix: str = ".tmp") -> str:
         """A fresh name beside ``path``, so that renaming it is atomic. Folders are created."""

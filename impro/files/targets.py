@@ -8,7 +8,7 @@ from typing import Self
 
 from impro.errors import UsageError
 from impro.metadata import Origin, safe_name
-from impro.templates import PLACEHOLDER, Field, Template, formatted
+from impro.templates import PLACEHOLDER, Field, Template, formatted, refuse_tilde
 
 _SEPARATORS = ("/", os.sep)
 
@@ -26,6 +26,7 @@ class Target:
     def parse(cls, text: str, base: str | None = None) -> Self:
         if not text:
             raise UsageError("the path is empty")
+        refuse_tilde(text)
         base, is_template = base or os.getcwd(), False
         if not os.path.lexists(os.path.join(base, text)):  # a name that exists means itself
             if set("{}") & set(PLACEHOLDER.sub("", text)):

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, ClassVar, TypeAlias
 
 from impro.codecs import Codec
 from impro.errors import ImproError, UsageError, describe, suggest
+from impro.files import originals
 from impro.files.fitting import fit, suits
 from impro.files.listing import BUFFER_BYTES
 from impro.files.staging import Existing, Output, Staging, discard
@@ -54,20 +55,22 @@ class Sink:
         return self.target.path(image.origin, suffix, value)
 
     def output(
-        self, shown: str, origin: Origin, is_whole: bool = True, concatenates: bool = False
+        self, shown: str, origin: Origin, objection: str = "", concatenates: bool = False
     ) -> Output:
         folder = tempfile.gettempdir() if self.target.is_stdout else self.target.base
-        source = origin.path if self.may_replace_source else None
-        return Output(
-            shown, os.path.join(folder, shown), None, self.existing, source, is_whole, concatenates
-        )
+        path, source = os.path.join(folder, shown), origin.path if self.may_replace_source else None
+        is_link = source and self.existing.replaces and os.path.islink(path)
+        if is_link and os.path.realpath(path) == os.path.realpath(str(source)):
+            path = os.path.realpath(path)  # in place, a link stays one
+        return Output(shown, path, None, self.existing, source, objection, concatenates)
 
     def _staged(self, output: Output, staging: Staging, fill: Callable[[BinaryIO], Any]) -> Output:
-        if staging.dry_run or (self.existing is Existing.SKIP and os.path.lexists(output.path)):
+        is_left = self.existing is Existing.SKIP and os.path.lexists(output.path)
+        if staging.dry_run or is_left or staging.is_done(output):
             return output
         temporary = staging.temporary(output.path)
         # A picture on its way to a pipe waits in a folder that other users can see.
-        opener = partial(os.open, mode=0o600 if self.target.is_stdout else 0o666)
+        opener = partial(os.open, mode=0o600) if self.target.is_stdout else None
         try:
             with open(temporary, "x+b", BUFFER_BYTES, opener=opener) as file:
                 fill(file)
@@ -100,6 +103,8 @@ class Copier(Sink):
         origin = next(iter(images.values())).origin
         if origin.path is None:
             raise UsageError("a generated image has no file to copy: use `write`")
+        for image in images.values():  # a damaged file is named, not copied
+            image.verify()
         paths = (self._path(image, index, origin.suffix) for index, image in images.items())
         for path in dict.fromkeys(paths):
             output = self._staged(self.output(path, origin), staging, partial(_copy, origin.path))
@@ -115,14 +120,21 @@ def _copy(path: str, file: BinaryIO) -> None:
 
 @dataclass(frozen=True)
 class Writer(Sink):
-    """Encodes images. ``codec`` is the format that the line names, if it names one."""
+    """Encodes images, in the ``codec`` and with the ``options`` that the line names, if it does."""
 
     registry: Registry
     codec: Codec | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    keep_location: bool = False
+
+    def __post_init__(self) -> None:
+        if self.codec and (unused := self._unused_options(self.codec)):
+            raise UsageError(f"{self.codec.name} has no use for {unused}")
 
     def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
         every = list(images.values())
+        for image in every if staging.dry_run else ():  # which finds what a real run would
+            image.hold().verify()
         origin, usual = every[0].origin, self._codec_for(every)
         suffix = _suffix(origin, usual)
         groups: dict[str, list[Image]] = {}
@@ -130,11 +142,43 @@ class Writer(Sink):
             groups.setdefault(self._path(image, index, suffix), []).append(image)
         for group_path, group in groups.items():
             codec = self._named_by(group_path) or usual
-            for path, frames in self._files(group_path, [fit(i, codec) for i in group], codec):
-                is_whole = len(frames) >= origin.stored_frames
-                output = self.output(path, origin, is_whole, codec.concatenates)
-                frames = frames if len(every) == 1 else list(map(viewed, frames))
-                yield self._staged(output, staging, partial(self._encode, codec, frames))
+            if self.options and (unused := self._unused_options(codec)):
+                note(f"written as {codec.name}, which has no use for {unused}")
+            for path, objection, fill in self._contents(group_path, group, codec, len(every) > 1):
+                output = self.output(path, origin, objection, codec.concatenates)
+                yield self._staged(output, staging, fill)
+
+    def _contents(
+        self, path: str, images: list[Image], codec: Codec, are_many: bool
+    ) -> Iterator[tuple[str, str, Callable[[BinaryIO], None]]]:
+        """Each file's path, any objection to its replacing its source, and what fills it."""
+        usual = {p.name: p.default for p in codec.write_options}
+        options = usual | {name: self.options[name] for name in usual.keys() & self.options}
+        options.update(codec.options_by_name(path) if codec.options_by_name else {})
+        is_as_stored = images[0].stored is not None and options == usual
+        if is_as_stored and originals.is_unchanged(images, codec):
+            yield path, "", partial(originals.copy, images)
+            return
+        fitted, loss = [], ""
+        for image in images:
+            image, objection = fit(image, codec, self.keep_location)
+            fitted.append(image)
+            loss = loss or objection
+        for name, frames in self._files(path, fitted, codec):
+            objection = loss
+            if len(frames) < frames[0].origin.stored_frames:
+                objection = "would be replaced by fewer frames than it has"
+            if is_as_stored and codec.rewrite and originals.has_stored_samples(frames, codec):
+                yield name, objection, partial(originals.rewrite, frames[0], codec)
+            else:
+                frames = list(map(viewed, frames)) if are_many else frames
+                yield name, objection, partial(_encode, codec, frames, options)
+
+    def _unused_options(self, codec: Codec) -> str:
+        """The options that were given, and that only other formats have."""
+        own = {parameter.name for parameter in codec.write_options}
+        unused = [name for name in self.options if name not in own]
+        return ", ".join(f"--{name.replace('_', '-')}" for name in unused)
 
     def suffix(self, origin: Origin) -> str:
         return _suffix(origin, self.codec or self._inherited(origin))
@@ -177,15 +221,17 @@ class Writer(Sink):
             number = image.frame if are_frames else index
             yield path if self.target.is_stdout else numbered(path, number), [image]
 
-    def _encode(self, codec: Codec, frames: Sequence[Image], file: BinaryIO) -> None:
-        assert codec.write
-        options = {p.name: self.options.get(p.name, p.default) for p in codec.write_options}
-        try:
-            codec.write(file, frames, **options)
-        except (ImproError, OSError, MemoryError):
-            raise
-        except Exception as error:
-            raise ImproError(f"the {codec.name} codec failed: {describe(error)}") from error
+
+def _encode(
+    codec: Codec, frames: Sequence[Image], options: Mapping[str, Any], file: BinaryIO
+) -> None:
+    assert codec.write
+    try:
+        codec.write(file, frames, **options)
+    except (ImproError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise ImproError(f"the {codec.name} codec failed: {describe(error)}") from error
 
 
 def named_codec(word: str, registry: Registry) -> Codec:

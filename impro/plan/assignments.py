@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple, Self
 
 from impro.image import NAME_FIELDS
-from impro.templates import Field, Template
+from impro.templates import PLACEHOLDER, Field, Template
 
 MOST_VALUES = 100_000
 
@@ -51,7 +51,7 @@ class Sweep(Assignment):
         for item in map(str.strip, _COMMA.split(text)):
             if match := _RANGE.fullmatch(item):
                 yield from _range(*match.groups())
-            elif not item or _LIKE_A_RANGE.fullmatch(item):
+            elif not item or _LIKE_A_RANGE.fullmatch(PLACEHOLDER.sub("0", item)):
                 raise ValueError("must have values such as 400,800 or a range such as 0..330:30")
             else:
                 yield _value(item)

@@ -87,12 +87,16 @@ def _step(operator: Operator, given: Given, place: str = "") -> Step:
     synopsis = operator.synopsis
     arguments: dict[str, Any] = {}
     words: dict[str, list[str]] = {}
+    if operator.is_grouped and given.get("by"):  # commas and repeats are one and the same
+        given = given | {"by": [",".join(map(str, given["by"]))]}
     try:
         for parameter in synopsis.parameters:
             name, value = parameter.name, parameter.default
             if bound := [_argument(parameter, each) for each in given.get(name, ())]:
                 value = [each.value for each in bound] if parameter.repeats else bound[0].value
                 words[name] = [each.word for each in bound]
+            elif value is True:
+                value = _argument(parameter, True).value
             elif value is REQUIRED:
                 example = f", as in `{synopsis.example}`" if synopsis.example else ""
                 raise UsageError(f"{parameter.label} is missing{example}")
@@ -110,7 +114,7 @@ def _step(operator: Operator, given: Given, place: str = "") -> Step:
 def _argument(parameter: Parameter, given: Any) -> _Argument:
     """A checked value, and a word that gives it."""
     if parameter.is_flag:
-        is_frames = parameter.types == (Frames,)
+        is_frames = Frames in parameter.types
         flag = (Deferred(Frames) if given else None) if is_frames else bool(given)
         return _Argument(flag, parameter.labels[0 if given else -1])
     if not isinstance(given, str):

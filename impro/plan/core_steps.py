@@ -50,6 +50,7 @@ def write(
     format: str | None = None,
     overwrite: bool = False,
     skip_existing: bool = False,
+    keep_location: bool = False,
     **options: Any,
 ) -> Writer:
     """Write the images, and pass them on.
@@ -61,13 +62,17 @@ def write(
         target: A file, a folder ending in /, a template, or - for standard output.
         format: See `impro formats`. Default: by the target's extension, or the source's.
         overwrite: Replace files that exist.
-        skip_existing: Leave files that exist, to finish an interrupted job.
+        skip_existing: Leave the files that are done, to finish a job. With --overwrite, the stale
+            ones are made again.
+        keep_location: Keep the GPS position although a step can change the pixels.
 
     Example: write out/ --format png
     """
     where = Target.parse(target)
     codec = asked_codec(where, format, registry)
-    return Writer(where, _existing(overwrite, skip_existing), registry, codec, options)
+    existing = _existing(overwrite, skip_existing)
+    options = {name: value for name, value in options.items() if value is not None}
+    return Writer(where, existing, registry, codec, options, keep_location)
 
 
 def copy(
@@ -78,14 +83,15 @@ def copy(
     Args:
         target: A file, a folder ending in /, or a template, as for `write`.
         overwrite: Replace files that exist.
-        skip_existing: Leave files that exist, to finish an interrupted job.
+        skip_existing: Leave the files that are done, to finish a job. With --overwrite, the stale
+            ones are made again.
 
     Example: copy "sorted/{ext}/"
     """
     return Copier(Target.parse(target), _existing(overwrite, skip_existing))
 
 
-@operator(fields=())
+@operator(fields=(), keeps_pixels=True)
 def keep(image: Image, name: str) -> Image:
     """Remember the current image, for `use` or as a later step's second image.
 
@@ -97,7 +103,7 @@ def keep(image: Image, name: str) -> Image:
     return image.replace(kept={**image.kept, name: image.hold().replace(kept={})})
 
 
-@operator(fields=())
+@operator(fields=(), keeps_pixels=True)
 def use(image: Image, name: str) -> Image:
     """Return to a kept image, with the fields measured since.
 
@@ -128,7 +134,7 @@ def set_(image: Image, *field: Annotated[Assignment, Verbatim]) -> Image:
     It may come before the source. A field that exists is replaced.
 
     Args:
-        field: NAME=VALUE. The value may hold other fields.
+        field: NAME=VALUE. The value may hold the fields of earlier steps.
 
     Example: set size=5 then median "{size}"
     """
@@ -182,6 +188,6 @@ def info(image: Image) -> Info:
 
 
 def _existing(overwrite: bool, skip_existing: bool) -> Existing:
-    if overwrite and skip_existing:
-        raise UsageError("give --overwrite or --skip-existing, not both")
-    return Existing.OVERWRITE if overwrite else Existing.SKIP if skip_existing else Existing.REFUSE
+    if skip_existing:
+        return Existing.FINISH if overwrite else Existing.SKIP
+    return Existing.OVERWRITE if overwrite else Existing.REFUSE

@@ -11,6 +11,8 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, overload
 
 from impro.errors import ImproError, UsageError, at
 from impro.image import Image, as_image
+from impro.lazy import parked
+from impro.memory import Spool
 from impro.notes import note
 from impro.operators import Operator
 from impro.plan.binding import step_from_call
@@ -77,6 +79,8 @@ class Pipeline:
         if isinstance(step, Pipeline):
             options = Line.of(words_of(step.settings)).options
             return self._with_options(options)._with_steps(step.steps)
+        if getattr(step, "__module__", "") == "impro.api":
+            raise UsageError(f'give the engine\'s own steps as words: then("{step.__name__} ...")')
         operator = Operator.of(step)
         with at(operator.name):
             added = step_from_call(operator, args, kwargs)
@@ -128,7 +132,11 @@ class Pipeline:
                 raise UsageError("it needs images: start with `read FILE then`, or give run() some")
         paths, pictures = _sorted_out(inputs)
         if pictures is not None:
-            return planner.plan(steps)._replace(paths=paths, parcels=_parcels(pictures))
+            listed = (each for i in inputs for each in (i if isinstance(i, list | tuple) else [i]))
+            files = [i.origin.path for i in listed if isinstance(i, Image) and i.origin.path]
+            return planner.plan(steps)._replace(
+                paths=paths, parcels=_parcels(pictures), protected=files
+            )
         with at("read"):
             read = Vocabulary(self.registry).operator("read", all_codecs=False)
             steps = (step_from_call(read, paths, {}), *steps)
@@ -175,14 +183,22 @@ def _is_one(given: Any) -> bool:
 def _parcels(pictures: Iterable[Any]) -> Iterator[Parcel]:
     """A parcel for each picture, or for the frames of one file."""
     waiting: deque[Image] = deque()
+    spool = Spool()
     for index, given in enumerate(pictures):
+        name = f"image-{index}"
         if isinstance(given, str | os.PathLike):
             raise UsageError(f"give paths, such as '{given}', before any image or array")
-        image = as_image(given)
-        image = image if image.origin.stem else image.with_name(f"image-{index}")
+        try:
+            image = as_image(given)
+        except ImproError as error:
+            image, failure = NO_PICTURE, Parcel.failed(name, error)
         if waiting and (image.origin != waiting[-1].origin or image.frame <= waiting[-1].frame):
             yield Parcel(waiting[0].origin.file, waiting)
             waiting = deque()
-        waiting.append(image)
+        if image is NO_PICTURE:
+            yield failure
+        else:
+            image = image if image.origin.stem else image.with_name(name)
+            waiting.append(parked(image, spool) if waiting else image)
     if waiting:
         yield Parcel(waiting[0].origin.file, waiting)

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -140,7 +141,8 @@ class Planner:
 
     def _need(self, names: Iterable[str]) -> None:
         for name in names:
-            if self._fields is not None and name not in (known := [*self._fields, *self._assigned]):
+            known = [*(self._fields or ()), *self._assigned]
+            if self._fields is not None and not any(fnmatchcase(name, each) for each in known):
                 raise UsageError(f"no earlier step gives the field '{name}'.{suggest(name, known)}")
 
     def _provide(self, step: Step) -> None:
@@ -158,9 +160,12 @@ class Planner:
     def _look_back(self) -> None:
         """Tell each stage what follows from those after it."""
         is_followed = is_measured_later = False
+        changes_pixels = any(stage.step.operator.changes_pixels for stage in self._stages)
         for position, stage in reversed(list(enumerate(self._stages))):
             operator = stage.step.operator
             stage.is_followed = is_followed
+            if isinstance(stage, Store):
+                stage.hides_location = changes_pixels
             is_followed = is_followed or not operator.declared.fields_only
             is_measured_later = is_measured_later or operator.measures
             ends_rows = operator.gives not in (Gives.IMAGES, Gives.FRAMES)

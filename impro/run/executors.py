@@ -11,7 +11,7 @@ from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from itertools import chain, islice
 
-from impro.cores import libraries_limited_to
+from impro.cores import libraries_limited_to, limit_this_thread
 from impro.errors import ImproError, placed
 from impro.files.listing import Input
 from impro.frames import drained
@@ -34,7 +34,7 @@ class Machine:
 
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
-        self._threads = ThreadPoolExecutor(jobs, "impro")
+        self._threads = ThreadPoolExecutor(jobs, "impro", limit_this_thread)
 
     def close(self) -> None:
         self._threads.shutdown()

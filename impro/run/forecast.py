@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from impro.errors import UsageError
 from impro.files.listing import Input
-from impro.files.staging import Existing, Output
+from impro.files.staging import Existing, Output, Staging
 from impro.files.writing import Sink, Writer
 from impro.metadata import Origin
 from impro.notes import note
@@ -32,11 +32,11 @@ def foreseen(inputs: Sequence[Input], stages: Sequence[Stage]) -> Iterator[tuple
                 yield "", sink.output(sink.target.text, Origin())
 
 
-def finished(source: Input, stages: Sequence[Stage]) -> list[Output]:
+def finished(source: Input, stages: Sequence[Stage], staging: Staging) -> list[Output]:
     """A source's outputs, if ``--skip-existing`` finds them all and it need not even be read."""
     if not all(stage.is_one_for_one and not stage.step.operator.measures for stage in stages):
         return []
-    outputs = [_skippable(source, sink) for stage in stages for sink in stage.sinks]
+    outputs = [_skippable(source, sink, staging) for stage in stages for sink in stage.sinks]
     return [output for output in outputs if output] if all(outputs) else []
 
 
@@ -45,7 +45,7 @@ def without_earlier_results(
 ) -> list[Input]:
     """When a job is resumed, its results so far may lie below the paths that it ``asked`` for."""
     for sink in (sink for stage in stages for sink in stage.sinks):
-        if sink.existing is not Existing.SKIP or sink.target.is_stdout:
+        if not sink.existing.resumes or sink.target.is_stdout:
             continue
         root = os.path.join(os.path.abspath(sink.target.root), "")
         outside = [source for source in inputs if not source.folder.absolute.startswith(root)]
@@ -63,13 +63,13 @@ def without_earlier_results(
     return inputs
 
 
-def _skippable(source: Input, sink: Sink) -> Output | None:
-    if source.problem or sink.existing is not Existing.SKIP or sink.target.is_stdout:
+def _skippable(source: Input, sink: Sink, staging: Staging) -> Output | None:
+    if source.problem or not sink.existing.resumes or sink.target.is_stdout:
         return None
     if {"frame", "index"} & set(sink.target.needed_fields):  # the first says nothing of the rest
         return None
     output = sink.predict(source.origin)
-    return output if output and os.path.isfile(output.path) else None
+    return output if output and staging.is_done(output) else None
 
 
 def _check_target(sink: Sink, sources: int) -> None:

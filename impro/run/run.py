@@ -1,6 +1,7 @@
 """One run of a pipeline: tasks on each source, and whole-stream stages between them."""
 
 import logging
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, groupby
@@ -8,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from impro.cores import granting, later_libraries_limited_to, libraries_limited_to, threads
 from impro.errors import ImproError, UsageError
+from impro.files.journal import Journal
 from impro.files.ledger import Ledger
 from impro.files.listing import Input, list_inputs
 from impro.files.reading import Reader
-from impro.files.staging import Existing, Staging
+from impro.files.staging import Staging
 from impro.frames import drained
 from impro.image import Image
 from impro.notes import Notes, listening, note
@@ -44,6 +46,7 @@ class Plan(NamedTuple):
     stages: Sequence[Stage]
     paths: Sequence[str] = ()
     parcels: Iterable[Parcel] = ()
+    protected: Sequence[str] = ()  # the files of the images in those parcels, as far as known
 
 
 class Run(Iterator[Result]):
@@ -63,12 +66,14 @@ class Run(Iterator[Result]):
         self._plan, self._settings, self._returns_images = plan, settings, returns_images
         self._jobs = settings.jobs or threads()
         self._inputs: list[Input] = []
-        self._staging = Staging(settings.dry_run)
+        self._staging = Staging(settings.dry_run, Journal(_job(plan.stages)))
         self._ledger = Ledger(self._staging, self._protected_paths())
-        self._tabled: list[Result] = []
+        self._tabled: list[Result] | None = None
+        self._has_begun = False
         self._results = self._all_results()
 
     def __next__(self) -> Result:
+        self._has_begun = True
         with listening(self.notes.add), granting(self._jobs):
             return next(self._results)
 
@@ -88,8 +93,11 @@ class Run(Iterator[Result]):
         """
         import pandas
 
-        self._returns_images = False
-        self._tabled += (result._replace(image=None) for result in self)
+        if self._tabled is None:
+            if self._has_begun:
+                raise UsageError("some of this run's results were taken already: call run() again")
+            self._returns_images = False
+            self._tabled = list(self)
         errors = [str(result.error) for result in self._tabled if result.error]
         if errors and not skip_failed:
             advice = f"{len(errors)} failed; table(skip_failed=True) gives the other rows"
@@ -101,7 +109,11 @@ class Run(Iterator[Result]):
     def _all_results(self) -> Generator[Result, None, None]:
         with ExitStack() as cleanup:
             units = self._inputs_left(cleanup)
-            units = chain(units, self._plan.parcels) if self._plan.parcels else units
+            units = (
+                chain(units, map(self._protecting, self._plan.parcels))
+                if self._plan.parcels
+                else units
+            )
             for parcel in self._through_stages(units, self._workers(cleanup), cleanup):
                 if parcel.error:
                     yield Result(error=parcel.error)
@@ -112,16 +124,23 @@ class Run(Iterator[Result]):
         if skipped := self._ledger.skipped:
             note(f"skipped {skipped} existing file{'s' * (skipped > 1)}")
 
+    def _protecting(self, parcel: Parcel) -> Parcel:
+        self._ledger.protect(image.origin.path for image in parcel.images if image.origin.path)
+        return parcel
+
     def _inputs_left(self, cleanup: ExitStack) -> Iterable[Unit]:
         """List the inputs, refuse what is unsafe, and leave out what is done already."""
         paths, stages = self._plan.paths, self._plan.stages
         self._inputs = list_inputs(paths, self._plan.reader.registry, cleanup) if paths else []
-        resumes = any(sink.existing is Existing.SKIP for stage in stages for sink in stage.sinks)
+        resumes = any(sink.existing.resumes for stage in stages for sink in stage.sinks)
         inputs = forecast.without_earlier_results(self._inputs, paths, stages)
+        if any(sink.existing.replaces for stage in stages for sink in stage.sinks):
+            sources = (str(source.origin.path) for source in inputs)
+            self._staging.journal.open(sources, resumes, is_trial=self._settings.dry_run)
         self._ledger.foresee(lambda: forecast.foreseen(inputs, stages))
         left = []
         for source in inputs:
-            if resumes and (finished := forecast.finished(source, stages)):
+            if resumes and (finished := forecast.finished(source, stages, self._staging)):
                 self._ledger.commit(finished)
             else:
                 left.append(source)
@@ -146,8 +165,11 @@ class Run(Iterator[Result]):
         stages: list[SourceStage] = []
         sorted_by = self._inputs_sorted_by()
 
-        def tasks_done(returns_images: bool) -> Iterator[Parcel]:
-            task = Task(self._plan.reader, tuple(stages), self._staging, returns_images)
+        def tasks_done(feeds_stream: bool) -> Iterator[Parcel]:
+            returns_images = feeds_stream or self._returns_images
+            task = Task(
+                self._plan.reader, tuple(stages), self._staging, returns_images, feeds_stream
+            )
             has_work = stages or (isinstance(units, list) and units)
             parcels = (workers if has_work else Machine(1)).map(task, units)
             total = len(units) if isinstance(units, list) else 0
@@ -160,10 +182,10 @@ class Run(Iterator[Result]):
             assert isinstance(stage, WholeStream)
             operator = stage.step.operator
             if self._settings.dry_run and (operator.takes is Takes.STREAM or operator.ends_images):
-                return self._described(stage, tasks_done(returns_images=True))
-            units = stage.apply(tasks_done(returns_images=True), self._staging, sorted_by)
+                return self._described(stage, tasks_done(feeds_stream=True))
+            units = stage.apply(tasks_done(feeds_stream=True), self._staging, sorted_by)
             stages, sorted_by = [], [name for name in sorted_by if name in stage.step.by]
-        return tasks_done(self._returns_images)
+        return tasks_done(feeds_stream=False)
 
     def _committed(self, parcels: Iterable[Parcel], total: int) -> Iterator[Parcel]:
         """Give each parcel's files their names, in order, and take its notes."""
@@ -198,7 +220,17 @@ class Run(Iterator[Result]):
     def _protected_paths(self) -> Iterator[str]:
         """The files that are read: the inputs, and the second images that steps name."""
         seconds = [target for stage in self._plan.stages for target in stage.second_images]
+        yield from self._plan.protected
         yield from (target.text for target in seconds if target.is_fixed)
         for origin in (source.origin for source in self._inputs):
             yield str(origin.path)
             yield from filter(None, (target.predict(origin, origin.suffix) for target in seconds))
+
+
+def _job(stages: Sequence[Stage]) -> str:
+    """What a run and the run that resumes it have in common: the steps, and where they write."""
+    words: list[str] = []
+    for stage in stages:
+        places = (os.path.abspath(sink.target.text) for sink in stage.sinks)
+        words += places if stage.step.operator.takes is Takes.SOURCE else stage.step.words
+    return "\0".join(words)

@@ -18,10 +18,11 @@ from impro.frames import Frames, drained, gathered
 from impro.image import Image
 from impro.lazy import by_strips
 from impro.memory import Spool
-from impro.operators import Gives, Takes
+from impro.metadata import Block
+from impro.operators import Gives, Takes, hiding_location
 from impro.parameters import Deferred
 from impro.scope import Scope
-from impro.steps import Step
+from impro.steps import Step, is_default
 
 LOADED_BYTES = 80 << 20  # up to this, the images of a source may be in memory together
 
@@ -47,8 +48,8 @@ class Stage:
         self.step, self.is_followed = step, False
         self._reader, self._folder = reader, os.getcwd()
         self._loaded: dict[str, Sequence[Image]] = {}
-        own = [text for kind, text in step.deferred.values() if kind is OutputFile]
-        seconds = [text for kind, text in step.deferred.values() if kind is Image]
+        own = [text for kind, text in step.deferred if kind is OutputFile]
+        seconds = [text for kind, text in step.deferred if kind is Image]
         self._targets = {text: Target.parse(text) for text in seconds if text not in kept}
         existing = Existing.OVERWRITE if step.arguments.get("overwrite") else Existing.REFUSE
         self._own_files = {text: OwnFile(Target.parse(text), existing) for text in own}
@@ -77,19 +78,22 @@ class Stage:
         """The arguments for an image, with second images opened and output files staged."""
         if not step.deferred:
             return step.arguments
-        arguments = dict(step.arguments)
-        for name, (kind, text) in step.deferred.items():
-            if kind is Frames:
-                arguments[name] = frames
-            elif kind is OutputFile:
-                output = self._own_files[text].reserved(image, work.staging)
-                work.outputs.append(output)
-                arguments[name] = OutputFile(
-                    Path(output.temporary or os.devnull), Path(output.path)
-                )
-            else:
-                arguments[name] = image.kept.get(text) or self._second_image(text, image, work)
-        return arguments
+
+        def supplied(value: Any) -> Any:
+            if not isinstance(value, Deferred):
+                return value
+            if value.type is Frames:
+                return frames
+            if value.type is Image:
+                return image.kept.get(value.text) or self._second_image(value.text, image, work)
+            output = self._own_files[value.text].reserved(image, work.staging)
+            work.outputs.append(output)
+            return OutputFile(Path(output.temporary or os.devnull), Path(output.path))
+
+        return {
+            name: list(map(supplied, value)) if type(value) is list else supplied(value)
+            for name, value in step.arguments.items()
+        }
 
     def _second_image(self, text: str, image: Image, work: Work) -> Image:
         """A file's only frame, or that of the same number as the image."""
@@ -119,8 +123,9 @@ class SourceStage(Stage):
         raise NotImplementedError
 
     def _is_reused(self, image: Image, work: Work) -> bool:
-        is_loaded_later = image.nbytes * image.origin.frames <= LOADED_BYTES
-        return self.is_followed or (work.returns_images and is_loaded_later)
+        if self.is_followed or not work.returns_images:
+            return self.is_followed
+        return image.nbytes * image.origin.frames <= LOADED_BYTES  # it will be loaded
 
 
 class EachImage(SourceStage):
@@ -128,7 +133,7 @@ class EachImage(SourceStage):
 
     def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
         frames = Frames()
-        if Deferred(Frames) in self.step.deferred.values():
+        if self.step.deferred and Deferred(Frames) in self.step.deferred:
             frames += gathered(images, work.spool)
         for image in frames or images:
             scope = self._scope(work, image.origin.file, self._is_reused(image, work))
@@ -151,12 +156,18 @@ class EachImage(SourceStage):
 
 
 class Store(SourceStage):
-    """``write`` and ``copy``, which see all the images of a source before they name a file."""
+    """``write`` and ``copy``, which see all the images of a source before they name a file.
+
+    Attributes:
+        hides_location: Whether any step of the line, before it or after, can change pixels.
+    """
+
+    hides_location = False
 
     def __init__(self, step: Step, reader: Reader, kept: Collection[str]) -> None:
         super().__init__(step, reader, kept)
         unfilled = dict.fromkeys(parameter.name for parameter, _ in step.templates)
-        self.sinks = [step.operator.call({**step.arguments, **unfilled}, reader.registry)]
+        self.sinks = [self._made({**step.arguments, **unfilled})]
 
     @property
     def is_one_for_one(self) -> bool:
@@ -172,6 +183,7 @@ class Store(SourceStage):
     def _store(self, images: Sequence[Image], work: Work) -> None:
         by_options: dict[tuple[str, ...], dict[int, Image]] = {}
         for index, image in enumerate(images):
+            image = hiding_location(image) if self.hides_location else image
             numbered = by_options.setdefault(self.step.filling(image.field), {})
             numbered[index] = image.hold() if self._is_reused(image, work) else image
         for numbered in by_options.values():
@@ -182,17 +194,25 @@ class Store(SourceStage):
     def _sink(self, step: Step) -> Sink:
         if step is self.step:
             return self.sinks[0]
-        sink: Sink = step.operator.call(step.arguments, self._reader.registry)
-        return dataclasses.replace(sink, target=self.sinks[0].target)
+        return dataclasses.replace(self._made(step.arguments), target=self.sinks[0].target)
+
+    def _made(self, arguments: Mapping[str, Any]) -> Sink:
+        """The step's sink, which gets None for each option that was not given."""
+        operator = self.step.operator
+        unsaid = {p.name: None for p in operator.parameters if is_default(p, arguments[p.name])}
+        sink: Sink = operator.call({**arguments, **unsaid}, self._reader.registry)
+        return sink
 
 
 def _called(step: Step, arguments: Mapping[str, Any], image: Image) -> Any:
     """What the function returns. With a reach, that is an image whose strips will call it."""
     operator = step.operator
     reach = operator.reach(arguments)
-    if reach is None or any(value.type is not Image for value in step.deferred.values()):
+    if reach is None:
         return operator.call(arguments, image)
     others = {name: value for name, value in arguments.items() if isinstance(value, Image)}
+    if len(step.deferred) > len(others):  # files, frames or a list of images
+        return operator.call(arguments, image)
 
     def on_strip(strip: Image, *other_strips: Image) -> Image:
         cut = dict(zip(others, other_strips, strict=True))
@@ -209,8 +229,11 @@ def _recorded(step: Step, before: Image, after: Image) -> Image:
     if only_selects or not step.operator.is_recorded:
         return after
     if after.origin != before.origin:  # made with Image(array), or from a second image
+        gone = [name for name in before.metadata.held if name not in after.metadata.held]
+        after = after.with_metadata(blocks=(*after.metadata.blocks, *map(Block, gone)))
         after = after.replace(fields={**before.fields, **after.fields})
     if after.metadata.reduction != 1:
         after = after.with_metadata(reduction=1)
     steps = (*before.steps, step.history)
+    after = hiding_location(after) if step.operator.changes_pixels else after
     return after.replace(origin=before.origin, frame=before.frame, steps=steps, kept=before.kept)

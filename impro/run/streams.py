@@ -12,7 +12,7 @@ from impro.frames import Frames, drained, gathered
 from impro.image import Image
 from impro.lazy import parked
 from impro.memory import Spool
-from impro.metadata import Origin, safe_name
+from impro.metadata import Change, Origin, safe_name
 from impro.operators import Gives, Takes
 from impro.run.backlog import Backlog
 from impro.run.stages import Stage, Work
@@ -196,6 +196,7 @@ class _Group:
             return image  # it only selects
         if operator.gives is Gives.IMAGE:  # made from many, it has only what they share
             own = {n: v for n, v in image.fields.items() if n in (operator.declared.fields or ())}
+            image = image.replace(metadata=image.metadata.after(Change.FRAMES))
             image = image.replace(fields=self._lasting | self._named_key() | own)
         return image.replace(steps=(*image.steps, step.history))
 

@@ -17,6 +17,7 @@ from impro.frames import drained, gathered
 from impro.image import Image
 from impro.memory import Share
 from impro.notes import listening
+from impro.rows import Rows
 from impro.run.backlog import Backlog
 from impro.run.stages import LOADED_BYTES, SourceStage, Work
 
@@ -68,6 +69,7 @@ class Task:
     stages: tuple[SourceStage, ...]
     staging: Staging
     returns_images: bool
+    feeds_stream: bool = False
     sharers: int = 1
     threads: int = 1
 
@@ -86,7 +88,7 @@ class Task:
                 for stage in self.stages:
                     images = stage.apply(images, work)
                 if self.returns_images:
-                    parcel.images = _handed_on(images, work)
+                    parcel.images = _handed_on(images, work, self.feeds_stream)
                 else:
                     for image in images:
                         parcel.rows.append(row_of(image))
@@ -98,7 +100,11 @@ class Task:
     def _images(self, unit: Unit, work: Work) -> Iterator[Image]:
         if isinstance(unit, Parcel):
             return drained(unit.images)
-        return iter(self.reader.frames(unit, work.spool, self._needed_size))
+        return iter(self.reader.frames(unit, work.spool, self._needed_size, (), self._may_write))
+
+    @cached_property
+    def _may_write(self) -> bool:
+        return self.returns_images or any(stage.sinks for stage in self.stages)
 
     @cached_property
     def _needed_size(self) -> Callable[[Size], Size | None] | None:
@@ -121,9 +127,13 @@ def row_of(image: Image) -> dict[str, Any]:
     return row
 
 
-def _handed_on(images: Iterable[Image], work: Work) -> deque[Image]:
+def _handed_on(images: Iterable[Image], work: Work, feeds_stream: bool) -> deque[Image]:
     """The images for the next reader: computed here, in parallel, unless they are too large."""
     waiting = gathered((image.replace(kept={}) for image in images), work.spool)
     if sum({id(image.samples): image.nbytes for image in waiting}.values()) > LOADED_BYTES:
+        # A failure must show here, where it costs this file and not the whole stream's result.
+        for image in waiting if feeds_stream else ():
+            if isinstance(image.samples, Rows) and image.samples.step:
+                image.hold().verify()
         return waiting
     return deque(map(Image.loaded, waiting))

@@ -193,11 +193,24 @@ def _read(database: sqlite3.Connection, path: Path) -> tuple[Contents, dict[Memb
                 Member(person, face, aspect, np.frombuffer(vector, "<f2"), digest, bool(is_learnt))
             ] = row
         preparation, people = tuple(parts["preparation"]), tuple(parts["people"])
+        if model := parts["model"]:
+            _try_out(model, parts["settings"], people)
         return Contents(
             parts["settings"], parts["framing"], preparation, tuple(rows), people, parts["model"]
         ), rows
-    except (KeyError, TypeError, ValueError, EOFError) as error:
-        raise ImproError(f"the face library {path} is damaged: {error}") from error
+    except (sqlite3.Error, MemoryError):
+        raise
+    except Exception as error:  # JSON, NumPy and the classes each have their own
+        raise ImproError(f"the face library {path} is damaged") from error
+
+
+def _try_out(model: Model, settings: Settings, people: tuple[str, ...]) -> None:
+    """Raise now, where the parts of a damaged file do not fit together."""
+    face = np.zeros(settings.size[::-1], np.uint8)
+    with np.errstate(all="ignore"):
+        distances = model.distances(model.space.project([face]), model.mean_vector[None])
+    if distances.shape != (1, len(people)):
+        raise ValueError(distances.shape)
 
 
 def _insert(database: sqlite3.Connection, member: Member) -> None:

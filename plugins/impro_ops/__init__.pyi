@@ -184,8 +184,8 @@ def overlay(image: Image | Array, other: Image | Array | str | PathLike[str], *,
 def pad(image: Image | Array, margin: int | tuple[int, int] | str, *, color: float | str | None = ..., reflect: bool = ...) -> Image:
     """Add a border."""
 
-def regions(image: Image | Array, *, intensity: Image | Array | str | PathLike[str] | None = ..., min_area: int = ..., labels: bool = ..., summary: bool = ...) -> Iterator[dict[str, Any]]:
-    """Give one row per object of a mask or of `label`: area, centre x and y, and box, in pixels."""
+def regions(image: Image | Array, *, intensity: Image | Array | str | PathLike[str] | Sequence[Image | Array | str | PathLike[str]] | None = ..., min_area: int = ..., labels: bool = ..., summary: bool = ...) -> Iterator[dict[str, Any]]:
+    """Give one row per object of a mask or of labels: area, centre x and y, and box, in pixels."""
 
 def resize(image: Image | Array, size: tuple[int, int] | str, *, fit: Literal['stretch', 'inside', 'cover', 'pad'] = ..., filter: Literal['auto', 'nearest', 'area', 'linear', 'cubic', 'lanczos'] = ..., enlarge: bool = ..., color: float | str | None = ...) -> Image:
     """Change the size, with anti-aliasing."""
@@ -226,8 +226,8 @@ def standardize(image: Image | Array) -> Image:
 def stats(image: Image | Array) -> Statistics:
     """Report the least, greatest and mean colour sample, and their standard deviation."""
 
-def strip(image: Image | Array) -> Image:
-    """Drop EXIF, the ICC profile, resolution, colour map and headers. Samples and timing stay."""
+def strip(image: Image | Array, *, location: bool = ..., extras: bool = ...) -> Image:
+    """Drop metadata: all of it, unless an option says which. Samples and timing stay."""
 
 def subtract(image: Image | Array, other: float | Image | Array | str | PathLike[str]) -> Image:
     """Subtract an image or a number."""
@@ -238,7 +238,7 @@ def sum(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...
 def thin(image: Image | Array) -> Image:
     """Thin a mask's objects to lines one pixel wide."""
 
-def threshold(image: Image | Array, level: Literal['otsu', 'adaptive'] | float | str, *, window: int = ..., offset: float | str = ...) -> Image:
+def threshold(image: Image | Array, level: Literal['otsu', 'adaptive'] | float | str, *, window: int = ..., offset: float | str | None = ...) -> Image:
     """Make a mask: brightness above the level becomes white, the rest black."""
 
 def tiles(image: Image | Array, size: tuple[int, int] | str, *, overlap: int = ...) -> Iterator[Image]:
@@ -250,7 +250,7 @@ def tophat(image: Image | Array, size: int = ..., *, shape: Literal['square', 'd
 def transpose(image: Image | Array) -> Image:
     """Swap rows and columns."""
 
-def trim(image: Image | Array, *, tolerance: float | str = ...) -> Image:
+def trim(image: Image | Array, *, tolerance: float | str = ..., sequence: Sequence[Image | Array] | bool = ...) -> Image:
     """Cut off a border that has the colour of the top left pixel."""
 
 def warp(image: Image | Array, matrix: Sequence[Sequence[float]] | Array | str, *, size: tuple[int, int] | str | None = ..., filter: Literal['nearest', 'linear', 'cubic', 'lanczos'] = ..., color: float | str | None = ...) -> Image:

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import Array, Image, Range, UsageError, by_strips, convert
+from impro import Array, Change, Image, Range, UsageError, by_strips, convert
 
 Sigma = Annotated[float, Range(above=0, max=1000)]
 Side = Annotated[int, Range(1, 2001)]
@@ -77,10 +77,10 @@ WHITE = Color("white", (1.0, 1.0, 1.0, 1.0))
 def with_room_for(color: Color | None, image: Image) -> tuple[Image, Array]:
     """The image with the channels that a colour needs, and that colour as one of its pixels.
 
-    No colour means zeros: black, or transparent where there is alpha.
+    No colour means the no-data value, or else zeros: black, or transparent with alpha.
     """
     if color is None:
-        return image, np.zeros(image.channels, image.dtype)
+        return image, np.full(image.channels, image.metadata.nodata or 0, image.dtype)
     if image.metadata.palette is not None:
         image = by_strips(convert.apply_palette, image)
     if isinstance(color.value, Level):
@@ -94,13 +94,16 @@ def with_room_for(color: Color | None, image: Image) -> tuple[Image, Array]:
         if is_clear and not image.has_alpha:
             image = by_strips(_with_alpha, image)
         pixel = rgb if image.colors == 3 else rgb[:1] * image.colors
+        if image.metadata.icc:  # a name or a code means sRGB
+            named = Image(np.array([[pixel]], np.float32), convert.white(image))
+            pixel = convert.to_profile(named, image.metadata.icc).pixels.ravel().tolist()
         pixel += [opacity] if image.has_alpha else []
     return image, convert.quantize(np.array(pixel, float), image.dtype, image.maxval)
 
 
 def _with_alpha(image: Image) -> Image:
     opaque = np.full(image.shape[:2], image.maxval, image.dtype)
-    return image.with_pixels(np.dstack([image.pixels, opaque]), copy=False)
+    return image.with_pixels(np.dstack([image.pixels, opaque]), copy=False, change=Change.NONE)
 
 
 class Matrix(tuple[tuple[float, ...], ...]):

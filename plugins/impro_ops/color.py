@@ -6,16 +6,9 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 
-from impro import Array, Image, ImproError, Range, by_strips, convert, hookimpl, operator
+from impro import Array, Change, Image, ImproError, Range, by_strips, convert, hookimpl, operator
 from impro_ops import folds, samples
 from impro_ops.arguments import WHITE, Color, with_room_for
-
-_NAMES = {
-    "gray": ["gray"],
-    "gray-alpha": ["gray", "alpha"],
-    "rgb": ["red", "green", "blue"],
-    "rgba": ["red", "green", "blue", "alpha"],
-}
 
 
 @operator(reach=0, fields=())
@@ -44,14 +37,17 @@ def channel(
 
     Example: channel red
     """
-    names = _NAMES.get(image.layout, [])
+    names = samples.channel_names(image)
     index = which if isinstance(which, int) else names.index(which) if which in names else None
     if index is None or index >= image.channels:
-        advice = "put `rgb` first" if which in _NAMES["rgb"] else "`info` counts the channels"
+        advice = (
+            "put `rgb` first" if which in ("red", "green", "blue") else "`info` counts the channels"
+        )
         raise ImproError(f"this {image.layout} image has no channel {which}: {advice}")
     if image.channels == 1:
         return image
-    return image.with_pixels(image.pixels[..., index]).with_metadata(icc=None)
+    band = image.with_pixels(image.pixels[..., index], change=Change.NONE)
+    return band.replace(metadata=image.metadata.of_channel(index))
 
 
 @operator(fields=("channel",))
@@ -60,8 +56,8 @@ def split(image: Image) -> Iterator[Image]:
 
     Example: split
     """
-    for index in range(image.channels):
-        name = _NAMES[image.layout][index] if image.layout in _NAMES else index
+    names = range(image.channels) if image.layout == "bands" else samples.channel_names(image)
+    for index, name in enumerate(names):
         band = by_strips(partial(channel, which=index), image) if image.channels > 1 else image
         yield band.with_fields(channel=name)
 
@@ -122,7 +118,7 @@ def colormap(image: Image, name: Colormap | None = None) -> Image:
         colors = table[convert.quantize((strip.values - low) * (255 / (high - low or 1)), np.uint8)]
         if strip.has_alpha:
             colors = np.dstack([colors, convert.rescale(strip, np.uint8, 255).pixels[..., 1]])
-        return strip.with_pixels(colors, 255, copy=False)
+        return strip.with_pixels(colors, 255, copy=False, change=Change.VALUES)
 
     return by_strips(colored, image)
 

@@ -7,19 +7,25 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from impro import Array, Image, Range, UsageError, convert, hookimpl, operator
+from impro import Array, Change, Image, Range, UsageError, convert, hookimpl, operator
+from impro_ops import ranks
 from impro_ops.arguments import Level, Matrix, Sigma, in_samples, not_negative
 from impro_ops.samples import (
     REFLECT,
+    around_gaps,
     as_mask,
     blended,
     by_channel,
+    clipped,
+    filled,
     floats,
+    from_weighted,
     gaussian,
     gaussian_reach,
     gray,
-    on_color,
     plain,
+    visible,
+    weighted,
 )
 
 # From about this many weights OpenCV convolves by Fourier transform, whose rounding depends
@@ -50,8 +56,11 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
     Example: sharpen 2 --amount 2
     """
     values = floats(image)
-    exact = image.with_pixels(image.pixels.astype(values.dtype), image.maxval, copy=False)
-    return image.with_values(values + amount * (values - blur(exact, sigma).color))
+    exact = image.replace(
+        pixels=image.pixels.astype(values.dtype) if image.has_alpha else values.copy()
+    )
+    with np.errstate(invalid="ignore"):
+        return image.with_values(values + amount * (values - blur(exact, sigma).values))
 
 
 @operator(reach=lambda size: size // 2, fields=())
@@ -63,17 +72,7 @@ def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
 
     Example: median 5
     """
-    edge = size // 2
-
-    def rank(plane: Array) -> Array:
-        is_quick = plane.dtype == np.uint8 or (size <= 5 and plane.dtype != np.float64)
-        if size % 2 and size > 1 and is_quick:
-            framed = np.pad(plane, edge, "symmetric")  # OpenCV would repeat the last row
-            return np.asarray(cv2.medianBlur(framed, size)[edge:-edge, edge:-edge])
-        from scipy import ndimage
-
-        return np.asarray(ndimage.median_filter(plane, size))
-
+    rank = around_gaps(lambda plane: ranks.median(plane, size), size // 2)
     return blended(image, lambda array: by_channel(rank, array))
 
 
@@ -98,7 +97,8 @@ def bilateral(
         array = array if array.dtype == np.uint8 else array.astype(np.float32)
         return np.asarray(cv2.bilateralFilter(array, side, step, sigma, borderType=REFLECT))
 
-    return blended(image, lambda a: smooth(a) if a.shape[2:] == (3,) else by_channel(smooth, a))
+    kernel = around_gaps(smooth, None)
+    return blended(image, lambda a: kernel(a) if a.shape[2:] == (3,) else by_channel(kernel, a))
 
 
 @operator(check=lambda strength: not_negative(strength, "STRENGTH"), fields=())
@@ -121,7 +121,7 @@ def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
             cv2.fastNlMeansDenoising(full, h=spread, normType=norm) / np.float32(scale)
         )
 
-    return blended(image, average)
+    return blended(image, around_gaps(average, None))
 
 
 def _check_kernel(kernel: Matrix, normalize: bool) -> None:
@@ -145,8 +145,23 @@ def convolve(image: Image, kernel: Matrix, *, normalize: bool = False) -> Image:
     """
     weights = np.array(kernel, float)[::-1, ::-1] / (np.sum(kernel) if normalize else 1)
     anchor = tuple((side - 1) // 2 for side in weights.shape[::-1])
-    apply = blended if np.isclose(weights.sum(), 1) else on_color  # or opaque would not stay so
-    return apply(image, lambda a: cv2.filter2D(a, -1, weights, anchor=anchor, borderType=REFLECT))
+
+    def convolved(array: Array, depth: int = -1) -> Array:
+        return np.asarray(cv2.filter2D(array, depth, weights, anchor=anchor, borderType=REFLECT))
+
+    kernel_ = around_gaps(convolved, max(weights.shape) // 2)
+    keeps_level = np.isclose(weights.sum(), 1)
+    if keeps_level and weights.min() >= 0:
+        return blended(image, kernel_)
+    if image.dtype == np.uint8 and not image.has_alpha and image.metadata.nodata is None:
+        wide = by_channel(lambda array: convolved(array, cv2.CV_16S), image.pixels, together=4)
+    elif keeps_level and image.has_alpha:  # only then does opaque stay so
+        mixed = kernel_(weighted(image))
+        clipped(image, mixed[..., :-1], "convolve")
+        return image.with_pixels(from_weighted(image, mixed), copy=False, change=Change.VALUES)
+    else:
+        wide = by_channel(kernel_, visible(image), together=4)
+    return clipped(image, wide, "convolve")
 
 
 def _check_sigmas(narrow: float, wide: float | None) -> None:
@@ -168,9 +183,10 @@ def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
     """
 
     def band(array: Array) -> Array:
-        return np.asarray(gaussian(array, narrow) - gaussian(array, wide or 1.6 * narrow))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(gaussian(array, narrow) - gaussian(array, wide or 1.6 * narrow))
 
-    return plain(image, by_channel(band, floats(image), together=4))
+    return plain(image, by_channel(band, visible(image), together=4))
 
 
 @operator(check=lambda sigma: not_negative(sigma, "SIGMA"), fields=())
@@ -191,7 +207,7 @@ def noise(
     Example: noise 10%
     """
     values = floats(image)
-    random = np.random.default_rng([seed, image.frame, zlib.crc32(values.tobytes())])
+    random = np.random.default_rng([seed, image.frame, zlib.crc32(visible(image).tobytes())])
     values += in_samples(sigma, image) * random.standard_normal(values.shape, np.float32)
     if impulses:
         chance = random.random(values.shape[:2]) * 100
@@ -211,7 +227,7 @@ def sobel(image: Image) -> Image:
         across, down = (cv2.Sobel(array, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0))
         return np.asarray(np.hypot(across, down) / np.float32(4 * np.sqrt(2)))
 
-    return image.with_values(by_channel(magnitude, floats(image), together=4))
+    return image.with_values(by_channel(magnitude, visible(image), together=4))
 
 
 @operator(reach=1, fields=())
@@ -221,9 +237,13 @@ def laplace(image: Image) -> Image:
     Example: laplace
     """
     values = by_channel(
-        lambda a: cv2.Laplacian(a, -1, borderType=REFLECT), floats(image), together=4
+        lambda a: cv2.Laplacian(a, -1, borderType=REFLECT), visible(image), together=4
     )
     return plain(image, values)
+
+
+def _finite(values: Array) -> Array:
+    return values if np.isfinite(values).all() else filled(values)
 
 
 def _check_hysteresis(low: float, high: float) -> None:
@@ -249,7 +269,7 @@ def canny(
     Example: canny 1.5
     """
     image, unit = gray(image), 4096  # OpenCV takes the gradients as 16-bit integers
-    smooth = gaussian(image.values * (unit / convert.white(image)), sigma)
+    smooth = gaussian(_finite(visible(image)) * (unit / convert.white(image)), sigma)
     gradients = (cv2.Sobel(smooth, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0))
     across, down = (convert.quantize(gradient, np.int16) for gradient in gradients)
     return as_mask(image, cv2.Canny(across, down, low * unit, high * unit, L2gradient=True) > 0)

@@ -15,6 +15,16 @@ Samples: TypeAlias = Callable[[Image], Array]  # picks the samples that count fr
 _EXACT_SAMPLES, _CHOSEN_LEVELS = 1 << 22, 1 << 17
 
 
+def counted_in(strip: Image, visible_only: bool = True) -> Array | None:
+    """Which colour samples count: those that are no gap, and not hidden. None means all."""
+    may_have_gaps = strip.metadata.nodata is not None or strip.dtype.kind in "fc"
+    counted = ~np.atleast_3d(strip.gaps) if may_have_gaps else None
+    if visible_only and strip.has_alpha:
+        shows = strip.pixels[..., -1:] != 0
+        counted = shows.repeat(strip.colors, axis=2) if counted is None else counted & shows
+    return None if counted is None or counted.all() else counted.reshape(strip.color.shape)
+
+
 def color(strip: Image) -> Array:
     return strip.color
 
@@ -26,21 +36,23 @@ class Histogram(NamedTuple):
     counts: Array
 
     @classmethod
-    def of(cls, images: Sequence[Image], samples: Samples = color) -> Self:
+    def of(
+        cls, images: Sequence[Image], samples: Samples = color, visible_only: bool = True
+    ) -> Self:
         if all(has_few_levels(image) for image in images):
             counts = np.zeros(max(256**image.dtype.itemsize for image in images), int)
-            for found in map(level_counts, _parts(images, samples)):
+            for found in map(level_counts, _parts(images, samples, visible_only)):
                 counts[: len(found)] += found
             return cls(np.flatnonzero(counts), counts[counts > 0])
         total = sum(math.prod(image.shape) for image in images)
         if total <= _EXACT_SAMPLES:
-            every = np.concatenate([_finite(part) for part in _parts(images, samples)])
+            every = np.concatenate([part.ravel() for part in _parts(images, samples)])
             return cls(*np.unique(every, return_counts=True))
         held = [image.hold() for image in images]
         levels = _chosen_levels(held, samples, total // _CHOSEN_LEVELS | 1)
         below = np.zeros(len(levels), int)
         for part in _parts(held, samples):
-            below += np.searchsorted(np.sort(_finite(part)), levels, "right")
+            below += np.searchsorted(np.sort(part, axis=None), levels, "right")
         counts = np.diff(below, prepend=0)
         return cls(levels[counts > 0], counts[counts > 0])
 
@@ -86,7 +98,7 @@ class Histogram(NamedTuple):
             table = np.interp(every, self.levels, new).astype(np.float32)
 
         def remap(samples: Array) -> Array:
-            if table is None:
+            if table is None or samples.dtype.kind == "f":
                 return np.asarray(np.interp(samples, self.levels, new))
             return table.take(samples, mode="clip")
 
@@ -103,12 +115,14 @@ class Moments(NamedTuple):
     std: float
 
     @classmethod
-    def of(cls, image: Image) -> Self:
+    def of(cls, image: Image, visible_only: bool = False) -> Self:
         if has_few_levels(image):
-            means, counts = Histogram.of([image])
+            means, counts = Histogram.of([image], color, visible_only)
+            if not counts.any():
+                return cls(0, *[math.nan] * 4)
             squares, low, high = np.zeros(1), means[0], means[-1]
         else:  # row by row, so that the sums do not depend on where the strips end
-            parts = zip(*map(_row_moments, _parts([image], color)), strict=True)
+            parts = zip(*(_row_moments(s, visible_only) for s in image.strips()), strict=True)
             counts, means, squares, lows, highs = map(np.concatenate, parts)
             if not counts.any():
                 return cls(0, *[math.nan] * 4)
@@ -133,38 +147,46 @@ def level_counts(samples: Array) -> Array:
     return counts
 
 
-def finite_range(images: Sequence[Image], samples: Samples = color) -> tuple[float, float]:
-    parts = (_finite(part) for part in _parts(images, samples))
+def finite_range(
+    images: Sequence[Image], samples: Samples = color, visible_only: bool = True
+) -> tuple[float, float]:
+    parts = _parts(images, samples, visible_only)
     ends = [float(end) for part in parts if part.size for end in (part.min(), part.max())]
     return (min(ends), max(ends)) if ends else (0.0, 0.0)
 
 
-def _parts(images: Sequence[Image], samples: Samples) -> Iterator[Array]:
-    return (samples(strip) for image in images for strip in image.strips())
+def counted_samples(strip: Image, samples: Samples, visible_only: bool = True) -> Array:
+    picked, counted = samples(strip), counted_in(strip, visible_only)
+    if counted is None:
+        return picked
+    if counted.shape != picked.shape:  # one channel, or one made of all, has its own gaps
+        counted = samples(strip.replace(pixels=~counted, layout="bands")) == 0
+    return np.asarray(picked[counted])
 
 
-def _finite(samples: Array) -> Array:
-    return samples[np.isfinite(samples)] if samples.dtype.kind == "f" else samples.ravel()
+def _parts(images: Sequence[Image], samples: Samples, visible_only: bool = True) -> Iterator[Array]:
+    strips = (strip for image in images for strip in image.strips())
+    return (counted_samples(strip, samples, visible_only) for strip in strips)
 
 
 def _chosen_levels(images: Sequence[Image], samples: Samples, stride: int) -> Array:
     """Levels that lie close both in rank and in value: some samples, and an even scale."""
     some, seen = [], 0
-    for part in map(_finite, _parts(images, samples)):
+    for part in map(np.ravel, _parts(images, samples)):
         some.append(part[-seen % stride :: stride].copy())
         seen += part.size
     scale = np.linspace(*finite_range(images, samples), _CHOSEN_LEVELS // 2)
     return np.union1d(np.concatenate(some), scale.astype(some[0].dtype))
 
 
-def _row_moments(samples: Array) -> tuple[Array, ...]:
+def _row_moments(strip: Image, visible_only: bool) -> tuple[Array, ...]:
     """Each row's count, mean, summed squares about that mean, least and greatest."""
-    rows = samples.reshape(len(samples), -1)
-    counted = np.isfinite(rows)
+    rows, counted = strip.color.reshape(strip.height, -1), counted_in(strip, visible_only)
+    counted = np.ones(rows.shape, bool) if counted is None else counted.reshape(rows.shape)
     values, counts = np.where(counted, rows, 0).astype(float), counted.sum(axis=1)
     means = values.sum(axis=1) / np.maximum(counts, 1)
     values -= means[:, None]
-    values *= counted
+    values[~counted] = 0
     low, high = (-np.inf, np.inf) if rows.dtype.kind == "f" else (rows.min(), rows.max())
     least = rows.min(axis=1, where=counted, initial=high)
     greatest = rows.max(axis=1, where=counted, initial=low)

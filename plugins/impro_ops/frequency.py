@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from impro import Array, Image, ImproError, Range, UsageError, hookimpl, operator
-from impro_ops.samples import blended, floats, plain
+from impro import Array, Change, Image, ImproError, Range, UsageError, hookimpl, note, operator
+from impro_ops.samples import around_gaps, blended, filled, floats, plain, visible
 
 Cutoff = Annotated[float, Range(above=0, max=0.5)]
 Order = Annotated[int, Range(1, 20)]
@@ -18,7 +18,7 @@ _BEFORE = "before_transform"
 @operator(fields=())
 def fft(image: Image) -> Image:
     """Take the Fourier transform of each channel, with frequency 0 at the top left."""
-    return _transformed(image, _fft().fft2(image.values, axes=_PLANE))
+    return _transformed(image, _fft().fft2(_without_gaps(image.values), axes=_PLANE))
 
 
 @operator(fields=())
@@ -26,7 +26,7 @@ def ifft(image: Image) -> Image:
     """Undo `fft`, back to the type, range and alpha from before it."""
     if image.dtype.kind != "c":
         raise ImproError("the samples are not complex: put `fft` first")
-    values = _fft().ifft2(image.values, axes=_PLANE)
+    values = _fft().ifft2(_without_gaps(image.values), axes=_PLANE)
     before: Image | None = image.metadata.native.get(_BEFORE)
     was_real = (
         before.dtype.kind != "c"
@@ -42,21 +42,23 @@ def spectrum(image: Image) -> Image:
 
     Example: spectrum
     """
-    transform = image if image.dtype.kind == "c" else fft(image)
+    transform = image if image.dtype.kind == "c" else fft(plain(image, visible(image)))
     strength = np.nan_to_num(np.log1p(np.abs(np.fft.fftshift(transform.pixels, _PLANE))))
-    return image.with_pixels((strength / (strength.max() or 1)).astype(np.float32), 1.0, copy=False)
+    return transform.with_pixels(
+        (strength / (strength.max() or 1)).astype(np.float32), 1.0, copy=False
+    ).with_metadata(native=image.metadata.native)
 
 
 @operator(fields=())
 def dct(image: Image) -> Image:
     """Take the orthonormal cosine transform (type II) of each channel, as plain floats."""
-    return _transformed(image, _fft().dctn(floats(image), axes=_PLANE, norm="ortho"))
+    return _transformed(image, _fft().dctn(_without_gaps(floats(image)), axes=_PLANE, norm="ortho"))
 
 
 @operator(fields=())
 def idct(image: Image) -> Image:
     """Undo `dct`, back to the type, range and alpha from before it."""
-    return _restored(image, _fft().idctn(floats(image), axes=_PLANE, norm="ortho"))
+    return _restored(image, _fft().idctn(_without_gaps(floats(image)), axes=_PLANE, norm="ortho"))
 
 
 @operator(fields=())
@@ -82,7 +84,7 @@ def highpass(image: Image, cutoff: Cutoff, *, order: Order = 2) -> Image:
 
     Example: highpass 0.06
     """
-    return plain(image, _filtered(floats(image), lambda f: 1 - _gain(f, cutoff, order)))
+    return plain(image, _filtered(visible(image), lambda f: 1 - _gain(f, cutoff, order)))
 
 
 def _check_band(low: float, high: float) -> None:
@@ -101,7 +103,7 @@ def bandpass(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> Im
 
     Example: bandpass 0.05 0.15
     """
-    return plain(image, _filtered(floats(image), lambda f: 1 - _notch(f, low, high, order)))
+    return plain(image, _filtered(visible(image), lambda f: 1 - _notch(f, low, high, order)))
 
 
 @operator(check=_check_band, fields=())
@@ -124,8 +126,17 @@ def _fft() -> Any:
     return scipy.fft
 
 
+def _without_gaps(values: Array) -> Array:
+    """One NaN would be in every coefficient. The inverse transform puts it back."""
+    if np.isfinite(values).all():
+        return values
+    note("before the transform, samples that are not finite were filled from their neighbours")
+    return filled(values)
+
+
 def _transformed(image: Image, coefficients: Array) -> Image:
-    result = plain(image, coefficients)
+    bare = image.with_metadata(nodata=None)
+    result = bare.with_pixels(coefficients, None, copy=False, change=Change.VALUES | Change.ASTRAY)
     return result.with_metadata(native={**image.metadata.native, _BEFORE: image})
 
 
@@ -133,7 +144,7 @@ def _restored(image: Image, values: Array) -> Image:
     before: Image | None = image.metadata.native.get(_BEFORE)
     if before is None or before.color.shape != values.shape:
         return plain(image, values)
-    result = before.with_values(values)
+    result = before.with_values(np.where(before.gaps, before.values, values))
     return image.replace(
         pixels=result.pixels, maxval=result.maxval, layout=result.layout, metadata=result.metadata
     )
@@ -159,11 +170,15 @@ def _smoothed(image: Image, gain: Callable[[Array], Array]) -> Image:
 
 def _filtered(values: Array, gain: Callable[[Array], Array]) -> Array:
     """Filtering the cosine transform is filtering the picture with reflected borders."""
-    coefficients = _fft().dctn(values, axes=_PLANE)
-    down, across = (np.arange(side) / (2 * side) for side in coefficients.shape[:2])
-    weights = gain(np.hypot(down[:, None], across))
-    coefficients *= weights if coefficients.ndim == 2 else weights[..., None]
-    return np.asarray(_fft().idctn(coefficients, axes=_PLANE))
+
+    def kernel(array: Array) -> Array:
+        coefficients = _fft().dctn(array, axes=_PLANE)
+        down, across = (np.arange(side) / (2 * side) for side in coefficients.shape[:2])
+        weights = gain(np.hypot(down[:, None], across))
+        coefficients *= weights if coefficients.ndim == 2 else weights[..., None]
+        return np.asarray(_fft().idctn(coefficients, axes=_PLANE))
+
+    return around_gaps(kernel, None)(values)
 
 
 @hookimpl

@@ -7,7 +7,19 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from impro import Array, Image, ImproError, Point, Range, Size, UsageError, hookimpl, operator
+from impro import (
+    Array,
+    Frames,
+    Image,
+    ImproError,
+    Move,
+    Point,
+    Range,
+    Size,
+    UsageError,
+    hookimpl,
+    operator,
+)
 from impro_ops.arguments import Color, Level, Matrix, exact, in_samples, not_negative, with_room_for
 from impro_ops.resampling import (
     Interpolation,
@@ -77,7 +89,7 @@ def resize(
     Args:
         size: 128x128; 512x or x512, where the other side follows; or 50%.
         fit: How to meet both sides: distort; fit inside them; fill them and crop; or fit and pad.
-        filter: `auto` averages areas, in two stages, when shrinking and is cubic when enlarging.
+        filter: `auto` shrinks pictures by Lanczos and data linearly, and enlarges cubically.
         enlarge: Leave a picture that is smaller already as it is.
         color: For the padding. Default: black, or transparent with alpha.
 
@@ -140,32 +152,52 @@ def pad(
     if reflect:
         rows = np.pad(np.arange(image.height), (top, height - image.height - top), "symmetric")
         columns = np.pad(np.arange(image.width), (left, width - image.width - left), "symmetric")
-        return picked(image, rows, columns)
+        return picked(image, rows, columns, Move(x0=-left, y0=-top))
     return _on_canvas(image, Size(width, height), Point(left, top), color)
 
 
 @operator(check=lambda tolerance: not_negative(tolerance, "--tolerance"), fields=())
-def trim(image: Image, *, tolerance: Level = Level(0)) -> Image:
+def trim(image: Image, *, tolerance: Level = Level(0), sequence: Frames | bool = True) -> Image:
     """Cut off a border that has the colour of the top left pixel.
 
     Args:
         tolerance: How far a sample may differ and still be border, as a value or a percentage.
+        sequence: Give each frame of an animation or a stack a box of its own.
     """
-    wide = np.promote_types(image.dtype, np.float32)
-    border = np.atleast_3d(image.rows(0, 1))[0, 0].astype(wide)
-    in_rows, in_columns = [], np.zeros(image.width, bool)
-    for strip in image.strips():
-        distance = np.abs(np.atleast_3d(strip.pixels).astype(wide) - border)
-        differs = (distance > in_samples(tolerance, image)).any(axis=2)
-        if image.has_alpha and border[-1] == 0:
-            differs &= strip.alpha != 0
-        in_rows.append(differs.any(axis=1))
-        in_columns |= differs.any(axis=0)
-    rows, columns = np.flatnonzero(np.concatenate(in_rows)), np.flatnonzero(in_columns)
+    moves = image.metadata.duration is not None or not image.fields.keys().isdisjoint("zt")
+    if moves and isinstance(sequence, Frames):
+        rows, columns = sequence.once(_common_content, image.size, tolerance)
+    else:
+        rows, columns = _content(image, tolerance)
+    rows, columns = np.flatnonzero(rows), np.flatnonzero(columns)
     if not rows.size:
         return image
     size = Size(int(np.ptp(columns)) + 1, int(np.ptp(rows)) + 1)
     return _cut(image, size, Point(int(columns[0]), int(rows[0])))
+
+
+def _common_content(frames: Frames, size: Size, tolerance: Level) -> tuple[Array, Array]:
+    rows, columns = np.zeros(size.height, bool), np.zeros(size.width, bool)
+    for own_rows, own_columns in (_content(f, tolerance) for f in frames if f.size == size):
+        rows, columns = rows | own_rows, columns | own_columns
+    return rows, columns
+
+
+def _content(image: Image, tolerance: Level) -> tuple[Array, Array]:
+    """Which rows and which columns hold more than border."""
+    wide = np.promote_types(image.dtype, np.float32)
+    border = np.atleast_3d(image.rows(0, 1))[0, 0].astype(wide)
+    in_rows, in_columns = [], np.zeros(image.width, bool)
+    for strip in image.strips():
+        samples = np.atleast_3d(strip.pixels).astype(wide)
+        with np.errstate(invalid="ignore"):
+            differs = np.abs(samples - border) > in_samples(tolerance, image)
+        differs = (differs | (np.isnan(samples) != np.isnan(border))).any(axis=2)
+        if image.has_alpha and border[-1] == 0:
+            differs &= strip.alpha != 0
+        in_rows.append(differs.any(axis=1))
+        in_columns |= differs.any(axis=0)
+    return np.concatenate(in_rows), in_columns
 
 
 @operator(fields=())
@@ -220,11 +252,11 @@ def transpose(image: Image) -> Image:
     Example: transpose
     """
     size = Size(image.height, image.width)
-    result = moved(
-        image, size, lambda *_: np.swapaxes(image.rows(0, image.height), 0, 1), block=size.height
-    )
-    old = image.metadata.resolution
-    return result.with_metadata(resolution=old and old._replace(x=old.y, y=old.x))
+
+    def rows(source: Image, top: int, bottom: int) -> Array:
+        return np.swapaxes(source.rows(0, source.height), 0, 1)
+
+    return moved(image, size, rows, Move(0, 1, 0, 1, 0, 0), block=size.height)
 
 
 @operator(fields=())
@@ -241,14 +273,14 @@ def shift(image: Image, offset: Point, *, wrap: bool = False, color: Color | Non
     if not wrap:
         return _on_canvas(image, image.size, offset, color)
 
-    def rows(top: int, bottom: int) -> Array:
-        start = (top - offset.y) % image.height
+    def rows(source: Image, top: int, bottom: int) -> Array:
+        start = (top - offset.y) % source.height
         stop = start + bottom - top
-        parts = [image.rows(start, stop)]
-        parts += [image.rows(0, stop - image.height)] if stop > image.height else []
+        parts = [source.rows(start, stop)]
+        parts += [source.rows(0, stop - source.height)] if stop > source.height else []
         return np.roll(np.concatenate(parts), offset.x, axis=1)
 
-    return moved(image, image.size, rows)
+    return moved(image, image.size, rows, None)
 
 
 def _square(matrix: Matrix) -> Array:
@@ -310,33 +342,47 @@ def tiles(image: Image, size: Size, *, overlap: Annotated[int, Range(0)] = 0) ->
 
 def _cut(image: Image, size: Size, corner: Point) -> Image:
     x, y = corner
-    return moved(
-        image,
-        size,
-        lambda top, bottom: image.rows(y + top, y + bottom)[:, x : x + size.width],
-        block=0,
-    )
+
+    def rows(source: Image, top: int, bottom: int) -> Array:
+        return source.rows(y + top, y + bottom)[:, x : x + size.width]
+
+    return moved(image, size, rows, Move(x0=x, y0=y), block=0)
 
 
 def _mirrored(image: Image, *, down: bool, across: bool) -> Image:
-    def rows(top: int, bottom: int) -> Array:
-        height = image.height
-        found = image.rows(height - bottom, height - top)[::-1] if down else image.rows(top, bottom)
+    width, height = image.size
+
+    def rows(source: Image, top: int, bottom: int) -> Array:
+        found = (
+            source.rows(height - bottom, height - top)[::-1] if down else source.rows(top, bottom)
+        )
         return found[:, ::-1] if across else found
 
-    return moved(image, image.size, rows)
+    sideways, upside_down = Move(xx=-1, x0=width), Move(yy=-1, y0=height)
+    return moved(
+        image,
+        image.size,
+        rows,
+        (sideways if across else Move()).then(upside_down if down else Move()),
+    )
 
 
 def _on_canvas(image: Image, size: Size, corner: Point, color: Color | None) -> Image:
     image, fill = with_room_for(color, image)
+    indices, palette = None, image.metadata.source_palette
+    if image.metadata.indices and palette is not None and palette.shape[1] == len(fill):
+        places = np.flatnonzero((palette == fill).all(axis=1))
+        if places.size:
+            indices = _on_canvas(image.metadata.indices, size, corner, Color("", Level(places[0])))
 
-    def rows(top: int, bottom: int) -> Array:
-        canvas = np.full((bottom - top, size.width, image.channels), fill, image.dtype)
-        place, shown = overlapping(canvas, image, Point(corner.x, corner.y - top))
+    def rows(source: Image, top: int, bottom: int) -> Array:
+        canvas = np.full((bottom - top, size.width, source.channels), fill, source.dtype)
+        place, shown = overlapping(canvas, source, Point(corner.x, corner.y - top))
         place[:] = shown
         return canvas
 
-    return moved(image, size, rows)
+    move = Move(x0=-corner.x, y0=-corner.y)
+    return moved(image.with_metadata(indices=None), size, rows, move).with_metadata(indices=indices)
 
 
 @hookimpl

@@ -10,10 +10,9 @@ import cv2
 import numpy as np
 
 from impro import Array, Image, ImproError, OutputFile, Range, UsageError, hookimpl, note, operator
-from impro_ops import samples
-from impro_ops.folds import Moments, finite_range, has_few_levels, level_counts
-from impro_ops.morphology import label
-from impro_ops.samples import by_channel, check_same_size, floats, in_units_of, real
+from impro_ops.folds import Moments, counted_in, finite_range, has_few_levels, level_counts
+from impro_ops.objects import regions
+from impro_ops.samples import around_gaps, by_channel, check_same_size, floats, in_units_of, real
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 _COMPARED_SAMPLES = 1 << 18
@@ -33,7 +32,7 @@ def stats(image: Image) -> Statistics:
     """Report the least, greatest and mean colour sample, and their standard deviation."""
     count, *moments = Moments.of(real(image))
     if count < image.width * image.height * image.colors:
-        note("stats: samples that are not finite were left out")
+        note("stats: samples that are not finite, or hold no data, were left out")
     return Statistics(*moments)
 
 
@@ -52,7 +51,11 @@ def histogram(
         bins: How many equal bins span the range. Whole-number samples never get more than levels.
         plot: Draw it to this file, or template such as "plots/{stem}.png", instead of giving rows.
     """
-    low, high = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
+    low, high = (
+        (0, image.maxval)
+        if image.maxval
+        else finite_range([real(image).hold()], visible_only=False)
+    )
     if image.dtype.kind in "iu":
         levels = int(high) - int(low) + 1
         edges: Array = np.linspace(low, high + 1, min(bins, levels) + 1)
@@ -78,7 +81,12 @@ def _binned(strip: Image, edges: Array) -> Array:
         weights = None if weights is None else weights[values]
         return np.histogram(values, len(edges) - 1, (edges[0], edges[-1]), weights=weights)[0]
 
-    return np.array([counts(plane) for plane in np.moveaxis(np.atleast_3d(strip.color), 2, 0)])
+    planes, counted = np.moveaxis(np.atleast_3d(strip.color), 2, 0), counted_in(strip, False)
+    if counted is None:
+        return np.array([counts(plane) for plane in planes])
+    return np.array(
+        [counts(plane[np.atleast_3d(counted)[..., n]]) for n, plane in enumerate(planes)]
+    )
 
 
 def _draw(edges: Array, counts: dict[str, Array], title: str, file: OutputFile) -> None:
@@ -129,23 +137,33 @@ def compare(image: Image, other: Image) -> Comparison:
         new, other_new = np.atleast_3d(floats(strip), in_units_of(strip, other_strip))
         above = max(len(ours) - side + 1, 0)  # windows reach back into the strip before
         ours, theirs = np.vstack([ours[above:], new]), np.vstack([theirs[above:], other_new])
-        difference = np.abs(ours - theirs)[-strip.height :]
-        squares.append(np.square(difference).sum())
-        largest.append(difference.max())
+        with np.errstate(invalid="ignore"):
+            difference = np.abs(ours - theirs)[-strip.height :]
+        difference = difference[np.isfinite(difference)]
+        squares.append((np.square(difference).sum(), difference.size))
+        largest.append(difference.max(initial=0))
         if len(ours) >= side:
-            similarity.append(_ssim(ours / span, theirs / span, side).sum())
-    rmse = math.sqrt(sum(squares) / (image.width * image.height * image.colors))
-    windows = (image.width - side + 1) * (image.height - side + 1) * image.colors
+            windows = _ssim(ours / span, theirs / span, side)
+            similarity.append((np.nansum(windows), np.isfinite(windows).sum()))
+    if sum(count for _, count in squares) < image.width * image.height * image.colors:
+        note("compare: samples that are not finite, or hold no data, were left out")
+    rmse = math.sqrt(_mean(squares))
     psnr = 20 * math.log10(span / rmse) if rmse else math.inf
-    return Comparison(psnr, float(sum(similarity) / windows), rmse, float(np.max(largest)))
+    return Comparison(psnr, _mean(similarity), rmse, float(np.max(largest)))
+
+
+def _mean(sums_and_counts: list[tuple[Any, Any]]) -> float:
+    total, count = map(sum, zip(*sums_and_counts, strict=True))
+    return float(total / count) if count else math.nan
 
 
 def _ssim(x: Array, y: Array, side: int) -> Array:
     """Wang and others (2004), for each whole window, of samples whose range is 1."""
+    x, y = (np.where(np.isfinite(each), each, np.nan) for each in (x, y))
     edge, unbiased = side // 2, side**2 / max(side**2 - 1, 1)
 
     def local(array: Array) -> Array:
-        means = by_channel(lambda plane: cv2.blur(plane, (side, side)), array)
+        means = by_channel(around_gaps(lambda plane: cv2.blur(plane, (side, side)), edge), array)
         return means[edge : len(means) - edge, edge : means.shape[1] - edge]
 
     mean_x, mean_y = local(x), local(y)
@@ -154,72 +172,6 @@ def _ssim(x: Array, y: Array, side: int) -> Array:
     covariance = unbiased * (local(x * y) - product)
     luminance = (2 * product + 0.01**2) / (squares + 0.01**2)
     return np.asarray(luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2))
-
-
-_REGION_FIELDS = ("label", "area", "x", "y", "left", "top", "width", "height")
-
-
-@operator(fields=(*_REGION_FIELDS, "mean", "min", "max", "sum", "objects"))
-def regions(
-    image: Image,
-    *,
-    intensity: Image | None = None,
-    min_area: Annotated[int, Range(1)] = 1,
-    labels: bool = False,
-    summary: bool = False,
-) -> Iterator[dict[str, Any]]:
-    """Give one row per object of a mask or of `label`: area, centre x and y, and box, in pixels.
-
-    Args:
-        intensity: Also report each object's mean, min, max and sum in this image.
-        min_area: Leave out objects of fewer pixels.
-        labels: Take each grey level as one object, for labels that were saved as a picture.
-        summary: Give one row per image instead: the number of objects, and their total area.
-
-    Example: threshold otsu then regions
-    """
-    if intensity is not None:
-        check_same_size(image, intensity)
-    brightness = None if intensity is None else samples.gray(intensity).color
-    rows = [
-        {"label": number, **_shape(inside, box)}
-        | ({} if brightness is None else _brightness(brightness[box][inside]))
-        for number, box, inside in _objects(image, labels)
-        if inside.sum() >= min_area
-    ]
-    if summary:
-        yield {"objects": len(rows), "area": sum(row["area"] for row in rows)}
-    elif not rows:
-        note("regions: no objects found")
-    else:
-        yield from rows
-
-
-def _objects(image: Image, has_labels: bool) -> Iterator[tuple[int, tuple[slice, slice], Array]]:
-    """Each object's number, its box, and which pixels of the box it covers."""
-    from scipy import ndimage
-
-    could_be_labels = image.channels == 1 and image.dtype.kind in "iu" and image.pixels.min() >= 0
-    is_labelled = (
-        could_be_labels if has_labels else samples.holds_labels(image) and image.dtype.itemsize >= 4
-    )
-    numbered = image.pixels if is_labelled else label(image).pixels
-    numbers = np.union1d(numbered[numbered != 0], [0])
-    dense = numbered if numbers[-1] < len(numbers) else np.searchsorted(numbers, numbered)
-    for index, box in enumerate(ndimage.find_objects(dense), start=1):
-        yield int(numbers[index]), box, dense[box] == index
-
-
-def _shape(inside: Array, box: tuple[slice, slice]) -> dict[str, Any]:
-    (rows, columns), (top, left) = np.nonzero(inside), (box[0].start, box[1].start)
-    centre = {"x": left + columns.mean(), "y": top + rows.mean()}
-    size = {"width": inside.shape[1], "height": inside.shape[0]}
-    return {"area": len(rows), **centre, "left": left, "top": top, **size}
-
-
-def _brightness(values: Array) -> dict[str, Any]:
-    total = values.sum(dtype=float if values.dtype.kind == "f" else np.int64)
-    return {"mean": total / values.size, "min": values.min(), "max": values.max(), "sum": total}
 
 
 @hookimpl

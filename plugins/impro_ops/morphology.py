@@ -1,6 +1,7 @@
 """Steps on shapes. White is the object."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, TypeAlias
 
 import cv2
@@ -8,9 +9,11 @@ import numpy as np
 
 from impro import Array, Image, hookimpl, operator
 from impro_ops.arguments import Side
-from impro_ops.samples import REFLECT, as_mask, gray, objects, on_color, plain
+from impro_ops.samples import REFLECT, around_gaps, as_mask, blended, gray, objects, plain, visible
 
 Shape: TypeAlias = Literal["square", "disk", "cross"]
+
+_LONGEST_EXACT_SIDE = 4096  # OpenCV squares distances in 32-bit floats
 
 
 @operator(reach=lambda size: size // 2, fields=())
@@ -22,9 +25,8 @@ def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
 
     Example: erode 5
     """
-    return on_color(
-        image, lambda array: cv2.erode(array, _element(size, shape), borderType=REFLECT)
-    )
+    kernel = partial(cv2.erode, kernel=_element(size, shape), borderType=REFLECT)
+    return blended(image, around_gaps(kernel, size // 2))
 
 
 @operator(reach=lambda size: size // 2, fields=())
@@ -38,7 +40,8 @@ def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     """
     # Mirrored, which OpenCV leaves to its caller: only then does an even size undo an erosion.
     element, anchor = _element(size, shape)[::-1, ::-1], ((size - 1) // 2,) * 2
-    return on_color(image, lambda a: cv2.dilate(a, element, anchor=anchor, borderType=REFLECT))
+    kernel = partial(cv2.dilate, kernel=element, anchor=anchor, borderType=REFLECT)
+    return blended(image, around_gaps(kernel, size // 2))
 
 
 @operator(reach=lambda size: size, fields=())
@@ -76,7 +79,8 @@ def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool
     Example: tophat 15
     """
     background = (close if dark else open)(image, size, shape=shape)
-    return image.with_values((image.values - background.values) * (-1 if dark else 1))
+    with np.errstate(invalid="ignore"):
+        return image.with_values((visible(image) - visible(background)) * (-1 if dark else 1))
 
 
 @operator(fields=())
@@ -96,9 +100,9 @@ def fill_holes(image: Image) -> Image:
 
     Example: threshold otsu then fill-holes
     """
-    framed = np.pad(objects(image), 1)
-    cv2.floodFill(framed, None, (0, 0), 2)
-    return as_mask(gray(image), framed[1:-1, 1:-1] != 2)
+    # Not by a flood fill, which OpenCV does with coordinates of 16 bits.
+    _, parts = cv2.connectedComponents(1 - np.pad(objects(image), 1), connectivity=4)
+    return as_mask(gray(image), parts[1:-1, 1:-1] != parts[0, 0])
 
 
 @operator(fields=())
@@ -111,7 +115,12 @@ def distance(image: Image) -> Image:
     """
     mask = objects(image)
     edge = int(mask.all())
-    distances = cv2.distanceTransform(np.pad(mask, edge), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    if max(image.size) < _LONGEST_EXACT_SIDE:
+        distances = cv2.distanceTransform(np.pad(mask, edge), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    else:
+        from scipy import ndimage
+
+        distances = ndimage.distance_transform_edt(np.pad(mask, edge)).astype(np.float32)
     return plain(image, distances[edge : edge + image.height, edge : edge + image.width])
 
 
@@ -127,7 +136,7 @@ def label(image: Image, *, connectivity: Literal[4, 8] = 8) -> Image:
     _, labels = cv2.connectedComponentsWithAlgorithm(
         objects(image), connectivity, cv2.CV_32S, cv2.CCL_SAUF
     )
-    return plain(image, labels).with_metadata(exact=True)
+    return plain(image.with_metadata(nodata=None), labels).with_metadata(exact=True)
 
 
 def _element(size: int, shape: Shape) -> Array:

@@ -1,21 +1,25 @@
 """Moving pixels, and what that does to the metadata."""
 
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, ImproError, Point, Size, by_strips, convert, with_rows
+from impro import Array, Change, Image, ImproError, Move, Point, Size, by_strips, convert, with_rows
 from impro_ops import scaling
 from impro_ops.arguments import Color, with_room_for
-from impro_ops.samples import blended, gaussian, real
+from impro_ops.samples import blended_samples, gaussian, real
 from impro_ops.scaling import OPENCV_FILTERS, Filter
 
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic", "lanczos"]
+# Some rows of a result, from the top one to the bottom one, out of those of an image.
+Rearranging: TypeAlias = Callable[[Image, int, int], Array]
 
 _MOST_PIXELS = 2**31 - 1
-_LONGEST_WARPED_SIDE = 32766  # OpenCV's remapping holds coordinates in 16 bits
+_LONGEST_WARPED_SIDE = 32000  # OpenCV's remapping holds coordinates in 16 bits
+_WARP_MARGIN = 5
 
 
 def check_size(width: float, height: float) -> None:
@@ -23,32 +27,23 @@ def check_size(width: float, height: float) -> None:
         raise ImproError(f"the result, {width:.0f}x{height:.0f}, would exceed 2 gigapixels")
 
 
-def moved(
-    image: Image,
-    size: Size,
-    rows: Callable[[int, int], Array],
-    scale: tuple[float, float] = (1, 1),
-    block: int = 1,
-) -> Image:
-    """The same samples in other places: the colour map still holds, the region does not.
-
-    ``rows(top, bottom)`` gives those rows of the result.
-    """
-    palette = image.metadata.palette
-    if palette is None:
-        return _placed(with_rows(image, size, rows, block=block), image, scale)
-    result = with_rows(image.with_metadata(palette=None), size, rows, block=block)
-    return _placed(result, image, scale).with_metadata(palette=palette)
+def moved(image: Image, size: Size, rows: Rearranging, move: Move | None, block: int = 1) -> Image:
+    """The same samples in other places, and with them their indices into the source's palette."""
+    change = Change.NONE if move else Change.PLACE | Change.ASTRAY
+    result = with_rows(image, size, partial(rows, image), block=block, change=change, move=move)
+    if (indices := image.metadata.indices) is None:
+        return result
+    return result.with_metadata(indices=moved(indices, size, rows, move, block))
 
 
-def picked(image: Image, rows: Array, columns: Array, scale: tuple[float, float] = (1, 1)) -> Image:
+def picked(image: Image, rows: Array, columns: Array, move: Move) -> Image:
     """The image at some of its rows and columns. Neighbours in ``rows`` must lie close."""
 
-    def made(top: int, bottom: int) -> Array:
+    def made(source: Image, top: int, bottom: int) -> Array:
         first, last = rows[top:bottom].min(), rows[top:bottom].max()
-        return np.take(image.rows(first, last + 1)[rows[top:bottom] - first], columns, axis=1)
+        return np.take(source.rows(first, last + 1)[rows[top:bottom] - first], columns, axis=1)
 
-    return moved(image, Size(len(columns), len(rows)), made, scale)
+    return moved(image, Size(len(columns), len(rows)), made, move)
 
 
 def overlapping(canvas: Array, image: Image, corner: Point) -> tuple[Array, Array]:
@@ -69,25 +64,22 @@ def resized(image: Image, size: Size, filter: Filter) -> Image:
     if filter == "nearest" or (filter == "auto" and _is_labels(image)):
         rows = ((np.arange(size.height) + 0.5) / scale[1]).astype(int)
         columns = ((np.arange(size.width) + 0.5) / scale[0]).astype(int)
-        return picked(image, rows, columns, scale)
+        return picked(image, rows, columns, Move(1 / scale[0], yy=1 / scale[1]))
     colors = image if image.metadata.palette is None else by_strips(convert.apply_palette, image)
-    return _placed(scaling.scaled(real(colors), size, filter), image, scale)
+    return scaling.scaled(real(colors), size, filter)
 
 
 def warped(
     image: Image, matrix: Array, size: Size, filter: Interpolation, color: Color | None
 ) -> Image:
     """The image under a 3 x 3 map from its own pixel positions to the result's."""
-    if max(*size, image.width, image.height) > _LONGEST_WARPED_SIDE:
-        raise ImproError(
-            f"it takes at most {_LONGEST_WARPED_SIDE} pixels a side: put `resize` first"
-        )
+    check_size(*size)
     filter = "nearest" if _is_labels(image) else filter
     image, fill = with_room_for(color, convert.apply_palette(real(image)))
     scales = np.linalg.svd(matrix[:2, :2] / (matrix[2, 2] or 1), compute_uv=False)
     is_affine = not matrix[2, :2].any()
     shrinks = is_affine and filter != "nearest" and scales.max() < 0.9
-    border = fill.astype(float)
+    border = fill.astype(float) if color or image.metadata.nodata is None else fill * np.nan
     if image.alpha is not None:
         border[:-1] *= border[-1] / convert.white(image)
 
@@ -95,28 +87,52 @@ def warped(
         if shrinks:  # interpolation alone would alias
             array = gaussian(array, min((1 / scales.max() - 1) / 2, 100))
         value = tuple(border[:4]) if array.ndim == 3 else (border[0],)
-        function, rows = (cv2.warpAffine, 2) if is_affine else (cv2.warpPerspective, 3)
-        forward = (matrix / matrix[2, 2] if is_affine else matrix)[:rows]
-        return np.asarray(
-            function(array, forward, size, flags=OPENCV_FILTERS[filter], borderValue=value)
+        return _warp_in_parts(
+            array, matrix, size, {"flags": OPENCV_FILTERS[filter], "borderValue": value}
         )
 
-    result = blended(image, warp).with_metadata(region=None, resolution=None)
-    resolution = image.metadata.resolution
-    if resolution and is_affine and np.allclose(scales, scales[0]) and resolution.x == resolution.y:
-        return result.with_metadata(resolution=resolution.scaled(scales[0], scales[0]))
-    return result
+    move = None
+    if (
+        is_affine
+    ):  # the matrix counts from the centre of the first pixel, and a move from its corner
+        back = (
+            _translation(0.5, 0.5) @ np.linalg.inv(matrix / matrix[2, 2]) @ _translation(-0.5, -0.5)
+        )
+        move = Move(*back[:2].ravel().tolist())
+    change = Change.MOVED | Change.MIXED
+    return image.with_pixels(blended_samples(image, warp), copy=False, change=change, move=move)
+
+
+def _warp_in_parts(array: Array, matrix: Array, size: Size, options: dict[str, Any]) -> Array:
+    """OpenCV's warp at any size: a result that is too long, or needs too much, comes in halves."""
+    if max(array.shape[:2]) > _LONGEST_WARPED_SIDE:
+        corners = (
+            np.linalg.inv(matrix)
+            @ np.array([[0, 0, 1], [size.width, 0, 1], [0, size.height, 1], [*size, 1]]).T
+        )
+        if np.all(corners[2] > 0) or np.all(corners[2] < 0):  # no horizon crosses it
+            places, limits = corners[:2] / corners[2], np.array(array.shape[1::-1])
+            left, top = np.clip(places.min(axis=1) - _WARP_MARGIN, 0, limits - 1).astype(int)
+            right, bottom = np.clip(places.max(axis=1) + _WARP_MARGIN, 1, limits).astype(int)
+            array, matrix = array[top:bottom, left:right], matrix @ _translation(left, top)
+    if max(*size, *array.shape[:2]) <= _LONGEST_WARPED_SIDE:
+        if matrix[2, :2].any():
+            return np.asarray(cv2.warpPerspective(array, matrix, size, **options))
+        return np.asarray(cv2.warpAffine(array, matrix[:2] / matrix[2, 2], size, **options))
+    if size == (1, 1):  # one that spans so much lies at the horizon
+        return _warp_in_parts(array[:1, :1], _translation(9, 9), size, options)
+    is_wide = size.width > size.height
+    x, y = (size.width // 2, 0) if is_wide else (0, size.height // 2)
+    first = _warp_in_parts(array, matrix, Size(x or size.width, y or size.height), options)
+    rest = Size(size.width - x, size.height - y)
+    second = _warp_in_parts(array, _translation(-x, -y) @ matrix, rest, options)
+    return np.concatenate([first, second], axis=int(is_wide))
+
+
+def _translation(x: float, y: float) -> Array:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
 
 
 def _is_labels(image: Image) -> bool:
     """A value between two labels would be a third object."""
     return image.metadata.exact and image.maxval is None and image.dtype.kind in "iu"
-
-
-def _placed(result: Image, source: Image, scale: tuple[float, float]) -> Image:
-    old = source.metadata
-    if old.region is None and old.resolution is None:
-        return result
-    return result.with_metadata(
-        region=None, resolution=old.resolution and old.resolution.scaled(*scale)
-    )

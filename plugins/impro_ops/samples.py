@@ -1,4 +1,4 @@
-"""What operators share: alpha, rounding, and the types and channel counts that OpenCV lacks."""
+"""Where steps meet their kernels: alpha, gaps, rounding, and the types that OpenCV lacks."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -6,7 +6,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from impro import Array, Image, ImproError, by_strips, convert
+from impro import Array, Change, Image, ImproError, by_strips, convert, note
 
 Kernel: TypeAlias = Callable[[Array], Array]
 
@@ -31,14 +31,54 @@ def by_channel(kernel: Kernel, array: Array, together: int = 1) -> Array:
     return np.dstack([kernel(np.ascontiguousarray(plane)) for plane in np.moveaxis(array, 2, 0)])
 
 
+def around_gaps(kernel: Kernel, reach: int | None) -> Kernel:
+    """For a kernel that NaN or infinity would ruin far and wide: it sees neither.
+
+    Its result is NaN within its reach of one. With no reach, the gaps are filled and put back.
+    """
+
+    def guarded(array: Array) -> Array:
+        if array.dtype.kind not in "fc" or np.isfinite(array).all():
+            return kernel(array)
+        gaps = ~np.isfinite(array)
+        if reach is None:
+            return np.where(gaps, array, kernel(filled(array)))
+        square = np.ones((2 * reach + 1,) * 2, np.uint8)
+        reached = by_channel(lambda plane: cv2.dilate(plane, square), gaps.view(np.uint8))
+        return np.where(reached, np.nan, kernel(np.where(gaps, 0, array)))
+
+    return guarded
+
+
+def filled(array: Array) -> Array:
+    """Floats in which each sample that is not finite has the value of the nearest that is."""
+    from scipy import ndimage
+
+    def fill(plane: Array) -> Array:
+        gaps = ~np.isfinite(plane)
+        if gaps.all() or not gaps.any():
+            return np.where(gaps, 0, plane)
+        nearest = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
+        return np.asarray(plane[tuple(nearest)])
+
+    return by_channel(fill, array)
+
+
+def visible(image: Image) -> Array:
+    """The colour samples as floats, on black, for a kernel that must not see hidden colours."""
+    if not image.has_alpha:
+        return floats(image)
+    return weighted(image)[..., :-1].reshape(image.color.shape)
+
+
 def on_color(image: Image, kernel: Kernel) -> Image:
     """An OpenCV kernel applied to the colour samples. Alpha stays as it is."""
-    return image.with_pixels(_on_color(image, kernel), copy=False)
+    return image.with_samples_of(image.replace(pixels=_on_color(image, kernel)), Change.VALUES)
 
 
 def blended(image: Image, kernel: Kernel) -> Image:
     """A kernel that mixes neighbours. They count by their opacity, so that no fringe forms."""
-    return image.with_pixels(blended_samples(image, kernel), copy=False)
+    return image.with_pixels(blended_samples(image, kernel), copy=False, change=Change.MIXED)
 
 
 def blended_samples(image: Image, kernel: Kernel) -> Array:
@@ -49,8 +89,9 @@ def blended_samples(image: Image, kernel: Kernel) -> Array:
 
 def _on_color(image: Image, kernel: Kernel) -> Array:
     dtype, maxval = image.dtype, image.maxval
-    result = by_channel(kernel, image.color if dtype in _OPENCV_TYPES else floats(image), 4)
-    if result.dtype != dtype:
+    is_native = dtype in _OPENCV_TYPES and image.metadata.nodata is None
+    result = by_channel(kernel, image.color if is_native else floats(image), together=4)
+    if result.dtype != dtype or not is_native:
         result = quantized(result, image)
     elif maxval not in (None, convert.full_range(dtype)):
         result = np.clip(result, 0, dtype.type(maxval))
@@ -58,9 +99,10 @@ def _on_color(image: Image, kernel: Kernel) -> Array:
 
 
 def quantized(values: Array, image: Image) -> Array:
-    """`convert.quantize` to an image's type and range; for bytes, in one pass."""
-    if image.dtype != np.uint8 or image.maxval != 255 or values.dtype != np.float32:
-        return convert.quantize(values, image.dtype, image.maxval)
+    """`Image.quantized`, but quicker for bytes."""
+    is_bytes = image.dtype == np.uint8 and image.maxval == 255 and image.metadata.nodata is None
+    if not is_bytes or values.dtype != np.float32:
+        return image.quantized(values)
     flat = np.clip(values, 0, 255).reshape(len(values), -1)
     return np.asarray(cv2.convertScaleAbs(flat)).reshape(values.shape)
 
@@ -68,6 +110,8 @@ def quantized(values: Array, image: Image) -> Array:
 def weighted(image: Image) -> Array:
     """All the channels as floats, with the colours multiplied by their opacity."""
     samples = image.pixels.astype(np.promote_types(image.dtype, np.float32))
+    if image.metadata.nodata is not None:
+        np.atleast_3d(samples)[..., : image.colors] = np.atleast_3d(image.values)
     if image.has_alpha:
         samples[..., :-1] *= samples[..., -1:] / convert.white(image)
     return samples
@@ -81,9 +125,29 @@ def from_weighted(image: Image, mixed: Array) -> Array:
     return quantized(mixed, image)
 
 
+def clipped(image: Image, values: Array, step: str) -> Image:
+    """`Image.with_values`, with a note if some do not fit the range."""
+    limits = np.iinfo(image.dtype) if image.dtype.kind in "iu" else None
+    low, high = (
+        (0, image.maxval) if image.maxval else (limits.min, limits.max) if limits else (0, 0)
+    )
+    slack = 0.5001 if limits else 1e-6 * high
+    flat = values.reshape(len(values), -1)
+    if values.dtype == np.int16:
+        least, greatest, _, _ = cv2.minMaxLoc(flat)
+    else:
+        least, greatest = np.fmin.reduce(flat.real, None), np.fmax.reduce(flat.real, None)
+    if high and (least < low - slack or greatest > high + slack):
+        note(f"{step}: some samples were clipped; put `depth plain` first to keep them")
+    if values.dtype == np.int16 and image.maxval == 255 and not image.has_alpha:
+        bytes_ = np.clip(values, 0, 255).astype(np.uint8)
+        return image.with_pixels(bytes_, copy=False, change=Change.VALUES)
+    return image.with_values(values)
+
+
 def mapped(image: Image, curve: Kernel) -> Image:
     """A function of each colour sample alone, through a table where the type is small."""
-    if image.dtype.name not in ("uint8", "uint16"):
+    if image.dtype not in (np.uint8, np.uint16) or image.metadata.nodata is not None:
         return image.with_values(curve(floats(image)))
     levels = np.arange(np.iinfo(image.dtype).max + 1, dtype=float)
     table = convert.quantize(curve(levels), image.dtype, image.maxval)
@@ -92,7 +156,7 @@ def mapped(image: Image, curve: Kernel) -> Image:
 
 def plain(image: Image, numbers: Array) -> Image:
     """Numbers with no declared range, and so no alpha, in place of a picture."""
-    return image.with_pixels(numbers, None, copy=False)
+    return image.with_pixels(numbers, None, copy=False, change=Change.VALUES)
 
 
 def gray(image: Image) -> Image:
@@ -107,37 +171,58 @@ def displayed(image: Image) -> Image:
 
 def as_mask(image: Image, is_white: Array) -> Image:
     """Black and white in the image's type and range, or in bytes where it has no range."""
-    if image.maxval is None:
-        image = image.with_pixels(is_white * np.uint8(255), copy=False)
+    image = image.with_metadata(nodata=None)  # a gap is no object
+    if image.has_alpha:
+        image = image.with_values(is_white * convert.white(image))
     else:
-        color = is_white * image.dtype.type(image.maxval)
-        image = (
-            image.with_pixels(color, copy=False)
-            if image.alpha is None
-            else image.with_values(color)
-        )
+        white = np.uint8(255) if image.maxval is None else image.dtype.type(image.maxval)
+        image = image.with_pixels(is_white * white, copy=False, change=Change.VALUES)
     return image.with_metadata(exact=True, icc=None)
 
 
-def holds_labels(image: Image) -> bool:
-    """Whether plain integers number objects: then few neighbours are of two different ones."""
-    samples = image.pixels
-    if image.maxval is not None or image.dtype.kind not in "iu" or image.channels > 1:
-        return False
-    left, right = samples[:, :-1], samples[:, 1:]
+def labels_of(image: Image, is_certain: bool = False) -> Array | None:
+    """The numbers of the objects, if the values say that they are labels, and no mere mask."""
+    source = image.metadata.indices or image  # a palette only colours them
+    if source.channels > 1 or source.dtype.kind == "c":
+        return None
+    numbers = np.where(source.gaps, 0, source.pixels)
+    if numbers.min() < 0 or (numbers.dtype.kind == "f" and np.any(numbers % 1)):
+        return None
+    if is_certain:
+        return numbers
+    if not np.any((numbers != 0) & (numbers != numbers.max())):
+        return None
+    if image.metadata.exact and image.maxval is None:
+        return numbers
+    # Labels lie in patches. The levels of a picture, or of a mask's soft edges, are scattered.
+    left, right = numbers[:, :-1], numbers[:, 1:]
     touching = (left != 0) & (right != 0)
-    return bool(samples.min() >= 0 and 5 * np.sum(touching & (left != right)) <= touching.sum())
+    has_twin = np.zeros(numbers.shape, bool)
+    has_twin[:-1, :-1] = (left == right)[:-1] & (numbers[:-1] == numbers[1:])[:, :-1]
+    patches, levels = (np.unique(found[found != 0]).size for found in (numbers[has_twin], numbers))
+    is_sharp = 5 * np.sum(touching & (left != right)) <= touching.sum()
+    return numbers if is_sharp and (2 * patches >= levels or not touching.any()) else None
 
 
 def objects(image: Image) -> Array:
     """1 where a mask or a label image has an object, as bytes."""
-    samples = gray(image).color
-    is_object = samples != 0
-    if np.any(is_object & (samples != samples.max())) and not holds_labels(image):
-        raise ImproError("it needs a black and white mask: put `threshold` first")
-    if image.alpha is not None:
+    levels = gray(image)
+    is_object = (levels.color != 0) & ~levels.gaps
+    if image.has_alpha:
         is_object &= image.alpha != 0
+    found = levels.color[is_object]
+    if found.size and found.min() != found.max():
+        if (numbers := labels_of(image)) is None:
+            raise ImproError("it needs a black and white mask: put `threshold` first")
+        is_object = numbers != 0
     return np.asarray(is_object).view(np.uint8)
+
+
+def channel_names(image: Image) -> list[str | int]:
+    if image.layout == "bands":
+        return list(image.metadata.channel_names or range(image.channels))
+    colors: list[str | int] = ["gray"] if image.colors == 1 else ["red", "green", "blue"]
+    return [*colors, "alpha"] if image.has_alpha else colors
 
 
 def check_same_size(image: Image, other: Image) -> None:
@@ -149,8 +234,17 @@ def check_same_size(image: Image, other: Image) -> None:
         )
 
 
+def in_colors_of(image: Image, other: Image) -> Image:
+    """Another colour picture under this one's profile. Masks, grey and numbers are data."""
+    pair = (image, other)
+    are_photos = all(i.layout in ("rgb", "rgba") and i.maxval for i in pair)
+    is_data = any(i.metadata.exact or i.metadata.icc_is_implied for i in pair)
+    return convert.to_profile(other, image.metadata.icc) if are_photos and not is_data else other
+
+
 def in_units_of(image: Image, other: Image) -> Array:
     """Another image's colour samples on this one's scale, where both declare one."""
+    other = in_colors_of(image, other)
     both = image.maxval and other.maxval and image.maxval != other.maxval
     return other.values * (convert.white(image) / convert.white(other)) if both else other.values
 

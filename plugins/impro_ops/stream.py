@@ -1,14 +1,17 @@
 """Steps that select images, or pass them on."""
 
+import math
 import operator as compare
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse, pairwise
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from impro import (
+    Block,
     Image,
     ImproError,
     Metadata,
@@ -110,17 +113,25 @@ class Selection(NamedTuple):
         parts = [re.fullmatch(r"(\d+)(?:-(\d*))?|last", part) for part in text.split(",")]
         if not all(part and (not part[2] or int(part[1]) <= int(part[2])) for part in parts):
             raise ValueError("must be like 0, 2-5, 10-, last or 0,2,4")
+        spans = [_span(part, math.inf) for part in text.split(",")]
+        if any(later <= end for (_, end), (later, _) in pairwise(spans)):
+            raise ValueError("must rise and not repeat, because frames keep their order")
         return cls(text)
 
     def holds(self, frame: int, count: int) -> bool:
-        ranges = (p.partition("-") for p in self.text.replace("last", str(count - 1)).split(","))
-        return any(int(a) <= frame <= int(b or (frame if dash else a)) for a, dash, b in ranges)
+        return any(a <= frame <= b for a, b in (_span(p, count - 1) for p in self.text.split(",")))
 
     def __str__(self) -> str:
         return self.text
 
 
-@operator(fields=())
+def _span(part: str, last: float) -> tuple[float, float]:
+    first, dash, end = part.partition("-")
+    start = last if first == "last" else int(first)
+    return start, int(end) if end else math.inf if dash else start
+
+
+@operator(fields=(), keeps_pixels=True)
 def frames(
     image: Image, which: Selection = Selection("0-"), *, every: Annotated[int, Range(1)] = 1
 ) -> Iterator[Image]:
@@ -132,24 +143,55 @@ def frames(
 
     Example: frames 0
     """
+    count = image.origin.frames
+    if image.frame == 0 and any(_span(p, 0)[0] >= count for p in which.text.split(",")):
+        note(f"frames: {which} names a frame that the file does not have")
     if which.holds(image.frame, image.origin.frames) and image.frame % every == 0:
         yield image
 
 
-@operator(fields=())
-def strip(image: Image) -> Image:
-    """Drop EXIF, the ICC profile, resolution, colour map and headers. Samples and timing stay."""
+@operator(fields=(), keeps_pixels=True)
+def strip(image: Image, *, location: bool = False, extras: bool = False) -> Image:
+    """Drop metadata: all of it, unless an option says which. Samples and timing stay.
+
+    Args:
+        location: The position, and the maker note, which may hide it.
+        extras: What cannot be carried, such as a video, a gain map, a pyramid or CMYK inks.
+
+    Example: strip --location
+    """
     old = image.metadata
+    if location or extras:
+
+        def is_given_up(block: Block) -> bool:
+            is_extra = block.is_precious or not block.formats
+            return location if block.is_location else extras and is_extra
+
+        new = old._replace(blocks=tuple(filterfalse(is_given_up, old.blocks)))
+        if location:
+            from impro import tags
+
+            new, _ = tags.without_location(new)
+        return image.replace(metadata=new)
     if old.icc:
         note("strip: the ICC profile was dropped; put `srgb` first to keep the colours' look")
-    storage = {key: value for key, value in old.native.items() if isinstance(value, bool)}
-    kept = Metadata(
-        duration=old.duration, plays=old.plays, edited=old.edited, exact=old.exact, native=storage
+    kept = (
+        "duration",
+        "plays",
+        "edited",
+        "exact",
+        "nodata",
+        "source_palette",
+        "indices",
+        "changed",
     )
-    return image.replace(metadata=kept)
+    storage = {key: value for key, value in old.native.items() if isinstance(value, int)}
+    return image.replace(
+        metadata=Metadata(**{name: getattr(old, name) for name in kept}, native=storage)
+    )
 
 
-@operator(prints=True, fields=())
+@operator(prints=True, fields=(), keeps_pixels=True)
 def show(
     images: Iterable[Image], *, width: Annotated[int, Range(1)] | None = None
 ) -> Iterator[Image]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from impro import (
     Array,
+    Change,
     Frames,
     Image,
     ImproError,
@@ -21,10 +22,11 @@ from impro import (
     operator,
 )
 from impro_ops.arguments import Level, Side, in_samples
-from impro_ops.folds import Histogram, Moments, finite_range
+from impro_ops.folds import Histogram, Moments, counted_in, finite_range
 from impro_ops.samples import (
     REFLECT,
     Kernel,
+    around_gaps,
     as_mask,
     by_channel,
     floats,
@@ -44,8 +46,8 @@ def equalize(image: Image) -> Image:
     Example: equalize
     """
     is_bytes = image.layout == "gray" and image.dtype == np.uint8 and image.maxval == 255
-    if is_bytes and image.is_loaded:
-        return image.with_pixels(cv2.equalizeHist(image.pixels), copy=False)
+    if is_bytes and image.is_loaded and image.metadata.nodata is None:
+        return image.with_pixels(cv2.equalizeHist(image.pixels), copy=False, change=Change.VALUES)
     is_joint = _has_hues(image)
     curves = [
         Histogram.of([image], plane).equalizing(image.maxval) for plane in _planes(image, is_joint)
@@ -71,7 +73,13 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
         full = convert.quantize(samples * np.float32(scale), dtype)
         return np.asarray(cv2.createCLAHE(limit, (grid, grid)).apply(full) / np.float32(scale))
 
-    return _on_brightness(image, [local] * image.colors, _has_hues(image))
+    is_joint = _has_hues(image)
+    shown = (
+        image.with_values(np.where(np.atleast_3d(image.alpha == 0), 0, np.atleast_3d(image.values)))
+        if image.has_alpha
+        else image
+    )
+    return _on_brightness(shown, [around_gaps(local, None)] * image.colors, is_joint)
 
 
 @operator(fields=())
@@ -98,7 +106,7 @@ def normalize(
 @operator(fields=())
 def standardize(image: Image) -> Image:
     """Scale to a mean of 0 and a standard deviation of 1, as plain floats."""
-    moments = Moments.of(real(image))
+    moments = Moments.of(real(image), visible_only=True)
     mean, std = (moments.mean, moments.std or 1) if moments.count else (0, 1)
 
     def standardized(strip: Image) -> Image:
@@ -195,7 +203,7 @@ def threshold(
     level: Literal["otsu", "adaptive"] | Level,
     *,
     window: Side = 31,
-    offset: Level = Level(2, is_percent=True),
+    offset: Level | None = None,
 ) -> Image:
     """Make a mask: brightness above the level becomes white, the rest black.
 
@@ -203,24 +211,38 @@ def threshold(
         level: A sample value; a percentage of white; `otsu`, chosen from the histogram; or
             `adaptive`, the mean around each pixel.
         window: For `adaptive`: the side of the square to average.
-        offset: For `adaptive`: how far below that mean still counts as white.
+        offset: For `adaptive`: how far below that mean still counts as white. Default: 2% of
+            white, or of the span of plain numbers.
 
     Example: threshold otsu
     """
     if level == "adaptive":
-        below = in_samples(offset, image)
+        below = _usual_offset(image) if offset is None else in_samples(offset, image)
         return by_strips(partial(_above_mean, window=window, below=below), image, reach=window // 2)
     image = by_strips(gray, image) if real(image).colors > 1 else image
     at = Histogram.of([image]).otsu_level() if level == "otsu" else in_samples(level, image)
+    has_gaps = image.metadata.nodata is not None
     # Against a whole number, integer samples are compared without a float copy.
     at = int(np.floor(at)) if image.dtype.kind in "iu" else at
-    return by_strips(lambda strip: as_mask(strip, strip.color > at), image)
+    return by_strips(
+        lambda strip: as_mask(strip, (strip.values if has_gaps else strip.color) > at), image
+    )
+
+
+def _usual_offset(image: Image) -> float:
+    low, high = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
+    return (high - low) * 2 / 100
 
 
 def _above_mean(image: Image, window: int, below: float) -> Image:
     image = gray(image)
-    around = cv2.blur(image.color.astype(float), (window, window), borderType=REFLECT)
-    return as_mask(image, image.color > around - below)
+    mean = partial(cv2.blur, ksize=(window, window), borderType=REFLECT)
+    counted = counted_in(image)
+    if counted is None:
+        return as_mask(image, image.color > mean(image.color.astype(float)) - below)
+    around = mean(np.where(counted, image.color, 0).astype(float))
+    around /= np.maximum(mean(counted.astype(float)), 0.5 / window**2)
+    return as_mask(image, counted & (image.color > around - below))
 
 
 @operator(fields=())
@@ -234,7 +256,10 @@ def dither(image: Image) -> Image:
     def diffuse(plane: Array) -> Array:
         return np.asarray(PIL.Image.fromarray(plane).convert("1").convert("L"), bool)
 
-    samples = convert.quantize(image.values * (255 / convert.white(image)), np.uint8)
+    samples = convert.quantize(np.atleast_3d(image.values) * (255 / convert.white(image)), np.uint8)
+    if image.has_alpha:  # hidden colours must leave no error to their neighbours
+        samples[image.alpha == 0] = 0
+    samples = samples.reshape(image.color.shape)
     return as_mask(image, by_channel(diffuse, samples))
 
 
@@ -264,7 +289,7 @@ def _has_hues(image: Image) -> bool:
 def _planes(image: Image, is_joint: bool = False) -> list[Callable[[Image], Array]]:
     """What picks each colour channel from a strip; or jointly, the brightest of the three."""
     if is_joint:
-        return [lambda strip: reduce(np.maximum, np.moveaxis(strip.color, 2, 0))]
+        return [lambda strip: reduce(np.maximum, np.moveaxis(strip.pixels[..., :3], 2, 0))]
     return [partial(_plane, index=index) for index in range(image.colors)]
 
 
@@ -274,14 +299,16 @@ def _plane(image: Image, index: int) -> Array:
 
 def _on_brightness(image: Image, curves: Sequence[Kernel], is_joint: bool) -> Image:
     """Change each channel by its curve; or jointly, scale all three as their brightest is."""
-    planes = [plane(image) for plane in _planes(image, is_joint)]
+    source = image if image.metadata.nodata is None else image.replace(pixels=image.values)
+    planes = [plane(source) for plane in _planes(image, is_joint)]
     if not is_joint:
         return image.with_values(
             np.dstack([curve(p) for curve, p in zip(curves, planes, strict=True)])
         )
     (brightest,), values = planes, image.values
     values[brightest == 0] = 1  # black has no hue: it can only become grey
-    values *= (curves[0](brightest) / np.where(brightest == 0, 1, brightest))[..., None]
+    with np.errstate(invalid="ignore"):
+        values *= (curves[0](brightest) / np.where(brightest == 0, 1, brightest))[..., None]
     return image.with_values(values)
 
 
@@ -305,7 +332,7 @@ def _stretched(image: Image, low: float, high: float, gamma: float) -> Image:
 
     if (white := image.maxval) is None:
         values = np.nan_to_num(fraction(_magnitudes(image).astype(float)))
-        return image.with_pixels(values.astype(np.float32), 1.0, copy=False)
+        return image.with_pixels(values.astype(np.float32), 1.0, copy=False, change=Change.VALUES)
     return mapped(image, lambda values: fraction(values) * white)
 
 

@@ -41,7 +41,7 @@ def test_pages_of_different_kinds_without_their_thumbnails(cli):
     pages = [photo(), noise(3, 4, dtype="uint16")]
     with tifffile.TiffWriter("a.tif") as tiff:
         tiff.write(pages[0]), tiff.write(pages[0][::4, ::4], subfiletype=1), tiff.write(pages[1])
-    cli("read a.tif then write b.tif")
+    cli("read a.tif then write b.tif --compression lzw")
     with tifffile.TiffFile("b.tif") as tiff:
         assert all(np.array_equal(p.asarray(), e) for p, e in zip(tiff.pages, pages, strict=True))
 
@@ -149,4 +149,4 @@ def test_cmyk_with_alpha():
     tifffile.imwrite(
         "a.tif", inks, photometric="separated", planarconfig="contig", extrasamples=["unassalpha"]
     )
-    assert impro.read("a.tif").pixels.tolist() == [[[0, 255, 255, 9], [0, 0, 0, 200]]]
+    assert impro.read("a.tif").pixels.tolist() == [[[0, 159, 227, 9], [29, 29, 29, 200]]]

@@ -34,7 +34,7 @@ CLEAN = Pipeline().then(ops.blur, 2).then(ops.threshold, "otsu")
         (Pipeline().then(ops.pad, 3, color="#fff"), "pad 3 --color '#fff'"),
         (Pipeline().then(ops.convolve, np.array([[1, 0.25]])), "convolve 1,0.25"),
         (Pipeline().then(ops.normalize, sequence=True), "normalize --sequence"),
-        (Pipeline().then(ops.max, by=["file", "t"]), "max --by file --by t"),
+        (Pipeline().then(ops.max, by=["file", "t"]), "max --by file,t"),
         (Pipeline().then(ops.add, Path("{a} b.png")), "add '{{a}} b.png'"),
         (Pipeline().then(ops.where, "stem", "is", "then"), "where stem is -- then"),
         (Pipeline().then(ops.histogram, plot="--a.png"), "histogram --plot=--a.png"),

@@ -153,6 +153,20 @@ def overreaches(image: Image) -> Image:
     return image.with_pixels(np.roll(image.pixels, 1, axis=0))
 
 
+def spreads(image: Image) -> Image:
+    with np.errstate(all="ignore"):
+        return image.with_values(image.values + 0 * image.values.sum())
+
+
+def bleeds(image: Image) -> Image:
+    return image.with_values(np.roll(image.values, -1, axis=1))
+
+
+def counts_in_16_bits(image: Image) -> Image:
+    assert max(image.size) < 65536
+    return image
+
+
 def refuses(image: Image) -> Image:
     raise ImproError("no")
 
@@ -165,6 +179,9 @@ def refuses(image: Image) -> Image:
         (assumes_bytes, "maxval 11"),
         (divides, "flat"),
         (overreaches, "declared reach"),
+        (spreads, "spoils"),
+        (bleeds, "under transparent"),
+        (counts_in_16_bits, "very tall"),
         (refuses, "refuses every image"),
     ],
 )

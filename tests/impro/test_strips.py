@@ -32,7 +32,7 @@ def outcome(line, **options):
 @settings(max_examples=250)
 @given(
     steps=chains(),
-    source=st.sampled_from(["hips", "npy", "tif", "tif --compression lzw"]),
+    source=st.sampled_from(["hips", "tif", "tif --compression lzw"]),
     kind=st.sampled_from(KINDS),
     channels=st.integers(1, 5),
     frames=st.integers(1, 2),
@@ -118,7 +118,7 @@ def test_a_huge_jpeg_is_written_in_bands(monkeypatch, channels):
 def test_a_large_resize_has_the_weights_of_a_small_one(size, filter):
     array = noise(90, 100, dtype="float32")
     whole = ops.resize(array, size, filter=filter)
-    with mock.patch.multiple(scaling, WHOLE_SAMPLES=2000, _BAND_SAMPLES=1000, _ROWS_AT_A_TIME=7):
+    with mock.patch.multiple(scaling, WHOLE_SAMPLES=2000, _BAND_SAMPLES=1000):
         assert np.allclose(ops.resize(array, size, filter=filter), whole, atol=1e-4)
     if filter == "lanczos" and size[1] < 90:
         assert np.allclose(whole, PIL.Image.fromarray(array).resize(size, PIL.Image.LANCZOS))
@@ -144,3 +144,8 @@ def test_folds_of_many_floats_stay_true_beside_outliers(monkeypatch):
     )
     ranks = scipy_stats.rankdata(array).reshape(array.shape) / array.size
     assert np.allclose((ops.equalize(array).pixels + 1e9) / (1e12 + 1e9), ranks, atol=0.005)
+
+
+def test_a_resized_picture_does_not_depend_on_the_number_of_threads():
+    np.save("a.npy", noise(600, 901, 3, dtype="float32", top=1.0))
+    assert outcome("read a.npy then resize 37%", jobs=1) == outcome("read a.npy then resize 37%")

@@ -1,39 +1,12 @@
 """What the tags of a page mean for its samples."""
 
 from collections.abc import Iterable
-from typing import BinaryIO
 
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
-from impro import Array, Image, ImproError, Layout, Metadata, Resolution, convert, note
-from impro_imageio.tiff import EXIF_DIRECTORIES, EXIF_TEXT_TAGS, SOFTWARE
-
-MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, ORIENTATION, ICC_PROFILE = 281, 341, 274, 34675
-
-IS_DATA = 65000  # a private tag: the samples are a mask or labels
-
-_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
-_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
-
-
-def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
-    resolution, unit = None, _UNITS.get(page.resolutionunit)
-    if unit and 282 in page.tags and min(page.resolution) > 0:
-        resolution = Resolution(*page.resolution, unit)
-    block = None
-    if any(tag in page.tags for tag in (*EXIF_TEXT_TAGS, *EXIF_DIRECTORIES)):
-        from impro_imageio.tiff.directories import read_exif
-
-        block = read_exif(file, page)
-    native = {"tiff_is_compressed": page.compression != COMPRESSION.NONE}
-    return Metadata(
-        page.tags.valueof(ICC_PROFILE),
-        block,
-        resolution,
-        exact=is_ours(page) and IS_DATA in page.tags,
-        native=native,
-    )
+from impro import Array, Image, ImproError, Layout, Metadata, convert, note
+from impro_imageio.tiff.tags import MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, is_ours
 
 
 def picture(samples: Array, page: TiffPage, maxval: float | None, metadata: Metadata) -> Image:
@@ -41,14 +14,12 @@ def picture(samples: Array, page: TiffPage, maxval: float | None, metadata: Meta
     photometric = page.photometric
     if photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED):
         return _from_indices_or_inks(samples, page, maxval, metadata)
-    is_rgb = photometric == PHOTOMETRIC.RGB or (
-        photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEG  # the decoder converts it
-    )
+    is_rgb = photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)  # the decoder converts that
     if not is_rgb and photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
         name = getattr(photometric, "name", photometric)
         raise ImproError(f"IMPRO does not read this kind of TIFF colour ({name}, {samples.dtype})")
     layout = _layout(samples.shape[2], is_rgb, page.extrasamples)
-    image = Image(samples, maxval, layout=layout, metadata=metadata, copy=False)
+    image = Image(samples, maxval, layout=layout, copy=False)
     if photometric == PHOTOMETRIC.MINISWHITE:
         image = image.with_values((maxval or 0) - image.values)
     if image.alpha is not None and EXTRASAMPLE.ASSOCALPHA in page.extrasamples:
@@ -57,8 +28,10 @@ def picture(samples: Array, page: TiffPage, maxval: float | None, metadata: Meta
     return image.replace(metadata=metadata)
 
 
-def is_ours(page: TiffPage) -> bool:
-    return bool(page.software == SOFTWARE)
+def needs_libtiff(page: TiffPage) -> bool:
+    """Whether it is YCbCr that tifffile does not turn into RGB."""
+    is_converted = page.compression == COMPRESSION.JPEG and page.planarconfig == 1
+    return bool(page.photometric == PHOTOMETRIC.YCBCR and not is_converted)
 
 
 def maxval_of(page: TiffPage, blocks: Iterable[Array]) -> float | None:
@@ -88,12 +61,12 @@ def _layout(channels: int, is_rgb: bool, extras: tuple[int, ...]) -> Layout:
     return "gray-alpha" if channels == 2 and has_alpha else "bands"
 
 
-def _palette(page: TiffPage) -> Array:
+def palette(page: TiffPage) -> Array:
     """Entries are 16 bits by the book, but mostly 8 bits repeated, shifted or left as they are."""
     table = np.asarray(page.colormap).T
     if table.max() < 256 or not np.any(table % 257) or not np.any(table % 256):
         table = (table >> 8 * (table.max() > 255)).astype(np.uint8)
-    return table[:, 0] if np.all(table == table[:, :1]) else table
+    return table[:, :1] if np.all(table == table[:, :1]) else table
 
 
 def _from_indices_or_inks(
@@ -101,17 +74,18 @@ def _from_indices_or_inks(
 ) -> Image:
     count = samples.shape[2] - len(page.extrasamples)
     if page.photometric == PHOTOMETRIC.PALETTE:
-        colors = _palette(page)[samples[..., 0].astype(np.uint16)]
+        colors = palette(page)[samples[..., 0].astype(np.uint16)]
     elif count == 4 and white:
         import PIL.Image
 
-        from impro_imageio import pillow
+        from impro_imageio import inks
 
         if white > 255:
             note("CMYK of 16 bits became RGB of 8")
-        inks = convert.quantize(samples[..., :4] * np.float32(255 / white), np.uint8)
-        picture = PIL.Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
-        colors, metadata = pillow.cmyk_to_rgb(picture, metadata.icc), metadata._replace(icc=None)
+        stored = convert.quantize(samples[..., :4] * np.float32(255 / white), np.uint8)
+        picture = PIL.Image.frombytes("CMYK", stored.shape[1::-1], stored.tobytes())
+        colors = inks.to_rgb(picture, page.iccprofile)
+        metadata = metadata._replace(icc=None, blocks=(*metadata.blocks, inks.INKS))
     else:
         raise ImproError(f"IMPRO does not read TIFF of {count} {samples.dtype} inks")
     if white and page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED:

@@ -10,6 +10,8 @@ import numpy as np
 from tifffile import TiffFrame, TiffPage, TiffPageSeries
 
 from impro import Array, ImproError, Size
+from impro_imageio.tiff.pages import needs_libtiff
+from impro_imageio.tiff.tags import ORIENTATION
 
 _BLOCK_BYTES = 1 << 22
 
@@ -29,7 +31,9 @@ class Plane:
         self._stored, self._file, self._shift = stored, file, shift
         self._dtype: Any = page.dtype
         is_raw = stored.is_contiguous and page.predictor == 1 and page.fillorder == 1
-        self._is_whole = page.imagedepth > 1 or page.jpegheader or self._dtype is None
+        self._is_whole = (
+            page.imagedepth > 1 or page.jpegheader or needs_libtiff(page) or self._dtype is None
+        )
         segment = 0 if is_raw else page.tilelength or page.rowsperstrip
         self.block = page.imagelength if self._is_whole else segment
 
@@ -92,4 +96,13 @@ class Plane:
 
     @cached_property
     def _whole(self) -> Array:
+        if needs_libtiff(self.page):
+            from PIL.TiffImagePlugin import TiffImageFile
+
+            self._file.seek(0)
+            picture = TiffImageFile(self._file)
+            picture.seek(self._stored.index)
+            picture.tag_v2.pop(ORIENTATION, None)  # or it would be turned twice
+            picture.getexif().pop(ORIENTATION, None)
+            return np.asarray(picture.convert("RGB"))[None, None]
         return np.asarray(self._stored.asarray(squeeze=False, maxworkers=1))

@@ -2,7 +2,7 @@
 
 import logging
 import math
-import re
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,10 +11,22 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
 
-from impro import Array, Image, ImproError, LazyFrames, ReadRequest, from_rows, note, stack_fields
-from impro_imageio.tiff import pages, stacks
+from impro import (
+    Array,
+    Block,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    from_rows,
+    note,
+    stack_fields,
+)
+from impro_imageio import palettes
+from impro_imageio.tiff import imagej, ome, pages, tags
 from impro_imageio.tiff.planes import Plane
 
 _RAW_SENSOR = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
@@ -27,29 +39,19 @@ _BEST_RATIO = {
     COMPRESSION.LZW: 2731,
     COMPRESSION.JPEG: 2048,
 }
-# tifffile logs these and carries on with fewer pages, or with zeros for the missing ones.
-_LOSS = re.compile(r"page offset|offset to|corrupt|missing|truncated|failed to read|circular", re.I)
-_complaints: ContextVar[list[str] | None] = ContextVar("complaints", default=None)
+_is_reading: ContextVar[bool] = ContextVar("is_reading", default=False)
 
-
-def _overhear(record: logging.LogRecord) -> bool:
-    complaints = _complaints.get()
-    if complaints is not None and _LOSS.search(record.getMessage()):
-        complaints.append(re.sub(r"<.*> ", "", record.getMessage()))
-    return complaints is None
-
-
-logging.getLogger("tifffile").addFilter(_overhear)
+# tifffile logs damage and carries on. What matters is checked here, and the rest is noise.
+logging.getLogger("tifffile").addFilter(lambda record: not _is_reading.get())
 
 
 @contextmanager
-def _overhearing() -> Iterator[list[str]]:
-    complaints: list[str] = []
-    token = _complaints.set(complaints)
+def _quietly() -> Iterator[None]:
+    token = _is_reading.set(True)
     try:
-        yield complaints
+        yield
     finally:
-        _complaints.reset(token)
+        _is_reading.reset(token)
 
 
 class _Listed(NamedTuple):
@@ -61,17 +63,14 @@ class _Listed(NamedTuple):
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
-    with _overhearing() as complaints:
+    with _quietly():
         # Only this file: an OME header may name others, which are inputs in their own right.
         tiff = tifffile.TiffFile(file, name="input.tif", _multifile=False)
-        if not len(tiff.pages):
-            complaints.append("it has no pages")
-        frames = [] if complaints else _frames(tiff, file, request)
-    if complaints:
-        raise ImproError(f"truncated or damaged TIFF: {complaints[0]}")
+        _check_chain(tiff, request.size)
+        frames = _frames(tiff, file, request)
 
     def frame(index: int) -> Image:
-        with _overhearing():
+        with _quietly():
             return frames[index]()
 
     return LazyFrames(len(frames), frame)
@@ -82,15 +81,16 @@ def _frames(
 ) -> list[Callable[[], Image]]:
     _refuse_raw(tiff)
     full = list(_full_pages(tiff, request)) or [_listed(0, tiff.pages.first, request)]
+    extras = (Block("pyramid, previews or masks"),) if len(full) < len(tiff.pages) else ()
 
     @lru_cache(maxsize=16)
     def plane(number: int) -> Plane:
-        with _overhearing():
+        with _quietly():
             return Plane(tiff.pages[number].aspage(), file)
 
     if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
         return [
-            partial(_page, partial(plane, page.number), depth, file)
+            partial(_page, partial(plane, page.number), depth, file, extras)
             for page in full
             for depth in range(page.depth)
         ]
@@ -99,10 +99,21 @@ def _frames(
         _check(series.keyframe, request, copies=max(series.size // series.keyframe.size, 1))
         if tiff.is_imagej and not tiff.is_ome and len(full) > 1:
             # Page by page: tifffile trusts them to lie end to end, which an edit may undo.
-            frames += _stack(tiff, index, series, lambda n: plane(full[n].number), file)
+            frames += _stack(tiff, index, series, lambda n: plane(full[n].number), file, extras)
         else:
-            frames += _stack(tiff, index, series, partial(Plane.in_series, series, file), file)
+            frames += _stack(
+                tiff, index, series, partial(Plane.in_series, series, file), file, extras
+            )
     return frames
+
+
+def _check_chain(tiff: tifffile.TiffFile, size: int) -> None:
+    """The last page must say that it is the last."""
+    if not len(tiff.pages):
+        raise ImproError("truncated or damaged TIFF: it has no pages")
+    tiff.filehandle.seek(tiff.pages.next_page_offset or size)
+    if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+        raise ImproError(f"truncated or damaged TIFF: it breaks off after page {len(tiff.pages)}")
 
 
 def _full_pages(tiff: tifffile.TiffFile, request: ReadRequest) -> Iterator[_Listed]:
@@ -113,6 +124,13 @@ def _full_pages(tiff: tifffile.TiffFile, request: ReadRequest) -> Iterator[_List
 
 
 def _listed(number: int, page: TiffPage, request: ReadRequest) -> _Listed:
+    form, handle = page.parent.tiff, page.parent.filehandle
+    handle.seek(page.offset)
+    (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
+    if len(page.tags) < count:  # tifffile passes over a tag that it cannot read
+        for entry in struct.iter_unpack(form.tagheaderformat, handle.read(count * form.tagsize)):
+            if entry[0] not in page.tags and entry[1] in tifffile.TIFF.DATA_FORMATS:
+                raise ImproError(f"truncated or damaged TIFF: tag {entry[0]} lies past its end")
     _check(page, request)
     return _Listed(number, hash((page.shape, page.dtype)), page.imagedepth)
 
@@ -132,11 +150,12 @@ def _is_stack(tiff: tifffile.TiffFile) -> bool:
 
 def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -> bool:
     """Programs that join, split or resize pages copy a stack's description without reading it."""
-    with _overhearing() as complaints:
-        try:
-            series = [each for each in tiff.series if not each.keyframe.is_reduced]
-        except (ValueError, IndexError, RuntimeError):
-            series = []
+    try:
+        series = [each for each in tiff.series if not each.keyframe.is_reduced]
+    except (ValueError, IndexError, RuntimeError, SyntaxError):
+        series = []
+    lacks_planes = tiff.is_ome and any(page is None for each in series for page in each)
+    is_described = all(each.kind != "generic" for each in series) and not lacks_planes
     planes = sum(each.size // each.keyframe.size for each in series)
     first = tiff.pages[full[0].number].aspage()
     # A huge stack may describe only its first plane, with the others straight after it.
@@ -145,9 +164,13 @@ def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -
     )
     is_uniform = len(series) > 1 or len({page.kind for page in full}) == 1
     is_complete = planes == len(full) or (is_packed and size >= planes * first.nbytes)
-    if series and not complaints and is_uniform and is_complete:
+    if series and is_described and is_uniform and is_complete:
         return True
-    if is_packed and size > first.dataoffsets[0] + first.nbytes + len(first.description) + 4096:
+    if (
+        is_packed
+        and not tiff.is_ome
+        and size > first.dataoffsets[0] + first.nbytes + len(first.description) + 4096
+    ):
         raise ImproError("truncated: the header promises more planes than the file holds")
     note("the ImageJ or OME description does not fit the pages, which were read one by one")
     return False
@@ -166,17 +189,29 @@ def _check(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
         raise ImproError(f"truncated: the header promises {width}x{height}, but strips are missing")
 
 
-def _page(plane: Callable[[], Plane], depth: int, file: BinaryIO) -> Image:
+def _page(
+    plane: Callable[[], Plane], depth: int, file: BinaryIO, extras: tuple[Block, ...]
+) -> Image:
     first = plane()
     page, size, block = first.page, first.size, first.block
-    maxval = pages.maxval_of(page, first.blocks())
-    like = pages.picture(first.one_pixel(), page, maxval, pages.metadata_of(page, file))
+    maxval, metadata = pages.maxval_of(page, first.blocks()), tags.metadata_of(page, file)
+    native = {**metadata.native, "tiff_min_is_white": page.photometric == PHOTOMETRIC.MINISWHITE}
+    extras += (Block("OME or ImageJ description"),) if _is_stack(page.parent) else ()
+    metadata = metadata._replace(blocks=metadata.blocks + extras, native=native)
+    if page.parent.is_ome and not metadata.resolution:
+        metadata = metadata._replace(resolution=ome.resolution_of_member(page.parent))
+    if page.photometric == PHOTOMETRIC.PALETTE and page.samplesperpixel == 1:
+        like = Image(first.one_pixel(), metadata=metadata._replace(nodata=None))
+        if metadata.nodata is not None:  # an index, which only the same indices can keep
+            like = like.with_metadata(native=native | {"tiff_clear_index": metadata.nodata})
+        indices = from_rows(like, size, lambda t, b: plane().rows(t, b, depth), block=block)
+        return _upright(palettes.painted(indices, pages.palette(page)), page)
 
     def rows(top: int, bottom: int) -> Array:
         again = plane()
-        stored = again.rows(top, bottom, depth)
-        return pages.picture(stored, again.page, maxval, like.metadata).pixels
+        return pages.picture(again.rows(top, bottom, depth), again.page, maxval, metadata).pixels
 
+    like = pages.picture(first.one_pixel(), page, maxval, metadata)
     return _upright(from_rows(like, size, rows, block=block), page)
 
 
@@ -186,39 +221,61 @@ def _stack(
     series: TiffPageSeries,
     plane: Callable[[int], Plane],
     file: BinaryIO,
+    extras: tuple[Block, ...],
 ) -> Iterator[Callable[[], Image]]:
     page, first = series.keyframe, plane(0)
-    stack, resolution = stacks.describe(tiff, index)
-    metadata = pages.metadata_of(page, file)
-    native = {**metadata.native, "tiff_stack": stack}
-    metadata = metadata._replace(resolution=resolution or metadata.resolution, native=native)
     # Number the samples of one pixel as they are stored, and see which make each frame.
     shape = [1 if axis in "YX" else n for axis, n in zip(series.axes, series.shape, strict=True)]
     stored = _by_time_and_depth(np.arange(math.prod(shape)).reshape(shape), series.axes)
     times, slices, _, _, channels = stored.shape
-    planes = range(stored.size // (page.samplesperpixel * page.imagedepth))
+    samples = page.samplesperpixel
+    planes = range(stored.size // (samples * page.imagedepth))
     maxval = pages.maxval_of(page, (block for n in planes for block in plane(n).blocks()))
+    metadata = tags.metadata_of(page, file)
+    metadata = metadata._replace(
+        blocks=metadata.blocks + extras, native={**metadata.native, "tiff_stack": "imagej"}
+    )
+    is_imagej, by_place = tiff.is_imagej and not tiff.is_ome, {}
+    if tiff.is_ome:
+        root = ome.parsed(tiff)
+        metadata = ome.described(root, index, metadata, channels)
+        by_place = ome.planes_by_place(root, index)
+    elif is_imagej:
+        metadata = imagej.described(tiff, metadata, channels)
+    is_signed = is_imagej and imagej.is_signed(tiff.imagej_metadata or {}, page.dtype)
 
-    def picture(samples: Array) -> Image:
-        if channels == page.samplesperpixel:
-            return pages.picture(samples, page, maxval, metadata)
-        return Image(samples, maxval, layout="bands", metadata=metadata, copy=False)
+    def picture(numbers: Array) -> Image:
+        if is_signed:
+            return Image((numbers ^ 0x8000).astype(np.int16), layout="bands", copy=False)
+        # A look-up table, inverted or not, is only how ImageJ shows what was measured.
+        if channels != samples or (is_imagej and samples == 1):
+            return Image(numbers, maxval, layout="bands", copy=False)
+        return pages.picture(numbers, page, maxval, Metadata())
 
     def rows(frame: int, top: int, bottom: int) -> Array:
-        read = cache(
-            lambda layer: plane(layer // page.imagedepth).rows(top, bottom, layer % page.imagedepth)
-        )
-        places = [divmod(int(n), page.samplesperpixel) for n in stored[divmod(frame, slices)].flat]
-        if places == [(places[0][0], sample) for sample in range(page.samplesperpixel)]:
+        @cache
+        def read(layer: int) -> Array:
+            number, depth = divmod(layer, page.imagedepth)
+            return plane(number).rows(top, bottom, depth)
+
+        places = [divmod(int(n), samples) for n in stored[divmod(frame, slices)].flat]
+        if places == [(places[0][0], sample) for sample in range(samples)]:
             return picture(read(places[0][0])).pixels
         return picture(np.dstack([read(layer)[..., sample] for layer, sample in places])).pixels
 
     like = picture(np.zeros((1, 1, channels), page.dtype))
 
     def image(frame: int) -> Image:
-        fields = stack_fields(frame, slices) if times * slices > 1 else {}
-        made = from_rows(like, first.size, partial(rows, frame), block=first.block)
-        return _upright(made, page).with_fields(fields)
+        place = divmod(frame, slices)
+        own = ome.with_planes(metadata, by_place.get(place, ()))
+        if is_imagej:
+            own = imagej.of_frame(tiff, metadata, sorted(set(stored[place].flat[:] // samples)))
+        made = from_rows(
+            like.replace(metadata=own), first.size, partial(rows, frame), block=first.block
+        )
+        return _upright(made, page).with_fields(
+            stack_fields(frame, slices) if times * slices > 1 else {}
+        )
 
     return (partial(image, frame) for frame in range(times * slices))
 
@@ -232,9 +289,9 @@ def _by_time_and_depth(data: Array, axes: str) -> Array:
 
 
 def _upright(image: Image, page: TiffPage) -> Image:
-    orientation = page.tags.valueof(pages.ORIENTATION, 1)
+    orientation = page.tags.valueof(tags.ORIENTATION, 1)
     if orientation == 1:
         return image
-    from impro_imageio import exif
+    from impro_imageio.orientation import upright
 
-    return exif.upright(image, orientation)
+    return upright(image, orientation)

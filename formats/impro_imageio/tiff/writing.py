@@ -2,93 +2,142 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import tifffile
 
-from impro import Codec, Image, by_strips, convert, note, stack_shape
-from impro_imageio.tiff import SOFTWARE, pages, stacks
+from impro import Codec, Image, ImproError, by_strips, note, stack_shape
+from impro_imageio import palettes
+from impro_imageio.tiff import imagej, tags
+
+Series: TypeAlias = tuple[Sequence[Image], tuple[int, int]]  # frames, and their times and slices
 
 _CLASSIC_BYTES = 2**32 - 2**27  # beyond this, offsets need BigTIFF
 _STRIP_BYTES = 1 << 18
 _STACK_TYPES = "uint8 uint16 uint32 int8 int16 int32 float32 float64 complex64 complex128"
 
 
-def write(
-    file: BinaryIO, images: Sequence[Image], *, compression: str | None, keep_location: bool
-) -> None:
-    first, size = images[0], sum(image.nbytes for image in images)
-    series = [list(frames) for _, frames in groupby(images, lambda i: stacks.of(i).series)]
-    grids = [grid for frames in series if (grid := _grid(frames))]
-    is_stack = len(grids) == len(series)
-    flavour = {"ome" if stacks.is_ome(images) else "imagej": True} if is_stack else {}
-    with _writer(file, first, size, keep_location, **flavour) as (tiff, extra_tags):
-        if is_stack:
-            for frames, grid in zip(series, grids, strict=True):
-                _write_stack(tiff, frames, grid, compression, extra_tags * (frames[0] is first))
-            return
-        if len(images) > 1 and "z" in first.fields:
-            note("written as tiff: the frames no longer form a stack, so z and t were dropped")
-        for image in images:
-            tags = _tags(image, compression, extra_tags * (image is first))
-            dtype = np.dtype(bool) if _is_bitmap(image) else image.dtype
-            _write_pages(tiff, [image], image.shape, dtype, tags)
+def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, ome: bool) -> None:
+    is_big = sum(image.nbytes for image in images) > _CLASSIC_BYTES
+    if is_big and any(image.metadata.exif for image in images):
+        note("written as tiff: EXIF dropped from a file of over 4 GB")
+    series = _series(images, ome)
+    is_ome = bool(series) and (ome or not _suits_imagej(series))
+    arguments = partial(
+        tags.arguments, compression=compression, is_stack=bool(series), has_exif=not is_big
+    )
+    is_imagej = bool(series) and not is_ome
+    with tifffile.TiffWriter(
+        file, bigtiff=is_big, byteorder="<", ome=False, imagej=is_imagej
+    ) as tiff:
+        if series:
+            _write_stacks(tiff, series, is_ome, arguments)
+        else:
+            _tell_what_pages_lose(images)
+            for image in images:
+                _write_page(tiff, image, arguments)
+    paged = enumerate(images[:1] if series else images)
+    if not is_big and (blocks := {n: i.metadata.exif for n, i in paged if i.metadata.exif}):
+        tags.append_exif(file, blocks)
 
 
-def _write_pages(
-    tiff: tifffile.TiffWriter,
-    pages: Iterable[Image],
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    tags: dict[str, Any],
-) -> None:
-    """Write pages of one shape, each strip as it is computed."""
-    compress = tifffile.TIFF.COMPRESSORS[
-        tifffile.COMPRESSION[(tags["compression"] or "none").upper()]
-    ]
+def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
+    """The stacks that the frames form, or none if they are plain pages."""
+    found: list[Series] = []
+    for _, same in groupby(images, lambda image: image.metadata.native.get("ome_series")):
+        frames = list(same)
+        first, is_alike = frames[0], Codec.alike(frames)
+        grid = stack_shape(frames) if len(frames) > 1 else None
+        if len(frames) == 1 and "tiff_stack" in first.metadata.native:
+            grid = (1, 1)
+        has_type = all(frame.dtype.name in _STACK_TYPES.split() for frame in frames)
+        if is_asked and not has_type:
+            raise ImproError(f"OME cannot hold {first.dtype} samples: put `depth` first")
+        if is_asked:
+            found += (
+                [(frames, grid or (1, len(frames)))]
+                if is_alike
+                else [([f], (1, 1)) for f in frames]
+            )
+        elif grid and is_alike and has_type and not first.has_alpha:
+            found.append((frames, grid))
+        else:
+            return []
+    return found
 
-    def encoded(strip: Image) -> bytes:
-        rows = strip.pixels.astype(dtype.newbyteorder("little"), copy=False)
-        return bytes(compress((np.packbits(rows, axis=1) if dtype.kind == "b" else rows).tobytes()))
 
-    strips = (encoded(strip) for page in pages for strip in page.strips(tags["rowsperstrip"]))
-    tiff.write(strips, shape=shape, dtype=dtype, **tags)
-    deque(strips, maxlen=0)  # which ends the last page's pass
-
-
-def _is_bitmap(image: Image) -> bool:
-    return image.maxval == 1 and image.layout == "gray" and image.dtype == np.uint8
+def _suits_imagej(series: Sequence[Series]) -> bool:
+    first = series[0][0][0]
+    has_type = first.dtype.name in imagej.TYPES and (first.layout != "rgb" or first.maxval == 255)
+    is_from_ome = first.metadata.native.get("tiff_stack") == "ome" or first.metadata.channel_names
+    return len(series) == 1 and has_type and not is_from_ome
 
 
-def _grid(images: Sequence[Image]) -> tuple[int, int] | None:
-    """The times and slices to write as a stack, or None for plain pages."""
+def _tell_what_pages_lose(images: Sequence[Image]) -> None:
     first = images[0]
-    if not Codec.alike(images) or first.has_alpha or first.dtype.name not in _STACK_TYPES.split():
-        return None
-    if len(images) == 1:
-        return (1, 1) if "tiff_stack" in first.metadata.native else None
-    return stack_shape(images)
+    if len(images) > 1 and ("z" in first.fields or "t" in first.fields):
+        note("written as tiff: the frames no longer form a stack, so z and t were dropped")
+    if "tiff_stack" in first.metadata.native:
+        note("written as tiff: as plain pages, without the ImageJ or OME description")
 
 
-def _write_stack(
-    tiff: tifffile.TiffWriter,
-    images: Sequence[Image],
-    grid: tuple[int, int],
-    compression: str | None,
-    extra_tags: list[tuple[Any, ...]],
+def _write_page(tiff: tifffile.TiffWriter, image: Image, arguments: Any) -> None:
+    native, palette = image.metadata.native, image.metadata.source_palette
+    indices = palettes.indexed(image) if palette is not None and palette.shape[1] != 4 else None
+    if indices and palette is not None and palette.shape[1] != 2 and indices.dtype == np.uint8:
+        image = indices.replace(
+            metadata=image.metadata._replace(nodata=native.get("tiff_clear_index")), maxval=255
+        )
+        table = np.zeros((3, 256), np.uint16)
+        table[:, : len(palette)] = palette.T.astype(np.uint16) * (
+            257 if palette.dtype == np.uint8 else 1
+        )
+        told = arguments(image) | {"photometric": "palette", "colormap": table}
+    else:
+        told = arguments(image)
+        if (
+            native.get("tiff_min_is_white")
+            and image.layout == "gray"
+            and image.dtype.kind == "u"
+            and image.maxval
+        ):
+            white = image.dtype.type(image.maxval)
+            image = by_strips(lambda strip: strip.replace(pixels=white - strip.pixels), image)
+            told["photometric"] = "miniswhite"
+    is_bitmap = image.maxval == 1 and image.layout == "gray" and image.dtype == np.uint8
+    _write_pages(
+        tiff, [image], image, image.shape, np.dtype(bool) if is_bitmap else image.dtype, told
+    )
+
+
+def _write_stacks(
+    tiff: tifffile.TiffWriter, series: Sequence[Series], is_ome: bool, arguments: Any
 ) -> None:
-    first = images[0]
-    pages = (page for image in images for page in _pages_of(image))
-    shape = (*grid, *(first.shape if first.layout == "rgb" else (first.channels, *first.shape[:2])))
-    tags = _tags(next(_pages_of(first)), compression, extra_tags)
-    if not stacks.is_ome(images) and (resolution := first.metadata.resolution):
-        tags |= {"resolution": resolution[:2], "resolutionunit": "none"}  # ImageJ names its unit
-    tags["metadata"] = stacks.description(images)
-    _write_pages(tiff, pages, shape, first.dtype, tags)
+    for index, (images, grid) in enumerate(series):
+        first, metadata = images[0], images[0].metadata
+        page = next(_pages_of(first))
+        told = arguments(page if index == 0 else page.with_metadata(exif=None))
+        if is_ome:
+            from impro_imageio.tiff import ome
+
+            told["description"] = ome.document(series) if index == 0 else None
+            if lost := imagej.only_here(metadata):
+                note(f"written as OME-TIFF: {', '.join(lost)} dropped")
+        else:
+            told |= {"metadata": imagej.description(images), "description": None}
+            if resolution := metadata.resolution:  # ImageJ names its unit
+                told |= {"resolution": resolution[:2], "resolutionunit": "none"}
+            if page.layout == "gray" and metadata.block(imagej.INVERTED):
+                told["photometric"] = "miniswhite"
+            elif page.dtype == np.uint8 and (table := metadata.block(imagej.TABLE)) is not None:
+                told |= {"photometric": "palette", "colormap": table}
+        bands = first.channels if first.layout == "bands" else 1
+        shape = (*grid, *page.shape) if page.channels > 1 else (*grid, bands, *page.shape)
+        pages = (page for image in images for page in _pages_of(image))
+        _write_pages(tiff, pages, page, shape, first.dtype, told)
 
 
 def _pages_of(frame: Image) -> Iterator[Image]:
@@ -105,54 +154,27 @@ def _band(strip: Image, index: int) -> Image:
     return strip.replace(pixels=strip.pixels[..., index], layout="gray")
 
 
-@contextmanager
-def _writer(
-    file: BinaryIO, first: Image, size: int, keep_location: bool, **flavour: bool
-) -> Iterator[tuple[tifffile.TiffWriter, list[tuple[Any, ...]]]]:
-    """A writer, and the tags that its first page needs for EXIF."""
-    is_big, block, extra_tags = size > _CLASSIC_BYTES, None, []
-    if first.metadata.exif and is_big:
-        note("written as tiff: EXIF dropped from a file of over 4 GB")
-    elif first.metadata.exif:
-        from impro_imageio import exif
-        from impro_imageio.tiff import directories
+def _write_pages(
+    tiff: tifffile.TiffWriter,
+    pages: Iterable[Image],
+    like: Image,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    told: dict[str, Any],
+) -> None:
+    """Write pages of one shape, each strip as it is computed."""
+    compress = tifffile.TIFF.COMPRESSORS[
+        tifffile.COMPRESSION[(told["compression"] or "none").upper()]
+    ]
+    height = min(max(_STRIP_BYTES * like.height // like.nbytes, 1), like.height)
 
-        block = exif.to_write(first, keep_location)
-        extra_tags = directories.reserved_tags(block) if block else []
-    options: dict[str, Any] = {"ome": False, "bigtiff": is_big, "byteorder": "<", **flavour}
-    with tifffile.TiffWriter(file, **options) as tiff:
-        yield tiff, extra_tags
-    if block:
-        directories.append_directories(file, block)
+    def encoded(strip: Image) -> bytes:
+        rows = strip.pixels
+        if told["predictor"]:
+            rows = np.concatenate([rows[:, :1], np.diff(rows, axis=1)], axis=1)
+        rows = rows.astype(dtype.newbyteorder("little"), copy=False)
+        return bytes(compress((np.packbits(rows, axis=1) if dtype.kind == "b" else rows).tobytes()))
 
-
-def _tags(image: Image, compression: str | None, extra: list[tuple[Any, ...]]) -> dict[str, Any]:
-    metadata = image.metadata
-    compression = compression or (
-        "deflate" if metadata.native.get("tiff_is_compressed") else "none"
-    )
-    tags: dict[str, Any] = {
-        "photometric": "rgb" if image.layout in ("rgb", "rgba") else "minisblack",
-        "planarconfig": "contig" if image.channels > 1 else None,
-        "extrasamples": ["unassalpha"] if image.alpha is not None else None,
-        "compression": {"deflate": "adobe_deflate", "lzw": "lzw"}.get(compression),
-        "iccprofile": metadata.icc,
-        "software": SOFTWARE,
-        "metadata": None,
-        "maxworkers": 1,
-        "rowsperstrip": min(max(_STRIP_BYTES * image.height // image.nbytes, 1), image.height),
-        "extratags": list(extra),
-    }
-    if metadata.resolution and (dpi := metadata.resolution.dpi):
-        is_inch = metadata.resolution.unit == "inch"
-        tags["resolution"] = dpi if is_inch else (dpi[0] / 2.54, dpi[1] / 2.54)
-        tags["resolutionunit"] = "inch" if is_inch else "centimeter"
-    if metadata.exact:
-        tags["extratags"].append((pages.IS_DATA, "B", 1, 1, False))
-    if image.maxval not in (None, convert.full_range(image.dtype)):
-        is_short = image.dtype.name in ("uint8", "uint16")
-        code, kind = (pages.MAX_SAMPLE_VALUE, "H") if is_short else (pages.S_MAX_SAMPLE_VALUE, "d")
-        tags["extratags"].append(
-            (code, kind, image.channels, [image.maxval] * image.channels, False)
-        )
-    return tags
+    strips = (encoded(strip) for page in pages for strip in page.strips(height))
+    tiff.write(strips, shape=shape, dtype=dtype, rowsperstrip=height, **told)
+    deque(strips, maxlen=0)  # which ends the last page's pass

@@ -9,7 +9,7 @@ from facepro.detection import find_faces, largest_first
 from facepro.pictures import Picture
 from facepro.recognition import Recognizer
 from facepro.steps.arguments import Distance, TrainedFile, check_prepared, prepared
-from impro import Image, note, operator
+from impro import Change, Image, Move, note, operator
 
 _FIELDS = ("status", "person", "nearest", "distance", "threshold", "face_distance", "reason")
 
@@ -39,7 +39,7 @@ def face_recognize(
     ).as_fields()
 
 
-@operator(fields=(*_FIELDS, "learnt"))
+@operator(fields=(*_FIELDS, "learnt"), keeps_pixels=True)
 def face_learn(
     images: Iterable[Image],
     library: TrainedFile,
@@ -85,8 +85,6 @@ def face_detect(image: Image, *, largest: bool = False) -> Iterator[Image]:
         note("no face was found")
     for box in largest_first(boxes)[:1] if largest else boxes:
         x, y, width, height, _ = box.within(image.width, image.height)
-        crop = image.with_metadata(palette=None).with_pixels(
-            image.pixels[y : y + height, x : x + width]
-        )
-        kept = {"palette": image.metadata.palette, "resolution": image.metadata.resolution}
-        yield crop.with_metadata(**kept).with_fields(x=x, y=y, width=width, height=height)
+        part, move = image.pixels[y : y + height, x : x + width], Move(x0=x, y0=y)
+        crop = image.with_pixels(part, change=Change.NONE, move=move)
+        yield crop.with_fields(x=x, y=y, width=width, height=height)

@@ -9,6 +9,7 @@ import numpy as np
 
 from impro import (
     Array,
+    Change,
     Image,
     ImproError,
     Point,
@@ -21,7 +22,7 @@ from impro import (
     with_rows,
 )
 from impro_ops.resampling import overlapping
-from impro_ops.samples import check_same_size, gray, in_units_of, plain, real
+from impro_ops.samples import check_same_size, clipped, gray, in_colors_of, in_units_of, plain, real
 
 
 @operator(reach=0, fields=())
@@ -34,7 +35,7 @@ def add(image: Image, other: float | Image) -> Image:
     Example: add 60
     """
     left, right = _operands(image, other, as_fraction=False)
-    return _clipped(image, left + right, "add")
+    return clipped(image, _quietly(np.add, left, right), "add")
 
 
 @operator(reach=0, fields=())
@@ -47,7 +48,7 @@ def subtract(image: Image, other: float | Image) -> Image:
     Example: subtract other.png
     """
     left, right = _operands(image, other, as_fraction=False)
-    return _clipped(image, left - right, "subtract")
+    return clipped(image, _quietly(np.subtract, left, right), "subtract")
 
 
 @operator(reach=0, fields=())
@@ -60,7 +61,7 @@ def multiply(image: Image, other: float | Image) -> Image:
     Example: multiply other.png
     """
     left, right = _operands(image, other, as_fraction=True)
-    return _clipped(image, left * right, "multiply")
+    return clipped(image, _quietly(np.multiply, left, right), "multiply")
 
 
 def _check_divisor(other: object) -> None:
@@ -82,10 +83,11 @@ def divide(image: Image, other: float | Image) -> Image:
     """
     left, right = _operands(image, other, as_fraction=False)
     if not isinstance(other, Image):
-        return _clipped(image, left / right, "divide")
+        return clipped(image, left / right, "divide")
     if not right.all():
         note("divide: where the divisor is 0, the result is 0")
-    return plain(image, np.where(right == 0, 0, left / np.where(right == 0, 1, right)))
+    ratio = _quietly(np.divide, left, np.where(right == 0, 1, right))
+    return plain(image, np.where(right == 0, 0, ratio))
 
 
 @operator(reach=0, fields=())
@@ -98,7 +100,7 @@ def difference(image: Image, other: float | Image) -> Image:
     Example: difference other.png
     """
     left, right = _operands(image, other, as_fraction=False)
-    return _clipped(image, np.abs(left - right), "difference")
+    return clipped(image, np.abs(_quietly(np.subtract, left, right)), "difference")
 
 
 @operator(reach=0, fields=())
@@ -113,15 +115,17 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
     """
     check_same_size(image, other)
     levels = convert.flatten(gray(other), 0)
-    keep = levels.values / levels.maxval if levels.maxval else levels.pixels != 0
+    keep = levels.values / levels.maxval if levels.maxval else (levels.pixels != 0) & ~levels.gaps
     if not transparent:
-        return image.with_values(np.atleast_3d(image.values) * keep[..., None])
+        return image.with_values(
+            _quietly(np.multiply, np.atleast_3d(image.values), keep[..., None])
+        )
     image = convert.to_rgb(image) if image.layout == "bands" else image
     white = convert.white(image)
     alpha = convert.quantize(
         keep * (white if image.alpha is None else image.alpha), image.dtype, white
     )
-    return image.with_pixels(np.dstack([image.color, alpha]), copy=False)
+    return image.with_pixels(np.dstack([image.color, alpha]), copy=False, change=Change.MIXED)
 
 
 @operator(fields=())
@@ -144,6 +148,7 @@ def overlay(
     image, other = (by_strips(convert.apply_palette, each) for each in (image, other))
     if image.colors != other.colors:
         image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
+    other = by_strips(lambda strip: convert.to_profile(strip, image.metadata.icc), other)
     white, other_white, colors = convert.white(image), convert.white(other), image.colors
     x, y = at or ((image.width - other.width) // 2, (image.height - other.height) // 2)
 
@@ -159,7 +164,13 @@ def overlay(
         place[:] = convert.quantize(below, image.dtype, white)
         return result
 
-    return with_rows(image, image.size, rows)
+    return with_rows(image, image.size, rows, change=Change.MIXED)
+
+
+def _quietly(operation: np.ufunc, left: Array, right: Array) -> Array:
+    """Infinity less infinity is NaN, and needs no warning."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(operation(left, right))
 
 
 def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Array, Array]:
@@ -168,7 +179,11 @@ def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Ar
         return left, np.asarray(other, left.dtype)
     check_same_size(image, other)
     other = other if image.dtype.kind == "c" else real(other)
-    values = other.values / (other.maxval or 1) if as_fraction else in_units_of(image, other)
+    values = (
+        in_colors_of(image, other).values / (other.maxval or 1)
+        if as_fraction
+        else in_units_of(image, other)
+    )
     right = np.atleast_3d(values)
     if right.shape[2] not in (1, left.shape[2]) and (left.shape[2], right.shape[2]) != (1, 3):
         raise ImproError(
@@ -176,12 +191,3 @@ def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Ar
             "put `gray` or `channel` first"
         )
     return left, right
-
-
-def _clipped(image: Image, values: Array, step: str) -> Image:
-    result = image.with_values(values)
-    slack = 0.5001 if image.dtype.kind in "iu" else 1e-6 * (image.maxval or np.inf)
-    with np.errstate(invalid="ignore"):
-        if np.any(np.abs(np.atleast_3d(result.values) - values) > slack):
-            note(f"{step}: some samples were clipped; put `depth plain` first to keep them")
-    return result

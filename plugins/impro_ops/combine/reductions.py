@@ -1,12 +1,24 @@
 """The whole stream as one image or one sequence."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from impro import Array, Frames, Image, ImproError, Layout, convert, operator
-from impro_ops.samples import check_same_size, in_units_of, plain, real
+from impro import Array, Change, Frames, Image, ImproError, Layout, by_strips, convert, operator
+from impro_ops.folds import finite_range
+from impro_ops.samples import (
+    check_same_size,
+    from_weighted,
+    in_colors_of,
+    in_units_of,
+    plain,
+    real,
+    weighted,
+)
+
+_LARGE_BYTES = 1 << 24
 
 
 @operator(fields=())
@@ -15,28 +27,19 @@ def mean(images: Iterable[Image]) -> Image:
 
     Example: mean --by dir
     """
-    first, arrays = _alike(images)
-    white, total, count = first.maxval, np.zeros(1), 0
-    for array in arrays:
-        if first.alpha is not None:  # a transparent pixel has no colour to give
-            array[..., :-1] *= array[..., -1:] / white
-        total, count = total + array, count + 1
-    total /= count
-    if first.alpha is not None:
-        total[..., :-1] *= white / np.maximum(total[..., -1:], 1e-9)
-    return first.with_pixels(convert.quantize(total, first.values.dtype, white), white, copy=False)
+    return _reduced(images, _mean)
 
 
 @operator(fields=())
 def sum(images: Iterable[Image]) -> Image:
     """Add the images up, as plain floats on the first one's scale."""
-    first, arrays = _alike(convert.flatten(image, 0) for image in images)
-    total = np.zeros(1)
-    for array in arrays:
-        total = total + array
-    narrow = total.astype(first.values.dtype)
-    is_whole = first.dtype.kind in "iu"
-    return plain(first, total if is_whole and np.abs(total).max() > 2**24 else narrow)
+    images = iter(images)
+    first = next(images, None)
+    total = _reduced(chain([first] if first else [], images), _sum)
+    assert first
+    is_large = first.dtype.kind in "iu" and np.abs(finite_range([total.hold()])).max() > 2**24
+    dtype = total.dtype if is_large else np.promote_types(first.dtype, np.float32)
+    return by_strips(lambda strip: strip.replace(pixels=strip.pixels.astype(dtype)), total)
 
 
 @operator(fields=())
@@ -45,16 +48,16 @@ def max(images: Iterable[Image]) -> Image:
 
     Example: max --by file
     """
-    return _extreme(images, np.fmax)
+    return _reduced(images, partial(_extreme, pick=np.fmax))
 
 
 @operator(fields=())
 def min(images: Iterable[Image]) -> Image:
     """Take the darkest sample at each place."""
-    return _extreme(images, np.fmin)
+    return _reduced(images, partial(_extreme, pick=np.fmin))
 
 
-@operator(fields=())
+@operator(fields=(), keeps_pixels=True)
 def stack(images: Iterable[Image]) -> Frames:
     """Make the images the frames of one sequence, to be written as one file."""
     return Frames(images)
@@ -80,7 +83,7 @@ def merge(images: Iterable[Image]) -> Image:
     dtype, maxval = _common_type([first, *rest])
     scale = maxval / convert.white(first) if maxval else 1
     pixels = convert.quantize(values * scale, dtype, maxval)
-    return first.with_pixels(pixels, maxval, layout=layout, copy=False)
+    return first.with_pixels(pixels, maxval, layout=layout, copy=False, change=Change.NONE)
 
 
 def _common_type(images: list[Image]) -> tuple[np.dtype[np.generic], float | None]:
@@ -91,32 +94,78 @@ def _common_type(images: list[Image]) -> tuple[np.dtype[np.generic], float | Non
     return deepest.dtype, deepest.maxval
 
 
-def _extreme(images: Iterable[Image], pick: Callable[[Array, Array], Array]) -> Image:
-    first, arrays = _alike(map(real, images))
-    result = next(arrays)
-    for array in arrays:
-        result = pick(result, array)
-    return first.with_pixels(convert.quantize(result, first.dtype, first.maxval), copy=False)
-
-
-def _alike(images: Iterable[Image]) -> tuple[Image, Iterator[Array]]:
-    """The first image, and the samples of each as floats on its scale."""
+def _reduced(images: Iterable[Image], reduce: Callable[[Image, Iterator[Image]], Image]) -> Image:
+    """Pictures that are in memory come one at a time. Larger ones are all read strip by strip."""
     stream = iter(images)
     first = next(stream, None)
     if first is None:
         raise ImproError("there are no images")
+    first = first.with_metadata(duration=None)
+    every = (_alike(first, image) for image in chain([first], stream))
+    if first.is_loaded or first.nbytes < _LARGE_BYTES:
+        return reduce(first, every)
+    return by_strips(lambda *strips: reduce(strips[0], iter(strips)), *every)
 
-    def samples(image: Image) -> Array:
-        check_same_size(first, image)
-        name = image.origin.file or "an image"
-        if image.channels != first.channels:
-            raise ImproError(
-                f"{name} is {image.layout}, not {first.layout}: "
-                "put `gray`, `rgb` or `flatten` first"
+
+def _alike(first: Image, image: Image) -> Image:
+    check_same_size(first, image)
+    name = image.origin.file or "an image"
+    if image.channels != first.channels:
+        raise ImproError(
+            f"{name} is {image.layout}, not {first.layout}: put `gray`, `rgb` or `flatten` first"
+        )
+    if image.maxval is None and (first.maxval is not None or image.dtype != first.dtype):
+        raise ImproError(f"{name} has another kind of samples: put `depth plain` first")
+    return image
+
+
+def _parts(first: Image, images: Iterator[Image]) -> Iterator[tuple[slice, Array]]:
+    """Some rows of each image in turn, as floats on the first one's scale, weighted by alpha."""
+    for image in images:
+        scale, top = first.maxval / image.maxval if first.maxval and image.maxval else 1, 0
+        for strip in image.strips():
+            samples = weighted(in_colors_of(first, strip))
+            yield (
+                slice(top, top + strip.height),
+                samples if scale == 1 else samples * np.float64(scale),
             )
-        if image.maxval is None and (first.maxval is not None or image.dtype != first.dtype):
-            raise ImproError(f"{name} has another kind of samples: put `depth plain` first")
-        scale = first.maxval / image.maxval if first.maxval and image.maxval else 1
-        return np.asarray(image.pixels.astype(np.promote_types(image.dtype, float)) * scale)
+            top += strip.height
 
-    return first.with_metadata(duration=None), map(samples, chain([first], stream))
+
+def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
+    """The sums, and of how many samples each is: a gap in one image is filled by the others."""
+    total, count = np.zeros(first.shape, np.promote_types(first.dtype, float)), 0
+    missing = np.zeros(first.shape, np.int32)  # its memory is taken only where it is written
+    may_have_gaps = first.dtype.kind in "fc" or first.metadata.nodata is not None
+    for rows, samples in _parts(first, images):
+        if may_have_gaps and (gaps := ~np.isfinite(samples)).any():
+            samples[gaps] = 0
+            missing[rows] += gaps
+        total[rows] += samples
+        count += rows.start == 0
+    if not missing.any():
+        return total, np.array(count)
+    total[missing == count] = np.nan
+    return total, np.maximum(count - missing, 1)
+
+
+def _mean(first: Image, images: Iterator[Image]) -> Image:
+    total, counts = _totals(first, images)
+    total /= counts
+    like = first.replace(
+        pixels=np.zeros((1, 1, *first.shape[2:]), np.promote_types(first.dtype, np.float32))
+    )
+    mean = Image(from_weighted(like, total), first.maxval, layout=first.layout, copy=False)
+    return first.with_samples_of(mean, Change.MIXED)
+
+
+def _sum(first: Image, images: Iterator[Image]) -> Image:
+    total, _ = _totals(first, images)
+    return plain(first.with_metadata(nodata=None), total[..., :-1] if first.has_alpha else total)
+
+
+def _extreme(first: Image, images: Iterator[Image], pick: np.ufunc) -> Image:
+    result = np.full(first.shape, np.nan, np.promote_types(real(first).dtype, np.float32))
+    for rows, samples in _parts(first, map(real, images)):
+        pick(result[rows], samples, out=result[rows], casting="same_kind")
+    return first.with_pixels(from_weighted(first, result), copy=False, change=Change.MIXED)

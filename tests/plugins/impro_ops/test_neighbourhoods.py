@@ -112,7 +112,7 @@ def test_masks():
 )
 def test_a_transform_and_its_inverse_give_back_the_input(there, back):
     for case, image in sample_images():
-        if image.dtype.kind != "c" or there is frequency.fft:
+        if np.isfinite(image).all() and (image.dtype.kind != "c" or there is frequency.fft):
             result = back(there(image))
             assert (result.dtype, result.maxval) == (image.dtype, image.maxval), case
             assert np.allclose(result, image, rtol=0, atol=1e-3), case

@@ -65,7 +65,8 @@ def test_normalize_can_take_one_range_for_a_sequence(cli):
 
 def test_invert_twice_gives_back_the_input():
     for case, image in sample_images():
-        assert np.allclose(tone.invert(tone.invert(image)), image, rtol=0, atol=1e-7), case
+        twice = tone.invert(tone.invert(image))
+        assert np.allclose(twice, image, rtol=0, atol=1e-7, equal_nan=True), case
     assert tone.invert(Image(np.array([[3]], np.uint8), 11)).pixels.item() == 8
 
 

@@ -1,0 +1,46 @@
+"""Turning a picture upright."""
+
+import numpy as np
+
+from impro import Array, Change, Image, Size, from_rows
+from impro.tags import exif
+
+# Orientation: whether to swap rows with columns, and then the step along rows and along columns.
+_TURNS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+def swaps_sides(block: bytes | None) -> bool:
+    return _TURNS.get(exif.orientation(block), (False,))[0]
+
+
+def upright(image: Image, orientation: int | None = None) -> Image:
+    """The picture as its orientation says it should be seen, with that tag reset."""
+    metadata = image.metadata
+    orientation = orientation or exif.orientation(metadata.exif)
+    if orientation not in _TURNS:
+        return image
+    swaps, down, across = _TURNS[orientation]
+    size, resolution = image.size, metadata.resolution
+    if swaps:
+        size = Size(size.height, size.width)
+        resolution = resolution and resolution._replace(x=resolution.y, y=resolution.x)
+
+    def rows(top: int, bottom: int) -> Array:
+        stored = image.rows(0, image.height)
+        return (np.swapaxes(stored, 0, 1) if swaps else stored)[::down, ::across][top:bottom]
+
+    like = image.with_metadata(
+        exif=exif.with_orientation(metadata.exif, 1),
+        resolution=resolution,
+        changed=Change.ASTRAY,  # which is no edit, but sizes and regions count from another corner
+        indices=metadata.indices and upright(metadata.indices, orientation),
+    )
+    return from_rows(like, size, rows, block=size.height)

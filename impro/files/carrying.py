@@ -1,0 +1,84 @@
+"""Which metadata goes into a file. What does not is named, and may forbid writing in place."""
+
+from typing import Any
+
+from impro.codecs import Codec
+from impro.metadata import NAMES, Metadata
+from impro.notes import note
+
+
+class Carried:
+    """The metadata that a codec gets: still true, not private, and of the kinds that it holds.
+
+    Attributes:
+        losses: What was given up, for a note.
+        objection: Why the result must not replace its source, or nothing.
+    """
+
+    def __init__(self, metadata: Metadata, codec: Codec, keep_location: bool) -> None:
+        self.metadata = metadata
+        self.losses: list[str] = []
+        self.objection = ""
+        if not metadata.holds_any:
+            return
+        self._holds = codec.holds.metadata if codec.holds else ()
+        self._missed: list[str] = []
+        self._sort_blocks(codec.name)
+        if metadata.exif or metadata.xmp or metadata.iptc or metadata.texts:
+            self._revise_tags(keep_location)
+        self._drop_the_rest(codec)
+        if self._missed:
+            self.losses.append(f"{', '.join(dict.fromkeys(self._missed))} dropped")
+            self.objection = (
+                f"would lose its {', '.join(dict.fromkeys(self._missed))}: write it elsewhere, "
+                "or put `strip --extras` or `strip` first to give that up"
+            )
+
+    def _sort_blocks(self, format: str) -> None:
+        kept, untrue = [], []
+        for block in self.metadata.blocks:
+            is_untrue = block.untrue_after & self.metadata.changed
+            if format in block.formats and not is_untrue:
+                kept.append(block)
+            elif is_untrue and not block.is_precious:
+                untrue.append(block.name)
+            else:
+                self._missed.append(block.name)
+        if untrue:
+            self.losses.append(f"{', '.join(dict.fromkeys(untrue))} no longer true, and dropped")
+        self.metadata = self.metadata._replace(blocks=tuple(kept))
+
+    def _revise_tags(self, keep_location: bool) -> None:
+        from impro import tags
+
+        metadata = tags.still_true(self.metadata)
+        if (metadata.edited or metadata.hides_location) and not keep_location:
+            metadata, private = tags.without_location(metadata)
+            if private:
+                what = " and ".join(private)
+                if {"exif", "xmp", "texts"}.intersection(self._holds):
+                    note(f"left out the {what}; `write --keep-location` keeps that")
+                self.objection = (
+                    f"would lose its {what}: give --keep-location to keep that, "
+                    "or put `strip --location` first"
+                )
+        if "texts" not in self._holds and "exif" in self._holds:
+            metadata = tags.with_texts_in_exif(metadata, has_comments="comments" in self._holds)
+        self.metadata = metadata
+
+    def _drop_the_rest(self, codec: Codec) -> None:
+        metadata = self.metadata
+        gone = [n for n in NAMES if getattr(metadata, n) is not None and n not in self._holds]
+        texts = metadata.texts
+        if "texts" not in self._holds:
+            has_comments = "comments" in self._holds
+            texts = tuple(("Comment", _comment(*text)) for text in texts if has_comments)
+            self._missed += (f"text '{key}'" for key, _ in metadata.texts if not has_comments)
+        self._missed += (NAMES[name] for name in gone)
+        self._missed += ["ICC profile"] if metadata.icc and codec.holds is None else []
+        emptied: dict[str, Any] = dict.fromkeys(gone)
+        self.metadata = metadata._replace(texts=texts, **emptied)
+
+
+def _comment(key: str, text: str) -> str:
+    return text if key == "Comment" else f"{key}: {text}"

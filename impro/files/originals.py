@@ -1,0 +1,69 @@
+"""Writing an image from its own file, when no step has changed a sample: no coding, no loss."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from impro.codecs import Codec
+from impro.errors import ImproError
+from impro.image import Image
+from impro.metadata import Stored
+
+
+def has_stored_samples(images: Sequence[Image], codec: Codec) -> bool:
+    """Whether these are all the frames of one file in this format, which is still there."""
+    first = images[0].stored
+    if not first or (first.origin.format, first.origin.frames) != (codec.name, len(images)):
+        return False
+    frames = [i.stored.frame for i in images if i.stored and i.stored.origin == first.origin]
+    try:
+        return frames == list(range(len(images))) and _is_same(os.stat(_path(first)), first)
+    except OSError:
+        return False
+
+
+def is_unchanged(images: Sequence[Image], codec: Codec) -> bool:
+    """Whether a copy of their file would be these images, metadata and all."""
+    if not codec.copies or not codec.copies(images[0]):
+        return False
+    if len(images) > 1 and not (codec.joins and codec.joins(images)):
+        return False
+    is_as_read = all(i.stored and i.metadata is i.stored.metadata for i in images)
+    return is_as_read and has_stored_samples(images, codec)
+
+
+def copy(images: Sequence[Image], file: BinaryIO) -> None:
+    with _source(images) as source:
+        shutil.copyfileobj(source, file)
+
+
+def rewrite(image: Image, codec: Codec, file: BinaryIO) -> None:
+    assert codec.rewrite
+    with _source([image]) as source:
+        codec.rewrite(file, source, image)
+
+
+@contextmanager
+def _source(images: Sequence[Image]) -> Iterator[BinaryIO]:
+    for image in images:  # a damaged file must fail here as it would anywhere
+        image.verify()
+    stored = images[0].stored
+    assert stored
+    with open(_path(stored), "rb") as source:
+        yield source
+        if not _is_same(os.fstat(source.fileno()), stored):
+            raise ImproError("the file has changed since it was opened")
+
+
+def _path(stored: Stored) -> str:
+    return str(stored.origin.path)
+
+
+def _is_same(status: os.stat_result, stored: Stored) -> bool:
+    return stamp_of(status) == stored.stamp
+
+
+def stamp_of(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,59 @@
+"""Editing EXIF, XMP, IPTC and texts by one set of rules. What needs no edit keeps its bytes."""
+
+import re
+
+from impro.metadata import Change, Metadata
+from impro.tags import exif, iptc, xmp
+
+POSITION, MAKER_NOTE = "GPS position", "maker note"
+# ImageMagick copies EXIF into texts called exif:GPSLatitude and so on.
+_LOCATION_KEY = re.compile(r"gps|latitude|longitude", re.IGNORECASE)
+_EXIF_TEXTS = {
+    "Title": 269,
+    "Description": 270,
+    "Software": 305,
+    "Author": 315,
+    "Copyright": 33432,
+}
+
+
+def still_true(metadata: Metadata) -> Metadata:
+    """Without previews, without the sizes and places that a change has undone."""
+    changed = metadata.changed
+    return metadata._replace(
+        exif=metadata.exif and exif.still_true(metadata.exif, changed),
+        xmp=metadata.xmp and xmp.still_true(metadata.xmp, changed),
+        iptc=metadata.iptc and (iptc.without_preview(metadata.iptc) if changed else metadata.iptc),
+        texts=tuple(text for text in metadata.texts if not _is_stale(text[0], changed)),
+    )
+
+
+def without_location(metadata: Metadata) -> tuple[Metadata, list[str]]:
+    """Without the position, and the maker note that may hide it; and which of those it had."""
+    block, in_exif, had_note = exif.without_location(metadata.exif)
+    packet = metadata.xmp and xmp.without_location(metadata.xmp)
+    texts = tuple(text for text in metadata.texts if not _LOCATION_KEY.search(text[0]))
+    had_position = in_exif or packet != metadata.xmp or texts != metadata.texts
+    found = [name for name, had in ((POSITION, had_position), (MAKER_NOTE, had_note)) if had]
+    return metadata._replace(exif=block, xmp=packet, texts=texts), found
+
+
+def with_texts_in_exif(metadata: Metadata, has_comments: bool) -> Metadata:
+    """For a format that has no texts: those for which EXIF has a free tag go there."""
+    if not metadata.texts:
+        return metadata
+    places = _EXIF_TEXTS if has_comments else {**_EXIF_TEXTS, "Comment": _EXIF_TEXTS["Description"]}
+    tags, left = exif.parse(metadata.exif), []
+    for key, text in metadata.texts:
+        if key in places and places[key] not in tags:
+            tags[places[key]] = exif.text(text)
+        else:
+            left.append((key, text))
+    if len(left) == len(metadata.texts):
+        return metadata
+    return metadata._replace(exif=exif.serialized(tags, metadata.exif), texts=tuple(left))
+
+
+def _is_stale(key: str, changed: Change) -> bool:
+    is_size = re.search(r"^exif:.*(Dimension|Width|Length|Orientation)|^Thumb::", key)
+    return bool(changed and (is_size or "thumbnail:" in key))

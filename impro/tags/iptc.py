@@ -1,0 +1,45 @@
+"""IPTC records, and the Photoshop resources in which JPEG keeps them."""
+
+import struct
+from collections.abc import Iterator
+
+RESOURCE = 1028
+_PREVIEW = {(2, 200), (2, 201), (2, 202)}
+
+
+def without_preview(records: bytes) -> bytes:
+    kept, position = [], 0
+    while records[position : position + 1] == b"\x1c" and position + 5 <= len(records):
+        record, dataset, length = struct.unpack_from(">BBH", records, position + 1)
+        end = position + 5 + length
+        if length & 0x8000:  # the length of a longer length
+            after = position + 5 + (length & 0x7FFF)
+            end = after + int.from_bytes(records[position + 5 : after])
+        if (record, dataset) not in _PREVIEW:
+            kept.append(records[position:end])
+        position = end
+    return b"".join(kept)
+
+
+def resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each Photoshop resource's number, its content, and all its bytes."""
+    position = 0
+    while data[position : position + 4] == b"8BIM" and position + 12 <= len(data):
+        number = int.from_bytes(data[position + 4 : position + 6])
+        start = position + 10 + (data[position + 6] + 2) // 2 * 2
+        length = int.from_bytes(data[start - 4 : start])
+        end = start + length + length % 2
+        yield (
+            number,
+            data[start : start + length],
+            data[position : start + length] + bytes(length % 2),
+        )
+        position = end
+
+
+def resource(records: bytes) -> bytes:
+    return (
+        struct.pack(">4sHHI", b"8BIM", RESOURCE, 0, len(records))
+        + records
+        + bytes(len(records) % 2)
+    )

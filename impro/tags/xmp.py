@@ -1,0 +1,57 @@
+"""Taking properties out of an XMP packet."""
+
+import re
+from xml.dom import minidom
+from xml.parsers.expat import ExpatError
+
+from impro.metadata import Change
+from impro.notes import note
+
+# Each pattern is matched against a property's namespace and name, joined by a space.
+_LOCATION = r"(?i) (gps.*|.*(latitude|longitude|longtitude|altitude).*|.*target(lat|lon|alt))$"
+# What describes a video or a map that followed the picture, which a new file never has.
+_APPENDED = (
+    r"google\.com/photos/1\.0/(container/|camera/ (MotionPhoto|MicroVideo))"
+    r"|hdr-gain-map|HasExtendedXMP$"
+)
+_UNTRUE_AFTER = {
+    Change.DETAIL: r" (Thumbnails|PageInfo)$|google\.com/photos/1\.0/(image|depthmap)/",
+    Change.MOVED: (
+        r" (Image(Width|Length|Height)|Pixel[XY]Dimension|Orientation|Subject(Area|Location))$"
+        r"| (Regions|RegionInfo|ImageRegion)$|google\.com/photos/1\.0/panorama/"
+    ),
+    Change.SCALE: r" (FocalPlane)?([XY]Resolution|ResolutionUnit)$",
+    Change.COLORS | Change.CHANNELS: r" (ICCProfile|ColorMode|ColorSpace)$",
+}
+
+
+def still_true(packet: bytes, changed: Change) -> bytes | None:
+    patterns = [pattern for change, pattern in _UNTRUE_AFTER.items() if change & changed]
+    return _without(packet, "|".join([_APPENDED, *patterns]))
+
+
+def without_location(packet: bytes) -> bytes | None:
+    return _without(packet, _LOCATION)
+
+
+def _without(packet: bytes, pattern: str) -> bytes | None:
+    try:
+        document = minidom.parseString(packet.rstrip(b"\0"))
+        if document.doctype:
+            raise ExpatError
+        elements = document.getElementsByTagName("*")
+    except (ExpatError, RecursionError, LookupError, ValueError):
+        note("the XMP data is damaged, and was dropped")
+        return None
+    is_changed = False
+    for element in elements:
+        for node in (element, *element.attributes.values()):
+            if "xmlns" in (node.prefix, node.nodeName):
+                continue
+            if re.search(pattern, f"{node.namespaceURI} {node.localName}"):
+                is_changed = True
+                if isinstance(node, minidom.Attr):
+                    element.removeAttributeNode(node)
+                elif element.parentNode:
+                    element.parentNode.removeChild(element)
+    return "".join(n.toxml() for n in document.childNodes).encode() if is_changed else packet

@@ -1,0 +1,53 @@
+"""The median of a square, in memory of the order of the picture's whatever the square's size."""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from impro import Array
+
+_SORTED_SAMPLES = 1 << 22
+_LARGE = 15
+
+
+def median(plane: Array, size: int) -> Array:
+    edge = size // 2
+    framed = np.pad(plane, (edge, size - 1 - edge), "symmetric")  # OpenCV would repeat the last row
+    if size % 2 and size > 1:
+        if plane.dtype == np.uint8 or (size <= 5 and plane.dtype != np.float64):
+            return np.asarray(cv2.medianBlur(framed, size)[edge:-edge, edge:-edge])
+        if size >= _LARGE:
+            levels, ranks = np.unique(framed, return_inverse=True)
+            return np.asarray(levels[_by_bytes(ranks.reshape(framed.shape).astype(np.int32), size)])
+    windows, result = sliding_window_view(framed, (size, size)), np.empty_like(plane)
+    across = min(max(_SORTED_SAMPLES // size**2, 1), plane.shape[1])
+    down = max(_SORTED_SAMPLES // size**2 // across, 1)
+    for top in range(0, plane.shape[0], down):
+        for left in range(0, plane.shape[1], across):
+            place = slice(top, top + down), slice(left, left + across)
+            flat = windows[place].reshape(*result[place].shape, -1)
+            result[place] = np.partition(flat, size**2 // 2)[..., size**2 // 2]
+    return result
+
+
+def _by_bytes(framed: Array, size: int) -> Array:
+    """OpenCV has a quick median only of bytes. That of the high bytes is the median's high byte.
+
+    The rest of it is the median of the samples clipped to that high byte's range.
+    """
+    edge, shift = size // 2, max(int(framed.max()).bit_length() - 8, 0)
+    high = cv2.medianBlur((framed >> shift).astype(np.uint8), size)[edge:-edge, edge:-edge]
+    result = high.astype(np.int32) << shift
+    for level in np.unique(high).tolist() if shift else ():
+        is_at = high == level
+        rows, columns = (np.flatnonzero(is_at.any(axis=axis)) for axis in (1, 0))
+        place = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+        near = framed[rows[0] : rows[-1] + size, columns[0] : columns[-1] + size]
+        if is_at.sum() * size**2 < 20 * near.size:  # so few are quicker sorted one by one
+            for y, x in np.argwhere(is_at).tolist():
+                window = framed[y : y + size, x : x + size]
+                result[y, x] = np.partition(window, size**2 // 2, axis=None)[size**2 // 2]
+            continue
+        low = _by_bytes(np.clip(near - (level << shift), 0, (1 << shift) - 1), size)
+        result[place] += np.where(is_at[place], low, 0)
+    return np.asarray(result)
