@@ -96,3 +96,18 @@ def models(folder):
     folder.mkdir()
     peers.opencv_train(folder)
     list(impro.Pipeline.parse(f"read orl/*/[1-5].pgm then face-train {folder}/a.faces").run())
+
+
+def long_tiff(path, bands):
+    """A picture 16,000 pixels wide, of 76.8 MB for each band."""
+    band = np.tile(photograph(1600, 1600, 0), (1, 10, 1))
+    strips = (band[top : top + 16].tobytes() for _ in range(bands) for top in range(0, 1600, 16))
+    shape = (1600 * bands, 16000, 3)
+    tifffile.imwrite(path, strips, shape=shape, dtype="uint8", rowsperstrip=16, bigtiff=bands > 50)
+
+
+def long_stack(path, fifties):
+    """Frames of 2 MB, fifty at a time."""
+    frame, count = photograph(1024, 1024, 0)[..., 1].astype(np.uint16) * 16, 50 * fifties
+    frames = (frame + number for number in range(count))
+    tifffile.imwrite(path, frames, shape=(count, 1024, 1024), dtype="uint16", bigtiff=fifties > 35)
