@@ -226,3 +226,46 @@ def test_results_keep_no_file_open():
         assert (len(results), len(os.listdir("/dev/fd"))) == (40, before)
     finally:
         gc.enable()
+
+
+def cut_in_its_samples(name):
+    """A TIFF whose header is sound, and whose last strip cannot be decoded."""
+    tifffile.imwrite(name, noise(64, 64), compression="zlib", rowsperstrip=8)
+    with tifffile.TiffFile(name) as tiff:
+        start = tiff.pages.first.dataoffsets[-1]
+    with open(name, "r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 20)
+
+
+@pytest.mark.parametrize("ending", ["copy out/", "flip then write out/ --dry-run"])
+def test_damage_is_found_where_no_sample_would_be_written(cli, ending):
+    cut_in_its_samples("a.tif")
+    assert "a.tif" in cli(f"read a.tif then {ending}", 1).err
+    assert not Path("out").exists()
+
+
+def test_a_damaged_large_file_costs_a_stream_only_itself(cli, monkeypatch):
+    monkeypatch.setattr("impro.run.tasks.LOADED_BYTES", 100)
+    cut_in_its_samples("bad.tif")
+    tifffile.imwrite("good.tif", good := noise(64, 64, seed=1))
+    with strips_of(500):
+        assert "bad.tif" in cli("read bad.tif good.tif then max then write out.tif", 1).err
+    assert np.array_equal(tifffile.imread("out.tif"), good)
+
+
+def test_a_file_written_to_under_its_old_time_is_noticed(monkeypatch):
+    monkeypatch.setattr("impro.run.tasks.LOADED_BYTES", 100)
+    tifffile.imwrite("a.tif", noise(64, 64))
+    (result,), status = run("read a.tif"), os.stat("a.tif")
+    while os.stat("a.tif").st_ctime_ns == status.st_ctime_ns:  # the clock may be coarse
+        tifffile.imwrite("a.tif", noise(64, 64, seed=1))
+        os.utime("a.tif", ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(impro.ImproError, match="has changed"):
+        result.image.rows(0, 1)
+
+
+@pytest.mark.parametrize(("top", "bottom"), [(-1, 2), (2, 2), (4, 9)])
+def test_rows_that_a_picture_lacks(top, bottom):
+    with pytest.raises(IndexError):
+        impro.Image(noise(4, 4)).rows(top, bottom)

@@ -13,6 +13,7 @@ from impro import memory
 from impro.run import backlog, stages, tasks
 from impro_imageio import jpeg, png_samples
 from impro_ops import folds, geometry, measure, scaling
+from impro_ops.combine import reductions
 from kit import noise, plugin, strips_of
 
 PLAIN = "def plain(image: Image) -> Image: return image.with_pixels(image.pixels // 2)"
@@ -24,6 +25,7 @@ def _everything_a_hundredth(monkeypatch):
         *((memory, "SPOOL_BYTES"), (stages, "LOADED_BYTES"), (tasks, "LOADED_BYTES")),
         *((scaling, "WHOLE_SAMPLES"), (scaling, "_BAND_SAMPLES"), (geometry, "_BAND_BYTES")),
         *((folds, "_EXACT_SAMPLES"), (folds, "_CHOSEN_LEVELS"), (measure, "_COMPARED_SAMPLES")),
+        (reductions, "_LARGE_BYTES"),
         *((jpeg, "_WHOLE_BYTES"), (png_samples, "_WHOLE_BYTES"), (backlog, "_IN_MEMORY")),
     ]:
         monkeypatch.setattr(module, name, getattr(module, name) // 100)
@@ -79,6 +81,7 @@ def long(frames):
         "each w=100,200 then resize {w}x then write out-{w}.tif",
         "tiles 250x250 then write out/",
         "split then stats",
+        "each n=1,2 then add {n} then mean then write out.tif",
     ],
 )
 def test_a_taller_picture(steps):

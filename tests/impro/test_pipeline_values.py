@@ -164,3 +164,25 @@ def test_steps_take_arrays_wherever_they_take_images():
     assert np.array_equal(ops.merge(np.array([a, b, a])), np.dstack([a, b, a]))
     assert ops.compare(a, a).rmse == 0
     assert ops.normalize(a, sequence=[a, b * 0 + 255]).pixels.max() < 100
+
+
+def test_a_table_is_never_only_the_rest_of_a_run():
+    started = Pipeline().then(ops.stats).run([noise(4, 4), noise(4, 4, seed=1)])
+    next(iter(started))
+    with pytest.raises(impro.UsageError, match="taken already"):
+        started.table()
+
+
+def test_an_array_that_is_no_picture_fails_alone():
+    results = list(CLEAN.run([noise(4, 4), np.zeros(3), noise(4, 4)]))
+    assert [bool(result.error) for result in results] == [False, True, False]
+
+
+def test_the_file_of_an_image_that_is_an_input_is_not_replaced():
+    for name in ("a.png", "b.png"):
+        save(name, photo(seed=ord(name[0])))
+    before = Path("b.png").read_bytes()
+    line = Pipeline.parse("where stem is a then flip then write b.png --overwrite")
+    (result,) = line.run([impro.read("a.png"), impro.read("b.png")])
+    assert "another input" in str(result.error)
+    assert Path("b.png").read_bytes() == before
