@@ -25,10 +25,10 @@ def _everything_a_hundredth(monkeypatch):
         *((memory, "SPOOL_BYTES"), (stages, "LOADED_BYTES"), (tasks, "LOADED_BYTES")),
         *((scaling, "WHOLE_SAMPLES"), (scaling, "_BAND_SAMPLES"), (geometry, "_BAND_BYTES")),
         *((folds, "_EXACT_SAMPLES"), (folds, "_CHOSEN_LEVELS"), (measure, "_COMPARED_SAMPLES")),
-        (reductions, "_LARGE_BYTES"),
         *((jpeg, "_WHOLE_BYTES"), (png_samples, "_WHOLE_BYTES"), (backlog, "_IN_MEMORY")),
     ]:
         monkeypatch.setattr(module, name, getattr(module, name) // 100)
+    monkeypatch.setattr(reductions, "_HELD_BYTES", 4 << 16)
     with strips_of(1 << 16):
         yield
 

@@ -1,8 +1,10 @@
 """The whole stream as one image or one sequence."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from impro_ops.samples import (
     weighted,
 )
 
-_LARGE_BYTES = 1 << 24
+_HELD_BYTES = 1 << 22  # about what a picture holds while it is read in strips
 
 
 @operator(fields=())
@@ -95,16 +97,18 @@ def _common_type(images: list[Image]) -> tuple[np.dtype[np.generic], float | Non
 
 
 def _reduced(images: Iterable[Image], reduce: Callable[[Image, Iterator[Image]], Image]) -> Image:
-    """Pictures that are in memory come one at a time. Larger ones are all read strip by strip."""
+    """Reads a few large pictures side by side in strips, if that takes less than whole totals."""
     stream = iter(images)
     first = next(stream, None)
     if first is None:
         raise ImproError("there are no images")
     first = first.with_metadata(duration=None)
     every = (_alike(first, image) for image in chain([first], stream))
-    if first.is_loaded or first.nbytes < _LARGE_BYTES:
-        return reduce(first, every)
-    return by_strips(lambda *strips: reduce(strips[0], iter(strips)), *every)
+    few = 0 if first.is_loaded else 8 * math.prod(first.shape) // _HELD_BYTES
+    ahead = deque(islice(every, few + 1))
+    if len(ahead) <= few:
+        return by_strips(lambda *strips: reduce(strips[0], iter(strips)), *ahead)
+    return reduce(first, chain((ahead.popleft() for _ in range(len(ahead))), every))
 
 
 def _alike(first: Image, image: Image) -> Image:
