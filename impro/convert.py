@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from impro.errors import ImproError
 from impro.image import Image
 from impro.metadata import Change
+from impro.notes import note
 from impro.samples import Array, can_hold, full_range, quantize
 
 __all__ = [
@@ -50,6 +51,8 @@ def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
         pixels = quantize(np.arange(white(image) + 1) * factor, dtype, maxval)[image.pixels]
     else:
         pixels = quantize(image.pixels * factor, dtype, maxval)
+        if pixels.dtype.kind != "f" and np.isnan(image.pixels).any():
+            note("whole numbers cannot be NaN, so those samples became 0")
     return image.with_pixels(pixels, maxval, copy=False, change=Change.VALUES)
 
 

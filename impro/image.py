@@ -1,6 +1,7 @@
 """The image model: a header, and rows on demand."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath, PurePosixPath
 from types import EllipsisType, MappingProxyType
@@ -25,12 +26,12 @@ from impro.samples import (
     full_range,
     is_two_level,
     quantize,
-    with_gaps,
 )
 from impro.scope import current_scope
 
 NAME_FIELDS = ("file", "dir", "stem", "ext", "frame")
 ANY_CHANGE = Change.VALUES | Change.ASTRAY
+_NEARLY_ENDLESS = 3.4028e38  # files state float32's limit as no-data to any number of digits
 _NO_METADATA, _NO_ORIGIN = Metadata(), Origin()
 _SAMPLE_ATTRIBUTES = frozenset(("samples", "maxval", "layout"))
 
@@ -196,9 +197,11 @@ class Image:
     def gaps(self) -> Array:
         """Which colour samples hold the no-data value, or are not finite."""
         gaps, nodata = ~np.isfinite(self.color), self.metadata.nodata
-        return np.asarray(
-            gaps if nodata is None else gaps | (self.color == self.dtype.type(nodata))
-        )
+        if nodata is None:
+            return np.asarray(gaps)
+        if self.dtype == np.float32 and abs(nodata) >= _NEARLY_ENDLESS:
+            gaps |= self.color * math.copysign(1, nodata) >= _NEARLY_ENDLESS
+        return np.asarray(gaps | (self.color == self.dtype.type(nodata)))
 
     def loaded(self) -> "Image":
         """The same image with all its samples in memory, tied to no file."""
@@ -270,6 +273,11 @@ class Image:
     def with_values(self, values: ArrayLike) -> "Image":
         """A new image from floats like ``values``: rounded, clipped, in this type, with alpha."""
         color = self.quantized(np.asarray(values))
+        is_wide = self.dtype.itemsize == 8 and self.dtype.kind in "iu"
+        if is_wide and np.any(np.abs(self.values) >= 2**53):
+            raise ImproError(
+                "its samples are too large to compute exactly: put `depth plain` first"
+            )
         if self.has_alpha:
             if color.shape[:2] != self.shape[:2]:
                 raise InvalidImage("with_values cannot fit alpha to a new size: use with_pixels")
@@ -279,7 +287,7 @@ class Image:
     def quantized(self, values: Array) -> Array:
         """Floats as samples of this image's type and range. NaN becomes its no-data value."""
         samples, nodata = quantize(values, self.dtype, self.maxval), self.metadata.nodata
-        return samples if nodata is None else with_gaps(samples, np.isnan(values), nodata)
+        return samples if nodata is None else _with_gaps(samples, np.isnan(values), nodata)
 
     def with_pixels(
         self,
@@ -344,12 +352,14 @@ class Image:
             if were_moved or not in_place:
                 return self, new
         nodata = np.nan if new.dtype.kind == "f" else nodata
+        if self.maxval and new.maxval and nodata > new.maxval:
+            nodata = round(nodata * new.maxval / self.maxval)
         if not in_place or new.dtype.kind == "c" or not can_hold(new.dtype, new.maxval, nodata):
             blocks = (*self.metadata.blocks, Block(NAMES["nodata"], untrue_after=Change.DETAIL))
             return self.with_metadata(nodata=None, blocks=blocks), new
         gaps = np.atleast_3d(self.gaps)
         gaps = gaps if self.colors == new.colors else np.asarray(gaps.any(axis=2, keepdims=True))
-        filled = with_gaps(np.atleast_3d(new.pixels), gaps, nodata).reshape(new.shape)
+        filled = _with_gaps(np.atleast_3d(new.pixels), gaps, nodata).reshape(new.shape)
         return self.with_metadata(nodata=nodata), new.replace(pixels=filled)
 
     def with_fields(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> "Image":
@@ -407,6 +417,17 @@ class Image:
     def __repr__(self) -> str:
         parts = f"{self.width}x{self.height} {self.layout} {self.dtype} maxval={self.maxval}"
         return f"<Image {parts} {self.origin.file}".rstrip() + ">"
+
+
+def _with_gaps(samples: Array, gaps: Array, nodata: float) -> Array:
+    """A copy with ``nodata`` in the gaps, and nowhere else: a whole number beside it stands in."""
+    if samples.dtype.kind in "iu" and (is_taken := (samples == nodata) & ~gaps).any():
+        beside = nodata + 1 if nodata <= 0 else nodata - 1
+        note(
+            f"{nodata:g} means no data, so such results became {beside:g}; put `depth plain` first"
+        )
+        samples = np.where(is_taken, samples.dtype.type(beside), samples)
+    return np.where(gaps, samples.dtype.type(nodata), samples)
 
 
 def as_image(given: Image | ArrayLike) -> Image:

@@ -170,6 +170,11 @@ class Block(NamedTuple):
     is_per_channel: bool = False
     is_location: bool = False
 
+    @property
+    def is_extra(self) -> bool:
+        """Whether it is something beside the picture, which an edit cannot carry."""
+        return (self.is_precious or not self.formats) and not self.is_location
+
 
 # What a note calls the attributes that a format may be unable to hold.
 NAMES = {
@@ -273,7 +278,9 @@ class Metadata(NamedTuple):
             for block in self.blocks
         )
         names = self.channel_names and self.channel_names[index : index + 1]
-        return self.after(Change.CHANNELS)._replace(blocks=blocks, channel_names=names or None)
+        native = {**self.native, "icc_of_channels": self.icc} if self.icc else self.native
+        alone = self.after(Change.CHANNELS)
+        return alone._replace(blocks=blocks, channel_names=names or None, native=native)
 
     def block(self, name: str) -> Any:
         """The value of a block that is still true, or None."""

@@ -43,14 +43,6 @@ def quantize(values: Array, dtype: DTypeLike, maxval: float | None = None) -> Ar
     return np.asarray(np.clip(rounded, low, high, out=rounded), dtype)
 
 
-def with_gaps(samples: Array, gaps: Array, nodata: float) -> Array:
-    """A copy with ``nodata`` in the gaps, and nowhere else: a whole number beside it stands in."""
-    if samples.dtype.kind in "iu":
-        beside = nodata + 1 if nodata <= 0 else nodata - 1
-        samples = np.where(samples == nodata, samples.dtype.type(beside), samples)
-    return np.where(gaps, samples.dtype.type(nodata), samples)
-
-
 def can_hold(dtype: np.dtype[Any], maxval: float | None, sample: float) -> bool:
     """Whether a sample of this type and range can have that value."""
     with np.errstate(over="ignore"):

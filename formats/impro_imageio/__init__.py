@@ -149,6 +149,7 @@ def impro_codecs() -> list[Codec]:
             fallbacks=("png", "tiff"),
             write_options=(_QUALITY,),
             copies=_is_upright,
+            rewrite=_later("webp", "rewrite"),
         ),
         Codec(
             "gif",

@@ -39,7 +39,9 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     request.check((height, width), least_bytes=least)
     per_inch = Resolution(across / _INCHES_PER_METRE, down / _INCHES_PER_METRE)
     metadata = Metadata(
-        _profile(file, data, header_bytes), resolution=per_inch if min(across, down) > 0 else None
+        _profile(file, data, header_bytes),
+        resolution=per_inch if min(across, down) > 0 else None,
+        native={"bmp_bits": bits},
     )
     file.seek(0)
     picture = None if coding == _BIT_FIELDS else BmpImageFile(file)
@@ -71,10 +73,17 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
     (image,) = images
     dpi = (image.metadata.resolution and image.metadata.resolution.dpi) or (0, 0)
     palette = image.metadata.source_palette
+    picture = None
     if palette is not None and not image.has_alpha and (indices := palettes.indexed(image)):
-        picture, saved = PIL.Image.fromarray(indices.pixels), io.BytesIO()
+        picture = PIL.Image.fromarray(indices.pixels)
         picture.putpalette(np.broadcast_to(palette, (len(palette), 3)).tobytes())
-        picture.save(saved, "BMP")
+    elif (
+        image.metadata.native.get("bmp_bits") == 1 == image.channels
+        and np.isin(image.pixels, (0, 255)).all()
+    ):
+        picture = PIL.Image.fromarray(image.pixels > 0)
+    if picture:
+        picture.save(saved := io.BytesIO(), "BMP")
         encoded = bytearray(saved.getvalue())
     else:
         encoded = bytearray(imagecodecs.bmp_encode(image.pixels.copy()))

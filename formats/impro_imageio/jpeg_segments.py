@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 from impro import Block, Change, ImproError, Metadata, note
 from impro.tags import iptc
+from impro.tags.exif import with_orientation
+from impro_imageio.orientation import settled
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 START_OF_FRAME, START_OF_SCAN = 0xC0, 0xDA
@@ -17,8 +19,9 @@ _JFIF, _PHOTOSHOP = b"JFIF\0", b"Photoshop 3.0\0"
 _GAIN_MAP = (b"urn:iso:std:iso:ts:21496", b"hdr-gain-map", b"HDRGainMap", b"hdrgainmap")
 # These only index other parts, or repeat a preview or an encoder's setting.
 _EMPTY = (_JFIF, b"JFXX", b"MPF\0", b"Ducky", b"Adobe", b"AROT", _GAIN_MAP[0])
+_EXIF_COPY, _XMP_COPY = 1058, 1060
 # Among Photoshop's resources: resolution, previews, copies of other blocks, and a checksum.
-_REPEATED = (1005, 1033, 1036, 1039, 1058, 1059, 1060, 1061, iptc.RESOURCE)
+_REPEATED = (1005, 1033, 1036, 1039, _EXIF_COPY, 1059, _XMP_COPY, 1061, iptc.RESOURCE)
 _RESOURCES = "Photoshop paths and settings"
 _LONGEST = 65533
 
@@ -83,11 +86,15 @@ def metadata_of(file: BinaryIO) -> Metadata:
             is_xmp = body.startswith(b"http://ns.adobe.com/xmp/extension/")
             blocks.append(Block("extended XMP" if is_xmp else f"APP{marker - _APP0} data"))
     resources = list(iptc.resources(photoshop))
-    records = next((content for number, content, _ in resources if number == iptc.RESOURCE), None)
+    found = {number: content for number, content, _ in reversed(resources)}
+    records = found.get(iptc.RESOURCE)
+    if not exif and _EXIF_COPY in found:  # no viewer turns the picture by this one
+        exif = with_orientation(found[_EXIF_COPY], 1)
+    xmp = xmp or found.get(_XMP_COPY)
     if others := b"".join(whole for number, _, whole in resources if number not in _REPEATED):
         blocks.append(Block(_RESOURCES, others, ("jpeg",), Change.MOVED))
     return Metadata(
-        exif=exif or None,
+        exif=settled(exif, xmp) or None,
         xmp=xmp or None,
         iptc=records or None,
         texts=tuple(text for text in texts if text[1]),

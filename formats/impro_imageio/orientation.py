@@ -1,10 +1,13 @@
 """Turning a picture upright."""
 
+import re
+
 import numpy as np
 
 from impro import Array, Change, Image, Size, from_rows
 from impro.tags import exif
 
+_ORIENTATION = 274
 # Orientation: whether to swap rows with columns, and then the step along rows and along columns.
 _TURNS = {
     2: (False, 1, -1),
@@ -15,6 +18,14 @@ _TURNS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+
+
+def settled(block: bytes | None, xmp: bytes | None) -> bytes | None:
+    """An EXIF block that has XMP's orientation, if it had none of its own."""
+    stated = xmp and re.search(rb"tiff:Orientation\s*(?:=\s*[\"']|>)\s*([2-8])", xmp)
+    if not stated or _ORIENTATION in exif.parse(block):
+        return block
+    return exif.with_orientation(block, int(stated[1]))
 
 
 def swaps_sides(block: bytes | None) -> bool:

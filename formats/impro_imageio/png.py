@@ -21,11 +21,11 @@ logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's r
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
-    chunks = [
-        (kind, file.read(length))
-        for kind, length in png_samples.chunks(file, request.size)
-        if kind not in (b"IDAT", b"fdAT")
-    ]
+    chunks, order = [], []
+    for kind, length in png_samples.chunks(file, request.size):
+        order.append(kind)
+        if kind not in (b"IDAT", b"fdAT"):
+            chunks.append((kind, file.read(length)))
     found, rest = dict(chunks), file.read(4 + 4096)[4:]
     size, form = png_samples.form_of(found)
     count, plays = struct.unpack(">II", found.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
@@ -33,8 +33,10 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     request.check((size.height, size.width), frames=count, least_bytes=least)
     metadata = png_chunks.metadata_of(chunks, form.is_gray)
     native = {**metadata.native, "png_bits": form.bits, **({"apng": True} if count > 1 else {})}
-    extras = (Block("appended data"),) if rest.strip(b"\0\r\n ") else ()
-    metadata = metadata._replace(plays=plays, native=native, blocks=metadata.blocks + extras)
+    extras = [Block("appended data")] if rest.strip(b"\0\r\n ") else []
+    if b"fcTL" in order and b"IDAT" in order[: order.index(b"fcTL")]:
+        extras.append(Block("poster frame" if count > 1 else "animation frame"))
+    metadata = metadata._replace(plays=plays, native=native, blocks=(*metadata.blocks, *extras))
     if count > 1:
         request.admit((size.height, size.width, 4), np.uint8, frames=count)
         canvases = _composed(file, request.size, size, form)

@@ -52,6 +52,10 @@ def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
             blocks.append(Block(name))
     if b"eXIf" in found:
         told["exif"] = found[b"eXIf"].removeprefix(b"Exif\0\0") or None
+    if told.get("xmp"):
+        from impro_imageio.orientation import settled
+
+        told["exif"] = settled(told.get("exif"), told["xmp"])
     if b"pHYs" in found:
         x, y, is_metric = struct.unpack(">IIB", found[b"pHYs"])
         if is_metric and x and y:

@@ -10,11 +10,14 @@ import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from impro import Block, Image, ImproError, Metadata, ReadRequest, Size, by_strips, convert, note
-from impro_imageio import animation, pillow
+from impro.tags import exif
+from impro_imageio import animation, orientation, pillow
 from impro_imageio.jpeg import DEFAULT_QUALITY
 
 _LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
-_KNOWN = (_LOSSY, _LOSSLESS, b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP ")
+_CODED = (_LOSSY, _LOSSLESS, b"ALPH", b"ANIM", b"ANMF")
+_KNOWN = (*_CODED, b"VP8X", b"ICCP", b"EXIF", b"XMP ")
+_ALPHA, _ANIMATED = 16, 2
 _REPLACE_CANVAS = b"\x02"
 _LOSSY_PIXELS_PER_BYTE = 4096  # a flat picture reaches about 600
 
@@ -34,7 +37,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     found = dict(chunks)
     metadata = Metadata(
         icc=found.get(b"ICCP") or None,
-        exif=found.get(b"EXIF", b"").removeprefix(b"Exif\0\0") or None,
+        exif=_exif(found),
         xmp=found.get(b"XMP ") or None,
         blocks=tuple(Block(f"WebP chunk {k.decode('latin-1')}") for k in found if k not in _KNOWN),
         plays=picture.info.get("loop", 0) if frames else 0,
@@ -43,6 +46,11 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     if not frames and picture.mode == "RGB":
         return [pillow.still(Size(width, height), 3, metadata, lambda: picture)]
     return pillow.frames(picture, picture.n_frames, metadata, gray=False)
+
+
+def _exif(found: dict[bytes, bytes]) -> bytes | None:
+    block = found.get(b"EXIF", b"").removeprefix(b"Exif\0\0") or None
+    return orientation.settled(block, found.get(b"XMP "))
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -68,8 +76,6 @@ def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> No
         note("written as webp: frames with different profiles converted to sRGB")
         images = [by_strips(convert.to_srgb, image) for image in images]
     first = images[0]
-    icc, block, xmp = first.metadata.icc, first.metadata.exif, first.metadata.xmp
-    size = _uint24(first.width - 1, first.height - 1)
     if len(images) == 1:
         content = _encoded(first, quality)
     else:
@@ -78,14 +84,31 @@ def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> No
             place = _uint24(columns.start // 2, rows.start // 2, part.width - 1, part.height - 1)
             timing = _uint24(round(animation.milliseconds(image)))
             content += _chunk(b"ANMF", place + timing + _REPLACE_CANVAS + _encoded(part, quality))
-    has_alpha = any(image.has_alpha for image in images)
+    flags = _ALPHA * any(image.has_alpha for image in images) + _ANIMATED * (len(images) > 1)
+    file.write(_whole(content, first.size, flags, first.metadata))
+
+
+def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
+    """The source's coded frames, which still lie as they did, under other metadata."""
+    data, metadata = source.read(), image.metadata
+    chunks = list(_chunks(data[12 : 8 + int.from_bytes(data[4:8], "little")]))
+    found = dict(chunks)
+    if 1 < (turn := exif.orientation(_exif(found))) <= 8:
+        metadata = metadata._replace(exif=exif.with_orientation(metadata.exif, turn))
+    content = b"".join(_chunk(kind, body) for kind, body in chunks if kind in _CODED)
     flags = (
-        32 * bool(icc) + 16 * has_alpha + 8 * bool(block) + 4 * bool(xmp) + 2 * (len(images) > 1)
+        found[b"VP8X"][0] & (_ALPHA | _ANIMATED) if b"VP8X" in found else _ALPHA * image.has_alpha
     )
-    if flags:
-        opening = _chunk(b"VP8X", struct.pack("<I", flags) + size) + _chunk(b"ICCP", icc)
-        content = opening + content + _chunk(b"EXIF", block) + _chunk(b"XMP ", xmp)
-    file.write(_chunk(b"RIFF", b"WEBP" + content))
+    file.write(_whole(content, _size(*chunks[0]), flags, metadata))
+
+
+def _whole(content: bytes, size: tuple[int, int], flags: int, metadata: Metadata) -> bytes:
+    icc, block, xmp = metadata.icc, metadata.exif, metadata.xmp
+    if flags := flags + 32 * bool(icc) + 8 * bool(block) + 4 * bool(xmp):
+        header = _chunk(b"VP8X", struct.pack("<I", flags) + _uint24(size[0] - 1, size[1] - 1))
+        closing = _chunk(b"EXIF", block) + _chunk(b"XMP ", xmp)
+        content = header + _chunk(b"ICCP", icc) + content + closing
+    return _chunk(b"RIFF", b"WEBP" + content)
 
 
 def _encoded(image: Image, quality: int | None) -> bytes:

@@ -23,15 +23,17 @@ class Carried:
             return
         self._holds = codec.holds.metadata if codec.holds else ()
         self._missed: list[str] = []
+        self._are_extras = True
         self._sort_blocks(codec.name)
         if metadata.exif or metadata.xmp or metadata.iptc or metadata.texts:
             self._revise_tags(keep_location)
         self._drop_the_rest(codec)
         if self._missed:
             self.losses.append(f"{', '.join(dict.fromkeys(self._missed))} dropped")
+            way = "`strip --extras` or `strip`" if self._are_extras else "`strip`"
             self.objection = (
                 f"would lose its {', '.join(dict.fromkeys(self._missed))}: write it elsewhere, "
-                "or put `strip --extras` or `strip` first to give that up"
+                f"or put {way} first to give that up"
             )
 
     def _sort_blocks(self, format: str) -> None:
@@ -44,6 +46,7 @@ class Carried:
                 untrue.append(block.name)
             else:
                 self._missed.append(block.name)
+                self._are_extras &= block.is_extra
         if untrue:
             self.losses.append(f"{', '.join(dict.fromkeys(untrue))} no longer true, and dropped")
         self.metadata = self.metadata._replace(blocks=tuple(kept))
@@ -67,7 +70,7 @@ class Carried:
         self.metadata = metadata
 
     def _drop_the_rest(self, codec: Codec) -> None:
-        metadata = self.metadata
+        metadata, count = self.metadata, len(self._missed)
         gone = [n for n in NAMES if getattr(metadata, n) is not None and n not in self._holds]
         texts = metadata.texts
         if "texts" not in self._holds:
@@ -76,6 +79,7 @@ class Carried:
             self._missed += (f"text '{key}'" for key, _ in metadata.texts if not has_comments)
         self._missed += (NAMES[name] for name in gone)
         self._missed += ["ICC profile"] if metadata.icc and codec.holds is None else []
+        self._are_extras &= len(self._missed) == count
         emptied: dict[str, Any] = dict.fromkeys(gone)
         self.metadata = metadata._replace(texts=texts, **emptied)
 

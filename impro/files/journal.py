@@ -6,6 +6,7 @@ journal in the user's state folder. It holds digests and times, and no names.
 
 import os
 import time
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -95,11 +96,14 @@ class Journal:
 
 def _mark(path: str, content: str | None = None) -> str:
     """What tells a file, as it is now or as ``content`` will make it, from any other."""
+    checksum = 0
     try:
-        status = os.stat(content or path)
+        with open(content or path, "rb") as file:
+            while data := file.read(1 << 20):
+                checksum = zlib.crc32(data, checksum)
+            return _digest(f"{os.path.realpath(path)}\0{file.tell()}\0{checksum}")
     except OSError:
         return ""
-    return _digest(f"{os.path.realpath(path)}\0{status.st_size}\0{status.st_mtime_ns}")
 
 
 def _digest(text: str) -> str:

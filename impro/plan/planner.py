@@ -138,6 +138,9 @@ class Planner:
             self._need(name for name in sink.target.needed_fields if name != "index")
             if isinstance(sink, Copier) and any(earlier.sums_up for earlier in self._stages):
                 raise UsageError("generated images have no file to copy: use `write`")
+            if isinstance(sink, Copier) and self._stages and _only_retags(self._stages[-1].step):
+                name = self._stages[-1].step.operator.name
+                raise UsageError(f"it copies the file as it was before `{name}`: use `write`")
 
     def _need(self, names: Iterable[str]) -> None:
         for name in names:
@@ -182,3 +185,10 @@ class Planner:
             raise UsageError("standard output takes rows or pictures, not both: write to a file")
         if self._settings.cluster and (writes or "-" in paths):
             raise UsageError("a cluster cannot reach standard input or output: use files")
+
+
+def _only_retags(step: Step) -> bool:
+    """Whether changing metadata is all that a step can be for."""
+    operator, declared = step.operator, step.operator.declared
+    gives_image = operator.is_recorded and operator.gives is Gives.IMAGE and not operator.measures
+    return gives_image and declared.keeps_pixels and not declared.prints

@@ -228,9 +228,9 @@ class Run(Iterator[Result]):
 
 
 def _job(stages: Sequence[Stage]) -> str:
-    """What a run and the run that resumes it have in common: the steps, and where they write."""
+    """What a run and the run that resumes it have in common: the steps, and their folders."""
     words: list[str] = []
     for stage in stages:
-        places = (os.path.abspath(sink.target.text) for sink in stage.sinks)
+        places = (os.path.realpath(sink.target.root) for sink in stage.sinks)
         words += places if stage.step.operator.takes is Takes.SOURCE else stage.step.words
     return "\0".join(words)

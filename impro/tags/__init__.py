@@ -32,10 +32,18 @@ def without_location(metadata: Metadata) -> tuple[Metadata, list[str]]:
     """Without the position, and the maker note that may hide it; and which of those it had."""
     block, in_exif, had_note = exif.without_location(metadata.exif)
     packet = metadata.xmp and xmp.without_location(metadata.xmp)
-    texts = tuple(text for text in metadata.texts if not _LOCATION_KEY.search(text[0]))
-    had_position = in_exif or packet != metadata.xmp or texts != metadata.texts
+    is_told = xmp.POSITION_IN_TEXT.search
+    texts = tuple((k, v) for k, v in metadata.texts if not (_LOCATION_KEY.search(k) or is_told(v)))
+    records = metadata.iptc
+    if records and is_told(records.decode("latin-1")):
+        records = b"".join(d for d in iptc.datasets(records) if not is_told(d.decode("latin-1")))
+    had_position = in_exif or (packet, texts, records) != (
+        metadata.xmp,
+        metadata.texts,
+        metadata.iptc,
+    )
     found = [name for name, had in ((POSITION, had_position), (MAKER_NOTE, had_note)) if had]
-    return metadata._replace(exif=block, xmp=packet, texts=texts), found
+    return metadata._replace(exif=block, xmp=packet, texts=texts, iptc=records or None), found
 
 
 def with_texts_in_exif(metadata: Metadata, has_comments: bool) -> Metadata:

@@ -8,17 +8,19 @@ _PREVIEW = {(2, 200), (2, 201), (2, 202)}
 
 
 def without_preview(records: bytes) -> bytes:
-    kept, position = [], 0
+    return b"".join(data for data in datasets(records) if tuple(data[1:3]) not in _PREVIEW)
+
+
+def datasets(records: bytes) -> Iterator[bytes]:
+    position = 0
     while records[position : position + 1] == b"\x1c" and position + 5 <= len(records):
-        record, dataset, length = struct.unpack_from(">BBH", records, position + 1)
+        length = int.from_bytes(records[position + 3 : position + 5])
         end = position + 5 + length
         if length & 0x8000:  # the length of a longer length
             after = position + 5 + (length & 0x7FFF)
             end = after + int.from_bytes(records[position + 5 : after])
-        if (record, dataset) not in _PREVIEW:
-            kept.append(records[position:end])
+        yield records[position:end]
         position = end
-    return b"".join(kept)
 
 
 def resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:

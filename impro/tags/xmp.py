@@ -1,6 +1,7 @@
 """Taking properties out of an XMP packet."""
 
 import re
+from collections.abc import Callable
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
@@ -8,7 +9,15 @@ from impro.metadata import Change
 from impro.notes import note
 
 # Each pattern is matched against a property's namespace and name, joined by a space.
-_LOCATION = r"(?i) (gps.*|.*(latitude|longitude|longtitude|altitude).*|.*target(lat|lon|alt))$"
+_LOCATION = (
+    r"(?i) (gps.*|.*(latitude|longitude|longtitude|altitude).*|.*target(lat|lon|alt)"
+    r"|.*coordinates|footprintwkt)$|wgs84_pos#|georss"
+)
+# A position within a text: as a tag that was copied, a machine keyword, a URI or in ISO 6709.
+POSITION_IN_TEXT = re.compile(
+    r"(?i)GPS ?(Lat|Lon|Position|Coordinates)|geo:(lat|lon|-?\d)|(latitude|longitude)\W{1,3}\d"
+    r"|[+-]\d{2,6}\.\d+[+-]\d{3,7}\.\d+"
+)
 # What describes a video or a map that followed the picture, which a new file never has.
 _APPENDED = (
     r"google\.com/photos/1\.0/(container/|camera/ (MotionPhoto|MicroVideo))"
@@ -31,10 +40,12 @@ def still_true(packet: bytes, changed: Change) -> bytes | None:
 
 
 def without_location(packet: bytes) -> bytes | None:
-    return _without(packet, _LOCATION)
+    return _without(packet, _LOCATION, POSITION_IN_TEXT.search)
 
 
-def _without(packet: bytes, pattern: str) -> bytes | None:
+def _without(
+    packet: bytes, pattern: str, is_unwanted: Callable[[str], object] = lambda text: False
+) -> bytes | None:
     try:
         document = minidom.parseString(packet.rstrip(b"\0"))
         if document.doctype:
@@ -48,7 +59,8 @@ def _without(packet: bytes, pattern: str) -> bytes | None:
         for node in (element, *element.attributes.values()):
             if "xmlns" in (node.prefix, node.nodeName):
                 continue
-            if re.search(pattern, f"{node.namespaceURI} {node.localName}"):
+            text = "".join(child.nodeValue or "" for child in node.childNodes)
+            if re.search(pattern, f"{node.namespaceURI} {node.localName}") or is_unwanted(text):
                 is_changed = True
                 if isinstance(node, minidom.Attr):
                     element.removeAttributeNode(node)

@@ -12,7 +12,15 @@ import numpy as np
 from impro import Array, Image, ImproError, OutputFile, Range, UsageError, hookimpl, note, operator
 from impro_ops.folds import Moments, counted_in, finite_range, has_few_levels, level_counts
 from impro_ops.objects import regions
-from impro_ops.samples import around_gaps, by_channel, check_same_size, floats, in_units_of, real
+from impro_ops.samples import (
+    around_gaps,
+    by_channel,
+    check_same_size,
+    floats,
+    in_units_of,
+    real,
+    shown,
+)
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 _COMPARED_SAMPLES = 1 << 18
@@ -134,7 +142,9 @@ def compare(image: Image, other: Image) -> Comparison:
     rows = max(_COMPARED_SAMPLES // (image.width * image.channels), 16)
     ours = theirs = np.empty((0, image.width, image.colors))
     for strip, other_strip in zip(image.strips(rows), other.strips(rows), strict=True):
-        new, other_new = np.atleast_3d(floats(strip), in_units_of(strip, other_strip))
+        new, other_new = np.atleast_3d(
+            shown(strip, floats(strip)), shown(other_strip, in_units_of(strip, other_strip))
+        )
         above = max(len(ours) - side + 1, 0)  # windows reach back into the strip before
         ours, theirs = np.vstack([ours[above:], new]), np.vstack([theirs[above:], other_new])
         with np.errstate(invalid="ignore"):

@@ -86,7 +86,7 @@ def warped(
     def warp(array: Array) -> Array:
         if shrinks:  # interpolation alone would alias
             array = gaussian(array, min((1 / scales.max() - 1) / 2, 100))
-        value = tuple(border[:4]) if array.ndim == 3 else (border[0],)
+        value = border[: 4 if array.ndim == 3 else 1].tolist()
         return _warp_in_parts(
             array, matrix, size, {"flags": OPENCV_FILTERS[filter], "borderValue": value}
         )

@@ -156,7 +156,16 @@ def mapped(image: Image, curve: Kernel) -> Image:
 
 def plain(image: Image, numbers: Array) -> Image:
     """Numbers with no declared range, and so no alpha, in place of a picture."""
+    if image.has_alpha:
+        note("plain numbers have no alpha, so it was dropped")
     return image.with_pixels(numbers, None, copy=False, change=Change.VALUES)
+
+
+def shown(image: Image, values: Array) -> Array:
+    """Values for an image's colour samples, with 0 where it is wholly transparent."""
+    if image.alpha is None:
+        return values
+    return np.where(image.alpha[..., None] == 0, 0, np.atleast_3d(values)).reshape(values.shape)
 
 
 def gray(image: Image) -> Image:
@@ -232,6 +241,20 @@ def check_same_size(image: Image, other: Image) -> None:
             f"{name} is {other.width}x{other.height}, not {image.width}x{image.height}: "
             "put `resize` or `crop` first"
         )
+    ours, theirs = ([b.value for b in i.metadata.blocks if b.is_location] for i in (image, other))
+    if ours and theirs and ours != theirs and image.metadata.move == other.metadata.move:
+        note("pictures of different places on the earth were combined; the first one's place stays")
+
+
+def open_to_gaps_of(image: Image, *others: Image) -> Image:
+    """The image, in a form that can say where other images have no data."""
+    stated = [other.metadata.nodata for other in others if other.metadata.nodata is not None]
+    if not stated or image.metadata.nodata is not None:
+        return image
+    if image.dtype.kind in "iu" and convert.can_hold(image.dtype, image.maxval, stated[0]):
+        return image.with_metadata(nodata=stated[0])
+    wide = image.pixels.astype(np.promote_types(image.dtype, np.float32))
+    return image.replace(pixels=wide).with_metadata(nodata=np.nan)
 
 
 def in_colors_of(image: Image, other: Image) -> Image:

@@ -155,7 +155,7 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
     """Drop metadata: all of it, unless an option says which. Samples and timing stay.
 
     Args:
-        location: The position, and the maker note, which may hide it.
+        location: The position, a GeoTIFF's too, and the maker note, which may hide it.
         extras: What cannot be carried, such as a video, a gain map, a pyramid or CMYK inks.
 
     Example: strip --location
@@ -164,8 +164,7 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
     if location or extras:
 
         def is_given_up(block: Block) -> bool:
-            is_extra = block.is_precious or not block.formats
-            return location if block.is_location else extras and is_extra
+            return location if block.is_location else extras and block.is_extra
 
         new = old._replace(blocks=tuple(filterfalse(is_given_up, old.blocks)))
         if location:

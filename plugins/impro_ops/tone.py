@@ -34,6 +34,7 @@ from impro_ops.samples import (
     mapped,
     plain,
     real,
+    shown,
 )
 
 Positive = Annotated[float, Range(above=0)]
@@ -113,7 +114,7 @@ def standardize(image: Image) -> Image:
         values = strip.values
         values -= np.float64(mean)
         values /= np.float64(std)
-        return plain(strip, values)
+        return plain(strip, shown(strip, values))
 
     return by_strips(standardized, image)
 
@@ -274,7 +275,7 @@ def depth(image: Image, bits: Literal[8, 16, "float", "plain"]) -> Image:
     Example: depth 16
     """
     if bits == "plain" or (bits == "float" and image.maxval is None):
-        return plain(image, floats(image))
+        return plain(image, shown(image, floats(image)))
     dtype, maxval = {8: (np.uint8, 255), 16: (np.uint16, 65535), "float": (np.float32, 1.0)}[bits]
     return convert.rescale(image, dtype, maxval)
 
@@ -331,7 +332,7 @@ def _stretched(image: Image, low: float, high: float, gamma: float) -> Image:
         return np.asarray(np.clip((values - low) / (high - low or 1), 0, 1) ** (1 / gamma))
 
     if (white := image.maxval) is None:
-        values = np.nan_to_num(fraction(_magnitudes(image).astype(float)))
+        values = fraction(_magnitudes(image).astype(float))
         return image.with_pixels(values.astype(np.float32), 1.0, copy=False, change=Change.VALUES)
     return mapped(image, lambda values: fraction(values) * white)
 

@@ -364,3 +364,64 @@ STORAGE = [
         "T6Options",
     ),
 ]
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("read b.tif b.tif then merge", 100),
+        ("read plain.tif b.tif then merge", 100),
+        ("read plain.tif then add b.tif", 200),
+        ("read bytes.tif then difference b.tif", 93),
+        ("read b.tif then depth float then rotate 20 --filter nearest", 100),
+        ("read rounded.tif then rotate 20 --filter nearest", 100),
+        ("read white.tif then depth 8", 100),
+    ],
+)
+def test_no_data_never_becomes_a_measurement(cli, line, value):
+    def with_gap(dtype, gap, rest=100):
+        array = np.full((8, 8), rest, dtype)
+        array[3, 3] = gap
+        return array
+
+    geotiff("plain.tif", with_gap("int16", 100))
+    geotiff("bytes.tif", with_gap("uint8", 7, 7))
+    geotiff("b.tif", with_gap("int16", -9999), -9999)
+    geotiff("white.tif", with_gap("uint16", 65535, 25700), 65535)
+    geotiff("rounded.tif", with_gap("float32", np.finfo("float32").min), -3.40282e38)
+    cli(f"{line} then write out.tif")
+    (row,) = cli("read out.tif then stats --json").rows
+    assert row["min"] == row["max"] == value
+
+
+def test_a_result_that_would_mean_no_data_is_told(cli):
+    geotiff("a.tif", np.full((4, 4), 9, "uint8"), 0)
+    assert "means no data" in cli("read a.tif then subtract 9 then stats").err
+
+
+def test_channels_that_are_merged_again_have_their_profile(cli):
+    profile = impro.convert.profile(False, 1.8, None)
+    save("a.png", photo(), icc_profile=profile)
+    cli("read a.png then split then merge then write b.png")
+    assert PIL.Image.open("b.png").info["icc_profile"] == profile
+
+
+@pytest.mark.parametrize("in_exif", [False, True])
+def test_an_orientation_in_xmp_is_applied_once(cli, exiftool, in_exif):
+    save("a.jpg", photo())
+    exiftool("-XMP-tiff:Orientation#=6", *(["-IFD0:Orientation#=6"] * in_exif), "a.jpg")
+    cli("read a.jpg then resize 50% then write b.png")
+    written = PIL.Image.open("b.png")
+    assert written.size == ImageOps.exif_transpose(written).size == (24, 32)
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("frames", [1, 2])
+def test_a_webp_whose_pixels_no_step_changed_is_not_coded_again(cli, exiftool, channels, frames):
+    first, *rest = (PIL.Image.fromarray(photo(channels=channels, seed=n)) for n in range(frames))
+    first.save("a.webp", quality=50, save_all=bool(rest), append_images=rest)
+    exiftool("-GPSLatitude=5", "-Artist=Me", "-Orientation#=6", "a.webp")
+    cli("read a.webp then strip --location then write b.webp")
+    before, after = (list(impro.read_all(name)) for name in ("a.webp", "b.webp"))
+    assert np.array_equal(before, after)
+    assert {"IFD0:Artist", "GPS:GPSLatitude"} & set(exiftool("b.webp")) == {"IFD0:Artist"}

@@ -2,6 +2,7 @@
 
 import os
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -86,3 +87,10 @@ def test_a_large_median_needs_memory_of_the_order_of_the_picture():
     tracemalloc.stop()
     assert peak < 30e6
     assert result[128, 120] == np.median(array[28:229, 20:221])
+
+
+def test_a_bitmap_of_one_bit_stays_one(cli):
+    PIL.Image.fromarray(noise(64, 64) > 128).save("a.bmp")
+    cli("read a.bmp then flip then write b.bmp")
+    assert np.array_equal(PIL.Image.open("b.bmp"), np.fliplr(PIL.Image.open("a.bmp")))
+    assert Path("b.bmp").stat().st_size == Path("a.bmp").stat().st_size

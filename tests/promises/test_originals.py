@@ -276,3 +276,76 @@ def test_hips_1_has_no_line_too_long_for_its_programs(cli):
     header = Path("a.hips").read_bytes().partition(b"\n.\n")[0]
     assert max(map(len, header.split(b"\n"))) <= 198
     assert impro.read("a.hips").metadata.history.replace("|\\\n", "").count("0.01") == 99
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        "-Comment=GPSLatitude=48.8577 GPSLongitude=2.295",
+        "-Comment=+48.8577+002.295/",
+        "-XMP-dwc:DCVerbatimCoordinates=48.8577 2.295",
+        "-XMP-dwc:DCFootprintWKT=POINT(2.295 48.8577)",
+        "-XMP-dc:Subject+=geo:lat=48.8577",
+        "-IPTC:Keywords+=geo:lat=48.8577",
+    ],
+)
+def test_a_position_that_a_program_put_among_the_words(cli, exiftool, tag):
+    save("a.jpg", photo())
+    exiftool("-XMP-dc:Subject=harbour", "-IPTC:Keywords=quay", "a.jpg")
+    exiftool(tag, "a.jpg")
+    assert b"48.8577" in Path("a.jpg").read_bytes()
+    assert "GPS position" in cli("read a.jpg then flip then write b.jpg").err
+    written = Path("b.jpg").read_bytes()
+    assert [word in written for word in (b"48.8577", b"harbour", b"quay")] == [False, True, True]
+
+
+def test_a_position_among_photoshops_resources(cli, exiftool):
+    tags = PIL.Image.Exif()
+    tags[IFD.GPSInfo] = {2: (51.0, 30.0, 0.0)}
+    block = tags.tobytes()[6:]
+    body = b"Photoshop 3.0\x008BIM\x04\x22\0\0" + len(block).to_bytes(4) + block
+    save("a.jpg", photo())
+    data = Path("a.jpg").read_bytes()
+    Path("a.jpg").write_bytes(
+        data[:2] + b"\xff\xed" + (len(body) + 2).to_bytes(2) + body + data[2:]
+    )
+    cli("read a.jpg then resize 500x --no-enlarge then write b.jpg")
+    assert ["GPS:GPSLatitude" in found for found in exiftool("a.jpg", "b.jpg")] == [True, False]
+
+
+def test_copy_does_not_pass_for_stripping(cli):
+    save("a.jpg", photo())
+    assert "use `write`" in cli("read a.jpg then strip --location then copy b.jpg", 2).err
+
+
+def test_a_file_done_in_place_is_known_by_its_content(cli):
+    save("in/a.png", np.full((4, 4), 20, np.uint8))
+    cli("read in then add 10 then write in/ --overwrite")
+    os.utime("in/a.png", (0, 0))
+    cli("read in then add 10 then write in/{stem}.png --overwrite --skip-existing")
+    assert load("in/a.png").max() == 30
+
+
+def poster(name):
+    first, *rest = (PIL.Image.fromarray(photo(seed=seed)) for seed in range(3))
+    first.save(name, save_all=True, append_images=rest, default_image=True)
+
+
+def gif_with_xmp(name):
+    save(name, photo() // 64)
+    subprocess.run(["exiftool", "-q", "-overwrite_original", "-XMP:Subject=a", name], check=True)
+
+
+def four_axes(name):
+    tifffile.imwrite(name, noise(3, 2, 8, 9), metadata={"axes": "ZCYX"}, photometric="minisblack")
+
+
+@pytest.mark.usefixtures("exiftool")
+@pytest.mark.parametrize(
+    ("make", "name"), [(poster, "a.png"), (gif_with_xmp, "a.gif"), (four_axes, "a.tif")]
+)
+def test_the_advice_of_a_refusal_lifts_it(cli, make, name):
+    make(name)
+    ending = f"then flip then write {name} --overwrite"
+    advised = cli(f"read {name} {ending}", 1).err.split("`")[1]
+    cli(f"read {name} then {advised} {ending}")

@@ -241,3 +241,24 @@ def test_each_axis_has_its_own_unit(cli):
         "c.tif", noise(8, 8), imagej=True, resolution=(2, 2), metadata={"unit": "um", "yunit": "nm"}
     )
     assert run("read c.tif")[0].image.metadata.resolution == pytest.approx((2, 2000, "um"))
+
+
+@pytest.mark.parametrize("step", ["normalize", "levels 0 1"])
+def test_stretching_gives_nan_no_value(cli, step):
+    np.save("a.npy", np.array([[0, np.nan, 1]], np.float32))
+    assert "NaN" in cli(f"read a.npy then {step} then write b.npy then write b.png").err
+    assert np.array_equal(np.load("b.npy"), np.load("a.npy"), equal_nan=True)
+
+
+def test_whole_numbers_that_floats_would_round_are_refused(cli):
+    np.save("a.npy", np.array([[2**60 + 1, 2]]))
+    assert "too large" in cli("read a.npy then add 1 then write b.npy", 1).err
+
+
+@pytest.mark.parametrize("step", ["depth plain", "standardize"])
+def test_plain_numbers_show_no_hidden_colour(cli, step):
+    array = np.full((8, 8, 4), (0, 255, 0, 0), np.uint8)
+    array[2:6, 2:6] = 200, 0, 0, 255
+    impro.write(impro.Image(array), "a.png")
+    assert "alpha" in cli(f"read a.png then {step} then write b.npy").err
+    assert not np.load("b.npy")[0].any()

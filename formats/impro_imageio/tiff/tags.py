@@ -58,6 +58,9 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
     blocks = [_block(tag, file) for tag in tags if tag.code not in _NO_LOSS]
     if placed := {code: tags.valueof(code) for code in geo.TAGS if code in tags}:
         blocks.append(geo.block(placed))
+    with suppress(ValueError, KeyError, TypeError):  # tifffile's own description
+        if len(json.loads(page.shaped_description or "")["shape"]) > len(page.shape) + 1:
+            blocks.append(Block("shape of the whole array"))
     if page.subifds:
         blocks.append(Block("pyramid or previews"))
     native = {

@@ -22,7 +22,16 @@ from impro import (
     with_rows,
 )
 from impro_ops.resampling import overlapping
-from impro_ops.samples import check_same_size, clipped, gray, in_colors_of, in_units_of, plain, real
+from impro_ops.samples import (
+    check_same_size,
+    clipped,
+    gray,
+    in_colors_of,
+    in_units_of,
+    open_to_gaps_of,
+    plain,
+    real,
+)
 
 
 @operator(reach=0, fields=())
@@ -34,7 +43,7 @@ def add(image: Image, other: float | Image) -> Image:
 
     Example: add 60
     """
-    left, right = _operands(image, other, as_fraction=False)
+    image, left, right = _operands(image, other, as_fraction=False)
     return clipped(image, _quietly(np.add, left, right), "add")
 
 
@@ -47,7 +56,7 @@ def subtract(image: Image, other: float | Image) -> Image:
 
     Example: subtract other.png
     """
-    left, right = _operands(image, other, as_fraction=False)
+    image, left, right = _operands(image, other, as_fraction=False)
     return clipped(image, _quietly(np.subtract, left, right), "subtract")
 
 
@@ -60,7 +69,7 @@ def multiply(image: Image, other: float | Image) -> Image:
 
     Example: multiply other.png
     """
-    left, right = _operands(image, other, as_fraction=True)
+    image, left, right = _operands(image, other, as_fraction=True)
     return clipped(image, _quietly(np.multiply, left, right), "multiply")
 
 
@@ -81,7 +90,7 @@ def divide(image: Image, other: float | Image) -> Image:
 
     Example: divide 2
     """
-    left, right = _operands(image, other, as_fraction=False)
+    image, left, right = _operands(image, other, as_fraction=False)
     if not isinstance(other, Image):
         return clipped(image, left / right, "divide")
     if not right.all():
@@ -99,7 +108,7 @@ def difference(image: Image, other: float | Image) -> Image:
 
     Example: difference other.png
     """
-    left, right = _operands(image, other, as_fraction=False)
+    image, left, right = _operands(image, other, as_fraction=False)
     return clipped(image, np.abs(_quietly(np.subtract, left, right)), "difference")
 
 
@@ -173,10 +182,11 @@ def _quietly(operation: np.ufunc, left: Array, right: Array) -> Array:
         return np.asarray(operation(left, right))
 
 
-def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Array, Array]:
+def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Image, Array, Array]:
+    """The image whose kind the result has, and the two sides."""
     left = np.atleast_3d(image.values)
     if not isinstance(other, Image):
-        return left, np.asarray(other, left.dtype)
+        return image, left, np.asarray(other, left.dtype)
     check_same_size(image, other)
     other = other if image.dtype.kind == "c" else real(other)
     values = (
@@ -190,4 +200,4 @@ def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Ar
             f"{left.shape[2]} channels do not pair with {right.shape[2]}: "
             "put `gray` or `channel` first"
         )
-    return left, right
+    return open_to_gaps_of(image, other), left, right

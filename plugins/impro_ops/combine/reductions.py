@@ -15,6 +15,7 @@ from impro_ops.samples import (
     from_weighted,
     in_colors_of,
     in_units_of,
+    open_to_gaps_of,
     plain,
     real,
     weighted,
@@ -84,8 +85,15 @@ def merge(images: Iterable[Image]) -> Image:
     layout = layouts.get((values.shape[2], has_alpha), "bands")
     dtype, maxval = _common_type([first, *rest])
     scale = maxval / convert.white(first) if maxval else 1
-    pixels = convert.quantize(values * scale, dtype, maxval)
-    return first.with_pixels(pixels, maxval, layout=layout, copy=False, change=Change.NONE)
+    like = open_to_gaps_of(first.replace(pixels=np.zeros((1, 1), dtype), maxval=maxval), *rest)
+    change = Change.CHANNELS if values.shape[2] != first.colors else Change.NONE
+    metadata = first.metadata.after(change)._replace(nodata=like.metadata.nodata)
+    if layout in ("rgb", "rgba") and (icc := first.metadata.native.get("icc_of_channels")):
+        metadata = metadata._replace(icc=icc)
+    merged = Image(like.quantized(values * scale), maxval, layout=layout, copy=False)
+    return first.replace(
+        samples=merged.samples, maxval=merged.maxval, layout=merged.layout, metadata=metadata
+    )
 
 
 def _common_type(images: list[Image]) -> tuple[np.dtype[np.generic], float | None]:
