@@ -79,25 +79,28 @@ def warped(
     scales = np.linalg.svd(matrix[:2, :2] / (matrix[2, 2] or 1), compute_uv=False)
     is_affine = not matrix[2, :2].any()
     shrinks = is_affine and filter != "nearest" and scales.max() < 0.9
-    border = fill.astype(float) if color or image.metadata.nodata is None else fill * np.nan
+    border, adds_gaps = fill.astype(float), not color and image.metadata.nodata is not None
     if image.alpha is not None:
         border[:-1] *= border[-1] / convert.white(image)
 
     def warp(array: Array) -> Array:
         if shrinks:  # interpolation alone would alias
             array = gaussian(array, min((1 / scales.max() - 1) / 2, 100))
-        value = border[: 4 if array.ndim == 3 else 1].tolist()
-        return _warp_in_parts(
-            array, matrix, size, {"flags": OPENCV_FILTERS[filter], "borderValue": value}
-        )
+        options: dict[str, Any] = {"flags": OPENCV_FILTERS[filter]}
+        if not adds_gaps:
+            value = border[: 4 if array.ndim == 3 else 1].tolist()
+            return _warp_in_parts(array, matrix, size, options | {"borderValue": value})
+        # A border of NaN would spread far into the picture.
+        result = _warp_in_parts(array, matrix, size, options | {"borderMode": cv2.BORDER_REPLICATE})
+        ones = np.ones(array.shape[:2], np.uint8)
+        result[_warp_in_parts(ones, matrix, size, {"flags": cv2.INTER_NEAREST}) == 0] = np.nan
+        return result
 
     move = None
-    if (
-        is_affine
-    ):  # the matrix counts from the centre of the first pixel, and a move from its corner
-        back = (
-            _translation(0.5, 0.5) @ np.linalg.inv(matrix / matrix[2, 2]) @ _translation(-0.5, -0.5)
-        )
+    if is_affine:
+        # The matrix counts from the centre of the first pixel, and a move from its corner.
+        inverse = np.linalg.inv(matrix / matrix[2, 2])
+        back = _translation(0.5, 0.5) @ inverse @ _translation(-0.5, -0.5)
         move = Move(*back[:2].ravel().tolist())
     change = Change.MOVED | Change.MIXED
     return image.with_pixels(blended_samples(image, warp), copy=False, change=change, move=move)

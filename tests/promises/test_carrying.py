@@ -425,3 +425,14 @@ def test_a_webp_whose_pixels_no_step_changed_is_not_coded_again(cli, exiftool, c
     before, after = (list(impro.read_all(name)) for name in ("a.webp", "b.webp"))
     assert np.array_equal(before, after)
     assert {"IFD0:Artist", "GPS:GPSLatitude"} & set(exiftool("b.webp")) == {"IFD0:Artist"}
+
+
+@pytest.mark.parametrize(("filter", "side"), [("linear", 2), ("cubic", 4), ("lanczos", 8)])
+def test_turning_a_map_keeps_its_area(cli, filter, side):
+    array = np.full((40, 40), 7, "float32")
+    array[20, 20] = -9999
+    geotiff("a.tif", array, -9999)
+    cli(f"read a.tif then rotate 20 --filter {filter} then write b.tif")
+    kept = np.isclose(turned := tifffile.imread("b.tif"), 7)
+    assert kept.sum() == pytest.approx(40 * 40 - side**2, abs=8)
+    assert np.all(turned[~kept] == -9999)
