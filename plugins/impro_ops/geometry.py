@@ -147,7 +147,7 @@ def pad(
     if isinstance(margin, int):
         margin = Size(image.width + 2 * margin, image.height + 2 * margin)
     width, height = max(margin[0], image.width), max(margin[1], image.height)
-    check_size(width, height)
+    check_size(width, height, image)
     left, top = (width - image.width) // 2, (height - image.height) // 2
     if reflect:
         rows = np.pad(np.arange(image.height), (top, height - image.height - top), "symmetric")

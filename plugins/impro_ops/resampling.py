@@ -22,9 +22,12 @@ _LONGEST_WARPED_SIDE = 32000  # OpenCV's remapping holds coordinates in 16 bits
 _WARP_MARGIN = 5
 
 
-def check_size(width: float, height: float) -> None:
-    if width * height > _MOST_PIXELS:
-        raise ImproError(f"the result, {width:.0f}x{height:.0f}, would exceed 2 gigapixels")
+def check_size(width: float, height: float, source: Image | None = None) -> None:
+    """Refuse what is surely a slip. A source that a raised limit let in may still double."""
+    most = max(_MOST_PIXELS, 2 * source.width * source.height if source else 0)
+    if width * height > most:
+        limit = f"{most / 1e9:.0f} gigapixels"
+        raise ImproError(f"the result, {width:.0f}x{height:.0f}, would exceed {limit}")
 
 
 def moved(image: Image, size: Size, rows: Rearranging, move: Move | None, block: int = 1) -> Image:
@@ -57,7 +60,7 @@ def overlapping(canvas: Array, image: Image, corner: Point) -> tuple[Array, Arra
 
 
 def resized(image: Image, size: Size, filter: Filter) -> Image:
-    check_size(*size)
+    check_size(*size, image)
     scale = (size.width / image.width, size.height / image.height)
     if scale == (1, 1):
         return image
@@ -73,7 +76,7 @@ def warped(
     image: Image, matrix: Array, size: Size, filter: Interpolation, color: Color | None
 ) -> Image:
     """The image under a 3 x 3 map from its own pixel positions to the result's."""
-    check_size(*size)
+    check_size(*size, image)
     filter = "nearest" if _is_labels(image) else filter
     image, fill = with_room_for(color, convert.apply_palette(real(image)))
     scales = np.linalg.svd(matrix[:2, :2] / (matrix[2, 2] or 1), compute_uv=False)

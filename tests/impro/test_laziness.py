@@ -269,3 +269,11 @@ def test_a_file_written_to_under_its_old_time_is_noticed(monkeypatch):
 def test_rows_that_a_picture_lacks(top, bottom):
     with pytest.raises(IndexError):
         impro.Image(noise(4, 4)).rows(top, bottom)
+
+
+def test_a_picture_that_a_raised_limit_lets_in_can_be_padded_but_not_blown_up(cli):
+    with open("a.pgm", "wb") as file:
+        file.truncate(file.write(b"P5\n50000 50000\n255\n") + 50000**2)  # sparse
+    line = "read a.pgm --max-pixels 3000000000 then"
+    assert cli(f"{line} pad 5 then info --json").rows[0]["width"] == 50010
+    assert "would exceed 5 gigapixels" in cli(f"{line} resize 200% then info", 1).err
