@@ -247,7 +247,7 @@ class Operator:
 def hiding_location(image: Image) -> Image:
     """The image, marked so that it is written without its position, if it may hold one."""
     metadata = image.metadata
-    may_hold = metadata.exif or metadata.xmp or metadata.texts or metadata.blocks
+    may_hold = metadata.exif or metadata.xmp or metadata.iptc or metadata.texts or metadata.blocks
     return (
         image.with_metadata(hides_location=True)
         if may_hold and not metadata.hides_location

@@ -349,3 +349,10 @@ def test_the_advice_of_a_refusal_lifts_it(cli, make, name):
     ending = f"then flip then write {name} --overwrite"
     advised = cli(f"read {name} {ending}", 1).err.split("`")[1]
     cli(f"read {name} then {advised} {ending}")
+
+
+def test_the_line_decides_about_a_position_that_only_iptc_holds(cli, exiftool):
+    save("a.jpg", photo())
+    exiftool("-IPTC:Keywords=geo:lat=48.8577", "a.jpg")
+    cli("read a.jpg then resize 500x --no-enlarge then write b.jpg")
+    assert [b"48.8577" in Path(name).read_bytes() for name in ("a.jpg", "b.jpg")] == [True, False]
