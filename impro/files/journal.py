@@ -66,10 +66,12 @@ class Journal:
 
     def record(self, temporary: str, path: str, source: str | None) -> None:
         """Before a file replaces another. If that never happens, the entry matches no file."""
+        if not self._path:
+            return
         with suppress(OSError):
             is_in_place = source is not None and os.path.samefile(path, source)
             entry = f"{_DONE}{_mark(path, temporary)}\n" if is_in_place else ""
-            if self._path and (entry or self._opening):
+            if entry or self._opening:
                 self._append(entry)
 
     def _replay(self, kind: str, value: str) -> None:

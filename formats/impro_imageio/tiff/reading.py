@@ -21,6 +21,7 @@ from impro import (
     LazyFrames,
     Metadata,
     ReadRequest,
+    Resolution,
     from_rows,
     note,
     stack_fields,
@@ -81,7 +82,9 @@ def _frames(
 ) -> list[Callable[[], Image]]:
     _refuse_raw(tiff)
     full = list(_full_pages(tiff, request)) or [_listed(0, tiff.pages.first, request)]
-    extras = (Block("pyramid, previews or masks"),) if len(full) < len(tiff.pages) else ()
+    extras: tuple[Block, ...] = (
+        (Block("pyramid, previews or masks"),) if len(full) < len(tiff.pages) else ()
+    )
 
     @lru_cache(maxsize=16)
     def plane(number: int) -> Plane:
@@ -89,8 +92,10 @@ def _frames(
             return Plane(tiff.pages[number].aspage(), file)
 
     if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
+        extras += (Block("OME or ImageJ description"),) if _is_stack(tiff) else ()
+        resolution = ome.resolution_of_member(tiff) if tiff.is_ome else None
         return [
-            partial(_page, partial(plane, page.number), depth, file, extras)
+            partial(_page, partial(plane, page.number), depth, file, extras, resolution)
             for page in full
             for depth in range(page.depth)
         ]
@@ -190,16 +195,19 @@ def _check(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
 
 
 def _page(
-    plane: Callable[[], Plane], depth: int, file: BinaryIO, extras: tuple[Block, ...]
+    plane: Callable[[], Plane],
+    depth: int,
+    file: BinaryIO,
+    extras: tuple[Block, ...],
+    resolution: Resolution | None,
 ) -> Image:
     first = plane()
     page, size, block = first.page, first.size, first.block
     maxval, metadata = pages.maxval_of(page, first.blocks()), tags.metadata_of(page, file)
     native = {**metadata.native, "tiff_min_is_white": page.photometric == PHOTOMETRIC.MINISWHITE}
-    extras += (Block("OME or ImageJ description"),) if _is_stack(page.parent) else ()
-    metadata = metadata._replace(blocks=metadata.blocks + extras, native=native)
-    if page.parent.is_ome and not metadata.resolution:
-        metadata = metadata._replace(resolution=ome.resolution_of_member(page.parent))
+    metadata = metadata._replace(
+        blocks=metadata.blocks + extras, native=native, resolution=metadata.resolution or resolution
+    )
     if page.photometric == PHOTOMETRIC.PALETTE and page.samplesperpixel == 1:
         like = Image(first.one_pixel(), metadata=metadata._replace(nodata=None))
         if metadata.nodata is not None:  # an index, which only the same indices can keep
