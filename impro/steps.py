@@ -81,7 +81,7 @@ class Step:
             if value is None or (parameter.is_option and is_default(parameter, value)):
                 continue
             if parameter.is_flag:
-                words.append(parameter.label if value else f"--no-{parameter.label[2:]}")
+                words.append(parameter.labels[0 if value else -1])
                 continue
             for each in value if parameter.repeats else [value]:
                 words += [parameter.label] if parameter.is_option else []

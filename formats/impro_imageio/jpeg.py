@@ -121,15 +121,12 @@ def _ends_early(data: bytes, samples: Array, reduction: int) -> bool:
 
 def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     """The source's coded data, which still lies as it did and needs what tells how to show it."""
-    data, metadata = source.read(), image.metadata
+    data = source.read()
     stored = JpegImageFile(io.BytesIO(data))
     block = jpeg_segments.metadata_of(io.BytesIO(data)).exif
-    if (resolution := metadata.resolution) and orientation.swaps_sides(block):
-        metadata = metadata._replace(resolution=resolution._replace(x=resolution.y, y=resolution.x))
+    metadata = orientation.turned_back(image.metadata, block)
     if stored.mode == "CMYK":
         metadata = metadata._replace(icc=stored.info.get("icc_profile"))
-    if 1 < (turn := exif.orientation(block)) <= 8:
-        metadata = metadata._replace(exif=exif.with_orientation(metadata.exif, turn))
     file.write(jpeg_segments.with_metadata(data[: jpeg_segments.end_of_picture(data)], metadata))
 
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from impro import Array, Change, Image, Size, from_rows
+from impro import Array, Change, Image, Metadata, Size, from_rows
 from impro.tags import exif
 
 _ORIENTATION = 274
@@ -30,6 +30,15 @@ def settled(block: bytes | None, xmp: bytes | None) -> bytes | None:
 
 def swaps_sides(block: bytes | None) -> bool:
     return _TURNS.get(exif.orientation(block), (False,))[0]
+
+
+def turned_back(metadata: Metadata, block: bytes | None) -> Metadata:
+    """An upright picture's metadata, for samples that lie as a file with this EXIF stored them."""
+    if (resolution := metadata.resolution) and swaps_sides(block):
+        metadata = metadata._replace(resolution=resolution._replace(x=resolution.y, y=resolution.x))
+    if (turn := exif.orientation(block)) in _TURNS:
+        metadata = metadata._replace(exif=exif.with_orientation(metadata.exif, turn))
+    return metadata
 
 
 def upright(image: Image, orientation: int | None = None) -> Image:

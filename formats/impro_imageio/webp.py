@@ -10,7 +10,6 @@ import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from impro import Block, Image, ImproError, Metadata, ReadRequest, Size, by_strips, convert, note
-from impro.tags import exif
 from impro_imageio import animation, orientation, pillow
 from impro_imageio.jpeg import DEFAULT_QUALITY
 
@@ -26,7 +25,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     data = file.read()
     if int.from_bytes(data[4:8], "little") + 8 > len(data):
         raise ImproError("truncated: the WebP data ends before the picture does")
-    chunks = list(_chunks(data[12 : 8 + int.from_bytes(data[4:8], "little")]))
+    chunks = _outer_chunks(data)
     frames = [body[16:] for kind, body in chunks if kind == b"ANMF"]
     kinds = {kind for part in [data[12:], *frames] for kind, _ in _chunks(part)}
     width, height = _size(*chunks[0])
@@ -51,6 +50,10 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
 def _exif(found: dict[bytes, bytes]) -> bytes | None:
     block = found.get(b"EXIF", b"").removeprefix(b"Exif\0\0") or None
     return orientation.settled(block, found.get(b"XMP "))
+
+
+def _outer_chunks(data: bytes) -> list[tuple[bytes, bytes]]:
+    return list(_chunks(data[12 : 8 + int.from_bytes(data[4:8], "little")]))
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -90,11 +93,9 @@ def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> No
 
 def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     """The source's coded frames, which still lie as they did, under other metadata."""
-    data, metadata = source.read(), image.metadata
-    chunks = list(_chunks(data[12 : 8 + int.from_bytes(data[4:8], "little")]))
+    chunks = _outer_chunks(source.read())
     found = dict(chunks)
-    if 1 < (turn := exif.orientation(_exif(found))) <= 8:
-        metadata = metadata._replace(exif=exif.with_orientation(metadata.exif, turn))
+    metadata = orientation.turned_back(image.metadata, _exif(found))
     content = b"".join(_chunk(kind, body) for kind, body in chunks if kind in _CODED)
     flags = (
         found[b"VP8X"][0] & (_ALPHA | _ANIMATED) if b"VP8X" in found else _ALPHA * image.has_alpha

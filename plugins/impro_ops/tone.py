@@ -75,12 +75,8 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
         return np.asarray(cv2.createCLAHE(limit, (grid, grid)).apply(full) / np.float32(scale))
 
     is_joint = _has_hues(image)
-    shown = (
-        image.with_values(np.where(np.atleast_3d(image.alpha == 0), 0, np.atleast_3d(image.values)))
-        if image.has_alpha
-        else image
-    )
-    return _on_brightness(shown, [around_gaps(local, None)] * image.colors, is_joint)
+    image = image.with_values(shown(image, image.values)) if image.has_alpha else image
+    return _on_brightness(image, [around_gaps(local, None)] * image.colors, is_joint)
 
 
 @operator(fields=())
@@ -257,10 +253,8 @@ def dither(image: Image) -> Image:
     def diffuse(plane: Array) -> Array:
         return np.asarray(PIL.Image.fromarray(plane).convert("1").convert("L"), bool)
 
-    samples = convert.quantize(np.atleast_3d(image.values) * (255 / convert.white(image)), np.uint8)
-    if image.has_alpha:  # hidden colours must leave no error to their neighbours
-        samples[image.alpha == 0] = 0
-    samples = samples.reshape(image.color.shape)
+    values = shown(image, image.values)  # hidden colours must leave no error to their neighbours
+    samples = convert.quantize(values * (255 / convert.white(image)), np.uint8)
     return as_mask(image, by_channel(diffuse, samples))
 
 
