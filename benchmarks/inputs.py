@@ -13,6 +13,8 @@ import tifffile
 import impro
 from facepro.sample import draw_face
 
+ADOBE_RGB = (0.3127, 0.329, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
+
 
 def made(name):
     """Run the maker only if its file or folder is missing, and name it only when it is whole."""
@@ -35,6 +37,58 @@ def photograph(width, height, seed):
     grain = np.random.default_rng(seed).standard_normal((height, width, 1), np.float32) * 3
     large = cv2.resize(source, (width, height), interpolation=cv2.INTER_CUBIC)
     return np.clip(large + grain, 0, 255).astype(np.uint8)
+
+
+SIZES = {"large": (3001, 2003), "small": (641, 479)}
+KINDS = ("gray8", "rgb8", "rgba8", "gray16", "rgb16", "float", "rgb-float")
+GRAYS = ("gray8", "gray16", "float")
+
+
+def with_alpha(colors):
+    """Opaque in the middle and clear in the corners, with a wide soft edge between."""
+    height, width = colors.shape[:2]
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+    alpha = np.clip((1.3 - np.hypot(x, y)) * 500, 0, 255).astype(np.uint8)
+    return np.dstack([colors * (alpha[..., None] > 0), alpha])
+
+
+def picture(kind, width, height, seed=0):
+    colors = photograph(width, height, seed)
+    samples = colors[..., 1].copy() if kind in GRAYS else colors
+    if kind.endswith("8"):
+        return with_alpha(samples) if kind == "rgba8" else samples
+    fine = np.random.default_rng(seed).integers(0, 256, samples.shape, np.uint16)
+    deep = samples.astype(np.uint16) * 256 + fine
+    return deep if kind.endswith("16") else deep / np.float32(65535)
+
+
+def cells(width, height, seed):
+    """Bright blobs on an uneven ground, in 12 bits."""
+    random, ground = np.random.default_rng(seed), np.zeros((height, width), np.float32)
+    for x, y, radius in random.integers(
+        (0, 0, 5), (width, height, 12), (width * height // 4000, 3)
+    ):
+        cv2.circle(ground, (int(x), int(y)), int(radius), random.uniform(1200, 2500), -1)
+    grain = random.standard_normal(ground.shape, np.float32) * 30
+    slope = np.linspace(300, 900, width, dtype=np.float32)
+    return (cv2.GaussianBlur(ground, (0, 0), 1.5) + slope + grain).astype(np.uint16)
+
+
+class Pictures:
+    """What a step may need, of one kind and size."""
+
+    def __init__(self, kind, width, height):
+        self.kind, self.width, self.height, self.has_alpha = kind, width, height, kind == "rgba8"
+        self.a, self.b = (picture(kind, width, height, seed) for seed in (0, 1))
+        self.white, self.depth = {1: (255, cv2.CV_8U), 2: (65535, cv2.CV_16U), 4: (1, cv2.CV_32F)}[
+            self.a.itemsize
+        ]
+        self.image, self.other_image = (impro.Image(a, self.white) for a in (self.a, self.b))
+        self.flat_field = (self.b / 4 + self.white / 2).astype(self.a.dtype)
+        self.mask = (cells(width, height, 0) > 1300) * np.uint8(255)
+        self.logo = with_alpha(photograph(300, 200, 2))
+        self.profile = impro.convert.profile(False, 2.2, ADOBE_RGB)
+        self.coefficients = np.fft.fft2(self.a) if kind == "float" else None
 
 
 def faces(folder, people, layout):

@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [JOB...] [--runs N] [--folder DIR]
 
-It needs ImageMagick, GraphicsMagick, libvips and GNU time on the path, and the extra `bench`.
+It needs ImageMagick, GraphicsMagick and GNU time on the path, and the extra `bench`.
 """
 
 import argparse
@@ -76,10 +76,8 @@ def run(job, runs):
 
 def describe_machine():
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    packages = ("numpy", "opencv-contrib-python-headless", "pillow", "pyvips", "scikit-learn")
+    packages = ("numpy", "opencv-contrib-python-headless", "pillow", "pyvips-binary")
     print(", ".join(f"{package} {version(package)}" for package in packages))
-    for command in ("convert -version", "gm version", "vips --version"):
-        print(" ".join(subprocess.check_output(command.split(), text=True).split()[:4]))
 
 
 def main():
@@ -92,6 +90,8 @@ def main():
     )
     arguments = parser.parse_args()
     describe_machine()
+    for command in ("convert -version", "gm version"):
+        print(" ".join(subprocess.check_output(command.split(), text=True).split()[:4]))
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.folder or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """IMPRO: image-processing pipelines made of plugins."""
 
-from impro import convert
+from impro import arrays, convert
 from impro.api import read, read_all, write
 from impro.arguments import OutputFile, Point, Range, Size, Verbatim
 from impro.codecs import Codec, Holds, ReadRequest, stack_fields, stack_shape
@@ -9,11 +9,12 @@ from impro.errors import ImproError, PluginError, UsageError
 from impro.frames import Frames, LazyFrames
 from impro.hooks import hookimpl
 from impro.image import Image
-from impro.lazy import by_strips, from_rows, with_rows
+from impro.lazy import by_curve, by_strips, from_rows, with_rows
 from impro.metadata import Block, Change, Metadata, Move, Origin, Resolution
 from impro.notes import note
 from impro.operators import operator
 from impro.parameters import Parameter
+from impro.parts import rowwise
 from impro.plan.pipeline import Pipeline
 from impro.run.run import Result, Run
 from impro.samples import Array, Layout
@@ -50,6 +51,8 @@ __all__ = [
     "Size",
     "UsageError",
     "Verbatim",
+    "arrays",
+    "by_curve",
     "by_strips",
     "convert",
     "from_rows",
@@ -58,6 +61,7 @@ __all__ = [
     "operator",
     "read",
     "read_all",
+    "rowwise",
     "stack_fields",
     "stack_shape",
     "threads",

@@ -18,7 +18,7 @@ from impro.files.staging import Existing, Staging
 from impro.files.targets import Target
 from impro.files.writing import Writer, asked_codec
 from impro.frames import gathered
-from impro.image import Image, as_image
+from impro.image import Image, Loans, as_image
 from impro.memory import Spool
 from impro.parameters import Parameter
 from impro.registry import Registry
@@ -73,7 +73,8 @@ def write(
     writer = Writer(where, existing, _REGISTRY, codec, options, keep_location)
     staging = Staging()
     ledger = Ledger(staging)
-    stream = map(as_image, [images] if isinstance(images, Image | np.ndarray) else images)
+    is_one = isinstance(images, Image | np.ndarray)
+    stream = map(as_image, Loans().image([images] if is_one else images))
     written: list[Path] = []
     try:
         for _, group in groupby(stream, lambda image: where.is_fixed or image.origin):

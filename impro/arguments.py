@@ -1,6 +1,5 @@
 """Types for the parameters of operators, beyond Python's own."""
 
-import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -46,14 +45,9 @@ class Size(NamedTuple):
         return cls(int(match[1]), int(match[2]))
 
     def reduction(self, needed: "Size", factors: Iterable[int]) -> int:
-        """The largest factor that leaves about twice the needed size, or 1.
-
-        It must divide both sides: a remainder would shift the picture by part of a pixel.
-        """
+        """The largest factor that leaves about twice the needed size, or 1."""
         room = min(self.width / needed[0], self.height / needed[1]) / 1.9
-        if room < 2:
-            return 1
-        return max((f for f in factors if f <= room and math.gcd(*self) % f == 0), default=1)
+        return max((factor for factor in factors if factor <= room), default=1)
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"

@@ -2,15 +2,18 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from impro.arrays import blend, looked_up, planes_of, repeated, with_alpha
 from impro.errors import ImproError
 from impro.image import Image
 from impro.metadata import Change
 from impro.notes import note
-from impro.samples import Array, can_hold, full_range, quantize
+from impro.parts import rowwise
+from impro.samples import Array, can_hold, full_range, quantize, store
 
 __all__ = [
     "apply_palette",
@@ -46,14 +49,27 @@ def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
     if image.dtype == dtype and image.maxval == maxval:
         return image
     image = apply_palette(image)
-    factor = maxval / white(image)
     if image.dtype.kind == "u" and image.dtype.itemsize <= 2:
-        pixels = quantize(np.arange(white(image) + 1) * factor, dtype, maxval)[image.pixels]
+        table = _scaled_levels(image.dtype, white(image), np.dtype(dtype), maxval)
+        pixels = looked_up(image.pixels, table)
     else:
-        pixels = quantize(image.pixels * factor, dtype, maxval)
-        if pixels.dtype.kind != "f" and np.isnan(image.pixels).any():
+        pixels, factor = np.empty(image.shape, dtype), maxval / white(image)
+
+        def scale(scaled: Array, samples: Array) -> bool:
+            store(scaled, samples * factor, maxval)
+            return scaled.dtype.kind != "f" and bool(np.isnan(samples.max()))
+
+        if any(rowwise(scale, pixels, image.pixels)):
             note("whole numbers cannot be NaN, so those samples became 0")
-    return image.with_pixels(pixels, maxval, copy=False, change=Change.VALUES)
+    if image.metadata.nodata is not None:
+        return image.with_pixels(pixels, maxval, copy=False, change=Change.VALUES)
+    like = Image(pixels[:1, :1].copy(), maxval, layout=image.layout)
+    return image.with_samples_of(like.replace(pixels=pixels), Change.VALUES)
+
+
+@lru_cache(maxsize=8)
+def _scaled_levels(old: np.dtype[Any], white: float, new: np.dtype[Any], maxval: float) -> Array:
+    return quantize(np.arange(256**old.itemsize) * (maxval / white), new, maxval)
 
 
 def apply_palette(image: Image) -> Image:
@@ -82,15 +98,23 @@ def to_gray(image: Image) -> Image:
         return image
     if image.layout == "bands":
         return image.with_values(image.values.mean(axis=2))
-    if image.layout == "rgb" and image.dtype == np.uint8:
+    if image.dtype == np.uint8 and image.metadata.nodata is None:
         import cv2
 
         luma = cv2.cvtColor(image.pixels, cv2.COLOR_RGB2GRAY)
+        luma = luma if image.alpha is None else with_alpha(luma, image.alpha)
         return _toned_as(image, image.with_pixels(luma, copy=False, change=Change.VALUES))
-    values = image.values
-    green = values[..., 1]  # measured from green, a grey pixel stays exactly itself
-    luma = green + (values[..., 0] - green) * _RED_LUMA + (values[..., 2] - green) * _BLUE_LUMA
-    return _toned_as(image, image.with_values(luma))
+    luma = np.empty(image.shape[:2], np.promote_types(image.dtype, np.float32))
+
+    def weigh(luma: Array, samples: Array) -> None:
+        part = image.replace(pixels=samples)
+        red, green, blue = planes_of(samples if image.metadata.nodata is None else part.values)[:3]
+        with np.errstate(invalid="ignore"):  # from green, so that a grey pixel stays exactly itself
+            np.add(green, np.subtract(red, green, dtype=luma.dtype) * _RED_LUMA, out=luma)
+            luma += np.subtract(blue, green, dtype=luma.dtype) * _BLUE_LUMA
+
+    rowwise(weigh, luma, image.pixels)
+    return _toned_as(image, image.with_values(luma, copy=False))
 
 
 def to_rgb(image: Image) -> Image:
@@ -102,8 +126,8 @@ def to_rgb(image: Image) -> Image:
         return image.replace(layout="rgb")
     if image.colors == 3:
         return image
-    order = [0, 0, 0] if image.alpha is None else [0, 0, 0, 1]
-    colors = np.take(np.atleast_3d(image.pixels), order, axis=2)
+    colors = repeated(image.color, 3)
+    colors = colors if image.alpha is None else with_alpha(colors, image.alpha)
     return _toned_as(image, image.with_pixels(colors, copy=False, change=Change.NONE))
 
 
@@ -117,11 +141,16 @@ def flatten(image: Image, background: ArrayLike = 1.0) -> Image:
     """The picture without alpha, over a background given in fractions of white."""
     if image.alpha is None:
         return image
-    maxval = white(image)
-    cover = (image.alpha / np.float32(maxval))[..., None]
-    behind = np.asarray(background, np.float32) * maxval
-    mixed = np.atleast_3d(image.values) * cover + behind * (1 - cover)
-    return image.with_pixels(image.quantized(mixed), copy=False, change=Change.MIXED)
+    flat = np.empty(image.color.shape, image.dtype)
+    behind = np.full(flat.shape[1:], np.asarray(background, np.float32) * white(image))
+
+    def lay(flat: Array, samples: Array) -> None:
+        part = image.replace(pixels=samples)
+        mixed = blend(behind, part.values, samples[..., -1] / np.float32(white(image)))
+        flat[:] = part.quantized(mixed, copy=False)
+
+    rowwise(lay, flat, image.pixels)
+    return image.with_pixels(flat, copy=False, change=Change.MIXED)
 
 
 def to_srgb(image: Image) -> Image:

@@ -2,18 +2,20 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePath, PurePosixPath
 from types import EllipsisType, MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from impro.arguments import Size
+from impro.arrays import colors_of, with_alpha
 from impro.errors import ImproError, InvalidImage, suggest
 from impro.metadata import NAMES, Block, Change, Metadata, Move, Origin, Stored, safe_name
 from impro.notes import note
+from impro.parts import rowwise, shared_out
 from impro.rows import Rows, recut, strip_height
 from impro.samples import (
     Array,
@@ -28,6 +30,8 @@ from impro.samples import (
     quantize,
 )
 from impro.scope import current_scope
+
+T = TypeVar("T")
 
 NAME_FIELDS = ("file", "dir", "stem", "ext", "frame")
 ANY_CHANGE = Change.VALUES | Change.ASTRAY
@@ -188,7 +192,9 @@ class Image:
 
         Gaps in the data are NaN.
         """
-        values = self.color.astype(np.promote_types(self.dtype, np.float32))
+        values = np.empty(self.color.shape, np.promote_types(self.dtype, np.float32))
+        pick = colors_of if self.has_alpha else np.asarray
+        rowwise(lambda floats, samples: np.copyto(floats, pick(samples)), values, self.pixels)
         if self.metadata.nodata is not None:
             values[self.gaps] = np.nan
         return values
@@ -237,6 +243,23 @@ class Image:
         for rows in recut(blocks, height, most):
             yield self.replace(pixels=rows)
 
+    def scan(self, function: Callable[["Image"], T], height: int | None = None) -> Iterator[T]:
+        """``map(function, self.strips(height))``, on the threads at hand."""
+        samples = self.samples
+        step = height or strip_height(samples.nbytes / samples.shape[0])
+        if self.is_loaded and samples.shape[0] <= step:
+            return iter([function(self)])
+        if (scope := current_scope()) and scope.is_reused:
+            self.hold()
+
+        def of_rows(rows: Array) -> T:
+            return function(self.replace(pixels=rows))
+
+        if isinstance(samples, Rows):
+            return samples.scan(of_rows, height)
+        tops = range(0, len(samples), step)
+        return iter(shared_out(lambda top: of_rows(samples[top : top + step]), tops))
+
     def verify(self) -> None:
         """Compute every row, so that any error shows now."""
         for _ in self.strips():
@@ -270,9 +293,12 @@ class Image:
 
     # New images
 
-    def with_values(self, values: ArrayLike) -> "Image":
-        """A new image from floats like ``values``: rounded, clipped, in this type, with alpha."""
-        color = self.quantized(np.asarray(values))
+    def with_values(self, values: ArrayLike, *, copy: bool = True) -> "Image":
+        """A new image from floats like ``values``: rounded, clipped, in this type, with alpha.
+
+        ``copy=False`` hands the array over.
+        """
+        color = self.quantized(np.asarray(values), copy=copy)
         is_wide = self.dtype.itemsize == 8 and self.dtype.kind in "iu"
         if is_wide and np.any(np.abs(self.values) >= 2**53):
             raise ImproError(
@@ -281,12 +307,16 @@ class Image:
         if self.has_alpha:
             if color.shape[:2] != self.shape[:2]:
                 raise InvalidImage("with_values cannot fit alpha to a new size: use with_pixels")
-            color = np.dstack([color, self.pixels[..., -1]])
-        return self.with_samples_of(self._alike(color), Change.VALUES)
+            color = with_alpha(color, self.pixels[..., -1])
+        color = frozen(color, copy=False)
+        is_alike = color.shape[2:] == self.shape[2:]
+        new = self.replace(pixels=color) if is_alike else self._alike(color)
+        return self.with_samples_of(new, Change.VALUES)
 
-    def quantized(self, values: Array) -> Array:
+    def quantized(self, values: Array, *, copy: bool = True) -> Array:
         """Floats as samples of this image's type and range. NaN becomes its no-data value."""
-        samples, nodata = quantize(values, self.dtype, self.maxval), self.metadata.nodata
+        samples = quantize(values, self.dtype, self.maxval, copy=copy)
+        nodata = self.metadata.nodata
         return samples if nodata is None else _with_gaps(samples, np.isnan(values), nodata)
 
     def with_pixels(
@@ -434,3 +464,25 @@ def as_image(given: Image | ArrayLike) -> Image:
     if isinstance(given, str | PurePath):
         raise InvalidImage(f"'{given}' is no image: read it with impro.read, or give it to run()")
     return given if isinstance(given, Image) else Image(given)
+
+
+class Loans:
+    """The caller's arrays as images for the length of one call, neither copied nor locked."""
+
+    def __init__(self) -> None:
+        self._arrays: list[Array] = []
+
+    def image(self, given: Any) -> Any:
+        """An array as an image, and a list of them as images. Anything else stays as it is."""
+        if type(given) is list:
+            return list(map(self.image, given))
+        if type(given) is not np.ndarray or given.dtype.kind not in "iufc" or given.ndim < 2:
+            return given
+        self._arrays.append(given)
+        return Image(np.asarray(given.data.toreadonly()))
+
+    def ended(self, result: Image) -> Image:
+        """The result, with samples of its own if it only shows some that were lent."""
+        if any(np.may_share_memory(result.pixels, array) for array in self._arrays):
+            return result.replace(pixels=result.pixels.copy())
+        return result

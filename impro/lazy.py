@@ -5,19 +5,22 @@ Outside a run, and for a picture that is one strip, each of these computes its r
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from impro.arguments import Size
+from impro.arrays import looked_up
 from impro.errors import PluginError
 from impro.image import ANY_CHANGE, Image
 from impro.memory import Spool
 from impro.metadata import Change, Move
-from impro.notes import listening
+from impro.notes import listening, note
+from impro.parts import rowwise, shared_out
 from impro.rows import MakeRows, Rows, is_one_strip, strip_height
-from impro.samples import Array, checked_maxval, frozen
-from impro.scope import Scope, at_once, current_scope
+from impro.samples import Array, checked_maxval, frozen, quantize
+from impro.scope import Scope, current_scope, in_a_strip, is_outside_a_run
 
 
 def from_rows(
@@ -51,7 +54,8 @@ def with_rows(
     need. ``block`` is as for `from_rows`; 0 says that it only cuts rows out. ``change``
     and ``move`` are as for `Image.with_pixels`.
     """
-    if _is_small(image, size):
+    is_shared_out = 1 < block < size[1] and is_outside_a_run()
+    if _is_small(image, size) and not is_shared_out:
         new = image.replace(pixels=_checked(make, image, size)(0, size[1]))
     else:
         new = _deferred(image, size, _checked(make, image, size), block, image)
@@ -67,7 +71,9 @@ def by_strips(
     images are cut alike.
     """
     images, size = (image, *others), image.size
-    if _is_small(image, size) or any(other.size != size for other in others):
+    is_shared_out = reach > 0 and not is_one_strip(image.nbytes // 4) and is_outside_a_run()
+    is_whole = _is_small(image, size) and not is_shared_out
+    if is_whole or any(other.size != size for other in others):
         return _in_place(function(*images), image)
     like = _in_place(_tried(function, images, min(2 * reach + 2, size.height)), image)
     if like.fields != image.fields:  # it measures, for which a strip is not enough
@@ -83,8 +89,51 @@ def by_strips(
             raise PluginError("it declares a reach, but its strips differ in type or range")
         return part.pixels[top - start : bottom - start]
 
-    # With strips this high, the margins add at most half to the work.
-    return _deferred(like, size, make, max(4 * reach, 1), image)
+    # Margins are computed twice. They add an eighth to the work, or half if the strips are huge.
+    most = strip_height(image.nbytes / size.height / 4)
+    return _deferred(like, size, make, max(min(16 * reach, most), 4 * reach, 1), image)
+
+
+def by_curve(curve: Callable[[Array], Array], image: Image) -> Image:
+    """A function of each colour sample alone, which takes floats and may use them up.
+
+    For 8 or 16 bits it becomes a table. Tables that follow each other are merged, so that
+    the picture is gone through once.
+    """
+    if image.dtype not in (np.uint8, np.uint16) or image.metadata.nodata is not None:
+        return by_strips(partial(_curved, curve), image)
+    own = partial(_table, curve, image.dtype, image.maxval)
+
+    def make(top: int, bottom: int) -> Array:
+        source, table = image.samples, own()
+        while isinstance(source, Rows) and source.table and not source.is_kept:
+            source, earlier = source.table
+            table = table.take(earlier())
+        samples = source[top:bottom]
+        result = looked_up(samples, table)
+        if image.has_alpha:
+            result[..., -1] = samples[..., -1]
+        return result
+
+    result = with_rows(image, image.size, make, change=Change.VALUES)
+    if isinstance(result.samples, Rows):
+        result.samples.table = image.samples, own
+    return result
+
+
+@lru_cache(maxsize=16)  # and not with the image, of which thousands may be waiting
+def _table(curve: Callable[[Array], Array], dtype: np.dtype[Any], maxval: float | None) -> Array:
+    return quantize(curve(np.arange(256**dtype.itemsize, dtype=float)), dtype, maxval)
+
+
+def _curved(curve: Callable[[Array], Array], image: Image) -> Image:
+    values = np.empty(image.color.shape, np.promote_types(image.dtype, np.float32))
+
+    def fill(values: Array, samples: Array) -> None:
+        values[:] = curve(image.replace(pixels=samples).values)
+
+    rowwise(fill, values, image.pixels)
+    return image.with_values(values, copy=False)
 
 
 def parked(image: Image, spool: Spool) -> Image:
@@ -122,7 +171,7 @@ def _deferred(
 ) -> Image:
     width, height = size
     scope = current_scope()
-    if scope is None:
+    if scope is None and (is_sequential or block < 2 or not is_outside_a_run()):
         return like.replace(pixels=make(0, height))
     row_bytes: float = width * _pixel_bytes(like)
     if source:  # a strip is small, and so is the part of the source that it needs
@@ -130,10 +179,29 @@ def _deferred(
         if isinstance(source.samples, Rows) and source.samples.step and not source.is_loaded:
             block = block or 1
     step = block and max(strip_height(row_bytes) // block, 1) * block
-    rows = Rows((height, width, *like.shape[2:]), like.dtype, make, scope, step)
+    shape = (height, width, *like.shape[2:])
+    if scope is None:
+        return like.replace(pixels=_made_now(make, shape, like.dtype, step))
+    rows = Rows(shape, like.dtype, make, scope, step)
     rows.is_sequential, rows.strip_bytes = is_sequential, step * row_bytes
     rows.is_anchored = source is not None and _is_anchored(source)
     return like.replace(samples=rows)
+
+
+def _made_now(make: MakeRows, shape: tuple[int, ...], dtype: np.dtype[Any], step: int) -> Array:
+    """Outside a run, strips still stay in the cache and keep the cores busy."""
+    if step >= shape[0]:
+        return make(0, shape[0])
+    whole, heard = np.empty(shape, dtype), dict[str, None]()
+
+    def fill(top: int) -> None:
+        whole[top : top + step] = make(top, min(top + step, shape[0]))
+
+    with listening(heard.setdefault), in_a_strip():
+        shared_out(fill, range(0, shape[0], step))
+    for text in heard:
+        note(text)
+    return whole
 
 
 def _in_place(result: Image, source: Image) -> Image:
@@ -161,7 +229,7 @@ def _is_anchored(image: Image) -> bool:
 def _tried(function: Callable[..., Image], images: Sequence[Image], rows: int) -> Image:
     """The header of a function's result. A few black rows tell it without decoding anything."""
     black = (i.replace(pixels=np.zeros((min(rows, 8), *i.shape[1:]), i.dtype)) for i in images)
-    with at_once(), listening(len), np.errstate(all="ignore"):
+    with in_a_strip(), listening(len), np.errstate(all="ignore"):
         try:
             return function(*black)
         except Exception:  # perhaps it only refuses black, or so few rows

@@ -204,6 +204,8 @@ class Metadata(NamedTuple):
         edited: Whether a step has changed the pixels since they were read.
         exact: Whether the samples are data, such as a mask, that lossy storage would spoil.
         reduction: By how much the codec shrank the picture for a step with a needed size.
+        extent: The left, top, width and height of the picture within such shrunk pixels, of
+            which those at an edge may lie partly outside it.
         native: A codec's hints on how to store it. Losing them loses nothing.
         xmp: The XMP packet.
         iptc: The IPTC records.
@@ -243,6 +245,7 @@ class Metadata(NamedTuple):
     changed: Change = Change.NONE
     move: Move = _STILL
     hides_location: bool = False
+    extent: tuple[float, float, float, float] | None = None
 
     def after(self, change: Change, move: Move | None = None) -> Self:
         """What is still true after a change. Blocks stay, so that writing can tell what went."""

@@ -5,7 +5,7 @@ import enum
 import functools
 import inspect
 from collections import abc
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import NoneType
@@ -16,8 +16,10 @@ import numpy as np
 from impro.arguments import OutputFile, Size, Verbatim
 from impro.errors import PluginError, describe
 from impro.frames import Frames
-from impro.image import Image, as_image
+from impro.image import Image, Loans, as_image
+from impro.lazy import by_strips
 from impro.parameters import Parameter
+from impro.scope import is_outside_a_run
 from impro.settings import RUN_OPTIONS
 from impro.synopsis import Synopsis
 
@@ -93,22 +95,7 @@ def operator(
     def decorate(function: F) -> F:
         @functools.wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            described = Operator.of(checked)
-            call = _signature(function).bind(*args, **kwargs)
-            given = call.arguments
-            if described.takes is not Takes.NOTHING:
-                first = next(iter(given))
-                given[first] = described.subject(given[first])
-            for parameter in described.parameters:
-                if parameter.name in given and not parameter.is_variadic:
-                    given[parameter.name] = parameter.accept(given[parameter.name])
-                elif parameter.name in given:
-                    given[parameter.name] = tuple(map(parameter.accept, given[parameter.name]))
-            call.apply_defaults()
-            described.check(call.arguments)
-            result = function(*call.args, **call.kwargs)
-            is_edit = described.changes_pixels and isinstance(result, Image)
-            return hiding_location(result) if is_edit else result
+            return Operator.of(checked).called_from_python(args, kwargs)
 
         declarations = Declarations(
             reach, needed_size, check, fields, fields_only, keeps_pixels, prints
@@ -193,11 +180,46 @@ class Operator:
             )
         return self.own.extended(*added)
 
+    def called_from_python(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Call the function with arrays for images and words for values, checked as a line is."""
+        loans, given = Loans(), _signature(self.function).bind(*args, **kwargs).arguments
+        # A generator runs later, when the caller may have changed an array.
+        lend = loans.image if self.gives in (Gives.IMAGE, Gives.ROW) else lambda value: value
+        subject = []
+        if self.takes is not Takes.NOTHING:
+            first = next(iter(given.values()))
+            is_stack = self.takes is Takes.STREAM and isinstance(first, np.ndarray)
+            subject.append(self.subject(lend(list(first) if is_stack else first)))
+        arguments = {p.name: _accepted(p, given, lend) for p in self.parameters}
+        self.check(arguments)
+        if self.takes is Takes.IMAGE and is_outside_a_run():
+            result = self.applied(arguments, *subject)
+        else:
+            result = self.call(arguments, *subject)
+        if isinstance(result, Image):
+            return loans.ended(hiding_location(result) if self.changes_pixels else result)
+        is_pair = self.gives is Gives.IMAGE and self.measures
+        return (loans.ended(result[0]), result[1]) if is_pair else result
+
     def subject(self, given: Any) -> Any:
-        """Its first argument from Python, where an array counts as an image."""
+        """Its first argument, where an array counts as an image."""
         if self.takes is Takes.IMAGE:
             return as_image(given)
         return list(map(as_image, given)) if self.wants_list else map(as_image, given)
+
+    def applied(self, arguments: Mapping[str, Any], image: Image) -> Any:
+        """`call`. With a reach, it gives an image whose strips are made by calls of their own."""
+        reach = self.reach(arguments)
+        if reach is None or any(map(_cannot_be_cut, arguments.values())):
+            return self.call(arguments, image)
+        others = {name: value for name, value in arguments.items() if isinstance(value, Image)}
+
+        def on_strip(strip: Image, *other_strips: Image) -> Image:
+            cut = dict(zip(others, other_strips, strict=True))
+            result: Image = _expected(self.call({**arguments, **cut}, strip), Image, "an Image")
+            return result
+
+        return by_strips(on_strip, image, *others.values(), reach=reach)
 
     def call(self, arguments: Mapping[str, Any], *subject: Any) -> Any:
         """Call the function on an image, a stream or nothing, with arguments already checked."""
@@ -253,6 +275,22 @@ def hiding_location(image: Image) -> Image:
         if may_hold and not metadata.hides_location
         else image
     )
+
+
+def _accepted(parameter: Parameter, given: Mapping[str, Any], lend: Callable[[Any], Any]) -> Any:
+    if parameter.is_variadic:
+        return tuple(map(parameter.accept, given.get(parameter.name, ())))
+    if parameter.name not in given:
+        return parameter.default
+    value = given[parameter.name]
+    return parameter.accept(lend(value) if Image in parameter.types else value)
+
+
+def _cannot_be_cut(argument: Any) -> bool:
+    """Whether it is a file to write, a file's frames, or a list of either or of images."""
+    if type(argument) is list:
+        return any(isinstance(each, Image | OutputFile) for each in argument)
+    return isinstance(argument, OutputFile | Frames)
 
 
 def _declarations(function: Callable[..., Any]) -> Declarations:

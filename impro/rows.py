@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,15 +13,18 @@ from impro.context import Setting
 from impro.cores import granting, libraries_limited_to, threads
 from impro.memory import Spool, Spooled, reserve
 from impro.notes import listening, note
+from impro.parts import MOST_THREADS, shared_out
 from impro.samples import Array
 from impro.scheduler import Pool, in_order
 from impro.scope import Scope, working
 
+T = TypeVar("T")
+U = TypeVar("U")
 MakeRows: TypeAlias = Callable[[int, int], Array]
 
 STRIP_BYTES = 1 << 20
-_MOST_THREADS = 4  # on one picture; each holds a few strips of every step
 _LARGE_STRIP_BYTES = 1 << 23
+_THREADED_STRIPS = 4
 
 _strips_ahead: ContextVar[int] = ContextVar("strips_ahead", default=0)
 
@@ -51,6 +54,32 @@ def recut(blocks: Iterable[Array], exact: int | None, most: int) -> Iterator[Arr
         yield rest
 
 
+def _on_threads(task: Callable[[T], U], items: Iterable[T], count: int) -> Iterator[U]:
+    """``map(task, items)`` for so many strips. With threads to spare, they work a little ahead."""
+    width = min(threads(), MOST_THREADS)
+    if width == 1 or count < _THREADED_STRIPS:
+        yield from map(task, items)
+        return
+    context, at_work = copy_context(), threading.Semaphore(width)
+
+    def in_turn(item: T) -> U:
+        with at_work, granting(1), Setting(_strips_ahead, 2 * width):
+            return task(item)
+
+    def fetched() -> Iterator[T]:
+        remaining = iter(items)
+        for _ in range(count):
+            with at_work:
+                item = next(remaining)
+            yield item
+
+    with libraries_limited_to(1), ThreadPoolExecutor(width, "impro-strips") as executor:
+        pool = Pool(executor, width)
+        for result in in_order(pool, lambda i: context.copy().run(in_turn, i), fetched(), id):
+            with at_work:  # the reader counts among the threads
+                yield result
+
+
 class _Strip:
     """A place for a strip. Whoever needs it first makes it, and the others wait."""
 
@@ -69,6 +98,7 @@ class Rows:
         strip_bytes: How much a strip holds, or needs of its source if that is more.
         is_sequential: Whether strips can only be made in order from the top.
         is_anchored: Whether they are made from an array, which stays in memory until then.
+        table: If these rows only look others up: those others, and what gives the table.
         whole: All the samples, once someone has needed them at once.
     """
 
@@ -82,6 +112,7 @@ class Rows:
             "shape",
             "step",
             "strip_bytes",
+            "table",
             "whole",
         ),
     )
@@ -93,6 +124,7 @@ class Rows:
         self.is_sequential = self.is_anchored = False
         self.strip_bytes: float = step * self._row_bytes
         self.whole: Array | None = None
+        self.table: tuple[Array | Rows, Callable[[], Array]] | None = None
         self._make, self._scope, self._next, self._lock = make, scope, 0, threading.RLock()
         self._at_hand: dict[int, _Strip] = {}  # by their first row, the latest last
         self._held: dict[int, Array | Spooled] | None = None
@@ -124,27 +156,31 @@ class Rows:
     def blocks(self) -> Iterator[Array]:
         """One pass from the top. With threads to spare, they make the next strips meanwhile."""
         step = self.step or strip_height(self._row_bytes)
-        tops, width = range(0, self.shape[0], step), min(threads(), _MOST_THREADS)
-        is_worth_it = width > 1 and len(tops) >= 4 and self.strip_bytes <= _LARGE_STRIP_BYTES
-        if is_worth_it and self.step and not self.is_sequential and self.whole is None:
-            yield from self._blocks_on_threads(tops, width)
+        tops = range(0, self.shape[0], step)
+        count = len(tops) if self._is_for_threads else 0
+        yield from _on_threads(lambda top: self[top : top + step], tops, count)
+        self._release()
+
+    def scan(self, function: Callable[[Array], T], height: int | None) -> Iterator[T]:
+        """A function of each strip of a pass, called on the thread that has just made it."""
+        most = strip_height(self._row_bytes)
+        step = height or min(self.step or most, most)
+        tops = range(0, self.shape[0], step)
+        is_made = self.whole is None and 0 < self.step < self.shape[0]
+        if is_made and (step > 3 * self.step or self.strip_bytes > _LARGE_STRIP_BYTES):
+            yield from map(function, recut(self.blocks(), height, most))  # making is the most work
+        elif self.is_sequential:
+            yield from _on_threads(function, (self[top : top + step] for top in tops), len(tops))
         else:
-            yield from (self[top : top + step] for top in tops)
+            yield from _on_threads(lambda top: function(self[top : top + step]), tops, len(tops))
         self._release()
 
     def load(self) -> Array:
         """All the samples, computed once."""
         if self.whole is None:
             reserve(self.nbytes)
-            if 0 < self.step < self.shape[0]:
-                whole, top = np.empty(self.shape, self.dtype), 0
-                for block in self.blocks():
-                    whole[top : top + len(block)] = block
-                    top += len(block)
-                whole.setflags(write=False)
-            else:
-                whole = self[:]
-            self.whole, self._held = whole, None
+            whole = self._filled_array() if 0 < self.step < self.shape[0] else self[:]
+            self.whole, self._held, self.table = whole, None, None
             self._release()
             # Let go of the earlier images and of the file.
             self._make, self._scope = lambda top, bottom: whole[top:bottom], Scope(Spool())
@@ -157,6 +193,11 @@ class Rows:
                 made = ((start, s.rows) for start, s in self._at_hand.items() if s.rows is not None)
                 self._held = {start: self._scope.spool.put(rows[:]) for start, rows in made}
 
+    @property
+    def is_kept(self) -> bool:
+        """Whether a second reader gets rows that were made for the first."""
+        return self._held is not None or self.whole is not None
+
     def view(self) -> "Rows":
         """The same samples, which can be loaded and dropped without these keeping them."""
         view = Rows(self.shape, self.dtype, lambda t, b: self[t:b], Scope(Spool()), self.step)
@@ -167,18 +208,25 @@ class Rows:
     def _row_bytes(self) -> int:
         return self.nbytes // self.shape[0]
 
-    def _blocks_on_threads(self, tops: range, width: int) -> Iterator[Array]:
-        context, at_work = copy_context(), threading.Semaphore(width)
+    @property
+    def _is_for_threads(self) -> bool:
+        is_made_apart = self.step > 0 and not self.is_sequential and self.whole is None
+        return is_made_apart and self.strip_bytes <= _LARGE_STRIP_BYTES
 
-        def block(top: int) -> Array:
-            with at_work, granting(1), Setting(_strips_ahead, 2 * width):
-                return self[top : top + tops.step]
+    def _filled_array(self) -> Array:
+        whole, tops = np.empty(self.shape, self.dtype), range(0, self.shape[0], self.step)
 
-        with libraries_limited_to(1), ThreadPoolExecutor(width, "impro-strips") as executor:
-            pool = Pool(executor, width)
-            for rows in in_order(pool, lambda top: context.copy().run(block, top), tops, len):
-                with at_work:  # the reader counts among the threads
-                    yield rows
+        def fill(top: int) -> None:
+            with Setting(_strips_ahead, MOST_THREADS):
+                whole[top : top + self.step] = self[top : top + self.step]
+
+        if self._is_for_threads and len(tops) >= _THREADED_STRIPS:
+            shared_out(fill, tops)
+        else:
+            for top in tops:
+                fill(top)
+        whole.setflags(write=False)
+        return whole
 
     def _places(self, starts: range) -> list[tuple[int, _Strip]]:
         """The places of some strips, which become the latest at hand."""

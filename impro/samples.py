@@ -1,17 +1,22 @@
 """Arrays of samples: which make a picture, and how numbers become them."""
 
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from impro.errors import InvalidImage
+from impro.parts import rowwise
 
 Array: TypeAlias = NDArray[Any]
 Layout: TypeAlias = Literal["gray", "gray-alpha", "rgb", "rgba", "bands"]
 
 LAYOUTS: dict[int, Layout] = {1: "gray", 2: "gray-alpha", 3: "rgb", 4: "rgba"}
 _FULL_RANGE = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
+_OPENCV_DEPTHS = {np.dtype(np.uint8): 0, np.dtype(np.uint16): 2, np.dtype(np.int16): 3}
+_OPENCV_VALUES = frozenset(map(np.dtype, ("int16", "float32", "float64")))
+_HUGE = 1e9
 _STAND_INS: dict[str, np.dtype[Any]] = {"?": np.dtype(np.uint8), "e": np.dtype(np.float32)}
 
 
@@ -25,22 +30,62 @@ def is_two_level(samples: Array, maxval: float | None) -> bool:
     return bool(np.all((samples == 0) | (samples == (maxval or 1))))
 
 
-def quantize(values: Array, dtype: DTypeLike, maxval: float | None = None) -> Array:
-    """A new array of a type: rounded, and clipped to 0..maxval or else to the type's limits."""
+def quantize(
+    values: Array, dtype: DTypeLike, maxval: float | None = None, *, copy: bool = True
+) -> Array:
+    """A new array of a type: rounded, and clipped to 0..maxval or else to the type's limits.
+
+    With ``copy=False``, floats of that type are clipped where they are.
+    """
     dtype = np.dtype(dtype)
     if values.dtype.kind == "c" and dtype.kind != "c":
         raise InvalidImage("complex numbers do not fit a real image")
+    if not copy and values.dtype == dtype and dtype.kind in "fc":
+        if maxval is not None:
+            rowwise(lambda part: part.clip(0, maxval, out=part), values)
+        return values
+    if not copy and values.dtype == dtype and maxval in (None, full_range(dtype)):
+        return values
+    result = np.empty(values.shape, dtype)
+    if values.size:
+        rowwise(partial(store, maxval=maxval), *np.atleast_1d(result, values))
+    return result
+
+
+def store(samples: Array, values: Array, maxval: float | None) -> None:
+    """`quantize`, into an array that is there already."""
+    dtype = samples.dtype
     if dtype.kind in "fc":
-        result = values.astype(dtype)
-        return result if maxval is None else np.clip(result, 0, maxval, out=result)
-    limits = np.iinfo(dtype.name)
-    low, high = (limits.min, limits.max) if maxval is None else (0, maxval)
-    if dtype.itemsize == 8:
-        high = min(high, np.nextafter(float(limits.max), 0))  # the limit itself rounds up
-    wide = np.result_type(values.dtype, dtype, np.float32)
-    rounded = np.rint(values, dtype=wide)
-    np.copyto(rounded, 0, where=np.isnan(rounded))
-    return np.asarray(np.clip(rounded, low, high, out=rounded), dtype)
+        if maxval is None:
+            np.copyto(samples, values, "unsafe")
+        else:
+            values.clip(0, dtype.type(maxval), out=samples, casting="unsafe")
+    elif values.dtype == dtype:
+        np.copyto(samples, values if maxval is None else values.clip(0, dtype.type(maxval)))
+    elif not _is_stored_by_opencv(samples, values, maxval):
+        limits = np.iinfo(dtype)
+        low, high = (limits.min, limits.max) if maxval is None else (0, maxval)
+        if dtype.itemsize == 8:
+            high = min(high, np.nextafter(float(limits.max), 0))  # the limit itself rounds up
+        rounded = np.rint(values, dtype=np.result_type(values.dtype, dtype, np.float32))
+        np.copyto(rounded, 0, where=np.isnan(rounded))
+        np.copyto(samples, rounded.clip(low, high, out=rounded), "unsafe")
+
+
+def _is_stored_by_opencv(samples: Array, values: Array, maxval: float | None) -> bool:
+    """It rounds and clips in one pass, but knows few types, and neither NaN nor huge numbers."""
+    depth = _OPENCV_DEPTHS.get(samples.dtype)
+    if depth is None or values.dtype not in _OPENCV_VALUES or values.ndim < 2:
+        return False
+    if not values.max() < _HUGE or (samples.dtype.kind == "i" and not values.min() > -_HUGE):
+        return False
+    import cv2
+
+    flat = values.reshape(len(values), -1)
+    cv2.addWeighted(flat, 1, flat, 0, 0, samples.reshape(flat.shape), depth)
+    if maxval is not None and maxval != full_range(samples.dtype):
+        samples.clip(0, samples.dtype.type(maxval), out=samples)
+    return True
 
 
 def can_hold(dtype: np.dtype[Any], maxval: float | None, sample: float) -> bool:
@@ -79,7 +124,8 @@ def checked_maxval(array: Array, maxval: float | None) -> float | None:
     if array.dtype.kind == "c" or not 0 < maxval <= (np.iinfo(array.dtype).max if whole else 1e38):
         raise InvalidImage(f"maxval {maxval} does not suit {array.dtype} samples")
     maxval = int(maxval) if whole else float(maxval)
-    if array.max() > maxval or array.min() < 0:
+    is_signed = array.dtype.kind != "u"
+    if any(rowwise(lambda part: part.max() > maxval or (is_signed and part.min() < 0), array)):
         raise InvalidImage(f"samples from {array.min()} to {array.max()} exceed maxval {maxval}")
     return maxval
 

@@ -56,6 +56,11 @@ def current_scope() -> Scope | None:
     return scope if isinstance(scope, Scope) else None
 
 
-def at_once() -> Setting:
-    """Leave nothing for later."""
-    return Setting(working, None)
+def is_outside_a_run() -> bool:
+    """Whether Python has called a step directly, on a whole picture."""
+    return working.get() is None
+
+
+def in_a_strip() -> Setting:
+    """Leave nothing for later, and cut nothing further."""
+    return Setting(working, "a strip")

@@ -20,8 +20,9 @@ _SOLIDS = [
 _BLACK_INK = 29
 
 
-def to_rgb(picture: PIL.Image.Image, profile: bytes | None) -> Array:
-    """Through its profile. Without one, as a mixture of the solid inks."""
+def to_rgb(inks: Array, profile: bytes | None) -> Array:
+    """Four bytes a pixel, through their profile. Without one, as a mixture of the solid inks."""
+    picture = PIL.Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
     if profile and profile[16:20] == b"CMYK":
         return np.asarray(_transform(profile).apply(picture))
     *colored, black = picture.split()

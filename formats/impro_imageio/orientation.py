@@ -2,9 +2,7 @@
 
 import re
 
-import numpy as np
-
-from impro import Array, Change, Image, Metadata, Size, from_rows
+from impro import Array, Change, Image, Metadata, Size, arrays, from_rows
 from impro.tags import exif
 
 _ORIENTATION = 274
@@ -53,13 +51,19 @@ def upright(image: Image, orientation: int | None = None) -> Image:
         size = Size(size.height, size.width)
         resolution = resolution and resolution._replace(x=resolution.y, y=resolution.x)
 
+    if extent := metadata.extent:  # its partly filled pixels may now lie at the top or the left
+        width, height = extent[:1:-1] if swaps else extent[2:]
+        left, top = (size.width - width) * (across < 0), (size.height - height) * (down < 0)
+        extent = left, top, width, height
+
     def rows(top: int, bottom: int) -> Array:
         stored = image.rows(0, image.height)
-        return (np.swapaxes(stored, 0, 1) if swaps else stored)[::down, ::across][top:bottom]
+        return arrays.turned(stored, swaps=swaps, down=down < 0, across=across < 0)[top:bottom]
 
     like = image.with_metadata(
         exif=exif.with_orientation(metadata.exif, 1),
         resolution=resolution,
+        extent=extent,
         changed=Change.ASTRAY,  # which is no edit, but sizes and regions count from another corner
         indices=metadata.indices and upright(metadata.indices, orientation),
     )

@@ -1,23 +1,23 @@
-"""The samples of a PNG: by libpng at once, or for a huge picture a strip at a time."""
+"""The samples of a PNG: by libpng, which for all but small pictures only undoes the filters."""
 
-import io
 import struct
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO, NamedTuple, Self
 
 import imagecodecs
 import numpy as np
+from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from impro import Array, Image, ImproError, Metadata, Size, by_strips, from_rows
 from impro_imageio import palettes
+from impro_imageio.png_rows import NO_FILTER, bit_packed, deflated
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-_WHOLE_BYTES = 1 << 25
+_STRIP_BYTES, _WHOLE_BYTES = 1 << 19, 1 << 25
 _GRAY, _PALETTE = 0, 3
 _CHANNELS = {_GRAY: 1, 4: 2, 2: 3, 6: 4}
-_NO_FILTER, _UP_FILTER = 0, 2
 _TRUNCATED = "truncated: the PNG data ends before the picture does"
 
 
@@ -48,9 +48,9 @@ class Form(NamedTuple):
     def header(self, size: Size) -> bytes:
         return struct.pack(">IIBB2xB", *size, self.bits, self.color, self.is_interlaced)
 
-    def decoded(self, size: Size, deflated: bytes) -> Array:
+    def decoded(self, size: Size, stream: bytes) -> Array:
         opening = SIGNATURE + packed(b"IHDR", self.header(size)) + self.tables
-        data = b"".join([opening, packed(b"IDAT", deflated), packed(b"IEND", b"")])
+        data = b"".join([opening, packed(b"IDAT", stream), packed(b"IEND", b"")])
         return np.asarray(imagecodecs.png_decode(data))
 
 
@@ -76,14 +76,23 @@ def chunks(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int]]:
 
 
 def checked(file: BinaryIO, kind: bytes, length: int) -> bytes:
-    body = file.read(length)
-    if file.read(4) != zlib.crc32(body, zlib.crc32(kind)).to_bytes(4):
-        raise ImproError("the PNG data is damaged: a checksum is wrong")
-    return body
+    return b"".join(_checked_pieces(file, kind, length))
+
+
+def _checked_pieces(file: BinaryIO, kind: bytes, length: int) -> Iterator[bytes]:
+    """The body at which the file stands. The last piece comes only if the checksum is right."""
+    start, checksum = file.tell(), isal_zlib.crc32(kind)
+    for offset in range(0, length, _STRIP_BYTES):
+        file.seek(start + offset)
+        data = file.read(min(length - offset, _STRIP_BYTES))
+        checksum = isal_zlib.crc32(data, checksum)
+        if offset + len(data) == length and file.read(4) != checksum.to_bytes(4):
+            raise ImproError("the PNG data is damaged: a checksum is wrong")
+        yield data
 
 
 def packed(kind: bytes, body: bytes) -> bytes:
-    checksum = zlib.crc32(body, zlib.crc32(kind))
+    checksum = isal_zlib.crc32(body, isal_zlib.crc32(kind))
     return b"".join([struct.pack(">I4s", len(body), kind), body, struct.pack(">I", checksum)])
 
 
@@ -91,8 +100,8 @@ def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadat
     """A still picture, to be decoded when it is needed."""
     if form.color == _PALETTE:  # its indices are stored as grey levels are
         count, step = 1 << form.bits, 255 // ((1 << form.bits) - 1)
-        every = zlib.compress(
-            b"\0" + _bit_packed(np.arange(count, dtype=np.uint8)[None], form.bits).tobytes()
+        every = zlib_ng.compress(
+            b"\0" + bit_packed(np.arange(count, dtype=np.uint8)[None], form.bits).tobytes()
         )
         palette = form._replace(is_interlaced=0).decoded(Size(count, 1), every)[0]
         levels = image(file, length, size, form._replace(color=_GRAY, tables=b""), metadata)
@@ -100,30 +109,35 @@ def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadat
             levels if step == 1 else by_strips(lambda s: s.replace(pixels=s.pixels // step), levels)
         )
         return palettes.painted(indices, palette[: int.from_bytes(form.tables[:4]) // 3])
-    pixel = form.decoded(Size(1, 1), zlib.compress(bytes(1 + form.row_bytes(1))))
+    pixel = form.decoded(Size(1, 1), zlib_ng.compress(bytes(1 + form.row_bytes(1))))
     like = Image(pixel, metadata=metadata)
     is_as_stored = form.bits >= 8 and b"tRNS" not in form.tables and not form.is_interlaced
-    if is_as_stored and size.height * form.row_bytes(size.width) > _WHOLE_BYTES:
-        return from_rows(like, size, _Strips(file, length, size.width, form).rows, sequential=True)
+    row_bytes, strips = form.row_bytes(size.width), _Strips(file, length, size.width, form)
+    if is_as_stored and size.height * row_bytes > _WHOLE_BYTES:
+        return from_rows(like, size, strips.rows, sequential=True)
 
     def whole(top: int, bottom: int) -> Array:
-        return form.decoded(size, b"".join(_deflated(file, length)))
+        if not is_as_stored or size.height * row_bytes < _STRIP_BYTES // 8:
+            return form.decoded(size, b"".join(_stream(file, length)))
+        samples = np.empty((size.height, size.width, *like.shape[2:]), like.dtype)
+        step = max(_STRIP_BYTES // row_bytes, 1)
+        for top in range(0, size.height, step):
+            samples[top : top + step] = strips.rows(top, min(top + step, size.height))
+        return samples
 
     return from_rows(like, size, whole, block=size.height)
 
 
-def _deflated(file: BinaryIO, length: int) -> Iterator[bytes]:
-    """The data chunks' bodies in small pieces, the last of each only once its checksum is right."""
+def _stream(file: BinaryIO, length: int) -> Iterator[bytes]:
+    """The data chunks' bodies, in pieces of a handy size whatever theirs."""
+    waiting = bytearray()
     for kind, count in chunks(file, length):
-        if kind == b"IDAT":
-            start, checksum = file.tell(), zlib.crc32(kind)
-            for offset in range(0, count, 1 << 18):
-                file.seek(start + offset)
-                data = file.read(min(count - offset, 1 << 18))
-                checksum = zlib.crc32(data, checksum)
-                if offset + len(data) == count and file.read(4) != checksum.to_bytes(4):
-                    raise ImproError("the PNG data is damaged: a checksum is wrong")
-                yield data
+        for piece in _checked_pieces(file, kind, count) if kind == b"IDAT" else ():
+            waiting += piece
+            if len(waiting) >= _STRIP_BYTES // 2:
+                yield bytes(waiting)
+                waiting.clear()
+    yield bytes(waiting)
 
 
 class _Strips:
@@ -135,18 +149,24 @@ class _Strips:
     def rows(self, top: int, bottom: int) -> Array:
         row_bytes = self._form.row_bytes(self._width)
         if top == 0:
-            self._pieces, self._inflater = _deflated(self._file, self._length), zlib.decompressobj()
+            self._pieces, self._inflater = (
+                _stream(self._file, self._length),
+                isal_zlib.decompressobj(),
+            )
             self._above = bytes(row_bytes)
-        parts, missing = [bytes([_NO_FILTER]), self._above], (bottom - top) * (1 + row_bytes)
+        parts, missing = [bytes([NO_FILTER]), self._above], (bottom - top) * (1 + row_bytes)
         while missing:
             data = self._inflater.unconsumed_tail or next(self._pieces, b"")
-            parts.append(self._inflater.decompress(data, missing))
+            try:
+                parts.append(self._inflater.decompress(data, missing))
+            except isal_zlib.error as error:
+                raise ImproError("the PNG data is damaged: it cannot be inflated") from error
             if not data and not parts[-1]:
                 raise ImproError(_TRUNCATED)
             missing -= len(parts[-1])
         size = Size(self._width, 1 + bottom - top)
-        rows = self._form.decoded(size, zlib.compress(b"".join(parts), 0))[1:]
-        self._above = _bit_packed(rows[-1:], self._form.bits).tobytes()
+        rows = self._form.decoded(size, zlib_ng.compress(b"".join(parts), 0))[1:]
+        self._above = bit_packed(rows[-1:], self._form.bits).tobytes()
         return rows
 
 
@@ -177,33 +197,5 @@ def narrowest(image: Image) -> tuple[Image, Form, list[tuple[bytes, bytes]]]:
 
 def encoded(picture: Image, form: Form) -> Iterator[bytes]:
     """The bodies of a picture's data chunks."""
-    are_levels = form.bits >= 8 and form.color != _PALETTE  # which a filter makes smaller
-    if are_levels and picture.nbytes <= _WHOLE_BYTES:
-        # A copy, because it takes no view, even of one row.
-        data = imagecodecs.png_encode(picture.rows(0, picture.height).copy())
-        whole = io.BytesIO(data)
-        yield from (whole.read(n) for kind, n in chunks(whole, len(data)) if kind == b"IDAT")
-        return
-    deflater, above = zlib.compressobj(3 if are_levels else 6), np.uint8(0)
-    for strip in picture.strips():
-        rows = _bit_packed(strip.pixels, form.bits)
-        filtered = np.full(
-            (len(rows), 1 + rows.shape[1]), _UP_FILTER if are_levels else _NO_FILTER, np.uint8
-        )
-        filtered[:, 1:] = rows
-        if are_levels:
-            filtered[0, 1:] -= above
-            filtered[1:, 1:] -= rows[:-1]
-            above = rows[-1]
-        if body := deflater.compress(filtered.data):
-            yield body
-    yield deflater.flush()
-
-
-def _bit_packed(rows: Array, bits: int) -> Array:
-    """Rows as their stored bytes, with the high bits first."""
-    if bits < 8:
-        each = np.unpackbits(rows[..., None], axis=2)[..., -bits:]
-        return np.packbits(each.reshape(len(rows), -1), axis=1)
-    ordered = np.ascontiguousarray(rows, rows.dtype.newbyteorder("big"))
-    return ordered.reshape(len(rows), -1).view(np.uint8)
+    are_levels = form.bits >= 8 and form.color != _PALETTE
+    return deflated(picture, form.bits, are_levels)

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeAlias, overload
 
 from impro.errors import ImproError, UsageError, at
-from impro.image import Image, as_image
+from impro.image import Image, Loans, as_image
 from impro.lazy import parked
 from impro.memory import Spool
 from impro.notes import note
@@ -105,7 +105,8 @@ class Pipeline:
 
     def __call__(self, image: Image | Array) -> Image:
         """Run it on one image or array, for one image."""
-        given = as_image(image)
+        loans = Loans()
+        given = as_image(loans.image(image))
         run = self.run(given if given.origin.stem else given.with_name("image"))
         results = list(run)
         for text in run.notes:
@@ -116,7 +117,7 @@ class Pipeline:
         made = [result.image for result in results if result.image]
         if len(made) != 1 or any(step.operator.ends_images for step in self.steps):
             raise ImproError(f"`{self}` gives rows, or not exactly one image: use run()")
-        return made[0].loaded()
+        return loans.ended(made[0].loaded())
 
     def plan(self, inputs: Sequence[Any] = (), settings: Settings | None = None) -> Plan:
         """The checked stages for a run on these inputs."""

@@ -16,7 +16,6 @@ from impro.files.targets import Target
 from impro.files.writing import OwnFile, Sink
 from impro.frames import Frames, drained, gathered
 from impro.image import Image
-from impro.lazy import by_strips
 from impro.memory import Spool
 from impro.metadata import Block
 from impro.operators import Gives, Takes, hiding_location
@@ -144,7 +143,7 @@ class EachImage(SourceStage):
     def _results(self, image: Image, frames: Frames, work: Work) -> Iterator[Image]:
         step = self.step.filled(image.field)
         arguments = self._supplied(step, image, frames, work)
-        products = step.operator.products(_called(step, arguments, image))
+        products = step.operator.products(step.operator.applied(arguments, image))
         if step.operator.gives in (Gives.IMAGES, Gives.FRAMES):
             ahead = list(islice(products, 2))
             if len(ahead) == 2 and not any(made and made.is_loaded for made, _ in ahead):
@@ -204,25 +203,6 @@ class Store(SourceStage):
         return sink
 
 
-def _called(step: Step, arguments: Mapping[str, Any], image: Image) -> Any:
-    """What the function returns. With a reach, that is an image whose strips will call it."""
-    operator = step.operator
-    reach = operator.reach(arguments)
-    if reach is None:
-        return operator.call(arguments, image)
-    others = {name: value for name, value in arguments.items() if isinstance(value, Image)}
-    if len(step.deferred) > len(others):  # files, frames or a list of images
-        return operator.call(arguments, image)
-
-    def on_strip(strip: Image, *other_strips: Image) -> Image:
-        cut = dict(zip(others, other_strips, strict=True))
-        ((result, _),) = operator.products(operator.call({**arguments, **cut}, strip))
-        assert result
-        return result
-
-    return by_strips(on_strip, image, *others.values(), reach=reach)
-
-
 def _recorded(step: Step, before: Image, after: Image) -> Image:
     """A step's result, as the next picture in the history of the one that it was given."""
     only_selects = step.operator.gives is not Gives.IMAGE and after.samples is before.samples
@@ -233,7 +213,7 @@ def _recorded(step: Step, before: Image, after: Image) -> Image:
         after = after.with_metadata(blocks=(*after.metadata.blocks, *map(Block, gone)))
         after = after.replace(fields={**before.fields, **after.fields})
     if after.metadata.reduction != 1:
-        after = after.with_metadata(reduction=1)
+        after = after.with_metadata(reduction=1, extent=None)
     steps = (*before.steps, step.history)
     after = hiding_location(after) if step.operator.changes_pixels else after
     return after.replace(origin=before.origin, frame=before.frame, steps=steps, kept=before.kept)

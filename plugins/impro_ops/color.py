@@ -4,9 +4,21 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated, Literal, NamedTuple, Self
 
+import cv2
 import numpy as np
 
-from impro import Array, Change, Image, ImproError, Range, by_strips, convert, hookimpl, operator
+from impro import (
+    Array,
+    Change,
+    Image,
+    ImproError,
+    Range,
+    arrays,
+    by_strips,
+    convert,
+    hookimpl,
+    operator,
+)
 from impro_ops import folds, samples
 from impro_ops.arguments import WHITE, Color, with_room_for
 
@@ -115,9 +127,13 @@ def colormap(image: Image, name: Colormap | None = None) -> Image:
     table = (name or Colormap.parse("viridis")).table
 
     def colored(strip: Image) -> Image:
-        colors = table[convert.quantize((strip.values - low) * (255 / (high - low or 1)), np.uint8)]
+        if strip.maxval:
+            levels = samples.as_bytes(strip)
+        else:
+            levels = convert.quantize((strip.values - low) * (255 / (high - low or 1)), np.uint8)
+        colors = cv2.applyColorMap(levels, table[:, None])
         if strip.has_alpha:
-            colors = np.dstack([colors, convert.rescale(strip, np.uint8, 255).pixels[..., 1]])
+            colors = arrays.with_alpha(colors, convert.rescale(strip, np.uint8, 255).pixels[..., 1])
         return strip.with_pixels(colors, 255, copy=False, change=Change.VALUES)
 
     return by_strips(colored, image)

@@ -2,28 +2,47 @@
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import cv2
 import numpy as np
 
-from impro import Array, Change, Image, Range, UsageError, convert, hookimpl, operator
+from impro import (
+    Array,
+    Change,
+    Image,
+    Range,
+    UsageError,
+    arrays,
+    by_strips,
+    convert,
+    hookimpl,
+    operator,
+)
 from impro_ops import ranks
 from impro_ops.arguments import Level, Matrix, Sigma, in_samples, not_negative
+from impro_ops.masks import as_mask
 from impro_ops.samples import (
     REFLECT,
     around_gaps,
-    as_mask,
     blended,
     by_channel,
     clipped,
     filled,
+    flat,
     floats,
     from_weighted,
     gaussian,
     gaussian_reach,
     gray,
+    in_own_type,
+    is_simple,
+    may_have_gaps,
+    numbers,
     plain,
+    real,
+    unweighted,
     visible,
     weighted,
 )
@@ -55,12 +74,24 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
 
     Example: sharpen 2 --amount 2
     """
-    values = floats(image)
-    exact = image.replace(
-        pixels=image.pixels.astype(values.dtype) if image.has_alpha else values.copy()
-    )
+    smooth = partial(gaussian, sigma=sigma, as_floats=True)
+    if image.has_alpha:
+        blurred = unweighted(image, smooth(weighted(image)))
+    else:
+        blurred = by_channel(smooth, numbers(real(image)), together=4)
+    if is_simple(image) and amount < 1e3:
+        depth = cv2.CV_8U if image.dtype == np.uint8 else cv2.CV_16U
+        return in_own_type(
+            image,
+            lambda a, b, to: cv2.addWeighted(a, 1 + amount, b, -amount, 0, to, depth),
+            blurred,
+        )
+    values, blurred = numbers(image), arrays.colors_of(blurred) if image.has_alpha else blurred
     with np.errstate(invalid="ignore"):
-        return image.with_values(values + amount * (values - blur(exact, sigma).values))
+        blurred -= values
+        blurred *= -amount
+        blurred += values
+    return image.with_values(blurred, copy=False)
 
 
 @operator(reach=lambda size: size // 2, fields=())
@@ -72,8 +103,8 @@ def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
 
     Example: median 5
     """
-    rank = around_gaps(lambda plane: ranks.median(plane, size), size // 2)
-    return blended(image, lambda array: by_channel(rank, array))
+    rank = around_gaps(lambda array: ranks.median(array, size), size // 2)
+    return blended(image, rank, only_picks=True)
 
 
 @operator(check=lambda contrast: not_negative(contrast, "--contrast"), fields=())
@@ -116,10 +147,11 @@ def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
     spread = [max(in_samples(strength, image) * scale, 1e-3)]
 
     def average(array: Array) -> Array:
+        averaged = partial(cv2.fastNlMeansDenoising, h=spread, normType=norm)
+        if array.dtype == dtype and scale == 1:
+            return np.asarray(averaged(array))
         full = convert.quantize(array * np.float32(scale), dtype)
-        return np.asarray(
-            cv2.fastNlMeansDenoising(full, h=spread, normType=norm) / np.float32(scale)
-        )
+        return np.asarray(averaged(full) / np.float32(scale))
 
     return blended(image, around_gaps(average, None))
 
@@ -157,7 +189,7 @@ def convolve(image: Image, kernel: Matrix, *, normalize: bool = False) -> Image:
         wide = by_channel(lambda array: convolved(array, cv2.CV_16S), image.pixels, together=4)
     elif keeps_level and image.has_alpha:  # only then does opaque stay so
         mixed = kernel_(weighted(image))
-        clipped(image, mixed[..., :-1], "convolve")
+        clipped(image, arrays.colors_of(mixed).copy(), "convolve")
         return image.with_pixels(from_weighted(image, mixed), copy=False, change=Change.VALUES)
     else:
         wide = by_channel(kernel_, visible(image), together=4)
@@ -184,7 +216,9 @@ def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
 
     def band(array: Array) -> Array:
         with np.errstate(invalid="ignore"):
-            return np.asarray(gaussian(array, narrow) - gaussian(array, wide or 1.6 * narrow))
+            narrower = gaussian(array, narrow)
+            narrower -= gaussian(array, wide or 1.6 * narrow)
+            return narrower
 
     return plain(image, by_channel(band, visible(image), together=4))
 
@@ -207,7 +241,8 @@ def noise(
     Example: noise 10%
     """
     values = floats(image)
-    random = np.random.default_rng([seed, image.frame, zlib.crc32(visible(image).tobytes())])
+    checksum = zlib.crc32(np.ascontiguousarray(visible(image) if image.has_alpha else values).data)
+    random = np.random.default_rng([seed, image.frame, checksum])
     values += in_samples(sigma, image) * random.standard_normal(values.shape, np.float32)
     if impulses:
         chance = random.random(values.shape[:2]) * 100
@@ -225,9 +260,17 @@ def sobel(image: Image) -> Image:
 
     def magnitude(array: Array) -> Array:
         across, down = (cv2.Sobel(array, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0))
-        return np.asarray(np.hypot(across, down) / np.float32(4 * np.sqrt(2)))
+        if image.dtype.kind == "f" and not image.maxval:  # whose squares may leave their type
+            pairs = arrays.joined([flat(across), flat(down)]).view(f"c{2 * across.itemsize}")
+            lengths = np.abs(pairs).reshape(across.shape)
+        else:
+            across *= across
+            across += np.square(down, out=down)
+            lengths = np.sqrt(across, out=across)
+        lengths /= np.float32(4 * np.sqrt(2))
+        return np.asarray(lengths)
 
-    return image.with_values(by_channel(magnitude, visible(image), together=4))
+    return image.with_values(by_channel(magnitude, visible(image), together=4), copy=False)
 
 
 @operator(reach=1, fields=())
@@ -269,10 +312,16 @@ def canny(
     Example: canny 1.5
     """
     image, unit = gray(image), 4096  # OpenCV takes the gradients as 16-bit integers
-    smooth = gaussian(_finite(visible(image)) * (unit / convert.white(image)), sigma)
-    gradients = (cv2.Sobel(smooth, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0))
-    across, down = (convert.quantize(gradient, np.int16) for gradient in gradients)
-    return as_mask(image, cv2.Canny(across, down, low * unit, high * unit, L2gradient=True) > 0)
+
+    def gradients(strip: Image) -> Image:
+        smooth = gaussian(strip.pixels * np.float32(unit / convert.white(image)), sigma)
+        both = [cv2.Sobel(smooth, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0)]
+        return Image(arrays.joined([convert.quantize(g, np.int16) for g in both]), copy=False)
+
+    levels = _finite(visible(image)) if may_have_gaps(image) or image.has_alpha else image.pixels
+    both = by_strips(gradients, Image(levels, None), reach=gaussian_reach(sigma) + 1)
+    edges = cv2.Canny(*arrays.planes_of(both.pixels), low * unit, high * unit, L2gradient=True)
+    return as_mask(image, edges > 0)
 
 
 @hookimpl

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Self, TypeAlias
+from functools import partial
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
 
-from impro import Array, Image
+from impro import Array, Image, arrays
+from impro_ops.samples import flat, has_few_levels, may_have_gaps
 
+T = TypeVar("T")
 Samples: TypeAlias = Callable[[Image], Array]  # picks the samples that count from a strip
 
 # A picture of floats with more samples than this is counted between chosen levels, not at each.
@@ -17,16 +20,17 @@ _EXACT_SAMPLES, _CHOSEN_LEVELS = 1 << 22, 1 << 17
 
 def counted_in(strip: Image, visible_only: bool = True) -> Array | None:
     """Which colour samples count: those that are no gap, and not hidden. None means all."""
-    may_have_gaps = strip.metadata.nodata is not None or strip.dtype.kind in "fc"
-    counted = ~np.atleast_3d(strip.gaps) if may_have_gaps else None
-    if visible_only and strip.has_alpha:
-        shows = strip.pixels[..., -1:] != 0
-        counted = shows.repeat(strip.colors, axis=2) if counted is None else counted & shows
-    return None if counted is None or counted.all() else counted.reshape(strip.color.shape)
+    counted = None
+    if may_have_gaps(strip):
+        counted = np.isfinite(color(strip)) if strip.metadata.nodata is None else ~strip.gaps
+    if visible_only and strip.has_alpha and not (shows := strip.pixels[..., -1] != 0).all():
+        shows = arrays.repeated(shows.view(np.uint8), strip.colors).view(bool)
+        counted = shows if counted is None else counted & shows
+    return None if counted is None or counted.all() else counted
 
 
 def color(strip: Image) -> Array:
-    return strip.color
+    return arrays.colors_of(strip.pixels) if strip.has_alpha else strip.pixels
 
 
 class Histogram(NamedTuple):
@@ -41,7 +45,7 @@ class Histogram(NamedTuple):
     ) -> Self:
         if all(has_few_levels(image) for image in images):
             counts = np.zeros(max(256**image.dtype.itemsize for image in images), int)
-            for found in map(level_counts, _parts(images, samples, visible_only)):
+            for found in _scanned(level_counts, images, samples, visible_only):
                 counts[: len(found)] += found
             return cls(np.flatnonzero(counts), counts[counts > 0])
         total = sum(math.prod(image.shape) for image in images)
@@ -51,8 +55,8 @@ class Histogram(NamedTuple):
         held = [image.hold() for image in images]
         levels = _chosen_levels(held, samples, total // _CHOSEN_LEVELS | 1)
         below = np.zeros(len(levels), int)
-        for part in _parts(held, samples):
-            below += np.searchsorted(np.sort(part, axis=None), levels, "right")
+        for found in _scanned(partial(_ranks, levels), held, samples):
+            below += found
         counts = np.diff(below, prepend=0)
         return cls(levels[counts > 0], counts[counts > 0])
 
@@ -94,12 +98,14 @@ class Histogram(NamedTuple):
         """Each sample replaced by the new value of its level, as floats."""
         table = None
         if self.levels.dtype.kind in "iu" and 0 <= self.levels[0] <= self.levels[-1] <= 65535:
-            every = np.arange(int(self.levels[-1]) + 1)
+            every = np.arange(256 if self.levels[-1] < 256 else 65536)
             table = np.interp(every, self.levels, new).astype(np.float32)
 
         def remap(samples: Array) -> Array:
             if table is None or samples.dtype.kind == "f":
                 return np.asarray(np.interp(samples, self.levels, new))
+            if samples.dtype.kind == "u" and 256**samples.itemsize == len(table):
+                return arrays.looked_up(samples, table)
             return table.take(samples, mode="clip")
 
         return remap
@@ -117,32 +123,34 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, image: Image, visible_only: bool = False) -> Self:
         if has_few_levels(image):
-            means, counts = Histogram.of([image], color, visible_only)
-            if not counts.any():
+            sums = list(filter(None, _scanned(_whole_sums, [image], color, visible_only)))
+            if not sums:
                 return cls(0, *[math.nan] * 4)
-            squares, low, high = np.zeros(1), means[0], means[-1]
-        else:  # row by row, so that the sums do not depend on where the strips end
-            parts = zip(*(_row_moments(s, visible_only) for s in image.strips()), strict=True)
-            counts, means, squares, lows, highs = map(np.concatenate, parts)
-            if not counts.any():
-                return cls(0, *[math.nan] * 4)
-            low, high = lows[counts > 0].min(), highs[counts > 0].max()
-        count = int(counts.sum())
+            counts, totals, squares, lows, highs = zip(*sums, strict=True)
+            count, total = sum(counts), sum(totals)
+            variance = (sum(squares) * count - total**2) / count**2
+            return cls(count, min(lows), max(highs), total / count, math.sqrt(variance))
+        return cls._of_rows(image, visible_only)
+
+    @classmethod
+    def _of_rows(cls, image: Image, visible_only: bool) -> Self:
+        """Row by row, so that the sums do not depend on where the strips end."""
+        parts = zip(*image.scan(partial(_row_moments, visible_only=visible_only)), strict=True)
+        counts, means, squares, lows, highs = map(np.concatenate, parts)
+        if not counts.any():
+            return cls(0, *[math.nan] * 4)
+        count, low, high = int(counts.sum()), lows[counts > 0].min(), highs[counts > 0].max()
         mean = float((counts * means).sum() / count)
         variance = (squares.sum() + (counts * np.square(means - mean)).sum()) / count
         return cls(count, low.item(), high.item(), mean, math.sqrt(variance))
 
 
-def has_few_levels(image: Image) -> bool:
-    return image.dtype.kind == "u" and image.dtype.itemsize <= 2
-
-
 def level_counts(samples: Array) -> Array:
     """How often each of 65536 or 256 levels occurs."""
-    size, flat = 256**samples.dtype.itemsize, samples.reshape(1, -1)
+    size, row = 256**samples.dtype.itemsize, samples.reshape(1, -1)
     counts = np.zeros(size, int)
-    for start in range(0, flat.size, 1 << 24):  # OpenCV counts in 32-bit floats
-        part = flat[:, start : start + (1 << 24)]
+    for start in range(0, row.size, 1 << 24):  # OpenCV counts in 32-bit floats
+        part = row[:, start : start + (1 << 24)]
         counts += cv2.calcHist([part], [0], None, [size], [0, size]).ravel().astype(int)
     return counts
 
@@ -150,9 +158,19 @@ def level_counts(samples: Array) -> Array:
 def finite_range(
     images: Sequence[Image], samples: Samples = color, visible_only: bool = True
 ) -> tuple[float, float]:
-    parts = _parts(images, samples, visible_only)
-    ends = [float(end) for part in parts if part.size for end in (part.min(), part.max())]
+    def ends_of(strip: Image) -> list[float]:
+        if strip.metadata.nodata is None and not (visible_only and strip.has_alpha):
+            ends = _ends(samples(strip))
+            if all(map(math.isfinite, ends)):  # so there is no gap to leave out
+                return ends
+        return _ends(counted_samples(strip, samples, visible_only))
+
+    ends = [end for image in images for found in image.scan(ends_of) for end in found]
     return (min(ends), max(ends)) if ends else (0.0, 0.0)
+
+
+def _ends(samples: Array) -> list[float]:
+    return [float(samples.min()), float(samples.max())] if samples.size else []
 
 
 def counted_samples(strip: Image, samples: Samples, visible_only: bool = True) -> Array:
@@ -169,6 +187,35 @@ def _parts(images: Sequence[Image], samples: Samples, visible_only: bool = True)
     return (counted_samples(strip, samples, visible_only) for strip in strips)
 
 
+def _scanned(
+    function: Callable[[Array], T],
+    images: Sequence[Image],
+    samples: Samples,
+    visible_only: bool = True,
+) -> Iterator[T]:
+    """A function of each of the `_parts`, on several threads."""
+    for image in images:
+        yield from image.scan(lambda s: function(counted_samples(s, samples, visible_only)))
+
+
+def _ranks(levels: Array, samples: Array) -> Array:
+    """How many samples are at most each level."""
+    return np.searchsorted(np.sort(samples, axis=None), levels, "right")
+
+
+def _whole_sums(samples: Array) -> tuple[int, int, int, int, int] | None:
+    """The count, sum, summed squares, least and greatest, all exact."""
+    if not samples.size:
+        return None
+    row, total, squares = samples.reshape(1, -1), 0, 0
+    step = 1 << 49 - 16 * row.itemsize  # so few that a 64-bit float holds their squares
+    for start in range(0, row.size, step):
+        part = row[:, start : start + step]
+        total += round(cv2.sumElems(part)[0])
+        squares += round(cv2.norm(part, cv2.NORM_L2SQR))
+    return row.size, total, squares, int(row.min()), int(row.max())
+
+
 def _chosen_levels(images: Sequence[Image], samples: Samples, stride: int) -> Array:
     """Levels that lie close both in rank and in value: some samples, and an even scale."""
     some, seen = [], 0
@@ -181,13 +228,18 @@ def _chosen_levels(images: Sequence[Image], samples: Samples, stride: int) -> Ar
 
 def _row_moments(strip: Image, visible_only: bool) -> tuple[Array, ...]:
     """Each row's count, mean, summed squares about that mean, least and greatest."""
-    rows, counted = strip.color.reshape(strip.height, -1), counted_in(strip, visible_only)
-    counted = np.ones(rows.shape, bool) if counted is None else counted.reshape(rows.shape)
-    values, counts = np.where(counted, rows, 0).astype(float), counted.sum(axis=1)
+    rows, counted = flat(color(strip)), counted_in(strip, visible_only)
+    values, counts = rows.astype(float), np.full(len(rows), rows.shape[1])
+    if counted is None:
+        least, greatest = rows.min(axis=1), rows.max(axis=1)
+    else:
+        counted = flat(counted)
+        values[~counted], counts = 0, counted.sum(axis=1)
+        low, high = (-np.inf, np.inf) if rows.dtype.kind == "f" else (rows.min(), rows.max())
+        least = rows.min(axis=1, where=counted, initial=high)
+        greatest = rows.max(axis=1, where=counted, initial=low)
     means = values.sum(axis=1) / np.maximum(counts, 1)
     values -= means[:, None]
-    values[~counted] = 0
-    low, high = (-np.inf, np.inf) if rows.dtype.kind == "f" else (rows.min(), rows.max())
-    least = rows.min(axis=1, where=counted, initial=high)
-    greatest = rows.max(axis=1, where=counted, initial=low)
-    return counts, means, np.square(values, out=values).sum(axis=1), least, greatest
+    if counted is not None:
+        values[~counted] = 0
+    return counts, means, np.einsum("ij,ij->i", values, values), least, greatest

@@ -1,11 +1,24 @@
 """Fourier and cosine transforms, and filters by frequency, given in cycles per pixel."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from impro import Array, Change, Image, ImproError, Range, UsageError, hookimpl, note, operator
+from impro import (
+    Array,
+    Change,
+    Image,
+    ImproError,
+    Range,
+    UsageError,
+    arrays,
+    hookimpl,
+    note,
+    operator,
+    rowwise,
+    threads,
+)
 from impro_ops.samples import around_gaps, blended, filled, floats, plain, visible
 
 Cutoff = Annotated[float, Range(above=0, max=0.5)]
@@ -18,7 +31,7 @@ _BEFORE = "before_transform"
 @operator(fields=())
 def fft(image: Image) -> Image:
     """Take the Fourier transform of each channel, with frequency 0 at the top left."""
-    return _transformed(image, _fft().fft2(_without_gaps(image.values), axes=_PLANE))
+    return _transformed(image, _by_scipy("fft2", _without_gaps(image.values)))
 
 
 @operator(fields=())
@@ -26,7 +39,7 @@ def ifft(image: Image) -> Image:
     """Undo `fft`, back to the type, range and alpha from before it."""
     if image.dtype.kind != "c":
         raise ImproError("the samples are not complex: put `fft` first")
-    values = _fft().ifft2(_without_gaps(image.values), axes=_PLANE)
+    values = _by_scipy("ifft2", _without_gaps(image.values))
     before: Image | None = image.metadata.native.get(_BEFORE)
     was_real = (
         before.dtype.kind != "c"
@@ -43,7 +56,8 @@ def spectrum(image: Image) -> Image:
     Example: spectrum
     """
     transform = image if image.dtype.kind == "c" else fft(plain(image, visible(image)))
-    strength = np.nan_to_num(np.log1p(np.abs(np.fft.fftshift(transform.pixels, _PLANE))))
+    strength = np.fft.fftshift(np.abs(transform.pixels), _PLANE)
+    rowwise(lambda part: np.nan_to_num(np.log1p(part, out=part), copy=False), strength)
     return transform.with_pixels(
         (strength / (strength.max() or 1)).astype(np.float32), 1.0, copy=False
     ).with_metadata(native=image.metadata.native)
@@ -52,13 +66,13 @@ def spectrum(image: Image) -> Image:
 @operator(fields=())
 def dct(image: Image) -> Image:
     """Take the orthonormal cosine transform (type II) of each channel, as plain floats."""
-    return _transformed(image, _fft().dctn(_without_gaps(floats(image)), axes=_PLANE, norm="ortho"))
+    return _transformed(image, _by_scipy("dctn", _without_gaps(floats(image)), "ortho"))
 
 
 @operator(fields=())
 def idct(image: Image) -> Image:
     """Undo `dct`, back to the type, range and alpha from before it."""
-    return _restored(image, _fft().idctn(_without_gaps(floats(image)), axes=_PLANE, norm="ortho"))
+    return _restored(image, _by_scipy("idctn", _without_gaps(floats(image)), "ortho"))
 
 
 @operator(fields=())
@@ -120,10 +134,14 @@ def bandreject(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> 
     return _smoothed(image, lambda f: _notch(f, low, high, order))
 
 
-def _fft() -> Any:
+def _by_scipy(name: str, values: Array, norm: str | None = None) -> Array:
+    """A transform of an array that it may use up."""
     import scipy.fft  # slow to import, and most lines never get here
 
-    return scipy.fft
+    transform = getattr(scipy.fft, name)
+    return np.asarray(
+        transform(values, axes=_PLANE, norm=norm, overwrite_x=True, workers=threads())
+    )
 
 
 def _without_gaps(values: Array) -> Array:
@@ -137,7 +155,8 @@ def _without_gaps(values: Array) -> Array:
 def _transformed(image: Image, coefficients: Array) -> Image:
     bare = image.with_metadata(nodata=None)
     result = bare.with_pixels(coefficients, None, copy=False, change=Change.VALUES | Change.ASTRAY)
-    return result.with_metadata(native={**image.metadata.native, _BEFORE: image})
+    before = image.replace(pixels=image.pixels.copy())  # which a caller may only have lent
+    return result.with_metadata(native={**image.metadata.native, _BEFORE: before})
 
 
 def _restored(image: Image, values: Array) -> Image:
@@ -162,21 +181,22 @@ def _notch(frequency: Array, low: float, high: float, order: int) -> Array:
 
 
 def _smoothed(image: Image, gain: Callable[[Array], Array]) -> Image:
-    return blended(
-        image,
-        lambda array: _filtered(array.astype(np.promote_types(array.dtype, np.float32)), gain),
-    )
+    return blended(image, lambda array: _filtered(array, gain))
 
 
 def _filtered(values: Array, gain: Callable[[Array], Array]) -> Array:
     """Filtering the cosine transform is filtering the picture with reflected borders."""
 
     def kernel(array: Array) -> Array:
-        coefficients = _fft().dctn(array, axes=_PLANE)
-        down, across = (np.arange(side) / (2 * side) for side in coefficients.shape[:2])
-        weights = gain(np.hypot(down[:, None], across))
-        coefficients *= weights if coefficients.ndim == 2 else weights[..., None]
-        return np.asarray(_fft().idctn(coefficients, axes=_PLANE))
+        coefficients = _by_scipy("dctn", array.astype(np.promote_types(array.dtype, np.float32)))
+        down, across = (np.arange(side) / (2 * side) for side in array.shape[:2])
+
+        def weigh(part: Array, down: Array) -> None:
+            weights = gain(np.sqrt(down[:, None] ** 2 + across**2)).astype(part.dtype)
+            part *= arrays.repeated(weights, part[0, 0].size)
+
+        rowwise(weigh, coefficients, down)
+        return _by_scipy("idctn", coefficients)
 
     return around_gaps(kernel, None)(values)
 

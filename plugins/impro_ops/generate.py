@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
-from impro import Array, Image, Range, Size, convert, from_rows, hookimpl, operator
+from impro import Array, Image, Range, Size, convert, from_rows, hookimpl, operator, rowwise
 from impro_ops.arguments import Color, with_room_for
 from impro_ops.resampling import check_size
 
@@ -25,8 +25,8 @@ def blank(size: Size = _SIZE, *, color: Color | None = None) -> Image:
     """
     check_size(*size)
     _, pixel = with_room_for(color, Image(np.zeros((1, 1), np.uint8)))
-    like = Image(pixel[None, None])
-    return from_rows(like, size, lambda top, bottom: np.tile(pixel, (bottom - top, size.width, 1)))
+    like, row = Image(pixel[None, None]), np.tile(pixel, (1, size.width, 1))
+    return from_rows(like, size, lambda top, bottom: row.repeat(bottom - top, axis=0))
 
 
 @operator(fields=())
@@ -57,7 +57,7 @@ def checkers(size: Size = _SIZE, *, cell: Annotated[int, Range(1)] = 16) -> Imag
 
     Example: checkers 160x120 --cell 20
     """
-    return _drawn(size, lambda x, y: (x // cell + y // cell) % 2)
+    return _drawn(size, lambda x, y: (x // cell % 2 == 1) ^ (y // cell % 2 == 1))
 
 
 @operator(fields=())
@@ -79,8 +79,8 @@ def grating(
     """
 
     def wave(x: Array, y: Array) -> Array:
-        along = x * np.cos(np.radians(angle)) + y * np.sin(np.radians(angle))
-        return np.asarray(0.5 + 0.5 * np.sin(2 * np.pi * along / period + np.radians(phase)))
+        across, down = x * np.cos(np.radians(angle)), y * np.sin(np.radians(angle))
+        return _wave(2 * np.pi * across / period + np.radians(phase), 2 * np.pi * down / period)
 
     return _drawn(size, wave)
 
@@ -93,20 +93,32 @@ def zone_plate(size: Size = _SIZE) -> Image:
     """
 
     def rings(x: Array, y: Array) -> Array:
-        squared = (x - (size.width - 1) / 2) ** 2 + (y - (size.height - 1) / 2) ** 2
-        return np.asarray(0.5 + 0.5 * np.cos(np.pi * squared / max(size)))
+        across, down = (x - (size.width - 1) / 2) ** 2, (y - (size.height - 1) / 2) ** 2
+        return _wave(np.pi * (across / max(size) + 0.5), np.pi * down / max(size))
 
     return _drawn(size, rings)
 
 
+def _wave(across: Array, down: Array) -> Array:
+    """The sine of a sum from 0 to 1, without taking a sine for each pixel."""
+    fractions = np.sin(across) / 2 * np.cos(down)
+    fractions += np.cos(across) / 2 * np.sin(down)
+    fractions += 0.5
+    return np.asarray(fractions)
+
+
 def _drawn(size: Size, pattern: Pattern) -> Image:
     check_size(*size)
+    columns = np.arange(size.width)[None, :]
+
+    def draw(samples: Array, rows: Array) -> None:
+        fractions = pattern(columns, rows)
+        samples[:] = convert.quantize(fractions * np.uint8(255), np.uint8, copy=False)
 
     def rows(top: int, bottom: int) -> Array:
-        fractions = pattern(np.arange(size.width)[None, :], np.arange(top, bottom)[:, None])
-        return convert.quantize(
-            np.broadcast_to(fractions * 255, (bottom - top, size.width)), np.uint8
-        )
+        samples = np.empty((bottom - top, size.width), np.uint8)
+        rowwise(draw, samples, np.arange(top, bottom)[:, None])
+        return samples
 
     return from_rows(Image(np.zeros((1, 1), np.uint8)), size, rows)
 

@@ -17,6 +17,8 @@ from impro import (
     Range,
     Size,
     UsageError,
+    arrays,
+    convert,
     hookimpl,
     operator,
 )
@@ -26,10 +28,10 @@ from impro_ops.resampling import (
     check_size,
     moved,
     overlapping,
-    picked,
     resized,
     warped,
 )
+from impro_ops.samples import flat
 from impro_ops.scaling import Filter
 
 Fit: TypeAlias = Literal["stretch", "inside", "cover", "pad"]
@@ -95,8 +97,8 @@ def resize(
 
     Example: resize 96x96 --fit pad
     """
-    reduction = image.metadata.reduction
-    full = Size(image.width * reduction, image.height * reduction)
+    *_, width, height = image.metadata.extent or (0, 0, *image.size)
+    full = Size(*(round(side * image.metadata.reduction) for side in (width, height)))
     scaled = _scaled_size(full, size, fit)
     result = resized(image, scaled if enlarge else Size(*map(min, scaled, full)), filter)
     if fit in ("cover", "pad") and size[0] and size[1]:
@@ -150,9 +152,7 @@ def pad(
     check_size(width, height, image)
     left, top = (width - image.width) // 2, (height - image.height) // 2
     if reflect:
-        rows = np.pad(np.arange(image.height), (top, height - image.height - top), "symmetric")
-        columns = np.pad(np.arange(image.width), (left, width - image.width - left), "symmetric")
-        return picked(image, rows, columns, Move(x0=-left, y0=-top))
+        return _reflected(image, Size(width, height), Point(left, top))
     return _on_canvas(image, Size(width, height), Point(left, top), color)
 
 
@@ -185,19 +185,29 @@ def _common_content(frames: Frames, size: Size, tolerance: Level) -> tuple[Array
 
 def _content(image: Image, tolerance: Level) -> tuple[Array, Array]:
     """Which rows and which columns hold more than border."""
-    wide = np.promote_types(image.dtype, np.float32)
-    border = np.atleast_3d(image.rows(0, 1))[0, 0].astype(wide)
-    in_rows, in_columns = [], np.zeros(image.width, bool)
-    for strip in image.strips():
-        samples = np.atleast_3d(strip.pixels).astype(wide)
-        with np.errstate(invalid="ignore"):
-            differs = np.abs(samples - border) > in_samples(tolerance, image)
-        differs = (differs | (np.isnan(samples) != np.isnan(border))).any(axis=2)
+    border, slack = np.atleast_3d(image.rows(0, 1))[0, 0], in_samples(tolerance, image)
+    low, high = (np.tile(border, image.width) + np.float64(by) for by in (-slack, slack))
+    if image.dtype.kind in "iu":  # so that samples are compared in their own type
+        low, high = (convert.quantize(end, image.dtype) for end in (np.ceil(low), np.floor(high)))
+
+    def content(strip: Image) -> tuple[Array, Array]:
+        samples = flat(strip.pixels)
+        if image.dtype.kind == "c":
+            differs = np.abs(samples - (low + high) / 2) > slack
+        else:
+            differs = samples < low.astype(image.dtype)
+            differs |= samples > high.astype(image.dtype)
+        if image.dtype.kind in "fc":
+            differs |= np.isnan(samples) != np.isnan(low)
         if image.has_alpha and border[-1] == 0:
-            differs &= strip.alpha != 0
-        in_rows.append(differs.any(axis=1))
-        in_columns |= differs.any(axis=0)
-    return np.concatenate(in_rows), in_columns
+            differs &= flat(arrays.repeated(strip.pixels[..., -1], image.channels)) != 0
+        return differs.any(axis=1), differs.any(axis=0)
+
+    in_rows, in_columns = [], np.zeros(image.width * image.channels, bool)
+    for rows, columns in image.scan(content):
+        in_rows.append(rows)
+        in_columns |= columns
+    return np.concatenate(in_rows), in_columns.reshape(image.width, -1).any(axis=1)
 
 
 @operator(fields=())
@@ -221,8 +231,7 @@ def rotate(
     """
     turns, rest = divmod(degrees % 360, 90)
     if rest == 0 and not (keep_size and turns % 2 and image.width != image.height):
-        upright = transpose(image) if turns % 2 else image
-        return _mirrored(upright, down=turns in (2, 3), across=turns in (1, 2))
+        return _turned(image, swaps=turns in (1, 3), down=turns in (2, 3), across=turns in (1, 2))
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     matrix, old = (
         np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]),
@@ -242,7 +251,7 @@ def flip(image: Image, direction: Literal["horizontal", "vertical"] = "horizonta
 
     Example: flip vertical
     """
-    return _mirrored(image, down=direction == "vertical", across=direction == "horizontal")
+    return _turned(image, down=direction == "vertical", across=direction == "horizontal")
 
 
 @operator(fields=())
@@ -251,12 +260,7 @@ def transpose(image: Image) -> Image:
 
     Example: transpose
     """
-    size = Size(image.height, image.width)
-
-    def rows(source: Image, top: int, bottom: int) -> Array:
-        return np.swapaxes(source.rows(0, source.height), 0, 1)
-
-    return moved(image, size, rows, Move(0, 1, 0, 1, 0, 0), block=size.height)
+    return _turned(image, swaps=True)
 
 
 @operator(fields=())
@@ -349,22 +353,46 @@ def _cut(image: Image, size: Size, corner: Point) -> Image:
     return moved(image, size, rows, Move(x0=x, y0=y), block=0)
 
 
-def _mirrored(image: Image, *, down: bool, across: bool) -> Image:
-    width, height = image.size
+def _turned(
+    image: Image, *, swaps: bool = False, down: bool = False, across: bool = False
+) -> Image:
+    """As `arrays.turned`."""
+    width, height = image.size[::-1] if swaps else image.size
 
     def rows(source: Image, top: int, bottom: int) -> Array:
-        found = (
-            source.rows(height - bottom, height - top)[::-1] if down else source.rows(top, bottom)
-        )
-        return found[:, ::-1] if across else found
+        if swaps:
+            top, bottom = 0, source.height
+        elif down:
+            top, bottom = height - bottom, height - top
+        return arrays.turned(source.rows(top, bottom), swaps=swaps, down=down, across=across)
 
-    sideways, upside_down = Move(xx=-1, x0=width), Move(yy=-1, y0=height)
-    return moved(
-        image,
-        image.size,
-        rows,
-        (sideways if across else Move()).then(upside_down if down else Move()),
+    move = Move(0, 1, 0, 1, 0, 0) if swaps else Move()
+    move = move.then(Move(xx=-1, x0=width)) if across else move
+    move = move.then(Move(yy=-1, y0=height)) if down else move
+    return moved(image, Size(width, height), rows, move, block=height if swaps else 1)
+
+
+def _reflected(image: Image, size: Size, corner: Point) -> Image:
+    (left, above), right = corner, corner.x + image.width
+    places = np.pad(
+        np.arange(image.height), (above, size.height - image.height - above), "symmetric"
     )
+    columns = np.pad(np.arange(image.width), (left, size.width - right), "symmetric")
+
+    def rows(source: Image, top: int, bottom: int) -> Array:
+        wanted = places[top:bottom]
+        old, wanted = source.rows(wanted.min(), wanted.max() + 1), wanted - wanted.min()
+        canvas = np.empty((bottom - top, size.width, *old.shape[2:]), old.dtype)
+        start, stop = np.clip([above - top, above + image.height - top], 0, len(canvas))
+        if start < stop:
+            canvas[start:stop, left:right] = old[wanted[start] : wanted[stop - 1] + 1]
+        for margin in (slice(start), slice(stop, None)):
+            canvas[margin, left:right] = old[wanted[margin]]
+        for margin in (slice(left), slice(right, None)):
+            canvas[:, margin] = canvas.take(left + columns[margin], axis=1)
+        return canvas
+
+    return moved(image, size, rows, Move(x0=-left, y0=-above))
 
 
 def _on_canvas(image: Image, size: Size, corner: Point, color: Color | None) -> Image:
@@ -375,9 +403,14 @@ def _on_canvas(image: Image, size: Size, corner: Point, color: Color | None) -> 
         if places.size:
             indices = _on_canvas(image.metadata.indices, size, corner, Color("", Level(places[0])))
 
+    ground = np.tile(fill, (size.width, 1))
+
     def rows(source: Image, top: int, bottom: int) -> Array:
-        canvas = np.full((bottom - top, size.width, source.channels), fill, source.dtype)
+        canvas = np.empty((bottom - top, size.width, source.channels), source.dtype)
         place, shown = overlapping(canvas, source, Point(corner.x, corner.y - top))
+        x, y = max(corner.x, 0), max(corner.y - top, 0)
+        canvas[:y] = canvas[y + len(place) :] = ground
+        canvas[:, :x], canvas[:, x + place.shape[1] :] = ground[:x], ground[x + place.shape[1] :]
         place[:] = shown
         return canvas
 

@@ -4,20 +4,32 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, ImproError, OutputFile, Range, UsageError, hookimpl, note, operator
-from impro_ops.folds import Moments, counted_in, finite_range, has_few_levels, level_counts
+from impro import (
+    Array,
+    Image,
+    ImproError,
+    OutputFile,
+    Range,
+    UsageError,
+    arrays,
+    hookimpl,
+    note,
+    operator,
+)
+from impro_ops.folds import Moments, counted_in, finite_range, level_counts
 from impro_ops.objects import regions
+from impro_ops.pairs import check_same_size, in_units_of
 from impro_ops.samples import (
     around_gaps,
     by_channel,
-    check_same_size,
     floats,
-    in_units_of,
+    has_few_levels,
     real,
     shown,
 )
@@ -70,7 +82,7 @@ def histogram(
         edges = edges.round().astype(int) if levels % (len(edges) - 1) == 0 else edges
     else:
         edges = np.linspace(low, high if high > low else low + 1, bins + 1)
-    counts = sum((_binned(strip, edges) for strip in image.strips()), start=np.zeros(1, int))
+    counts = sum(image.scan(partial(_binned, edges=edges)), start=np.zeros(1, int))
     names = ["red", "green", "blue"] if image.layout in ("rgb", "rgba") else range(image.colors)
     if plot is not None:
         _draw(edges, dict(zip(map(str, names), counts, strict=True)), image.origin.name, plot)
@@ -84,12 +96,12 @@ def _binned(strip: Image, edges: Array) -> Array:
     """Channels x bins."""
 
     def counts(plane: Array) -> Array:
-        weights = level_counts(plane) if has_few_levels(strip) else None
-        values = plane if weights is None else np.flatnonzero(weights)
-        weights = None if weights is None else weights[values]
-        return np.histogram(values, len(edges) - 1, (edges[0], edges[-1]), weights=weights)[0]
+        if has_few_levels(strip):
+            below = np.concatenate([[0], level_counts(plane).cumsum()])
+            return np.diff(below[np.ceil(edges).astype(int).clip(0, len(below) - 1)])
+        return np.histogram(plane, len(edges) - 1, (edges[0], edges[-1]))[0]
 
-    planes, counted = np.moveaxis(np.atleast_3d(strip.color), 2, 0), counted_in(strip, False)
+    planes, counted = arrays.planes_of(strip.pixels)[: strip.colors], counted_in(strip, False)
     if counted is None:
         return np.array([counts(plane) for plane in planes])
     return np.array(

@@ -1,7 +1,7 @@
 """Steps on shapes. White is the object."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal, TypeAlias
 
 import cv2
@@ -9,7 +9,19 @@ import numpy as np
 
 from impro import Array, Image, hookimpl, operator
 from impro_ops.arguments import Side
-from impro_ops.samples import REFLECT, around_gaps, as_mask, blended, gray, objects, plain, visible
+from impro_ops.masks import as_mask, objects
+from impro_ops.samples import (
+    REFLECT,
+    Kernel,
+    around_gaps,
+    blended,
+    by_channel,
+    gray,
+    in_own_type,
+    is_simple,
+    plain,
+    visible,
+)
 
 Shape: TypeAlias = Literal["square", "disk", "cross"]
 
@@ -25,8 +37,7 @@ def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
 
     Example: erode 5
     """
-    kernel = partial(cv2.erode, kernel=_element(size, shape), borderType=REFLECT)
-    return blended(image, around_gaps(kernel, size // 2))
+    return blended(image, _erosion(size, shape), only_picks=True)
 
 
 @operator(reach=lambda size: size // 2, fields=())
@@ -38,10 +49,7 @@ def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
 
     Example: dilate 5
     """
-    # Mirrored, which OpenCV leaves to its caller: only then does an even size undo an erosion.
-    element, anchor = _element(size, shape)[::-1, ::-1], ((size - 1) // 2,) * 2
-    kernel = partial(cv2.dilate, kernel=element, anchor=anchor, borderType=REFLECT)
-    return blended(image, around_gaps(kernel, size // 2))
+    return blended(image, _dilation(size, shape), only_picks=True)
 
 
 @operator(reach=lambda size: size, fields=())
@@ -53,7 +61,7 @@ def open(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
 
     Example: open 7 --shape disk
     """
-    return dilate(erode(image, size, shape=shape), size, shape=shape)
+    return blended(image, _opening(size, shape, is_dark=False), only_picks=True)
 
 
 @operator(reach=lambda size: size, fields=())
@@ -65,7 +73,7 @@ def close(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
 
     Example: close 7 --shape disk
     """
-    return erode(dilate(image, size, shape=shape), size, shape=shape)
+    return blended(image, _opening(size, shape, is_dark=True), only_picks=True)
 
 
 @operator(reach=lambda size: size, fields=())
@@ -78,9 +86,14 @@ def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool
 
     Example: tophat 15
     """
-    background = (close if dark else open)(image, size, shape=shape)
+    opening = partial(by_channel, _opening(size, shape, dark), together=4)
+    if is_simple(image) and not image.has_alpha:
+        return in_own_type(image, cv2.absdiff, opening(image.pixels))
+    samples = visible(image)
+    samples = image.quantized(samples) if is_simple(image) else samples
     with np.errstate(invalid="ignore"):
-        return image.with_values((visible(image) - visible(background)) * (-1 if dark else 1))
+        details = opening(samples) - samples if dark else samples - opening(samples)
+    return image.with_values(details, copy=False)
 
 
 @operator(fields=())
@@ -139,6 +152,25 @@ def label(image: Image, *, connectivity: Literal[4, 8] = 8) -> Image:
     return plain(image.with_metadata(nodata=None), labels).with_metadata(exact=True)
 
 
+def _erosion(size: int, shape: Shape) -> Kernel:
+    kernel = partial(cv2.erode, kernel=_element(size, shape), borderType=REFLECT)
+    return around_gaps(kernel, size // 2)
+
+
+def _dilation(size: int, shape: Shape) -> Kernel:
+    # Mirrored, which OpenCV leaves to its caller: only then does an even size undo an erosion.
+    element, anchor = _element(size, shape)[::-1, ::-1], ((size - 1) // 2,) * 2
+    kernel = partial(cv2.dilate, kernel=element, anchor=anchor, borderType=REFLECT)
+    return around_gaps(kernel, size // 2)
+
+
+def _opening(size: int, shape: Shape, is_dark: bool) -> Kernel:
+    """To open what is dark is to close what is bright."""
+    first, second = (_dilation, _erosion) if is_dark else (_erosion, _dilation)
+    return lambda samples: second(size, shape)(first(size, shape)(samples))
+
+
+@lru_cache(maxsize=8)
 def _element(size: int, shape: Shape) -> Array:
     if shape == "disk":
         offsets = np.arange(size) - (size - 1) / 2

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
+import cv2
 import numpy as np
 
-from impro import Array, Image, Range, note, operator
-from impro_ops import samples
-from impro_ops.morphology import label
-from impro_ops.samples import check_same_size
+from impro import Array, Image, Range, arrays, note, operator
+from impro_ops import masks, samples
+from impro_ops.pairs import check_same_size
 
 _SHAPE = ("label", "area", "x", "y", "left", "top", "width", "height")
 _BRIGHTNESS = ("mean", "min", "max", "sum")
@@ -41,59 +41,92 @@ def regions(
             while suffix in planes or (count > 1 and not suffix and f"_{count}" not in planes):
                 suffix += f"_{count}"
             planes[suffix] = plane
-    rows = []
-    for number, box, inside in _objects(image, labels):
-        if inside.sum() >= min_area:
-            rows.append({"label": number, **_shape(inside, box)})
-            for suffix, plane in planes.items():
-                measured = zip(_BRIGHTNESS, _brightness(plane[box][inside]), strict=True)
-                rows[-1] |= {name + suffix: value for name, value in measured}
+    runs = _Runs(image, labels)
+    columns = runs.shapes()
+    is_kept = columns["area"] >= min_area
     if summary:
-        yield {"objects": len(rows), "area": sum(row["area"] for row in rows)}
-    elif not rows:
+        yield {"objects": int(is_kept.sum()), "area": int(columns["area"][is_kept].sum())}
+    elif not is_kept.any():
         note("regions: no objects found")
     else:
-        yield from rows
+        for suffix, plane in planes.items():
+            measured = zip(_BRIGHTNESS, runs.brightness(plane), strict=True)
+            columns |= {name + suffix: values for name, values in measured}
+        for row in zip(*(values[is_kept].tolist() for values in columns.values()), strict=True):
+            yield dict(zip(columns, row, strict=True))
 
 
 def _planes(image: Image) -> dict[str, Array]:
     """The samples to measure, by what their columns' names end in."""
-    has_gaps = samples.real(image).metadata.nodata is not None
-    whole = samples.gray(image) if image.layout != "bands" else None
-    planes = {} if whole is None else {"": whole.values if has_gaps else whole.color}
+    whole = samples.gray(image) if samples.real(image).layout != "bands" else None
+    planes = {} if whole is None else {"": samples.numbers(whole)}
     if image.colors > 1:
-        each = np.moveaxis(image.values if has_gaps else image.color, 2, 0)
-        planes |= {
-            f"_{name}": p for name, p in zip(samples.channel_names(image), each, strict=False)
-        }
+        each = zip(
+            samples.channel_names(image), arrays.planes_of(samples.numbers(image)), strict=False
+        )
+        planes |= {f"_{name}": plane for name, plane in each}
     return planes
 
 
-def _objects(image: Image, has_labels: bool) -> Iterator[tuple[int, tuple[slice, slice], Array]]:
-    """Each object's number, its box, and which pixels of the box it covers."""
-    from scipy import ndimage
+class _Runs:
+    """The objects as stretches of pixels within rows, so that all are measured at once."""
 
-    numbered = samples.labels_of(image, is_certain=has_labels)
-    numbered = label(image).pixels if numbered is None else numbered
-    numbers = np.union1d(numbered[numbered != 0], [0])
-    is_dense = numbers[-1] < len(numbers) and numbered.dtype.kind in "iu"
-    dense = numbered if is_dense else np.searchsorted(numbers, numbered)
-    for index, box in enumerate(ndimage.find_objects(dense), start=1):
-        yield int(numbers[index]), box, dense[box] == index
+    def __init__(self, image: Image, has_labels: bool) -> None:
+        labels = masks.labels_of(image, is_certain=has_labels)
+        marks = masks.objects(image) if labels is None else labels
+        is_start = np.ones(marks.shape, bool)
+        np.not_equal(marks[:, 1:], marks[:, :-1], out=is_start[:, 1:])
+        starts = np.flatnonzero(is_start)
+        rows, lefts = np.divmod(starts, image.width)
+        is_object = marks[rows, lefts] != 0
+        self._inside = marks.view(bool) if labels is None else marks != 0
+        self._rows, self._lefts = rows[is_object], lefts[is_object]
+        self._lengths = np.diff(starts, append=marks.size)[is_object]
+        owners = cv2.connectedComponents(marks)[1] if labels is None else labels
+        owners = owners[self._rows, self._lefts]
+        self._labels, firsts = np.unique(owners, return_index=True)
+        if labels is None:  # numbered as `label` does, in reading order
+            owners = firsts[owners - 1]
+        self._order = np.argsort(owners, kind="stable")
+        self._firsts = np.flatnonzero(np.diff(owners[self._order], prepend=-1))
 
+    def shapes(self) -> dict[str, Array]:
+        rows, lefts, lengths = self._rows, self._lefts, self._lengths
+        area = self._of_objects(np.add, lengths)
+        left, top = self._of_objects(np.minimum, lefts), self._of_objects(np.minimum, rows)
+        return {
+            "label": self._labels.astype(int),
+            "area": area,
+            "x": self._of_objects(np.add, lengths * (2 * lefts + lengths - 1)) / (2 * area),
+            "y": self._of_objects(np.add, lengths * rows) / area,
+            "left": left,
+            "top": top,
+            "width": self._of_objects(np.maximum, lefts + lengths) - left,
+            "height": self._of_objects(np.maximum, rows) + 1 - top,
+        }
 
-def _shape(inside: Array, box: tuple[slice, slice]) -> dict[str, Any]:
-    (rows, columns), (top, left) = np.nonzero(inside), (box[0].start, box[1].start)
-    centre = {"x": left + columns.mean(), "y": top + rows.mean()}
-    size = {"width": inside.shape[1], "height": inside.shape[0]}
-    return {"area": len(rows), **centre, "left": left, "top": top, **size}
+    def brightness(self, plane: Array) -> tuple[Array, ...]:
+        """Each object's mean, least, greatest and sum; NaN if it has no finite sample."""
+        values, starts = plane[self._inside], np.cumsum(self._lengths) - self._lengths
 
+        def reduced(reduce: np.ufunc, values: Array, dtype: Any = None) -> Array:
+            return self._of_objects(reduce, reduce.reduceat(values, starts, dtype=dtype))
 
-def _brightness(values: Array) -> tuple[Any, ...]:
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        note("regions: samples that are not finite were left out")
-        values = values[np.isfinite(values)]
-    if not values.size:
-        return (np.nan,) * len(_BRIGHTNESS)
-    total = values.sum(dtype=float if values.dtype.kind == "f" else np.int64)
-    return total / values.size, values.min(), values.max(), total
+        is_float = values.dtype.kind == "f"
+        if is_float and not (is_finite := np.isfinite(values)).all():
+            note("regions: samples that are not finite were left out")
+            counts = reduced(np.add, is_finite, int)
+            sums = np.where(counts, reduced(np.add, np.where(is_finite, values, 0), float), np.nan)
+            values = np.where(is_finite, values, np.nan)
+        else:
+            counts = self._of_objects(np.add, self._lengths)
+            sums = reduced(np.add, values, float if is_float else np.int64)
+        return (
+            sums / np.maximum(counts, 1),
+            reduced(np.fmin, values),
+            reduced(np.fmax, values),
+            sums,
+        )
+
+    def _of_objects(self, reduce: np.ufunc, of_runs: Array) -> Array:
+        return np.asarray(reduce.reduceat(of_runs[self._order], self._firsts))

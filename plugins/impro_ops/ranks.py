@@ -5,20 +5,33 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from impro import Array
+from impro_ops.samples import REFLECT, by_channel
 
-_SORTED_SAMPLES = 1 << 22
+_SORTED_SAMPLES = 1 << 20
 _LARGE = 15
 
 
-def median(plane: Array, size: int) -> Array:
+def median(samples: Array, size: int) -> Array:
     edge = size // 2
-    framed = np.pad(plane, (edge, size - 1 - edge), "symmetric")  # OpenCV would repeat the last row
-    if size % 2 and size > 1:
-        if plane.dtype == np.uint8 or (size <= 5 and plane.dtype != np.float64):
-            return np.asarray(cv2.medianBlur(framed, size)[edge:-edge, edge:-edge])
-        if size >= _LARGE:
-            levels, ranks = np.unique(framed, return_inverse=True)
-            return np.asarray(levels[_by_bytes(ranks.reshape(framed.shape).astype(np.int32), size)])
+    is_quick = samples.dtype == np.uint8 or (size <= 5 and samples.dtype != np.float64)
+    if not (size % 2 and size > 1 and is_quick):
+        return by_channel(lambda plane: _of_any_plane(plane, size), samples)
+
+    def by_opencv(array: Array) -> Array:
+        if size == 3:  # OpenCV repeats the last row, which so near is the same as reflecting
+            return np.asarray(cv2.medianBlur(array, size))
+        framed = cv2.copyMakeBorder(array, edge, edge, edge, edge, REFLECT)
+        return np.asarray(cv2.medianBlur(framed, size)[edge:-edge, edge:-edge])
+
+    return by_channel(by_opencv, samples, together=4 if samples.shape[2:] != (2,) else 1)
+
+
+def _of_any_plane(plane: Array, size: int) -> Array:
+    edge = size // 2
+    framed = np.pad(plane, (edge, size - 1 - edge), "symmetric")
+    if size % 2 and size >= _LARGE:
+        levels, ranks = np.unique(framed, return_inverse=True)
+        return np.asarray(levels[_by_bytes(ranks.reshape(framed.shape).astype(np.int32), size)])
     windows, result = sliding_window_view(framed, (size, size)), np.empty_like(plane)
     across = min(max(_SORTED_SAMPLES // size**2, 1), plane.shape[1])
     down = max(_SORTED_SAMPLES // size**2 // across, 1)
@@ -26,7 +39,7 @@ def median(plane: Array, size: int) -> Array:
         for left in range(0, plane.shape[1], across):
             place = slice(top, top + down), slice(left, left + across)
             flat = windows[place].reshape(*result[place].shape, -1)
-            result[place] = np.partition(flat, size**2 // 2)[..., size**2 // 2]
+            result[place] = np.sort(flat)[..., size**2 // 2]  # by vector code, unlike a partition
     return result
 
 

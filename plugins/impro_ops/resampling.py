@@ -7,7 +7,19 @@ from typing import Any, Literal, TypeAlias
 import cv2
 import numpy as np
 
-from impro import Array, Change, Image, ImproError, Move, Point, Size, by_strips, convert, with_rows
+from impro import (
+    Array,
+    Change,
+    Image,
+    ImproError,
+    Move,
+    Point,
+    Size,
+    by_strips,
+    convert,
+    rowwise,
+    with_rows,
+)
 from impro_ops import scaling
 from impro_ops.arguments import Color, with_room_for
 from impro_ops.samples import blended_samples, gaussian, real
@@ -44,18 +56,34 @@ def picked(image: Image, rows: Array, columns: Array, move: Move) -> Image:
 
     def made(source: Image, top: int, bottom: int) -> Array:
         first, last = rows[top:bottom].min(), rows[top:bottom].max()
-        return np.take(source.rows(first, last + 1)[rows[top:bottom] - first], columns, axis=1)
+        old = source.rows(first, last + 1)
+        new = np.empty((bottom - top, len(columns), *old.shape[2:]), old.dtype)
+        rowwise(lambda part, at: _pick(part, old[at], columns), new, rows[top:bottom] - first)
+        return new
 
     return moved(image, Size(len(columns), len(rows)), made, move)
 
 
-def overlapping(canvas: Array, image: Image, corner: Point) -> tuple[Array, Array]:
-    """The part of a canvas that an image at this corner covers, and that image's samples there."""
+def _pick(result: Array, rows: Array, columns: Array) -> None:
+    """Some columns. NumPy is slow to take pixels of 3 bytes or 6, so it takes their samples."""
+    count = rows[0, 0].size
+    places = (columns[:, None] * count + np.arange(count)).ravel() if count == 3 else columns
+    shape = (len(rows), -1) if count == 3 else (len(rows), -1, count)
+    rows.reshape(shape).take(places, 1, result.reshape(shape), "clip")
+
+
+def part_under(canvas: Array, size: Size, corner: Point) -> Array:
+    """The part of a canvas that a picture at this corner covers."""
     x, y = corner
-    place = canvas[max(y, 0) : max(y + image.height, 0), max(x, 0) : max(x + image.width, 0)]
+    return canvas[max(y, 0) : max(y + size.height, 0), max(x, 0) : max(x + size.width, 0)]
+
+
+def overlapping(canvas: Array, image: Image, corner: Point) -> tuple[Array, Array]:
+    """`part_under`, and the image's samples there."""
+    place = part_under(canvas, image.size, corner)
     if not place.size:
         return place, np.empty((*place.shape[:2], image.channels), image.dtype)
-    top, left = max(-y, 0), max(-x, 0)
+    top, left = max(-corner.y, 0), max(-corner.x, 0)
     return place, np.atleast_3d(image.rows(top, top + len(place)))[:, left : left + place.shape[1]]
 
 

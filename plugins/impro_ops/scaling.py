@@ -5,15 +5,25 @@ rest, in bands where those stand alone. Otherwise there are two passes: down, an
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
 
-from impro import Array, Change, Image, Move, Size, with_rows
-from impro_ops.samples import blended_samples, by_channel, from_weighted, weighted
-from impro_ops.weights import Kernel, mixed, pieces, taps
+from impro import Array, Change, Image, Move, Size, arrays, with_rows
+from impro_ops import weights
+from impro_ops.samples import (
+    blended_samples,
+    by_channel,
+    flat,
+    float_type,
+    from_weighted,
+    may_have_gaps,
+    weighted,
+)
+from impro_ops.weights import Axis, Kernel, blocks, taps
 
 Filter: TypeAlias = Literal["auto", "nearest", "area", "linear", "cubic", "lanczos"]
 
@@ -44,8 +54,13 @@ def scaled(image: Image, size: Size, filter: Filter) -> Image:
         starts = range(top, bottom, band)
         return np.concatenate([resized(start, min(start + band, bottom)) for start in starts])
 
-    move = Move(image.width / size.width, yy=image.height / size.height)
+    x, y, width, height = _extent(image)
+    move = Move(width / size.width, 0, x, 0, height / size.height, y)
     return with_rows(image, size, rows, block=band, change=Change.MIXED, move=move)
+
+
+def _extent(image: Image) -> tuple[float, float, float, float]:
+    return image.metadata.extent or (0, 0, *image.size)
 
 
 @lru_cache(maxsize=8)
@@ -75,7 +90,8 @@ def _lone_band(image: Image, size: Size, down: Kernel) -> int | None:
     is_quick = down.name == "linear" or size.height == times
     if size.height <= image.height and is_quick and samples // times <= WHOLE_SAMPLES:
         return max(_BAND_SAMPLES * times // samples, 1) * size.height // times
-    return None
+    sample_bytes = 8 if image.has_alpha else image.dtype.itemsize  # alpha takes copies in floats
+    return size.height if samples * sample_bytes <= 8 * WHOLE_SAMPLES else None
 
 
 def _in_one_pass(
@@ -104,29 +120,37 @@ def _in_two_passes(
     image: Image, size: Size, across: Kernel, down: Kernel, top: int, bottom: int
 ) -> Array:
     by_opencv = partial(_by_opencv, size=Size(size.width, bottom - top), across=across, down=down)
+    x, y, width, height = _extent(image)
+    vertical, dtype = Axis(image.height, size.height, down, y, height), float_type(image)
     if down == Kernel("linear") and 1 < image.height != size.height:  # which needs no floats
-        firsts, weights = taps(image.height, size.height, top, bottom, down)
+        firsts, shares = taps(vertical, top, bottom)
         strip, firsts = image.strip(firsts[0], firsts[-1] + 2), firsts - firsts[0]
-        return blended_samples(strip, lambda a: by_opencv(_between(a, firsts, weights)))
-    matrix = pieces(image.height, size.height, top, bottom, down)
-    has_gaps = image.dtype.kind == "f" or image.metadata.nodata is not None
-    rows = mixed(lambda old: weighted(image.strip(old.start, old.stop)), matrix, has_gaps)
+        return blended_samples(strip, lambda a: by_opencv(_between(a, firsts, shares)))
+    matrix, has_gaps = blocks(vertical, top, bottom, dtype), may_have_gaps(image)
+    rows = weights.down(_floats_of(image, matrix), matrix, math.prod(image.shape[1:]), has_gaps)
+    rows = rows[: bottom - top].reshape(-1, *image.shape[1:])
     if not across.is_widened:
         return from_weighted(image, by_channel(by_opencv, rows, together=4))
-    columns, matrix = _transposed(rows), pieces(image.width, size.width, 0, size.width, across)
-    return _transposed(from_weighted(image, mixed(columns.__getitem__, matrix, has_gaps)))
+    matrix = blocks(Axis(image.width, size.width, across, x, width), 0, size.width, dtype)
+    columns = weights.at_once(flat(arrays.turned(rows, swaps=True)), matrix, has_gaps)
+    columns = columns[: size.width].reshape(size.width, -1, *image.shape[2:])
+    return arrays.turned(from_weighted(image, columns), swaps=True)
 
 
-def _between(rows: Array, firsts: Array, weights: Array) -> Array:
+def _floats_of(image: Image, matrix: weights.Blocks) -> Callable[[int, int], Array]:
+    """What gives some of the rows that a matrix needs, as floats weighted by alpha."""
+    first, last = int(matrix.firsts[0]), int(matrix.firsts[-1]) + matrix.weights.shape[2]
+    is_plain, dtype = not image.has_alpha and image.metadata.nodata is None, float_type(image)
+    if (last - first) * math.prod(image.shape[1:]) > (8 if is_plain else 2) * _BAND_SAMPLES:
+        return lambda top, bottom: weighted(image.strip(top, bottom))
+    band = image.rows(first, last) if is_plain else weighted(image.strip(first, last))
+    return lambda top, bottom: band[top - first : bottom - first].astype(dtype, copy=False)
+
+
+def _between(rows: Array, firsts: Array, shares: Array) -> Array:
     """For each pair of weights, that mixture of a row and the next, in the samples' own type."""
-    flat = rows.reshape(len(rows), 1, -1)
-    result = np.empty((len(firsts), *flat.shape[1:]), rows.dtype)
-    for row, first, (upper, lower) in zip(result, firsts, weights.tolist(), strict=True):
-        cv2.addWeighted(flat[first], upper, flat[first + 1], lower, 0, row)
+    lines = rows.reshape(len(rows), 1, -1)
+    result = np.empty((len(firsts), *lines.shape[1:]), rows.dtype)
+    for row, first, (upper, lower) in zip(result, firsts, shares.tolist(), strict=True):
+        cv2.addWeighted(lines[first], upper, lines[first + 1], lower, 0, row)
     return result.reshape(-1, *rows.shape[1:])
-
-
-def _transposed(array: Array) -> Array:
-    if array.dtype in (np.uint8, np.uint16, np.float32) and array[0, 0].size <= 4:
-        return np.asarray(cv2.transpose(array))
-    return np.ascontiguousarray(np.swapaxes(array, 0, 1))

@@ -1,40 +1,50 @@
 """Steps that change samples where they stand. They leave alpha alone."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import lru_cache, partial
 from itertools import cycle
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import cv2
 import numpy as np
 
 from impro import (
     Array,
-    Change,
     Frames,
     Image,
     ImproError,
     Range,
     UsageError,
+    arrays,
+    by_curve,
     by_strips,
     convert,
     hookimpl,
     operator,
+    rowwise,
 )
 from impro_ops.arguments import Level, Side, in_samples
-from impro_ops.folds import Histogram, Moments, counted_in, finite_range
+from impro_ops.folds import Histogram, Moments, color, counted_in, finite_range
+from impro_ops.masks import as_mask, white_of_mask, with_mask
 from impro_ops.samples import (
     REFLECT,
     Kernel,
     around_gaps,
-    as_mask,
+    as_bytes,
     by_channel,
+    float_type,
     floats,
     gray,
-    mapped,
+    in_floats,
+    in_own_type,
+    is_simple,
+    numbers,
     plain,
     real,
+    renewed,
     shown,
+    with_kind,
 )
 
 Positive = Annotated[float, Range(above=0)]
@@ -48,12 +58,12 @@ def equalize(image: Image) -> Image:
     """
     is_bytes = image.layout == "gray" and image.dtype == np.uint8 and image.maxval == 255
     if is_bytes and image.is_loaded and image.metadata.nodata is None:
-        return image.with_pixels(cv2.equalizeHist(image.pixels), copy=False, change=Change.VALUES)
+        return renewed(image, cv2.equalizeHist(image.pixels))
     is_joint = _has_hues(image)
     curves = [
         Histogram.of([image], plane).equalizing(image.maxval) for plane in _planes(image, is_joint)
     ]
-    return by_strips(lambda strip: _on_brightness(strip, curves, is_joint), image)
+    return _by_curves(image, curves, is_joint)
 
 
 @operator(fields=())
@@ -71,12 +81,19 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
     scale = np.iinfo(dtype).max / white
 
     def local(samples: Array) -> Array:
+        equalized = cv2.createCLAHE(limit, (grid, grid)).apply
+        if samples.dtype == dtype and scale == 1:
+            return np.asarray(equalized(samples))
         full = convert.quantize(samples * np.float32(scale), dtype)
-        return np.asarray(cv2.createCLAHE(limit, (grid, grid)).apply(full) / np.float32(scale))
+        return np.asarray(equalized(full) / np.float32(scale))
 
-    is_joint = _has_hues(image)
-    image = image.with_values(shown(image, image.values)) if image.has_alpha else image
-    return _on_brightness(image, [around_gaps(local, None)] * image.colors, is_joint)
+    is_joint, curve = _has_hues(image), around_gaps(local, None)
+    if image.has_alpha:
+        image = image.with_values(shown(image, numbers(image)))
+    if not is_joint:
+        return image.with_values(by_channel(curve, numbers(image)))
+    brightest = _brightest(numbers(image))
+    return in_floats(image, _as_bright_as, brightest, curve(brightest))
 
 
 @operator(fields=())
@@ -97,7 +114,7 @@ def normalize(
     low, high = sequence.once(_range, clip) if sequence else _range([image], clip)
     if low == high and image.maxval is not None:
         return image
-    return by_strips(lambda strip: _stretched(strip, low, high, 1), image)
+    return _stretched(image, low, high, 1)
 
 
 @operator(fields=())
@@ -106,10 +123,15 @@ def standardize(image: Image) -> Image:
     moments = Moments.of(real(image), visible_only=True)
     mean, std = (moments.mean, moments.std or 1) if moments.count else (0, 1)
 
+    # Far from 0, a mean in 32 bits would be off by a share of the deviation that shows.
+    wide = float_type(image) if abs(mean) < 16 * std else np.dtype(float)
+
+    def scale(values: Array, samples: Array) -> None:
+        np.divide(np.subtract(samples, mean, dtype=wide), std, out=values, casting="same_kind")
+
     def standardized(strip: Image) -> Image:
-        values = strip.values
-        values -= np.float64(mean)
-        values /= np.float64(std)
+        values = np.empty(strip.color.shape, float_type(strip))
+        rowwise(scale, values, numbers(strip))
         return plain(strip, shown(strip, values))
 
     return by_strips(standardized, image)
@@ -120,7 +142,7 @@ def _check_levels(black: Level, white: Level) -> None:
         raise UsageError("BLACK must be below WHITE")
 
 
-@operator(reach=0, check=_check_levels, fields=())
+@operator(check=_check_levels, fields=())
 def levels(image: Image, black: Level, white: Level, *, gamma: Positive = 1) -> Image:
     """Stretch a chosen range from black to white. Plain numbers become floats from 0 to 1.
 
@@ -137,7 +159,7 @@ def levels(image: Image, black: Level, white: Level, *, gamma: Positive = 1) -> 
     return _stretched(real(image), low, high, gamma)
 
 
-@operator(reach=0, fields=())
+@operator(fields=())
 def gamma(image: Image, value: Positive) -> Image:
     """Raise each fraction of white to the power 1 / VALUE.
 
@@ -149,7 +171,7 @@ def gamma(image: Image, value: Positive) -> Image:
     return _stretched(image, 0, convert.white(image), value)
 
 
-@operator(reach=0, fields=())
+@operator(fields=())
 def log(image: Image) -> Image:
     """Lift the shadows: log(1 + 255 x) / log(256) of each fraction x of white.
 
@@ -158,8 +180,18 @@ def log(image: Image) -> Image:
     Example: log
     """
     if (white := image.maxval) is None:
-        return plain(image, np.sign(floats(image)) * np.log1p(np.abs(floats(image))))
-    return mapped(image, lambda values: white * np.log1p(values * (255 / white)) / np.log(256))
+        return by_strips(_signed_log, image)
+    return by_curve(_lifting(white), image)
+
+
+@lru_cache  # the same curve has its table made once
+def _lifting(white: float) -> Kernel:
+    return lambda values: np.log(values * (255 / white) + 1) * (white / math.log(256))
+
+
+def _signed_log(image: Image) -> Image:
+    values = floats(image)
+    return plain(image, np.sign(values) * np.log1p(np.abs(values)))
 
 
 @operator(reach=0, fields=())
@@ -169,8 +201,11 @@ def invert(image: Image) -> Image:
     Example: invert
     """
     if (white := image.maxval) is None:
-        return image.with_pixels(~image.pixels if image.dtype.kind in "iu" else -image.pixels)
-    return mapped(image, lambda values: white - values)
+        negative = ~image.pixels if image.dtype.kind in "iu" else -image.pixels
+        return image.with_pixels(negative, copy=False)
+    if image.metadata.nodata is not None:
+        return image.with_values(white - image.values)
+    return in_own_type(image, partial(np.subtract, image.dtype.type(white)))
 
 
 @operator(fields=())
@@ -191,7 +226,7 @@ def match_histogram(image: Image, reference: Image) -> Image:
         Histogram.of([image], plane).matching(Histogram(other.levels * float(scale), other.counts))
         for plane, other in zip(_planes(image), cycle(wanted))
     ]
-    return by_strips(lambda strip: _on_brightness(strip, curves, is_joint=False), image)
+    return _by_curves(image, curves, is_joint=False)
 
 
 @operator(fields=())
@@ -218,12 +253,16 @@ def threshold(
         return by_strips(partial(_above_mean, window=window, below=below), image, reach=window // 2)
     image = by_strips(gray, image) if real(image).colors > 1 else image
     at = Histogram.of([image]).otsu_level() if level == "otsu" else in_samples(level, image)
-    has_gaps = image.metadata.nodata is not None
     # Against a whole number, integer samples are compared without a float copy.
     at = int(np.floor(at)) if image.dtype.kind in "iu" else at
-    return by_strips(
-        lambda strip: as_mask(strip, (strip.values if has_gaps else strip.color) > at), image
-    )
+    return by_strips(partial(_above, level=at), image)
+
+
+def _above(image: Image, level: float) -> Image:
+    if not (is_simple(image) and image.maxval and 0 <= level <= image.maxval):
+        return as_mask(image, numbers(image) > level)
+    white = float(white_of_mask(image))
+    return with_mask(image, cv2.threshold(image.color, level, white, cv2.THRESH_BINARY)[1])
 
 
 def _usual_offset(image: Image) -> float:
@@ -235,6 +274,12 @@ def _above_mean(image: Image, window: int, below: float) -> Image:
     image = gray(image)
     mean = partial(cv2.blur, ksize=(window, window), borderType=REFLECT)
     counted = counted_in(image)
+    if counted is None and is_simple(image) and window**2 << 8 * image.dtype.itemsize < 2**31:
+        sums = cv2.boxFilter(
+            image.color, cv2.CV_32S, (window, window), None, (-1, -1), False, REFLECT
+        )
+        sums -= np.multiply(image.color, window**2, dtype=np.int32)
+        return as_mask(image, sums < math.ceil(below * window**2))
     if counted is None:
         return as_mask(image, image.color > mean(image.color.astype(float)) - below)
     around = mean(np.where(counted, image.color, 0).astype(float))
@@ -251,11 +296,10 @@ def dither(image: Image) -> Image:
     import PIL.Image
 
     def diffuse(plane: Array) -> Array:
-        return np.asarray(PIL.Image.fromarray(plane).convert("1").convert("L"), bool)
+        return np.asarray(PIL.Image.fromarray(plane).convert("1")).view(np.uint8)
 
-    values = shown(image, image.values)  # hidden colours must leave no error to their neighbours
-    samples = convert.quantize(values * (255 / convert.white(image)), np.uint8)
-    return as_mask(image, by_channel(diffuse, samples))
+    samples = shown(image, as_bytes(image))  # hidden colours must leave no error to neighbours
+    return as_mask(image, by_channel(diffuse, samples) != 0)
 
 
 @operator(reach=0, fields=())
@@ -284,7 +328,7 @@ def _has_hues(image: Image) -> bool:
 def _planes(image: Image, is_joint: bool = False) -> list[Callable[[Image], Array]]:
     """What picks each colour channel from a strip; or jointly, the brightest of the three."""
     if is_joint:
-        return [lambda strip: reduce(np.maximum, np.moveaxis(strip.pixels[..., :3], 2, 0))]
+        return [lambda strip: _brightest(color(strip))]
     return [partial(_plane, index=index) for index in range(image.colors)]
 
 
@@ -292,23 +336,45 @@ def _plane(image: Image, index: int) -> Array:
     return np.atleast_3d(image.pixels)[..., index]
 
 
-def _on_brightness(image: Image, curves: Sequence[Kernel], is_joint: bool) -> Image:
+def _brightest(colors: Array) -> Array:
+    brightest = np.empty(colors.shape[:2], colors.dtype)
+
+    def fill(brightest: Array, colors: Array) -> None:
+        red, green, blue = arrays.planes_of(colors)
+        np.maximum(np.maximum(red, green), blue, out=brightest)
+
+    rowwise(fill, brightest, colors)
+    return brightest
+
+
+def _by_curves(image: Image, curves: Sequence[Kernel], is_joint: bool) -> Image:
     """Change each channel by its curve; or jointly, scale all three as their brightest is."""
-    source = image if image.metadata.nodata is None else image.replace(pixels=image.values)
-    planes = [plane(source) for plane in _planes(image, is_joint)]
-    if not is_joint:
-        return image.with_values(
-            np.dstack([curve(p) for curve, p in zip(curves, planes, strict=True)])
-        )
-    (brightest,), values = planes, image.values
-    values[brightest == 0] = 1  # black has no hue: it can only become grey
+    if image.colors == 1:
+        return by_curve(curves[0], image)
+
+    def values_of(part: Image) -> Array:
+        if is_joint:
+            brightest = _brightest(numbers(part))
+            return _as_bright_as(part, brightest, curves[0](brightest))
+        pairs = zip(curves, arrays.planes_of(numbers(part)), strict=True)
+        return arrays.joined([curve(plane).astype(float_type(part)) for curve, plane in pairs])
+
+    return by_strips(lambda strip: in_floats(strip, values_of), image)
+
+
+def _as_bright_as(image: Image, old: Array, new: Array) -> Array:
+    """The colours, scaled so that the brightest of each pixel goes from old to new."""
+    values = image.values
+    if (is_black := old == 0).any():  # black has no hue: it can only become grey
+        values += arrays.repeated(is_black.view(np.uint8), 3)
+        old = old + is_black
     with np.errstate(invalid="ignore"):
-        values *= (curves[0](brightest) / np.where(brightest == 0, 1, brightest))[..., None]
-    return image.with_values(values)
+        values *= arrays.repeated(np.divide(new, old, dtype=values.dtype), 3)
+    return values
 
 
 def _magnitudes(image: Image) -> Array:
-    return np.abs(image.color) if image.dtype.kind == "c" else image.color
+    return np.abs(image.color) if image.dtype.kind == "c" else color(image)
 
 
 def _range(images: Sequence[Image], clip: float) -> tuple[float, float]:
@@ -321,14 +387,40 @@ def _range(images: Sequence[Image], clip: float) -> tuple[float, float]:
     return (low, high) if low < high else (histogram.percentile(0), histogram.percentile(100))
 
 
-def _stretched(image: Image, low: float, high: float, gamma: float) -> Image:
-    def fraction(values: Array) -> Array:
-        return np.asarray(np.clip((values - low) / (high - low or 1), 0, 1) ** (1 / gamma))
+class _Stretch(NamedTuple):
+    """The curve that takes a range from black to white."""
 
-    if (white := image.maxval) is None:
-        values = fraction(_magnitudes(image).astype(float))
-        return image.with_pixels(values.astype(np.float32), 1.0, copy=False, change=Change.VALUES)
-    return mapped(image, lambda values: fraction(values) * white)
+    low: float
+    high: float
+    gamma: float
+    white: float
+
+    def __call__(self, samples: Array, out: Array | None = None) -> Array:
+        least = np.float32 if self.high - self.low < 1e38 else np.float64
+        kind = np.promote_types(samples.dtype, least).type
+        low, high = kind(self.low), kind(self.high)
+        values = np.subtract(samples, low, out if kind is np.float32 else None, dtype=kind)
+        values /= high - low or 1
+        values.clip(0, 1, out=values)
+        if self.gamma != 1:  # NumPy has vector code for these two, but not for a power
+            with np.errstate(divide="ignore"):
+                np.exp(np.divide(np.log(values, values), self.gamma, values), values)
+        if self.white != 1 or (out is not None and values is not out):
+            return np.asarray(np.multiply(values, self.white, out, casting="same_kind"))
+        return np.asarray(values)
+
+
+def _stretched(image: Image, low: float, high: float, gamma: float) -> Image:
+    curve = _Stretch(low, high, gamma, image.maxval or 1)
+    if image.maxval is not None:
+        return by_curve(curve, image)
+
+    def on_strip(strip: Image) -> Image:
+        fractions = np.empty(strip.shape, np.float32)
+        rowwise(curve, _magnitudes(strip), fractions)
+        return with_kind(strip, fractions, 1.0)
+
+    return by_strips(on_strip, image)
 
 
 @hookimpl

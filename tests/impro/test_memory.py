@@ -11,7 +11,7 @@ import tifffile
 import impro
 from impro import memory
 from impro.run import backlog, stages, tasks
-from impro_imageio import jpeg, png_samples
+from impro_imageio import jpeg_samples, png_rows, png_samples
 from impro_ops import folds, geometry, measure, scaling
 from impro_ops.combine import reductions
 from kit import noise, plugin, strips_of
@@ -25,7 +25,12 @@ def _everything_a_hundredth(monkeypatch):
         *((memory, "SPOOL_BYTES"), (stages, "LOADED_BYTES"), (tasks, "LOADED_BYTES")),
         *((scaling, "WHOLE_SAMPLES"), (scaling, "_BAND_SAMPLES"), (geometry, "_BAND_BYTES")),
         *((folds, "_EXACT_SAMPLES"), (folds, "_CHOSEN_LEVELS"), (measure, "_COMPARED_SAMPLES")),
-        *((jpeg, "_WHOLE_BYTES"), (png_samples, "_WHOLE_BYTES"), (backlog, "_IN_MEMORY")),
+        *(
+            (jpeg_samples, "_BAND_BYTES"),
+            (png_rows, "_PIECE_BYTES"),
+            (png_samples, "_WHOLE_BYTES"),
+            (backlog, "_IN_MEMORY"),
+        ),
     ]:
         monkeypatch.setattr(module, name, getattr(module, name) // 100)
     monkeypatch.setattr(reductions, "_HELD_BYTES", 4 << 16)

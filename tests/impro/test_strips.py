@@ -1,8 +1,10 @@
 """The pixels do not depend on the strips, the threads or the format that they stream through."""
 
+from pathlib import Path
 from unittest import mock
 
 import cv2
+import imagecodecs
 import numpy as np
 import PIL.Image
 import png
@@ -15,7 +17,7 @@ from skimage import filters
 
 import impro
 import impro_ops as ops
-from impro_imageio import jpeg, png_samples
+from impro_imageio import jpeg_samples, png_samples
 from impro_ops import folds, scaling
 from kit import chains, load, noise, photo, run, save, strips_of
 
@@ -96,7 +98,7 @@ def test_a_bitmap_stays_one():
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
 def test_a_huge_png_streams_both_ways(monkeypatch, dtype, channels):
     array = np.cumsum(noise(60, 50, channels, dtype=dtype, top=3), axis=0, dtype=dtype)
-    impro.write(array, "a.png")  # by libpng, which picks a filter for each row
+    Path("a.png").write_bytes(imagecodecs.png_encode(array))  # which picks a filter for each row
     monkeypatch.setattr(png_samples, "_WHOLE_BYTES", 0)
     with strips_of(700):
         run("read a.png then flip vertical then write b.png")
@@ -108,7 +110,7 @@ def test_a_huge_png_streams_both_ways(monkeypatch, dtype, channels):
 def test_a_huge_jpeg_is_written_in_bands(monkeypatch, channels):
     array = photo(301, 77, channels)
     save("whole.jpg", array, quality=90)
-    monkeypatch.setattr(jpeg, "_WHOLE_BYTES", 0)
+    monkeypatch.setattr(jpeg_samples, "_BAND_BYTES", 0)
     impro.write(array, "bands.jpg")
     assert np.array_equal(load("bands.jpg"), load("whole.jpg"))
 

@@ -76,15 +76,12 @@ def _from_indices_or_inks(
     if page.photometric == PHOTOMETRIC.PALETTE:
         colors = palette(page)[samples[..., 0].astype(np.uint16)]
     elif count == 4 and white:
-        import PIL.Image
-
         from impro_imageio import inks
 
         if white > 255:
             note("CMYK of 16 bits became RGB of 8")
         stored = convert.quantize(samples[..., :4] * np.float32(255 / white), np.uint8)
-        picture = PIL.Image.frombytes("CMYK", stored.shape[1::-1], stored.tobytes())
-        colors = inks.to_rgb(picture, page.iccprofile)
+        colors = inks.to_rgb(stored, page.iccprofile)
         metadata = metadata._replace(icc=None, blocks=(*metadata.blocks, inks.INKS))
     else:
         raise ImproError(f"IMPRO does not read TIFF of {count} {samples.dtype} inks")

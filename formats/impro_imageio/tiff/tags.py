@@ -65,7 +65,7 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
         blocks.append(Block("pyramid or previews"))
     native = {
         "tiff_is_compressed": page.compression != COMPRESSION.NONE,
-        "tiff_has_predictor": page.predictor != 1,
+        "tiff_lacks_predictor": page.compression != COMPRESSION.NONE and page.predictor == 1,
     }
     return Metadata(
         icc=tags.valueof(_ICC),
@@ -154,9 +154,8 @@ def arguments(
         *_extra_tags(image),
         *(_exif_tags(metadata.exif, texts) if has_exif and metadata.exif else ()),
     ]
-    predicts = (
-        compression != "none" and native.get("tiff_has_predictor") and image.dtype.kind in "iu"
-    )
+    are_levels = image.dtype.kind in "iu" and metadata.source_palette is None
+    predicts = compression != "none" and are_levels and not native.get("tiff_lacks_predictor")
     told: dict[str, Any] = {
         "photometric": "rgb" if image.layout in ("rgb", "rgba") else "minisblack",
         "planarconfig": "contig" if image.channels > 1 else None,

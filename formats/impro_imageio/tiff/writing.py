@@ -171,10 +171,15 @@ def _write_pages(
     def encoded(strip: Image) -> bytes:
         rows = strip.pixels
         if told["predictor"]:
-            rows = np.concatenate([rows[:, :1], np.diff(rows, axis=1)], axis=1)
+            rows = rows.copy()
+            np.subtract(strip.pixels[:, 1:], strip.pixels[:, :-1], rows[:, 1:])
         rows = rows.astype(dtype.newbyteorder("little"), copy=False)
         return bytes(compress((np.packbits(rows, axis=1) if dtype.kind == "b" else rows).tobytes()))
 
-    strips = (encoded(strip) for page in pages for strip in page.strips(height))
+    def of_page(page: Image) -> Iterator[bytes]:
+        is_work = told["compression"] is not None
+        return page.scan(encoded, height) if is_work else map(encoded, page.strips(height))
+
+    strips = (strip for page in pages for strip in of_page(page))
     tiff.write(strips, shape=shape, dtype=dtype, rowsperstrip=height, **told)
     deque(strips, maxlen=0)  # which ends the last page's pass

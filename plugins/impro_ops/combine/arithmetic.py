@@ -3,8 +3,10 @@
 Two images combine as fractions of their own maxval; a number is in sample units.
 """
 
+from collections.abc import Callable
 from typing import Annotated
 
+import cv2
 import numpy as np
 
 from impro import (
@@ -15,23 +17,30 @@ from impro import (
     Point,
     Range,
     UsageError,
+    arrays,
     by_strips,
     convert,
     note,
     operator,
+    rowwise,
     with_rows,
 )
-from impro_ops.resampling import overlapping
+from impro_ops.pairs import check_same_size, in_colors_of, in_units_of, open_to_gaps_of
+from impro_ops.resampling import overlapping, part_under
 from impro_ops.samples import (
-    check_same_size,
     clipped,
+    flat,
+    float_type,
     gray,
-    in_colors_of,
-    in_units_of,
-    open_to_gaps_of,
+    in_own_type,
+    is_simple,
+    note_clipping,
+    numbers,
     plain,
     real,
 )
+
+_DEPTHS = {1: cv2.CV_8U, 2: cv2.CV_16U}
 
 
 @operator(reach=0, fields=())
@@ -43,8 +52,7 @@ def add(image: Image, other: float | Image) -> Image:
 
     Example: add 60
     """
-    image, left, right = _operands(image, other, as_fraction=False)
-    return clipped(image, _quietly(np.add, left, right), "add")
+    return _summed(image, other, "add", is_taken_away=False)
 
 
 @operator(reach=0, fields=())
@@ -56,8 +64,7 @@ def subtract(image: Image, other: float | Image) -> Image:
 
     Example: subtract other.png
     """
-    image, left, right = _operands(image, other, as_fraction=False)
-    return clipped(image, _quietly(np.subtract, left, right), "subtract")
+    return _summed(image, other, "subtract", is_taken_away=True)
 
 
 @operator(reach=0, fields=())
@@ -69,8 +76,17 @@ def multiply(image: Image, other: float | Image) -> Image:
 
     Example: multiply other.png
     """
-    image, left, right = _operands(image, other, as_fraction=True)
-    return clipped(image, _quietly(np.multiply, left, right), "multiply")
+    if not isinstance(other, Image):
+        if is_simple(image):
+            return _linear(image, other, 0, "multiply")
+    elif is_simple(image) and is_simple(other) and other.maxval:
+        check_same_size(image, other)
+        if (factors := _for_each_channel(image, in_colors_of(image, other))) is not None:
+            scale, depth = 1 / other.maxval, _DEPTHS[image.dtype.itemsize]
+            return in_own_type(
+                image, lambda a, b, to: cv2.multiply(a, b, to, scale, depth), factors
+            )
+    return clipped(*_in_floats(image, np.multiply, other, as_fraction=True), "multiply")
 
 
 def _check_divisor(other: object) -> None:
@@ -90,13 +106,22 @@ def divide(image: Image, other: float | Image) -> Image:
 
     Example: divide 2
     """
-    image, left, right = _operands(image, other, as_fraction=False)
     if not isinstance(other, Image):
-        return clipped(image, left / right, "divide")
-    if not right.all():
+        if is_simple(image):
+            return _linear(image, 1 / other, 0, "divide")
+        return clipped(*_in_floats(image, np.divide, other), "divide")
+    met_zero = []
+
+    def ratio(left: Array, right: Array, out: Array, dtype: np.dtype[np.generic]) -> None:
+        np.divide(left, right, out=out, dtype=dtype)
+        if (is_zero := right == 0).any():
+            np.copyto(out, 0, where=is_zero)
+            met_zero.append(True)
+
+    image, ratios = _in_floats(image, ratio, other)
+    if met_zero:
         note("divide: where the divisor is 0, the result is 0")
-    ratio = _quietly(np.divide, left, np.where(right == 0, 1, right))
-    return plain(image, np.where(right == 0, 0, ratio))
+    return plain(image, ratios)
 
 
 @operator(reach=0, fields=())
@@ -108,8 +133,13 @@ def difference(image: Image, other: float | Image) -> Image:
 
     Example: difference other.png
     """
-    image, left, right = _operands(image, other, as_fraction=False)
-    return clipped(image, np.abs(_quietly(np.subtract, left, right)), "difference")
+    if (operand := _in_same_type(image, other)) is not None:
+        return in_own_type(image, cv2.absdiff, operand)
+
+    def apart(left: Array, right: Array, out: Array, dtype: np.dtype[np.generic]) -> None:
+        np.abs(np.subtract(left, right, out=out, dtype=dtype), out=out)
+
+    return clipped(*_in_floats(image, apart, other), "difference")
 
 
 @operator(reach=0, fields=())
@@ -124,17 +154,24 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
     """
     check_same_size(image, other)
     levels = convert.flatten(gray(other), 0)
-    keep = levels.values / levels.maxval if levels.maxval else (levels.pixels != 0) & ~levels.gaps
+    if levels.maxval is None:
+        levels = Image((levels.pixels != 0) & ~levels.gaps)
     if not transparent:
-        return image.with_values(
-            _quietly(np.multiply, np.atleast_3d(image.values), keep[..., None])
+        bare = Image(
+            levels.values if levels.metadata.nodata is not None else levels.pixels,
+            levels.maxval,
+            copy=False,
         )
+        return multiply(image, bare)
+    keep = levels.values / convert.white(levels)
     image = convert.to_rgb(image) if image.layout == "bands" else image
     white = convert.white(image)
     alpha = convert.quantize(
         keep * (white if image.alpha is None else image.alpha), image.dtype, white
     )
-    return image.with_pixels(np.dstack([image.color, alpha]), copy=False, change=Change.MIXED)
+    return image.with_pixels(
+        arrays.with_alpha(numbers(image), alpha), copy=False, change=Change.MIXED
+    )
 
 
 @operator(fields=())
@@ -158,46 +195,146 @@ def overlay(
     if image.colors != other.colors:
         image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
     other = by_strips(lambda strip: convert.to_profile(strip, image.metadata.icc), other)
-    white, other_white, colors = convert.white(image), convert.white(other), image.colors
     x, y = at or ((image.width - other.width) // 2, (image.height - other.height) // 2)
 
+    def lay(result: Array, below: Array, above: Array) -> None:
+        _over(result, image.replace(pixels=below), other.replace(pixels=above), opacity)
+
     def rows(top: int, bottom: int) -> Array:
-        result = np.atleast_3d(image.rows(top, bottom)).copy()
-        place, above = overlapping(result, other, Point(x, y - top))
-        below, above = place.astype(np.promote_types(image.dtype, np.float32)), above / other_white
-        cover = opacity * (above[..., -1:] if other.has_alpha else 1.0)
-        shows = (1 - cover) * (below[..., -1:] / white if image.has_alpha else 1.0)
-        total = cover + shows
-        mixed = above[..., :colors] * white * cover + below[..., :colors] * shows
-        below[..., :colors], below[..., colors:] = mixed / np.maximum(total, 1e-9), total * white
-        place[:] = convert.quantize(below, image.dtype, white)
+        below, corner = np.atleast_3d(image.rows(top, bottom)), Point(x, y - top)
+        covered, above = overlapping(below, other, corner)
+        if not covered.size:
+            return below
+        result = np.empty_like(below, order="C") if covered.shape == below.shape else below.copy()
+        rowwise(lay, part_under(result, other.size, corner), covered, above)
         return result
 
+    convert.white(image), convert.white(other)
     return with_rows(image, image.size, rows, change=Change.MIXED)
 
 
-def _quietly(operation: np.ufunc, left: Array, right: Array) -> Array:
-    """Infinity less infinity is NaN, and needs no warning."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.asarray(operation(left, right))
-
-
-def _operands(image: Image, other: float | Image, as_fraction: bool) -> tuple[Image, Array, Array]:
-    """The image whose kind the result has, and the two sides."""
-    left = np.atleast_3d(image.values)
-    if not isinstance(other, Image):
-        return image, left, np.asarray(other, left.dtype)
-    check_same_size(image, other)
-    other = other if image.dtype.kind == "c" else real(other)
-    values = (
-        in_colors_of(image, other).values / (other.maxval or 1)
-        if as_fraction
-        else in_units_of(image, other)
+def _over(result: Array, below: Image, above: Image, opacity: float) -> None:
+    """Fill in one picture laid on another of the same size."""
+    white, scale = convert.white(below), convert.white(below) / convert.white(above)
+    if not (above.has_alpha or below.has_alpha) and is_simple(below) and is_simple(above):
+        weighted = flat(below.pixels), 1 - opacity, flat(above.pixels), opacity * scale
+        mixed = cv2.addWeighted(*weighted, 0, dtype=_DEPTHS[below.dtype.itemsize])
+        result[:] = mixed.reshape(result.shape)
+        return
+    wide = float_type(below)
+    share = np.full(below.shape[:2], opacity, wide)
+    if above.has_alpha:
+        share *= above.pixels[..., -1] / wide.type(convert.white(above))
+    if below.has_alpha:
+        total = share + (1 - share) * (below.pixels[..., -1] / wide.type(white))
+        share /= total.clip(1e-9, 2)
+    under, over = (
+        (arrays.colors_of(i.pixels) if i.has_alpha else i.pixels).reshape(*share.shape, -1)
+        for i in (below, above)
     )
-    right = np.atleast_3d(values)
-    if right.shape[2] not in (1, left.shape[2]) and (left.shape[2], right.shape[2]) != (1, 3):
-        raise ImproError(
-            f"{left.shape[2]} channels do not pair with {right.shape[2]}: "
-            "put `gray` or `channel` first"
-        )
-    return open_to_gaps_of(image, other), left, right
+    over = over if scale == 1 else over * wide.type(scale)
+    colors = convert.quantize(arrays.blend(under, over, share), below.dtype, white, copy=False)
+    if below.has_alpha:
+        colors = arrays.with_alpha(colors, convert.quantize(total * white, below.dtype, white))
+    result[:] = colors
+
+
+def _summed(image: Image, other: float | Image, step: str, is_taken_away: bool) -> Image:
+    if not isinstance(other, Image) and other < 0:
+        other, is_taken_away = -other, not is_taken_away
+    if (operand := _in_same_type(image, other)) is None:
+        if is_simple(image) and not isinstance(other, Image):
+            return _linear(image, 1, -other if is_taken_away else other, step)
+        return clipped(*_in_floats(image, np.subtract if is_taken_away else np.add, other), step)
+    white, overflows = image.maxval or np.iinfo(image.dtype).max, []
+
+    def combine(left: Array, right: Array, result: Array) -> None:
+        if not overflows:  # which is learnt while the rows are in the cache, and only once
+            room = left if is_taken_away else np.subtract(white, left, out=result)
+            if _greatest_color(image, cv2.subtract(right, room, result)):
+                overflows.append(True)
+        (cv2.subtract if is_taken_away else cv2.add)(left, right, result)
+
+    result = in_own_type(image, combine, operand)
+    if overflows:
+        note_clipping(step)
+    return result
+
+
+def _linear(image: Image, gain: float, offset: float, step: str) -> Image:
+    white, overflows = image.maxval or np.iinfo(image.dtype).max, []
+    if max(abs(gain), abs(offset)) > 3e4:  # OpenCV's rounding would wrap around
+        return clipped(image, image.values * np.float64(gain) + offset, step)
+
+    def fits(sample: float) -> bool:
+        return -0.5001 <= sample * gain + offset <= white + 0.5001
+
+    def scale(samples: Array, result: Array) -> None:
+        if not overflows and not (fits(0) and fits(white)):
+            colors = _colors(image, samples)
+            if not (fits(float(colors.min())) and fits(float(colors.max()))):
+                overflows.append(True)
+        cv2.addWeighted(samples, gain, samples, 0, offset, result)
+
+    result = in_own_type(image, scale)
+    if overflows:
+        note_clipping(step)
+    return result
+
+
+def _colors(image: Image, rows: Array) -> Array:
+    """Of some `flat` rows, all but alpha."""
+    return arrays.colors_of(rows.reshape(-1, *image.shape[1:])) if image.has_alpha else rows
+
+
+def _greatest_color(image: Image, rows: Array) -> int:
+    return int(rows.max() and _colors(image, rows).max())
+
+
+def _in_same_type(image: Image, other: float | Image) -> Array | None:
+    """The other side as samples just like the image's, if that loses nothing."""
+    if not is_simple(image):
+        return None
+    if not isinstance(other, Image):
+        fits = other % 1 == 0 and 0 <= other <= (image.maxval or np.iinfo(image.dtype).max)
+        return np.broadcast_to(image.dtype.type(other), image.shape) if fits else None
+    if not is_simple(other) or (other.dtype, other.maxval) != (image.dtype, image.maxval):
+        return None
+    check_same_size(image, other)
+    return _for_each_channel(image, in_colors_of(image, other))
+
+
+def _for_each_channel(image: Image, other: Image) -> Array | None:
+    """Another image's samples in this one's shape, if it is alike or grey."""
+    if (other.channels, other.colors) == (image.channels, image.colors):
+        return other.pixels
+    return arrays.repeated(other.color, image.channels) if other.colors == 1 else None
+
+
+def _in_floats(
+    image: Image, operation: Callable[..., object], other: float | Image, as_fraction: bool = False
+) -> tuple[Image, Array]:
+    """The image whose kind the result has, and what an operation like a ufunc makes of the two."""
+    left, dtype = numbers(image), float_type(image)
+    if isinstance(other, Image):
+        check_same_size(image, other)
+        other = other if image.dtype.kind == "c" else real(other)
+        if other.colors not in (1, image.colors) and (image.colors, other.colors) != (1, 3):
+            raise ImproError(
+                f"{image.colors} channels do not pair with {other.colors}: "
+                "put `gray` or `channel` first"
+            )
+        right = _fractions(in_colors_of(image, other)) if as_fraction else in_units_of(image, other)
+        count, dtype = max(image.colors, other.colors), np.promote_types(dtype, float_type(other))
+        left, right = (arrays.repeated(a, count) if a.ndim == 2 else a for a in (left, right))
+        image = open_to_gaps_of(image, other)
+    else:
+        right = np.broadcast_to(dtype.type(other), left.shape)
+    values = np.empty(left.shape, dtype)
+    with np.errstate(all="ignore"):  # infinity less infinity is NaN, and needs no warning
+        rowwise(lambda out, a, b: operation(a, b, out=out, dtype=dtype), values, left, right)
+    return image, values
+
+
+def _fractions(image: Image) -> Array:
+    return numbers(image) if image.maxval in (None, 1) else image.values / convert.white(image)

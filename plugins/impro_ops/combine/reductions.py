@@ -8,16 +8,30 @@ from itertools import chain, islice
 
 import numpy as np
 
-from impro import Array, Change, Frames, Image, ImproError, Layout, by_strips, convert, operator
+from impro import (
+    Array,
+    Change,
+    Frames,
+    Image,
+    ImproError,
+    Layout,
+    arrays,
+    by_strips,
+    convert,
+    operator,
+    rowwise,
+)
 from impro_ops.folds import finite_range
+from impro_ops.pairs import check_same_size, in_colors_of, in_units_of, open_to_gaps_of
 from impro_ops.samples import (
-    check_same_size,
+    float_type,
     from_weighted,
-    in_colors_of,
-    in_units_of,
-    open_to_gaps_of,
+    is_simple,
+    may_have_gaps,
+    numbers,
     plain,
     real,
+    renewed,
     weighted,
 )
 
@@ -41,8 +55,10 @@ def sum(images: Iterable[Image]) -> Image:
     total = _reduced(chain([first] if first else [], images), _sum)
     assert first
     is_large = first.dtype.kind in "iu" and np.abs(finite_range([total.hold()])).max() > 2**24
-    dtype = total.dtype if is_large else np.promote_types(first.dtype, np.float32)
-    return by_strips(lambda strip: strip.replace(pixels=strip.pixels.astype(dtype)), total)
+    dtype = total.dtype if is_large else float_type(first)
+    return by_strips(
+        lambda strip: strip.replace(pixels=convert.quantize(strip.pixels, dtype)), total
+    )
 
 
 @operator(fields=())
@@ -75,7 +91,9 @@ def merge(images: Iterable[Image]) -> Image:
     first, *rest = images
     for image in rest:
         check_same_size(first, image)
-    values = np.dstack([in_units_of(first, image) for image in (first, *rest)])
+    every = [in_units_of(first, image) for image in (first, *rest)]
+    are_planes = all(each.ndim == 2 and each.dtype == every[0].dtype for each in every)
+    values = np.atleast_3d(arrays.joined(every)) if are_planes and rest else np.dstack(every)
     has_alpha = bool(rest) and rest[-1].fields.get("channel") == "alpha"
     layouts: dict[tuple[int, bool], Layout] = {
         (3, False): "rgb",
@@ -90,7 +108,12 @@ def merge(images: Iterable[Image]) -> Image:
     metadata = first.metadata.after(change)._replace(nodata=like.metadata.nodata)
     if layout in ("rgb", "rgba") and (icc := first.metadata.native.get("icc_of_channels")):
         metadata = metadata._replace(icc=icc)
-    merged = Image(like.quantized(values * scale), maxval, layout=layout, copy=False)
+    merged = Image(
+        like.quantized(values if scale == 1 else values * scale, copy=False),
+        maxval,
+        layout=layout,
+        copy=False,
+    )
     return first.replace(
         samples=merged.samples, maxval=merged.maxval, layout=merged.layout, metadata=metadata
     )
@@ -131,31 +154,41 @@ def _alike(first: Image, image: Image) -> Image:
     return image
 
 
-def _parts(first: Image, images: Iterator[Image]) -> Iterator[tuple[slice, Array]]:
-    """Some rows of each image in turn, as floats on the first one's scale, weighted by alpha."""
+def _folded(
+    fold: Callable[..., None], first: Image, images: Iterator[Image], *totals: Array
+) -> int:
+    """Call ``fold(samples, *totals)`` for some rows of each image in turn, and count the images.
+
+    The samples are on the first image's scale, and weighted by alpha.
+    """
+    count = 0
     for image in images:
         scale, top = first.maxval / image.maxval if first.maxval and image.maxval else 1, 0
-        for strip in image.strips():
-            samples = weighted(in_colors_of(first, strip))
-            yield (
-                slice(top, top + strip.height),
-                samples if scale == 1 else samples * np.float64(scale),
-            )
+        for strip in [image] if image.is_loaded else image.strips():
+            strip = in_colors_of(first, strip)
+            samples = weighted(strip) if strip.has_alpha else numbers(strip)
+            samples = samples if scale == 1 else samples * np.float64(scale)
+            rowwise(fold, samples, *(total[top : top + strip.height] for total in totals))
             top += strip.height
+        count += 1
+    return count
 
 
 def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
     """The sums, and of how many samples each is: a gap in one image is filled by the others."""
-    total, count = np.zeros(first.shape, np.promote_types(first.dtype, float)), 0
+    total = np.zeros(first.shape, np.promote_types(first.dtype, float))
     missing = np.zeros(first.shape, np.int32)  # its memory is taken only where it is written
-    may_have_gaps = first.dtype.kind in "fc" or first.metadata.nodata is not None
-    for rows, samples in _parts(first, images):
-        if may_have_gaps and (gaps := ~np.isfinite(samples)).any():
-            samples[gaps] = 0
-            missing[rows] += gaps
-        total[rows] += samples
-        count += rows.start == 0
-    if not missing.any():
+    met_gaps = []
+
+    def add(samples: Array, total: Array, missing: Array) -> None:
+        if may_have_gaps(first) and not (is_finite := np.isfinite(samples)).all():
+            samples = np.where(is_finite, samples, 0)
+            missing += ~is_finite
+            met_gaps.append(True)
+        total += samples
+
+    count = _folded(add, first, images, total, missing)
+    if not met_gaps:
         return total, np.array(count)
     total[missing == count] = np.nan
     return total, np.maximum(count - missing, 1)
@@ -163,12 +196,11 @@ def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
 
 def _mean(first: Image, images: Iterator[Image]) -> Image:
     total, counts = _totals(first, images)
-    total /= counts
-    like = first.replace(
-        pixels=np.zeros((1, 1, *first.shape[2:]), np.promote_types(first.dtype, np.float32))
+    rowwise(
+        lambda sums, n: np.divide(sums, n, out=sums), total, np.broadcast_to(counts, total.shape)
     )
-    mean = Image(from_weighted(like, total), first.maxval, layout=first.layout, copy=False)
-    return first.with_samples_of(mean, Change.MIXED)
+    like = first.replace(pixels=np.zeros((1, 1, *first.shape[2:]), float_type(first)))
+    return renewed(first, from_weighted(like, total), Change.MIXED)
 
 
 def _sum(first: Image, images: Iterator[Image]) -> Image:
@@ -177,7 +209,15 @@ def _sum(first: Image, images: Iterator[Image]) -> Image:
 
 
 def _extreme(first: Image, images: Iterator[Image], pick: np.ufunc) -> Image:
-    result = np.full(first.shape, np.nan, np.promote_types(real(first).dtype, np.float32))
-    for rows, samples in _parts(first, map(real, images)):
-        pick(result[rows], samples, out=result[rows], casting="same_kind")
-    return first.with_pixels(from_weighted(first, result), copy=False, change=Change.MIXED)
+    if is_simple(first) and not first.has_alpha:
+        start = 0 if pick is np.fmax else np.iinfo(first.dtype).max
+        result = np.full(first.shape, start, first.dtype)
+    else:
+        result = np.full(first.shape, np.nan, float_type(real(first)))
+
+    def keep(samples: Array, result: Array) -> None:
+        is_finer = samples.dtype.kind == "f" and result.dtype.kind != "f"
+        pick(result, np.rint(samples) if is_finer else samples, out=result, casting="unsafe")
+
+    _folded(keep, first, map(real, images), result)
+    return renewed(first, from_weighted(first, result), Change.MIXED)

@@ -1,0 +1,111 @@
+"""Filtering and deflating a PNG's rows, in pieces that several threads can make apart."""
+
+from collections.abc import Iterator
+from functools import partial
+from types import ModuleType
+
+import numpy as np
+from isal import isal_zlib
+from zlib_ng import zlib_ng
+
+from impro import Array, Image
+
+NO_FILTER, _SUB, _UP, _AVERAGE, _PAETH = _FILTERS = range(5)
+
+_PIECE_BYTES = 1 << 20
+_SMALL_BYTES = 1 << 16  # a piece that is deflated thoroughly sooner than a trial would end
+_TRIED_ROWS, _TRIED_EVERY = 3, 64
+_DRAWING_RATIO = 0.15  # what shrinks below this is no photograph, and repays a long search
+_ZLIB_HEADER, _LAST_BLOCK, _ADLER_BASE = b"\x78\x5e", b"\x03\x00", 65521
+
+
+def deflated(picture: Image, bits: int, are_levels: bool) -> Iterator[bytes]:
+    """One zlib stream. Only levels are filtered: the differences of indices mean nothing."""
+    height = max(_PIECE_BYTES * picture.height // picture.nbytes, 1)
+    step = picture.channels * picture.dtype.itemsize if are_levels else 0
+    body, low, high = _ZLIB_HEADER, 1, 0
+    pieces = picture.scan(partial(_piece, bits=bits, step=step), height)
+    for index, (data, checksum, length) in enumerate(pieces):
+        if index:
+            yield body
+        body = data if index else body + data
+        # Adler-32 of all so far, from that of each piece.
+        high = (high + (checksum >> 16) + length * (low - 1)) % _ADLER_BASE
+        low = (low + (checksum & 0xFFFF) - 1) % _ADLER_BASE
+    yield body + _LAST_BLOCK + (high << 16 | low).to_bytes(4)
+
+
+def bit_packed(rows: Array, bits: int) -> Array:
+    """Rows as their stored bytes, with the high bits first."""
+    if bits < 8:
+        each = rows if bits == 1 else np.unpackbits(rows[..., None], axis=2)[..., -bits:]
+        return np.packbits(each.reshape(len(rows), -1), axis=1)
+    ordered = np.ascontiguousarray(rows, rows.dtype.newbyteorder("big"))
+    return ordered.reshape(len(rows), -1).view(np.uint8)
+
+
+def _piece(strip: Image, bits: int, step: int) -> tuple[bytes, int, int]:
+    """Deflate blocks that end on a whole byte, and the checksum and length of what they hold."""
+    rows = bit_packed(strip.pixels, bits)
+    kind, library, level = _by_trial(rows, step)
+    lines = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
+    # The row above the first belongs to another piece.
+    _filter(lines[:1], rows[:1], rows[:1], min(kind, _SUB), step)
+    _filter(lines[1:], rows[1:], rows[:-1], kind, step)
+    deflater = library.compressobj(level, wbits=-15)
+    data = deflater.compress(lines.data) + deflater.flush(library.Z_SYNC_FLUSH)
+    return data, isal_zlib.adler32(lines.data), lines.size
+
+
+def _by_trial(rows: Array, step: int) -> tuple[int, ModuleType, int]:
+    """The filter that makes some of the rows smallest, and how hard it pays to deflate them."""
+    if not step or len(rows) < 2:
+        return min(step, _SUB), zlib_ng, 6
+    every = min(_TRIED_EVERY, max(len(rows) // 2, _TRIED_ROWS))
+    tried = np.flatnonzero((np.arange(1, len(rows)) - every // 2) % every < _TRIED_ROWS)
+    some, above = rows[tried + 1], rows[tried]
+    lines = np.empty((len(_FILTERS), len(some), 1 + rows.shape[1]), np.uint8)
+    for kind in _FILTERS:
+        _filter(lines[kind], some, above, kind, step)
+    quick, kind = min((len(isal_zlib.compress(lines[k].data, 1)), k) for k in _FILTERS)
+    if rows.size < _SMALL_BYTES or quick < _DRAWING_RATIO * some.size:
+        _, kind = min((len(zlib_ng.compress(lines[k].data, 6)), k) for k in (NO_FILTER, _UP, kind))
+        return kind, zlib_ng, 6
+    # In noise there is nothing to search for, and ISA-L is three times as quick.
+    is_noise = quick <= 1.02 * len(zlib_ng.compress(lines[kind].data, 3))
+    return (kind, isal_zlib, 2) if is_noise else (kind, zlib_ng, 3)
+
+
+def _filter(lines: Array, rows: Array, above: Array, kind: int, step: int) -> None:
+    """Each row's filter, and its bytes less their prediction. A pixel has ``step`` bytes."""
+    lines[:, 0], result = kind, lines[:, 1:]
+    if kind == NO_FILTER:
+        result[:] = rows
+    elif kind == _UP:
+        np.subtract(rows, above, result)
+    else:
+        left, upper = rows[:, :-step], above[:, step:]
+        if kind == _SUB:
+            first, rest = np.uint8(0), left
+        elif kind == _AVERAGE:
+            first, rest = above[:, :step] // 2, (left & upper) + (left ^ upper) // 2
+        else:
+            first, rest = above[:, :step], _paeth(left, upper, above[:, :-step])
+        np.subtract(rows[:, :step], first, result[:, :step])
+        np.subtract(rows[:, step:], rest, result[:, step:])
+
+
+def _paeth(left: Array, upper: Array, corner: Array) -> Array:
+    """Whichever is nearest to left + upper - corner, chosen by arithmetic, which has no branches.
+
+    That is the corner only while it lies in the middle third between the other two.
+    """
+    low, high = np.minimum(left, upper), np.maximum(left, upper)
+    third = low + (high - low) // 3
+    takes_high = corner <= third
+    takes_low = (corner >= high - (third - low)) & ~takes_high
+    return np.asarray(
+        corner
+        + takes_high.view(np.uint8) * (high - corner)
+        + takes_low.view(np.uint8) * (low - corner)
+    )

@@ -1,0 +1,128 @@
+"""Moving samples between channels and axes. NumPy does that a sample at a time, OpenCV does not.
+
+OpenCV is imported only where it is used: a line that converts formats may never need it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from impro.parts import rowwise
+from impro.samples import Array, channels_of
+
+__all__ = [
+    "blend",
+    "colors_of",
+    "joined",
+    "looked_up",
+    "planes_of",
+    "repeated",
+    "turned",
+    "with_alpha",
+]
+
+_COLOR_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32")))
+_MOVED_TYPES = _COLOR_TYPES | frozenset(map(np.dtype, ("int8", "int16", "int32", "float64")))
+
+
+def colors_of(samples: Array) -> Array:
+    """Of grey or RGB with alpha, all but alpha."""
+    if samples.shape[2] == 2:
+        return samples[..., 0]
+    if samples.dtype not in _COLOR_TYPES:
+        return samples[..., :3]
+    import cv2
+
+    return np.asarray(cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB))
+
+
+def planes_of(samples: Array) -> list[Array]:
+    """Each channel, in a piece of memory of its own."""
+    if samples.ndim == 2:
+        return [samples]
+    if samples.shape[2] > 4 or samples.dtype not in _MOVED_TYPES:
+        return list(np.ascontiguousarray(np.moveaxis(samples, 2, 0)))
+    import cv2
+
+    return list(cv2.split(samples))
+
+
+def joined(planes: Sequence[Array]) -> Array:
+    """The opposite of `planes_of`."""
+    if len(planes) == 1:
+        return planes[0]
+    if len(planes) > 4 or planes[0].dtype not in _MOVED_TYPES:
+        return np.dstack(planes)
+    import cv2
+
+    return np.asarray(cv2.merge(planes))
+
+
+def with_alpha(colors: Array, alpha: Array) -> Array:
+    """Colours, and after them a plane of the same type."""
+    count = channels_of(colors.shape)
+    samples = np.empty((*alpha.shape, count + 1), colors.dtype)
+
+    def join(samples: Array, colors: Array, alpha: Array) -> None:
+        if count == 3 and colors.dtype in _COLOR_TYPES:
+            import cv2
+
+            cv2.cvtColor(colors, cv2.COLOR_RGB2RGBA, samples)
+        else:
+            samples[..., :count] = np.atleast_3d(colors)
+        samples[..., count] = alpha
+
+    rowwise(join, samples, colors, alpha)
+    return samples
+
+
+def repeated(plane: Array, count: int) -> Array:
+    """A plane as so many equal channels. To broadcast it would take several times as long."""
+    return joined([np.ascontiguousarray(plane)] * count)
+
+
+def blend(below: Array, above: Array, share: Array) -> Array:
+    """Floats that are ``above`` by the share that a plane of floats gives, and else ``below``."""
+    share = repeated(share, channels_of(above.shape)).reshape(above.shape)
+    mixed = above * share
+    rest = 1 - share
+    rest *= below
+    mixed += rest
+    return np.asarray(mixed)
+
+
+def looked_up(samples: Array, table: Array) -> Array:
+    """``table[samples]``, where the table has an entry for every value of their 8 or 16 bits."""
+    if table.dtype not in _MOVED_TYPES:
+        return table.take(samples)
+    import cv2
+
+    return np.asarray(cv2.LUT(samples.reshape(len(samples), -1), table)).reshape(samples.shape)
+
+
+def turned(
+    samples: Array, *, swaps: bool = False, down: bool = False, across: bool = False
+) -> Array:
+    """Rows and columns swapped, and then mirrored top to bottom or left to right."""
+    if not (swaps or across) or samples.dtype not in _MOVED_TYPES or channels_of(samples.shape) > 4:
+        swapped = samples.swapaxes(0, 1) if swaps else samples
+        return swapped[:: -1 if down else 1, :: -1 if across else 1]
+    import cv2
+
+    flip = -1 if down and across else int(across)
+    if not swaps:
+        return np.asarray(cv2.flip(samples, flip))
+
+    def turn(result: Array, columns: Array) -> None:
+        cv2.transpose(columns.swapaxes(0, 1), result)
+        if down or across:
+            cv2.flip(result, flip, result)
+
+    swapped = samples.swapaxes(0, 1)
+    result = np.empty(swapped.shape, samples.dtype)
+    # The parts come in the opposite order if it is mirrored, but each is given to OpenCV upright.
+    if down:
+        rowwise(lambda rows, columns: turn(rows[::-1], columns), result[::-1], swapped)
+    else:
+        rowwise(turn, result, swapped)
+    return result
