@@ -21,6 +21,7 @@ __all__ = [
     "with_alpha",
 ]
 
+_PAIRED_BYTES = 1 << 18
 _COLOR_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32")))
 _MOVED_TYPES = _COLOR_TYPES | frozenset(map(np.dtype, ("int8", "int16", "int32", "float64")))
 
@@ -97,6 +98,13 @@ def looked_up(samples: Array, table: Array) -> Array:
         return table.take(samples)
     import cv2
 
+    if samples.dtype == table.dtype == np.uint8 and samples.size > _PAIRED_BYTES:
+        row, wide = np.ascontiguousarray(samples).reshape(1, -1), table.astype(np.uint16)
+        result, end = np.empty(row.shape, table.dtype), row.size // 2 * 2
+        pairs = (wide[:, None] << 8 | wide).ravel()  # two samples a look-up take half the time
+        cv2.LUT(row[:, :end].view(np.uint16), pairs, result[:, :end].view(np.uint16))
+        result[:, end:] = table[row[:, end:]]
+        return result.reshape(samples.shape)
     return np.asarray(cv2.LUT(samples.reshape(len(samples), -1), table)).reshape(samples.shape)
 
 

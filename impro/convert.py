@@ -56,8 +56,8 @@ def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
         pixels, factor = np.empty(image.shape, dtype), maxval / white(image)
 
         def scale(scaled: Array, samples: Array) -> bool:
-            store(scaled, samples * factor, maxval)
-            return scaled.dtype.kind != "f" and bool(np.isnan(samples.max()))
+            is_quick = store(scaled, samples, maxval, factor)
+            return not is_quick and scaled.dtype.kind != "f" and bool(np.isnan(samples.max()))
 
         if any(rowwise(scale, pixels, image.pixels)):
             note("whole numbers cannot be NaN, so those samples became 0")

@@ -394,8 +394,10 @@ class Image:
 
     def with_fields(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> "Image":
         """A new image with more fields. A name that is taken gets ``_2``, ``_3`` and so on."""
-        merged = dict(self._fields)
-        for name, value in {**(fields or {}), **more}.items():
+        merged, added = dict(self._fields), {**(fields or {}), **more}
+        if "file" not in added and added.keys().isdisjoint(merged):
+            return self.replace(fields=merged | added)
+        for name, value in added.items():
             free, count = name, 1
             while free in merged or free == "file":
                 count += 1

@@ -33,6 +33,7 @@ BY = Parameter(
 )
 OVERWRITE = Parameter("overwrite", bool, False, "Replace the file if it exists.")
 
+_PLAIN = frozenset((str, int, float, bool, NoneType))
 _signature = functools.cache(inspect.signature)
 
 
@@ -315,8 +316,15 @@ def _expected(returned: Any, kind: type, words: str) -> Any:
     return returned
 
 
+def is_plain_row(row: Mapping[Any, Any]) -> bool:
+    """Whether it holds only Python's own numbers and texts, and so needs no look at each."""
+    return set(map(type, row.values())) <= _PLAIN and set(map(type, row)) <= {str}
+
+
 def _as_row(measured: Any) -> dict[str, Any]:
     """A dict or a dataclass as fields of plain Python values."""
+    if type(measured) is dict and is_plain_row(measured):
+        return measured.copy()
     if dataclasses.is_dataclass(measured):
         measured = {f.name: getattr(measured, f.name) for f in dataclasses.fields(measured)}
     return {

@@ -34,7 +34,8 @@ np.empty(30 << 20, np.uint8)
 
 
 def strip_height(row_bytes: float) -> int:
-    return max(int(STRIP_BYTES // row_bytes), 1)
+    height = max(int(STRIP_BYTES // row_bytes), 1)
+    return height // 16 * 16 or height  # as codecs cut them, so that none need be joined
 
 
 def is_one_strip(size: int) -> bool:

@@ -52,37 +52,44 @@ def quantize(
     return result
 
 
-def store(samples: Array, values: Array, maxval: float | None) -> None:
-    """`quantize`, into an array that is there already."""
+def store(samples: Array, values: Array, maxval: float | None, factor: float = 1) -> bool:
+    """`quantize` values times a factor into an array. True says that none of them was NaN."""
     dtype = samples.dtype
-    if dtype.kind in "fc":
+    if _is_stored_by_opencv(samples, values, maxval, factor):
+        return True
+    values = values if factor == 1 else values * factor
+    if dtype.kind in "fc" or values.dtype == dtype:
         if maxval is None:
             np.copyto(samples, values, "unsafe")
         else:
             values.clip(0, dtype.type(maxval), out=samples, casting="unsafe")
-    elif values.dtype == dtype:
-        np.copyto(samples, values if maxval is None else values.clip(0, dtype.type(maxval)))
-    elif not _is_stored_by_opencv(samples, values, maxval):
-        limits = np.iinfo(dtype)
-        low, high = (limits.min, limits.max) if maxval is None else (0, maxval)
-        if dtype.itemsize == 8:
-            high = min(high, np.nextafter(float(limits.max), 0))  # the limit itself rounds up
-        rounded = np.rint(values, dtype=np.result_type(values.dtype, dtype, np.float32))
-        np.copyto(rounded, 0, where=np.isnan(rounded))
-        np.copyto(samples, rounded.clip(low, high, out=rounded), "unsafe")
+        return False
+    limits = np.iinfo(dtype)
+    low, high = (limits.min, limits.max) if maxval is None else (0, maxval)
+    if dtype.itemsize == 8:
+        high = min(high, np.nextafter(float(limits.max), 0))  # the limit itself rounds up
+    rounded = np.rint(values, dtype=np.result_type(values.dtype, dtype, np.float32))
+    np.copyto(rounded, 0, where=np.isnan(rounded))
+    np.copyto(samples, rounded.clip(low, high, out=rounded), "unsafe")
+    return False
 
 
-def _is_stored_by_opencv(samples: Array, values: Array, maxval: float | None) -> bool:
+def _is_stored_by_opencv(
+    samples: Array, values: Array, maxval: float | None, factor: float
+) -> bool:
     """It rounds and clips in one pass, but knows few types, and neither NaN nor huge numbers."""
     depth = _OPENCV_DEPTHS.get(samples.dtype)
     if depth is None or values.dtype not in _OPENCV_VALUES or values.ndim < 2:
         return False
-    if not values.max() < _HUGE or (samples.dtype.kind == "i" and not values.min() > -_HUGE):
+    most = _HUGE / factor
+    if not float(values.max()) < most or (
+        samples.dtype.kind == "i" and not float(values.min()) > -most
+    ):
         return False
     import cv2
 
     flat = values.reshape(len(values), -1)
-    cv2.addWeighted(flat, 1, flat, 0, 0, samples.reshape(flat.shape), depth)
+    cv2.addWeighted(flat, factor, flat, 0, 0, samples.reshape(flat.shape), depth)
     if maxval is not None and maxval != full_range(samples.dtype):
         samples.clip(0, samples.dtype.type(maxval), out=samples)
     return True

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from isal import isal_zlib
@@ -14,14 +15,30 @@ NO_FILTER, _SUB, _UP, _AVERAGE, _PAETH = _FILTERS = range(5)
 
 _PIECE_BYTES = 1 << 20
 _SMALL_BYTES = 1 << 16  # a piece that is deflated thoroughly sooner than a trial would end
-_TRIED_ROWS, _TRIED_EVERY = 3, 64
+_TRIED_SHARE = 64
 _DRAWING_RATIO = 0.15  # what shrinks below this is no photograph, and repays a long search
 _ZLIB_HEADER, _LAST_BLOCK, _ADLER_BASE = b"\x78\x5e", b"\x03\x00", 65521
+
+
+class _Deflater(NamedTuple):
+    library: ModuleType
+    level: int
+    window_bits: int = 15
+
+    def __call__(self, lines: Array) -> bytes:
+        """Blocks that end on a whole byte, and that others may follow."""
+        stream = self.library.compressobj(self.level, wbits=-self.window_bits)
+        return bytes(stream.compress(lines.data) + stream.flush(self.library.Z_SYNC_FLUSH))
+
+
+_QUICK, _NEAR = _Deflater(isal_zlib, 2), _Deflater(isal_zlib, 2, 9)
+_MIDDLING, _THOROUGH = _Deflater(zlib_ng, 3), _Deflater(zlib_ng, 5)
 
 
 def deflated(picture: Image, bits: int, are_levels: bool) -> Iterator[bytes]:
     """One zlib stream. Only levels are filtered: the differences of indices mean nothing."""
     height = max(_PIECE_BYTES * picture.height // picture.nbytes, 1)
+    height = height // 16 * 16 or height
     step = picture.channels * picture.dtype.itemsize if are_levels else 0
     body, low, high = _ZLIB_HEADER, 1, 0
     pieces = picture.scan(partial(_piece, bits=bits, step=step), height)
@@ -45,35 +62,32 @@ def bit_packed(rows: Array, bits: int) -> Array:
 
 
 def _piece(strip: Image, bits: int, step: int) -> tuple[bytes, int, int]:
-    """Deflate blocks that end on a whole byte, and the checksum and length of what they hold."""
+    """Deflated rows, and the checksum and length of what they hold."""
     rows = bit_packed(strip.pixels, bits)
-    kind, library, level = _by_trial(rows, step)
+    kind, deflate = _by_trial(rows, step)
     lines = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
     # The row above the first belongs to another piece.
     _filter(lines[:1], rows[:1], rows[:1], min(kind, _SUB), step)
     _filter(lines[1:], rows[1:], rows[:-1], kind, step)
-    deflater = library.compressobj(level, wbits=-15)
-    data = deflater.compress(lines.data) + deflater.flush(library.Z_SYNC_FLUSH)
-    return data, isal_zlib.adler32(lines.data), lines.size
+    return deflate(lines), isal_zlib.adler32(lines.data), lines.size
 
 
-def _by_trial(rows: Array, step: int) -> tuple[int, ModuleType, int]:
+def _by_trial(rows: Array, step: int) -> tuple[int, _Deflater]:
     """The filter that makes some of the rows smallest, and how hard it pays to deflate them."""
     if not step or len(rows) < 2:
-        return min(step, _SUB), zlib_ng, 6
-    every = min(_TRIED_EVERY, max(len(rows) // 2, _TRIED_ROWS))
-    tried = np.flatnonzero((np.arange(1, len(rows)) - every // 2) % every < _TRIED_ROWS)
+        return min(step, _SUB), _THOROUGH
+    every = min(max(rows.size // (_PIECE_BYTES // _TRIED_SHARE), 1), _TRIED_SHARE, len(rows) // 2)
+    tried = np.flatnonzero((np.arange(len(rows) - 1) + every) // 2 % every == 0)  # in pairs
     some, above = rows[tried + 1], rows[tried]
     lines = np.empty((len(_FILTERS), len(some), 1 + rows.shape[1]), np.uint8)
     for kind in _FILTERS:
         _filter(lines[kind], some, above, kind, step)
-    quick, kind = min((len(isal_zlib.compress(lines[k].data, 1)), k) for k in _FILTERS)
-    if rows.size < _SMALL_BYTES or quick < _DRAWING_RATIO * some.size:
-        _, kind = min((len(zlib_ng.compress(lines[k].data, 6)), k) for k in (NO_FILTER, _UP, kind))
-        return kind, zlib_ng, 6
-    # In noise there is nothing to search for, and ISA-L is three times as quick.
-    is_noise = quick <= 1.02 * len(zlib_ng.compress(lines[kind].data, 3))
-    return (kind, isal_zlib, 2) if is_noise else (kind, zlib_ng, 3)
+    size, kind = min((len(_QUICK(lines[kind])), kind) for kind in _FILTERS)
+    if rows.size < _SMALL_BYTES or size < _DRAWING_RATIO * some.size:
+        return min({NO_FILTER, _UP, kind}, key=lambda k: (len(_THOROUGH(lines[k])), k)), _THOROUGH
+    # In noise there is little to search for, and ISA-L is three times as quick.
+    size, quick = min((size, _QUICK), (len(_NEAR(lines[kind])), _NEAR), key=lambda pair: pair[0])
+    return kind, quick if size <= 1.04 * len(_MIDDLING(lines[kind])) else _MIDDLING
 
 
 def _filter(lines: Array, rows: Array, above: Array, kind: int, step: int) -> None:

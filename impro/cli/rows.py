@@ -1,22 +1,26 @@
 """Printing rows: as a table, JSON Lines or CSV."""
 
 import csv
+import enum
+import io
 import json
 import math
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from typing import Any, Literal, TextIO
 
 import numpy as np
 
 from impro.cli.terminal import printable
+from impro.operators import is_plain_row
+from impro.run.backlog import Backlog
 from impro.settings import Settings
 
 Style = Literal["table", "json", "csv"]
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_TABLE_LIST_ITEMS = 6
+_TABLE_LIST_ITEMS, _PRINTED_TOGETHER = 6, 1000
 
 
 def style_of(settings: Settings) -> Style:
@@ -29,30 +33,31 @@ class Rows:
     def __init__(self, style: Style, out: TextIO) -> None:
         self._style, self._out = style, out
         self._columns: dict[str, None] = {}
-        self._waiting = tempfile.SpooledTemporaryFile(1 << 20, "w+", encoding="ascii")  # noqa: SIM115
+        self._waiting: Backlog[Mapping[str, Any]] = Backlog()
 
     def add(self, row: Mapping[str, Any]) -> None:
         if self._style == "json":
             print(json.dumps(_plain(row, strict=True)), file=self._out, flush=True)
         else:
-            self._columns.update(dict.fromkeys(row))
-            self._waiting.write(json.dumps(_plain(row, strict=False)) + "\n")
+            row = row if is_plain_row(row) else _plain(row, strict=False)
+            if not row.keys() <= self._columns.keys():
+                self._columns.update(dict.fromkeys(row))
+            self._waiting.append(row)
 
     def close(self) -> None:
-        with self._waiting:
-            if self._columns:
-                (self._print_csv if self._style == "csv" else self._print_table)()
+        if self._columns:
+            (self._print_csv if self._style == "csv" else self._print_table)()
         self._out.flush()
 
     def _rows(self) -> Iterator[list[Any]]:
-        self._waiting.seek(0)
-        for row in map(json.loads, self._waiting):
-            yield [row.get(column) for column in self._columns]
+        return (list(map(row.get, self._columns)) for row in self._waiting)
 
     def _print_csv(self) -> None:
-        writer = csv.writer(self._out, lineterminator="\n")
-        writer.writerow(map(_csv_cell, self._columns))
-        writer.writerows(map(_csv_cell, row) for row in self._rows())
+        rows = chain([list(self._columns)], self._rows())
+        while some := list(islice(rows, _PRINTED_TOGETHER)):
+            cells = ([v if type(v) in (int, float) else _csv_cell(v) for v in row] for row in some)
+            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(cells)
+            self._out.write(text.getvalue())
 
     def _print_table(self) -> None:
         from rich.cells import cell_len
@@ -85,6 +90,8 @@ def _plain(value: Any, strict: bool) -> Any:
         return [_plain(each, strict) for each in value]
     if isinstance(value, float) and strict and not math.isfinite(value):
         return None
+    if isinstance(value, enum.Enum) and isinstance(value, str | int | float):
+        value = value.value
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 

@@ -1,5 +1,6 @@
 """Results that must wait, in bounded memory however many they are."""
 
+import io
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -24,15 +25,20 @@ class Backlog(Generic[T]):
             pickle.dump(self._newest, self._file)
             self._newest = []
 
-    def drain(self) -> Iterator[T]:
+    def __iter__(self) -> Iterator[T]:
+        """All of them, which stay. None may be added until the last has been read."""
         if self._file:
-            end = self._file.tell()
+            end = self._file.seek(0, io.SEEK_END)
             self._file.seek(0)
             while self._file.tell() < end:
                 yield from pickle.load(self._file)
-            self._file.close()
-        newest, self._newest, self._file = self._newest, [], None
-        yield from newest
+        yield from self._newest
+
+    def drain(self) -> Iterator[T]:
+        if self:
+            taken: Backlog[T] = Backlog(self._newest)
+            taken._file, self._newest, self._file = self._file, [], None
+            yield from taken
 
     def __bool__(self) -> bool:
         return bool(self._newest or self._file)

@@ -1,5 +1,6 @@
 """Where steps meet their kernels: alpha, gaps, rounding, and the types that OpenCV lacks."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -183,11 +184,14 @@ def weighted(image: Image) -> Array:
         return image.values
     samples = np.empty(image.shape, float_type(image))
 
+    white = convert.white(image)
+
     def weigh(floats: Array, stored: Array) -> None:
-        floats[:] = stored
-        if image.metadata.nodata is not None:
-            floats[..., :-1] = np.atleast_3d(image.replace(pixels=stored).values)
-        _scale_colors(floats, floats[..., -1] / convert.white(image))
+        if stored.dtype not in _OPENCV_TYPES or image.metadata.nodata is not None:
+            stored = np.dstack([image.replace(pixels=stored).values, stored[..., -1]])
+        factors = _for_colors(np.ascontiguousarray(stored[..., -1]), white, image.colors)
+        depth = cv2.CV_32F if floats.dtype == np.float32 else cv2.CV_64F
+        cv2.multiply(flat(stored), flat(factors), flat(floats), 1 / white, depth)
 
     rowwise(weigh, samples, image.pixels)
     return samples
@@ -195,9 +199,13 @@ def weighted(image: Image) -> Array:
 
 def unweighted(image: Image, mixed: Array) -> Array:
     """A mixture of `weighted` samples, with its colours divided by their opacity again."""
-    if image.has_alpha:
+
+    def unweigh(part: Array) -> None:
         white = convert.white(image)
-        rowwise(lambda m: _scale_colors(m, white / m[..., -1].clip(white * 1e-7, np.inf)), mixed)
+        part *= _for_colors(white / part[..., -1].clip(white * 1e-7, np.inf), 1, image.colors)
+
+    if image.has_alpha:
+        rowwise(unweigh, mixed)
     return mixed
 
 
@@ -206,8 +214,8 @@ def from_weighted(image: Image, mixed: Array) -> Array:
     return image.quantized(unweighted(image, mixed), copy=False)
 
 
-def _scale_colors(samples: Array, factors: Array) -> None:
-    samples *= arrays.joined([factors] * (samples.shape[2] - 1) + [np.ones_like(factors)])
+def _for_colors(plane: Array, for_alpha: float, colors: int) -> Array:
+    return arrays.joined([plane] * colors + [np.full_like(plane, for_alpha)])
 
 
 def note_clipping(step: str) -> None:
@@ -285,9 +293,12 @@ def channel_names(image: Image) -> list[str | int]:
 
 def gaussian(array: Array, sigma: float, as_floats: bool = False) -> Array:
     """In floats, except for bytes: OpenCV is slow with 16 bits."""
-    weights = cv2.getGaussianKernel(2 * gaussian_reach(sigma) + 1, sigma)
-    if array.dtype != np.uint8:
+    reach = gaussian_reach(sigma)
+    if array.dtype == np.uint8:  # what lies further out is worth an eighth of a level
+        reach = min(reach, math.ceil(3.3 * sigma - 0.5))
+    else:
         array = array.astype(np.promote_types(array.dtype, np.float32), copy=False)
+    weights = cv2.getGaussianKernel(2 * reach + 1, sigma)
     depth = cv2.CV_32F if as_floats and array.dtype == np.uint8 else -1
     return np.asarray(cv2.sepFilter2D(array, depth, weights, weights, borderType=REFLECT))
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from impro import Array, Change, Image, Move, Size, arrays, with_rows
-from impro_ops import weights
+from impro_ops import quick_scaling, weights
 from impro_ops.samples import (
     blended_samples,
     by_channel,
@@ -42,6 +42,14 @@ def scaled(image: Image, size: Size, filter: Filter) -> Image:
     across, down = _kernels(
         image.size, size, filter, is_data=image.maxval is None or image.metadata.exact
     )
+    x, y, width, height = _extent(image)
+    move = Move(width / size.width, 0, x, 0, height / size.height, y)
+    result = partial(with_rows, image, size, change=Change.MIXED, move=move)
+    fits_in_memory = _samples(image, size) <= 10 * WHOLE_SAMPLES
+    if down.is_widened and fits_in_memory and quick_scaling.can_shrink(image, size):
+        return result(
+            lambda top, bottom: quick_scaling.shrunk(image, size, down), block=size.height
+        )
     # OpenCV rounds differently in arrays of other heights, so the bands follow from sizes alone.
     band = _lone_band(image, size, down)
     resized = partial(_in_one_pass if band else _in_two_passes, image, size, across, down)
@@ -54,9 +62,7 @@ def scaled(image: Image, size: Size, filter: Filter) -> Image:
         starts = range(top, bottom, band)
         return np.concatenate([resized(start, min(start + band, bottom)) for start in starts])
 
-    x, y, width, height = _extent(image)
-    move = Move(width / size.width, 0, x, 0, height / size.height, y)
-    return with_rows(image, size, rows, block=band, change=Change.MIXED, move=move)
+    return result(rows, block=band)
 
 
 def _extent(image: Image) -> tuple[float, float, float, float]:

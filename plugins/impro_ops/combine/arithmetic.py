@@ -113,9 +113,12 @@ def divide(image: Image, other: float | Image) -> Image:
     met_zero = []
 
     def ratio(left: Array, right: Array, out: Array, dtype: np.dtype[np.generic]) -> None:
-        np.divide(left, right, out=out, dtype=dtype)
-        if (is_zero := right == 0).any():
-            np.copyto(out, 0, where=is_zero)
+        if left.dtype.kind == right.dtype.kind == "u" and dtype == np.float32:
+            cv2.divide(flat(left), flat(right), flat(out), 1, cv2.CV_32F)
+        else:
+            np.divide(left, right, out=out, dtype=dtype)
+        if right.min() == 0 if right.dtype.kind == "u" else (right == 0).any():
+            np.copyto(out, 0, where=right == 0)
             met_zero.append(True)
 
     image, ratios = _in_floats(image, ratio, other)
