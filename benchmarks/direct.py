@@ -65,7 +65,8 @@ def mostly_equal(ours, theirs):
 
 
 def vips(array):
-    return pyvips.Image.new_from_array(array)
+    is_srgb = array.ndim == 3 and array.dtype == np.uint8
+    return pyvips.Image.new_from_array(array, interpretation="srgb" if is_srgb else None)
 
 
 def flat(array):
@@ -214,8 +215,10 @@ case(
     other_image,
     on=image,
     options={"opacity": 0.4},
-    opencv=lambda p: cv2.addWeighted(p.a, 0.6, p.b, 0.4, 0),
-    pyvips=lambda p: vips(p.a).composite2(vips(p.b) * [1, 1, 1, 0.4], "over").numpy(),
+    opencv=lambda p: None if p.has_alpha else cv2.addWeighted(p.a, 0.6, p.b, 0.4, 0),
+    pyvips=lambda p: (
+        vips(p.a).composite2((vips(p.b) * [1, 1, 1, 0.4]).cast("uchar"), "over").numpy()
+    ),
 )
 
 
@@ -344,6 +347,8 @@ def threshold(level, flags=0):
 
 
 def above_mean(p):
+    if p.white == 255:
+        return cv2.adaptiveThreshold(gray(p), 255, 0, cv2.THRESH_BINARY, 31, 5.1)
     around = cv2.blur(gray(p), (31, 31), borderType=REFLECT)
     return cv2.compare(gray(p), cv2.subtract(around, 0.02 * p.white), cv2.CMP_GT)
 
@@ -534,7 +539,7 @@ case(
     **masks,
     agrees=mostly_equal,
     opencv=lambda p: cv2.ximgproc.thinning(p.mask, thinningType=cv2.ximgproc.THINNING_GUOHALL),
-    skimage=lambda p: skimage.morphology.skeletonize(p.mask),
+    skimage=lambda p: skimage.morphology.thin(p.mask),
 )
 case("fill-holes", **masks, opencv=filled, scipy=lambda p: ndimage.binary_fill_holes(p.mask) * 255)
 case("distance", **masks, opencv=lambda p: cv2.distanceTransform(p.mask, cv2.DIST_L2, 0))

@@ -22,6 +22,7 @@ import impro
 from impro.registry import Registry
 
 pyvips.cache_set_max(0)
+cv2.utils.logging.setLogLevel(0)
 
 EVERY = ("gray8", "rgb8", "rgba8", "gray16", "rgb16", "float")
 NO_PEER = {"hips": "no library reads it", "pbm": "it holds no greys", "pnm": "it is PGM or PPM"}
@@ -51,7 +52,7 @@ CASES = {
         ("lossy", EVERY[1:3], {"quality": 80}, [64, 80], {"quality": 80}, {"Q": 80}, None),
         ("lossless", ["rgb8"], {}, [], {"lossless": True}, {"lossless": True}, None),
     ],
-    "gif": [("", EVERY[:2], {}, [], {}, {}, None)],
+    "gif": [("", EVERY[:2], {}, None, {}, {}, None)],
     "bmp": [("", EVERY[:3], {}, [], {}, None, None)],
     "pgm": [("", ("gray8", "gray16"), {}, [], {}, None, None)],
     "ppm": [("", ("rgb8", "rgb16"), {}, [], {}, None, None)],

@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +41,10 @@ def race(ours, peers, agrees):
     own, expected = timed(ours)
     first = {}
     for name, call in peers.items():
-        try:
+        with suppress(Exception):
             seconds, result = timed(call)
-        except Exception:
-            continue
-        if agrees(expected, result):
-            first[name] = seconds
+            if agrees(expected, result):
+                first[name] = seconds
     if not first:
         return None
     best = min(first.values())

@@ -3,7 +3,7 @@
 from impro import arrays, convert
 from impro.api import read, read_all, write
 from impro.arguments import OutputFile, Point, Range, Size, Verbatim
-from impro.codecs import Codec, Holds, ReadRequest, stack_fields, stack_shape
+from impro.codecs import Codec, Holds, ReadRequest, away_from_file, stack_fields, stack_shape
 from impro.cores import threads
 from impro.errors import ImproError, PluginError, UsageError
 from impro.frames import Frames, LazyFrames
@@ -52,6 +52,7 @@ __all__ = [
     "UsageError",
     "Verbatim",
     "arrays",
+    "away_from_file",
     "by_curve",
     "by_strips",
     "convert",

@@ -83,7 +83,9 @@ def repeated(plane: Array, count: int) -> Array:
 
 
 def blend(below: Array, above: Array, share: Array) -> Array:
-    """Floats that are ``above`` by the share that a plane of floats gives, and else ``below``."""
+    """Floats that are ``above`` by a share, and else ``below``. It is one float, or a plane."""
+    if not share.ndim:
+        return np.asarray(above * share + below * (1 - share))
     share = repeated(share, channels_of(above.shape)).reshape(above.shape)
     mixed = above * share
     rest = 1 - share
@@ -92,20 +94,32 @@ def blend(below: Array, above: Array, share: Array) -> Array:
     return np.asarray(mixed)
 
 
-def looked_up(samples: Array, table: Array) -> Array:
-    """``table[samples]``, where the table has an entry for every value of their 8 or 16 bits."""
+def looked_up(samples: Array, table: Array, *, keeps_last: bool = False) -> Array:
+    """``table[samples]``, where the table has an entry for every value of their 8 or 16 bits.
+
+    With ``keeps_last``, the last channel stays as it is.
+    """
     if table.dtype not in _MOVED_TYPES:
         return table.take(samples)
     import cv2
 
+    result, pairs = np.empty(samples.shape, table.dtype), None
     if samples.dtype == table.dtype == np.uint8 and samples.size > _PAIRED_BYTES:
-        row, wide = np.ascontiguousarray(samples).reshape(1, -1), table.astype(np.uint16)
-        result, end = np.empty(row.shape, table.dtype), row.size // 2 * 2
+        wide = table.astype(np.uint16)
         pairs = (wide[:, None] << 8 | wide).ravel()  # two samples a look-up take half the time
-        cv2.LUT(row[:, :end].view(np.uint16), pairs, result[:, :end].view(np.uint16))
-        result[:, end:] = table[row[:, end:]]
-        return result.reshape(samples.shape)
-    return np.asarray(cv2.LUT(samples.reshape(len(samples), -1), table)).reshape(samples.shape)
+
+    def look_up(result: Array, samples: Array) -> None:
+        old, new = np.ascontiguousarray(samples).reshape(1, -1), result.reshape(1, -1)
+        end = 0 if pairs is None else old.size // 2 * 2
+        if end:
+            cv2.LUT(old[:, :end].view(np.uint16), pairs, new[:, :end].view(np.uint16))
+        if end < old.size:
+            cv2.LUT(old[:, end:], table, new[:, end:])
+        if keeps_last:
+            result[..., -1] = samples[..., -1]
+
+    rowwise(look_up, result, samples)
+    return result
 
 
 def turned(

@@ -1,7 +1,9 @@
 """The contract between the core and a file format."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple
 
@@ -19,6 +21,9 @@ from impro.samples import Layout
 
 MAX_PIXELS = 1_000_000_000
 STACK_FIELDS = ("z", "t")
+
+# Of the file that a codec is reading on this thread.
+file_lock: ContextVar[Any] = ContextVar("file_lock", default=None)
 
 
 class Holds(NamedTuple):
@@ -152,6 +157,19 @@ class ReadRequest:
         """The largest factor by which the picture may be shrunk while it is decoded, or 1."""
         needed = self.needed_size(full) if self.needed_size else None
         return full.reduction(needed, factors) if needed else 1
+
+
+@contextmanager
+def away_from_file() -> Iterator[None]:
+    """While a codec makes rows: it has read what it needs, so other threads may read meanwhile."""
+    if (lock := file_lock.get()) is None:
+        yield
+        return
+    lock.release()
+    try:
+        yield
+    finally:
+        lock.acquire()
 
 
 def stack_fields(frame: int, slices: int) -> dict[str, int]:

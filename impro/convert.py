@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from impro.arrays import blend, looked_up, planes_of, repeated, with_alpha
+from impro.arrays import blend, colors_of, looked_up, planes_of, repeated, with_alpha
 from impro.errors import ImproError
 from impro.image import Image
 from impro.metadata import Change
@@ -113,7 +113,7 @@ def to_gray(image: Image) -> Image:
             np.add(green, np.subtract(red, green, dtype=luma.dtype) * _RED_LUMA, out=luma)
             luma += np.subtract(blue, green, dtype=luma.dtype) * _BLUE_LUMA
 
-    rowwise(weigh, luma, image.pixels)
+    rowwise(weigh, luma, image.pixels, swell=2)
     return _toned_as(image, image.with_values(luma, copy=False))
 
 
@@ -149,7 +149,7 @@ def flatten(image: Image, background: ArrayLike = 1.0) -> Image:
         mixed = blend(behind, part.values, samples[..., -1] / np.float32(white(image)))
         flat[:] = part.quantized(mixed, copy=False)
 
-    rowwise(lay, flat, image.pixels)
+    rowwise(lay, flat, image.pixels, swell=4)
     return image.with_pixels(flat, copy=False, change=Change.MIXED)
 
 
@@ -166,9 +166,13 @@ def to_profile(image: Image, icc: bytes | None) -> Image:
     theirs = _usable_profile(result)
     if _are_alike(ours, theirs, image.colors == 1):
         return result  # such as two of the many editions of sRGB: leave the samples as they are
-    scale = 65535 / white(image)
-    samples = _through(ours, theirs, quantize(image.values * scale, np.uint16))
-    result = result.with_values(samples / scale)
+    if white(image) == full_range(image.dtype) and image.metadata.nodata is None:
+        colors = colors_of(image.pixels) if image.has_alpha else image.pixels
+        result = result.with_values(_through(ours, theirs, colors), copy=False)
+    else:
+        scale = 65535 / white(image)
+        samples = _through(ours, theirs, quantize(image.values * scale, np.uint16))
+        result = result.with_values(samples / np.float32(scale), copy=False)
     return result.replace(metadata=result.metadata.after(Change.COLORS)._replace(icc=icc))
 
 
@@ -219,13 +223,18 @@ def _through(ours: bytes | None, theirs: bytes | None, samples: Array) -> Array:
 
     space = "gray" if samples.ndim == 2 else "rgb"
     srgb = profile(True, None) if space == "gray" else imagecodecs.cms_profile("srgb")
+    spaces = {"colorspace": space, "outcolorspace": space}
+    colors = np.empty(samples.shape, samples.dtype)
+
+    def transform(new: Array, old: Array) -> None:
+        old = np.ascontiguousarray(old)
+        new[:] = imagecodecs.cms_transform(old, ours or srgb, theirs or srgb, intent=1, **spaces)
+
     try:
-        colors = imagecodecs.cms_transform(
-            samples, ours or srgb, theirs or srgb, colorspace=space, outcolorspace=space, intent=1
-        )
+        rowwise(transform, colors, samples)
     except RuntimeError as error:
         raise ImproError("the ICC profile is damaged: put `strip` first to drop it") from error
-    return np.asarray(colors)
+    return colors
 
 
 def for_display(image: Image) -> Image:

@@ -26,6 +26,11 @@ def threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_granted() -> bool:
+    """Whether a run has said how many threads there may be."""
+    return _granted.get() is not None
+
+
 def granting(count: int) -> Setting:
     """Make `threads` answer so on this thread."""
     return Setting(_granted, count)

@@ -28,6 +28,7 @@ from impro.samples import (
     full_range,
     is_two_level,
     quantize,
+    store,
 )
 from impro.scope import current_scope
 
@@ -312,6 +313,24 @@ class Image:
         is_alike = color.shape[2:] == self.shape[2:]
         new = self.replace(pixels=color) if is_alike else self._alike(color)
         return self.with_samples_of(new, Change.VALUES)
+
+    def with_values_by(self, function: Callable[..., Array], *arrays: Array) -> "Image":
+        """``with_values(function(self, *arrays))``, but for a few rows at a time, on all cores.
+
+        That is quicker where the function looks at each pixel alone.
+        """
+        samples = np.empty(self.shape, self.dtype)
+
+        def fill(new: Array, old: Array, *others: Array) -> None:
+            part = self.replace(pixels=old)
+            values = function(part, *others)
+            if self.has_alpha or self.metadata.nodata is not None or self.dtype.itemsize == 8:
+                new[:] = part.with_values(values).pixels
+            else:
+                store(new, values.reshape(new.shape), self.maxval)
+
+        rowwise(fill, samples, self.pixels, *arrays, swell=max(4 // self.dtype.itemsize, 1))
+        return self.with_samples_of(self.replace(pixels=samples), Change.VALUES)
 
     def quantized(self, values: Array, *, copy: bool = True) -> Array:
         """Floats as samples of this image's type and range. NaN becomes its no-data value."""

@@ -17,7 +17,7 @@ from impro.image import ANY_CHANGE, Image
 from impro.memory import Spool
 from impro.metadata import Change, Move
 from impro.notes import listening, note
-from impro.parts import rowwise, shared_out
+from impro.parts import shared_out
 from impro.rows import MakeRows, Rows, is_one_strip, strip_height
 from impro.samples import Array, checked_maxval, frozen, quantize
 from impro.scope import Scope, current_scope, in_a_strip, is_outside_a_run
@@ -91,7 +91,9 @@ def by_strips(
 
     # Margins are computed twice. They add an eighth to the work, or half if the strips are huge.
     most = strip_height(image.nbytes / size.height / 4)
-    return _deferred(like, size, make, max(min(16 * reach, most), 4 * reach, 1), image)
+    block = max(min(16 * reach, most), 4 * reach, 1)
+    swell = 4 if reach and image.has_alpha else 1  # neighbours are weighted by alpha in floats
+    return _deferred(like, size, make, block, image, swell=swell)
 
 
 def by_curve(curve: Callable[[Array], Array], image: Image) -> Image:
@@ -101,7 +103,7 @@ def by_curve(curve: Callable[[Array], Array], image: Image) -> Image:
     the picture is gone through once.
     """
     if image.dtype not in (np.uint8, np.uint16) or image.metadata.nodata is not None:
-        return by_strips(partial(_curved, curve), image)
+        return by_strips(lambda strip: strip.with_values_by(lambda part: curve(part.values)), image)
     own = partial(_table, curve, image.dtype, image.maxval)
 
     def make(top: int, bottom: int) -> Array:
@@ -109,11 +111,7 @@ def by_curve(curve: Callable[[Array], Array], image: Image) -> Image:
         while isinstance(source, Rows) and source.table and not source.is_kept:
             source, earlier = source.table
             table = table.take(earlier())
-        samples = source[top:bottom]
-        result = looked_up(samples, table)
-        if image.has_alpha:
-            result[..., -1] = samples[..., -1]
-        return result
+        return looked_up(source[top:bottom], table, keeps_last=image.has_alpha)
 
     result = with_rows(image, image.size, make, change=Change.VALUES)
     if isinstance(result.samples, Rows):
@@ -124,16 +122,6 @@ def by_curve(curve: Callable[[Array], Array], image: Image) -> Image:
 @lru_cache(maxsize=16)  # and not with the image, of which thousands may be waiting
 def _table(curve: Callable[[Array], Array], dtype: np.dtype[Any], maxval: float | None) -> Array:
     return quantize(curve(np.arange(256**dtype.itemsize, dtype=float)), dtype, maxval)
-
-
-def _curved(curve: Callable[[Array], Array], image: Image) -> Image:
-    values = np.empty(image.color.shape, np.promote_types(image.dtype, np.float32))
-
-    def fill(values: Array, samples: Array) -> None:
-        values[:] = curve(image.replace(pixels=samples).values)
-
-    rowwise(fill, values, image.pixels)
-    return image.with_values(values, copy=False)
 
 
 def parked(image: Image, spool: Spool) -> Image:
@@ -168,6 +156,7 @@ def _deferred(
     block: int,
     source: Image | None = None,
     is_sequential: bool = False,
+    swell: int = 1,
 ) -> Image:
     width, height = size
     scope = current_scope()
@@ -178,7 +167,7 @@ def _deferred(
         row_bytes = max(row_bytes, source.nbytes / (height if block else source.height))
         if isinstance(source.samples, Rows) and source.samples.step and not source.is_loaded:
             block = block or 1
-    step = block and max(strip_height(row_bytes) // block, 1) * block
+    step = block and max(strip_height(swell * row_bytes) // block, 1) * block
     shape = (height, width, *like.shape[2:])
     if scope is None:
         return like.replace(pixels=_made_now(make, shape, like.dtype, step))
@@ -198,7 +187,7 @@ def _made_now(make: MakeRows, shape: tuple[int, ...], dtype: np.dtype[Any], step
         whole[top : top + step] = make(top, min(top + step, shape[0]))
 
     with listening(heard.setdefault), in_a_strip():
-        shared_out(fill, range(0, shape[0], step))
+        shared_out(fill, range(0, shape[0], step), is_heavy=True)
     for text in heard:
         note(text)
     return whole

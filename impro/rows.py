@@ -222,7 +222,7 @@ class Rows:
                 whole[top : top + self.step] = self[top : top + self.step]
 
         if self._is_for_threads and len(tops) >= _THREADED_STRIPS:
-            shared_out(fill, tops)
+            shared_out(fill, tops, is_heavy=True)
         else:
             for top in tops:
                 fill(top)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, BinaryIO, TypeVar
 
 from impro.arguments import Size
-from impro.codecs import MAX_PIXELS, Codec, ReadRequest
+from impro.codecs import MAX_PIXELS, Codec, ReadRequest, file_lock
+from impro.context import Setting
 from impro.errors import ImproError, placed
 from impro.files.listing import BUFFER_BYTES, Input
 from impro.files.originals import stamp_of
@@ -102,7 +103,7 @@ class _Decoding(Scope):
         self.size = self.stamp[0]
 
     def call(self, function: Callable[..., T], *arguments: Any, making: object = None) -> T:
-        with self._lock:
+        with self._lock, Setting(file_lock, self._lock):
             result = super().call(function, *arguments, making=making)
         if making and self._has_changed():
             raise self.explained(ImproError())

@@ -24,6 +24,7 @@ from impro_ops import ranks
 from impro_ops.arguments import Level, Matrix, Sigma, in_samples, not_negative
 from impro_ops.masks import as_mask
 from impro_ops.samples import (
+    DEPTHS,
     REFLECT,
     around_gaps,
     blended,
@@ -31,7 +32,6 @@ from impro_ops.samples import (
     clipped,
     filled,
     flat,
-    floats,
     from_weighted,
     gaussian,
     gaussian_reach,
@@ -80,7 +80,7 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
     else:
         blurred = by_channel(smooth, numbers(real(image)), together=4)
     if is_simple(image) and amount < 1e3:
-        depth = cv2.CV_8U if image.dtype == np.uint8 else cv2.CV_16U
+        depth = DEPTHS[image.dtype]
         return in_own_type(
             image,
             lambda a, b, to: cv2.addWeighted(a, 1 + amount, b, -amount, 0, to, depth),
@@ -122,11 +122,13 @@ def bilateral(
 
     Example: noise 3% then bilateral 3
     """
-    step, side = in_samples(contrast, image), 2 * max(round(2 * sigma), 1) + 1
+    step, edge = in_samples(contrast, image), max(round(2 * sigma), 1)
 
     def smooth(array: Array) -> Array:
         array = array if array.dtype == np.uint8 else array.astype(np.float32)
-        return np.asarray(cv2.bilateralFilter(array, side, step, sigma, borderType=REFLECT))
+        # Framed here, because OpenCV has its quickest code only for its usual border.
+        framed, inside = cv2.copyMakeBorder(array, *[edge] * 4, REFLECT), slice(edge, -edge)
+        return np.asarray(cv2.bilateralFilter(framed, 2 * edge + 1, step, sigma)[inside, inside])
 
     kernel = around_gaps(smooth, None)
     return blended(image, lambda a: kernel(a) if a.shape[2:] == (3,) else by_channel(kernel, a))
@@ -240,15 +242,20 @@ def noise(
 
     Example: noise 10%
     """
-    values = floats(image)
-    checksum = zlib.crc32(np.ascontiguousarray(visible(image) if image.has_alpha else values).data)
-    random = np.random.default_rng([seed, image.frame, checksum])
-    values += in_samples(sigma, image) * random.standard_normal(values.shape, np.float32)
-    if impulses:
-        chance = random.random(values.shape[:2]) * 100
-        values[chance < impulses] = 0
-        values[chance < impulses / 2] = convert.white(image)
-    return image.with_values(values)
+    seen = np.ascontiguousarray(visible(image) if image.has_alpha else real(image).pixels)
+    checksum, spread = zlib.crc32(seen.data), in_samples(sigma, image)
+
+    def noisy(part: Image, rows: Array) -> Array:
+        random = np.random.default_rng([seed, image.frame, checksum, int(rows[0])])
+        values = part.values
+        values += spread * random.standard_normal(values.shape, np.float32)
+        if impulses:
+            chance = random.random(values.shape[:2]) * 100
+            values[chance < impulses] = 0
+            values[chance < impulses / 2] = convert.white(image)
+        return values
+
+    return image.with_values_by(noisy, np.arange(image.height, dtype=np.uint32))
 
 
 @operator(reach=1, fields=())

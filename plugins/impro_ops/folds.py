@@ -228,17 +228,18 @@ def _chosen_levels(images: Sequence[Image], samples: Samples, stride: int) -> Ar
 
 def _row_moments(strip: Image, visible_only: bool) -> tuple[Array, ...]:
     """Each row's count, mean, summed squares about that mean, least and greatest."""
-    rows, counted = flat(color(strip)), counted_in(strip, visible_only)
+    rows = flat(color(strip))
     values, counts = rows.astype(float), np.full(len(rows), rows.shape[1])
-    if counted is None:
-        least, greatest = rows.min(axis=1), rows.max(axis=1)
-    else:
+    least, greatest = rows.min(axis=1), rows.max(axis=1)
+    is_whole = np.isfinite([least, greatest]).all() and strip.metadata.nodata is None
+    counted = None if is_whole and not strip.has_alpha else counted_in(strip, visible_only)
+    if counted is not None:
         counted = flat(counted)
         values[~counted], counts = 0, counted.sum(axis=1)
         low, high = (-np.inf, np.inf) if rows.dtype.kind == "f" else (rows.min(), rows.max())
         least = rows.min(axis=1, where=counted, initial=high)
         greatest = rows.max(axis=1, where=counted, initial=low)
-    means = values.sum(axis=1) / np.maximum(counts, 1)
+    means = cv2.reduce(values, 1, cv2.REDUCE_SUM).ravel() / np.maximum(counts, 1)
     values -= means[:, None]
     if counted is not None:
         values[~counted] = 0

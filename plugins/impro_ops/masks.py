@@ -8,7 +8,10 @@ from impro_ops.samples import gray, may_have_gaps, renewed, with_kind
 
 def as_mask(image: Image, is_white: Array) -> Image:
     """Black and white in the image's type and range, or in bytes where it has no range."""
-    return with_mask(image, is_white.view(np.uint8) * white_of_mask(image))
+    white = white_of_mask(image)
+    samples = np.empty(is_white.shape, white.dtype)
+    rowwise(lambda new, old: np.multiply(old.view(np.uint8), white, new), samples, is_white)
+    return with_mask(image, samples)
 
 
 def white_of_mask(image: Image) -> np.generic:

@@ -99,7 +99,8 @@ def _binned(strip: Image, edges: Array) -> Array:
         if has_few_levels(strip):
             below = np.concatenate([[0], level_counts(plane).cumsum()])
             return np.diff(below[np.ceil(edges).astype(int).clip(0, len(below) - 1)])
-        return np.histogram(plane, len(edges) - 1, (edges[0], edges[-1]))[0]
+        ordered = np.sort(plane, axis=None)  # by vector code, which beats NumPy's histogram
+        return np.diff(np.searchsorted(ordered, edges[:-1]), append=len(ordered))
 
     planes, counted = arrays.planes_of(strip.pixels)[: strip.colors], counted_in(strip, False)
     if counted is None:

@@ -32,6 +32,8 @@ def _of_any_plane(plane: Array, size: int) -> Array:
     if size % 2 and size >= _LARGE:
         levels, ranks = np.unique(framed, return_inverse=True)
         return np.asarray(levels[_by_bytes(ranks.reshape(framed.shape).astype(np.int32), size)])
+    # NumPy has vector code to sort samples of 32 bits or more, and none to partition.
+    framed = framed.astype(np.int32) if framed.itemsize < 4 else framed
     windows, result = sliding_window_view(framed, (size, size)), np.empty_like(plane)
     across = min(max(_SORTED_SAMPLES // size**2, 1), plane.shape[1])
     down = max(_SORTED_SAMPLES // size**2 // across, 1)
@@ -39,7 +41,7 @@ def _of_any_plane(plane: Array, size: int) -> Array:
         for left in range(0, plane.shape[1], across):
             place = slice(top, top + down), slice(left, left + across)
             flat = windows[place].reshape(*result[place].shape, -1)
-            result[place] = np.sort(flat)[..., size**2 // 2]  # by vector code, unlike a partition
+            result[place] = np.sort(flat)[..., size**2 // 2]
     return result
 
 

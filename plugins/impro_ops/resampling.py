@@ -58,7 +58,9 @@ def picked(image: Image, rows: Array, columns: Array, move: Move) -> Image:
         first, last = rows[top:bottom].min(), rows[top:bottom].max()
         old = source.rows(first, last + 1)
         new = np.empty((bottom - top, len(columns), *old.shape[2:]), old.dtype)
-        rowwise(lambda part, at: _pick(part, old[at], columns), new, rows[top:bottom] - first)
+        rowwise(
+            lambda part, at: _pick(part, old[at], columns), new, rows[top:bottom] - first, swell=2
+        )
         return new
 
     return moved(image, Size(len(columns), len(rows)), made, move)

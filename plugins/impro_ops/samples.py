@@ -22,7 +22,14 @@ from impro import (
 Kernel: TypeAlias = Callable[[Array], Array]
 
 REFLECT = cv2.BORDER_REFLECT  # d c b a | a b c d, as in scipy
-_OPENCV_TYPES = {np.dtype(name) for name in ("uint8", "uint16", "int16", "float32", "float64")}
+# The types that OpenCV computes in, by its numbers for them.
+DEPTHS = {
+    np.dtype(np.uint8): cv2.CV_8U,
+    np.dtype(np.uint16): cv2.CV_16U,
+    np.dtype(np.int16): cv2.CV_16S,
+    np.dtype(np.float32): cv2.CV_32F,
+    np.dtype(np.float64): cv2.CV_64F,
+}
 
 
 def real(image: Image) -> Image:
@@ -138,12 +145,10 @@ def in_own_type(image: Image, kernel: Callable[..., object], *others: Array) -> 
     It gets a few rows at a time, `flat`, and with alpha, which is put back afterwards.
     """
     result = np.empty(image.shape, image.dtype)
-    is_narrow = has_few_levels(image) and image.maxval != convert.full_range(image.dtype)
 
     def fill(result: Array, samples: Array, *others: Array) -> None:
         kernel(flat(samples), *map(flat, others), flat(result))
-        if is_narrow and image.maxval:  # OpenCV stops only at the type's limit
-            result.clip(0, image.dtype.type(image.maxval), out=result)
+        _keep_in_range(result, image)
         if image.has_alpha:
             result[..., -1] = samples[..., -1]
 
@@ -154,22 +159,26 @@ def in_own_type(image: Image, kernel: Callable[..., object], *others: Array) -> 
 def blended(image: Image, kernel: Kernel, *, only_picks: bool = False) -> Image:
     """A kernel that mixes neighbours. They count by their opacity, so that no fringe forms.
 
-    One that ``only_picks`` among them gives the same without that, where all are opaque.
+    One that ``only_picks`` among them needs no floats for that.
     """
-    is_opaque = only_picks and image.has_alpha and is_simple(image) and _is_opaque(image)
-    samples = blended_samples(image.replace(layout="bands") if is_opaque else image, kernel)
+    if not (only_picks and image.has_alpha and is_simple(image)):
+        return renewed(image, blended_samples(image, kernel), Change.MIXED)
+    alpha, white = np.ascontiguousarray(image.pixels[..., -1]), convert.white(image)
+    if alpha.min() == white:
+        samples = kernel(image.pixels)
+    elif image.dtype == np.uint8:  # whose products are exact in 16 bits
+        products = np.multiply(image.pixels, _for_colors(alpha, white, image), dtype=np.uint16)
+        samples = _divided(image, kernel(products), white**2)
+    else:
+        samples = blended_samples(image, kernel)
     return renewed(image, samples, Change.MIXED)
-
-
-def _is_opaque(image: Image) -> bool:
-    return bool(image.pixels[..., -1].min() == image.maxval)
 
 
 def blended_samples(image: Image, kernel: Kernel) -> Array:
     if image.has_alpha:
         return from_weighted(image, kernel(weighted(image)))
     dtype, maxval = image.dtype, image.maxval
-    is_native = dtype in _OPENCV_TYPES and image.metadata.nodata is None
+    is_native = dtype in DEPTHS and image.metadata.nodata is None
     result = by_channel(kernel, image.pixels if is_native else floats(image), together=4)
     if result.dtype != dtype or not is_native:
         return image.quantized(result)
@@ -187,11 +196,10 @@ def weighted(image: Image) -> Array:
     white = convert.white(image)
 
     def weigh(floats: Array, stored: Array) -> None:
-        if stored.dtype not in _OPENCV_TYPES or image.metadata.nodata is not None:
+        if stored.dtype not in DEPTHS or image.metadata.nodata is not None:
             stored = np.dstack([image.replace(pixels=stored).values, stored[..., -1]])
-        factors = _for_colors(np.ascontiguousarray(stored[..., -1]), white, image.colors)
-        depth = cv2.CV_32F if floats.dtype == np.float32 else cv2.CV_64F
-        cv2.multiply(flat(stored), flat(factors), flat(floats), 1 / white, depth)
+        factors = _for_colors(np.ascontiguousarray(stored[..., -1]), white, image)
+        cv2.multiply(flat(stored), flat(factors), flat(floats), 1 / white, DEPTHS[floats.dtype])
 
     rowwise(weigh, samples, image.pixels)
     return samples
@@ -202,7 +210,7 @@ def unweighted(image: Image, mixed: Array) -> Array:
 
     def unweigh(part: Array) -> None:
         white = convert.white(image)
-        part *= _for_colors(white / part[..., -1].clip(white * 1e-7, np.inf), 1, image.colors)
+        part /= _for_colors((part[..., -1] / white).clip(1e-7, np.inf), 1, image)
 
     if image.has_alpha:
         rowwise(unweigh, mixed)
@@ -211,11 +219,34 @@ def unweighted(image: Image, mixed: Array) -> Array:
 
 def from_weighted(image: Image, mixed: Array) -> Array:
     """Samples like the image's, from a mixture of `weighted` ones, which is used up."""
+    if image.has_alpha and is_simple(image) and mixed.dtype == np.float32:
+        return _divided(image, mixed, convert.white(image))
     return image.quantized(unweighted(image, mixed), copy=False)
 
 
-def _for_colors(plane: Array, for_alpha: float, colors: int) -> Array:
-    return arrays.joined([plane] * colors + [np.full_like(plane, for_alpha)])
+def _divided(image: Image, mixed: Array, opaque: float) -> Array:
+    """`from_weighted` in one pass, for an image that `is_simple`. Alpha runs up to ``opaque``."""
+    samples, white = np.empty(mixed.shape, image.dtype), convert.white(image)
+
+    def divide(samples: Array, mixed: Array) -> None:
+        alpha = mixed[..., -1].copy()
+        least = 1e-3 if mixed.dtype.kind == "f" else 1  # so that what is clear is black
+        divisors = _for_colors(cv2.max(alpha, np.full_like(alpha, least)), opaque, image)
+        cv2.divide(flat(mixed), flat(divisors), flat(samples), white, DEPTHS[samples.dtype])
+        _keep_in_range(samples, image)
+
+    rowwise(divide, samples, mixed)
+    return samples
+
+
+def _keep_in_range(samples: Array, image: Image) -> None:
+    """OpenCV stops only at the limit of the type."""
+    if has_few_levels(image) and image.maxval not in (None, convert.full_range(image.dtype)):
+        samples.clip(0, image.dtype.type(image.maxval), out=samples)
+
+
+def _for_colors(plane: Array, for_alpha: float, image: Image) -> Array:
+    return arrays.joined([plane] * image.colors + [np.full_like(plane, for_alpha)])
 
 
 def note_clipping(step: str) -> None:
@@ -245,18 +276,6 @@ def least(samples: Array) -> Any:
 
 def greatest(samples: Array) -> Any:
     return np.fmax.reduce(samples, None) if samples.dtype.kind == "f" else samples.max()
-
-
-def in_floats(image: Image, values_of: Callable[..., Array], *others: Array) -> Image:
-    """``image.with_values(values_of(image, *others))``, a few rows at a time."""
-    result = np.empty(image.shape, image.dtype)
-
-    def fill(result: Array, samples: Array, *others: Array) -> None:
-        part = image.replace(pixels=samples)
-        result[:] = part.with_values(values_of(part, *others), copy=False).pixels
-
-    rowwise(fill, result, image.pixels, *others)
-    return renewed(image, result)
 
 
 def plain(image: Image, values: Array) -> Image:

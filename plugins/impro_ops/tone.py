@@ -36,7 +36,6 @@ from impro_ops.samples import (
     float_type,
     floats,
     gray,
-    in_floats,
     in_own_type,
     is_simple,
     numbers,
@@ -93,7 +92,7 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
     if not is_joint:
         return image.with_values(by_channel(curve, numbers(image)))
     brightest = _brightest(numbers(image))
-    return in_floats(image, _as_bright_as, brightest, curve(brightest))
+    return image.with_values_by(_as_bright_as, brightest, curve(brightest))
 
 
 @operator(fields=())
@@ -127,7 +126,8 @@ def standardize(image: Image) -> Image:
     wide = float_type(image) if abs(mean) < 16 * std else np.dtype(float)
 
     def scale(values: Array, samples: Array) -> None:
-        np.divide(np.subtract(samples, mean, dtype=wide), std, out=values, casting="same_kind")
+        np.subtract(samples, mean, out=values, dtype=wide, casting="same_kind")
+        values *= 1 / std
 
     def standardized(strip: Image) -> Image:
         values = np.empty(strip.color.shape, float_type(strip))
@@ -205,6 +205,8 @@ def invert(image: Image) -> Image:
         return image.with_pixels(negative, copy=False)
     if image.metadata.nodata is not None:
         return image.with_values(white - image.values)
+    if white == convert.full_range(image.dtype):
+        return in_own_type(image, cv2.bitwise_not)
     return in_own_type(image, partial(np.subtract, image.dtype.type(white)))
 
 
@@ -359,7 +361,7 @@ def _by_curves(image: Image, curves: Sequence[Kernel], is_joint: bool) -> Image:
         pairs = zip(curves, arrays.planes_of(numbers(part)), strict=True)
         return arrays.joined([curve(plane).astype(float_type(part)) for curve, plane in pairs])
 
-    return by_strips(lambda strip: in_floats(strip, values_of), image)
+    return by_strips(lambda strip: strip.with_values_by(values_of), image)
 
 
 def _as_bright_as(image: Image, old: Array, new: Array) -> Array:

@@ -1,19 +1,32 @@
 """Some rows of a TIFF page, from only the strips or tiles that hold them."""
 
+import io
 import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
 from typing import Any, BinaryIO, Self
 
+import imagecodecs
 import numpy as np
+import tifffile
 from tifffile import TiffFrame, TiffPage, TiffPageSeries
 
-from impro import Array, ImproError, Size
+from impro import Array, ImproError, Size, away_from_file
 from impro_imageio.tiff.pages import needs_libtiff
 from impro_imageio.tiff.tags import ORIENTATION
 
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES, _SIZEABLE_BYTES = 1 << 22, 1 << 18
+
+
+def _suits_libtiff(page: TiffPage) -> bool:
+    """Whether it is a sizeable page of plain LZW strips."""
+    is_plain = (
+        page.predictor <= 2 and page.fillorder == page.planarconfig == 1 and not page.is_tiled
+    )
+    is_whole = page.bitspersample in (8, 16) and page.sampleformat == 1
+    is_lzw = page.compression == tifffile.COMPRESSION.LZW
+    return is_lzw and is_plain and is_whole and page.nbytes > _SIZEABLE_BYTES
 
 
 class Plane:
@@ -82,17 +95,41 @@ class Plane:
         page, stored = self.page, self._stored
         planes, _, height, width, samples = page.shaped
         down, across = math.ceil(height / self.block), math.ceil(width / (page.tilewidth or width))
-        separate = np.empty((planes, bottom - top, width, samples), self._dtype)
-        bands = range(top // self.block, math.ceil(bottom / self.block))
+        bands, segments = range(top // self.block, math.ceil(bottom / self.block)), {}
         for plane, band, column in product(range(planes), bands, range(across)):
             index = (plane * down + band) * across + column
             start, length = stored.dataoffsets[index], stored.databytecounts[index]
             self._file.seek(start)
-            data = self._file.read(length) if start and length else None
-            piece, (_, _, y, x, _), shape = page.decode(data, index, jpegtables=stored.jpegtables)
-            place = separate[plane, y - top : y - top + shape[1], x : x + shape[2]]
-            place[...] = page.nodata if piece is None else piece[0, : len(place), : width - x]
+            segments[index] = self._file.read(length) if start and length else None
+        decode, tables = page.decode, stored.jpegtables  # which may read the file
+        with away_from_file():
+            if _suits_libtiff(page) and all(segments.values()):
+                return self._by_libtiff(list(segments.values()), bottom - top)
+            separate = np.empty((planes, bottom - top, width, samples), self._dtype)
+            for index, data in segments.items():
+                piece, (plane, _, y, x, _), shape = decode(data, index, jpegtables=tables)
+                place = separate[plane, y - top : y - top + shape[1], x : x + shape[2]]
+                place[...] = page.nodata if piece is None else piece[0, : len(place), : width - x]
         return separate
+
+    def _by_libtiff(self, strips: list[Any], height: int) -> Array:
+        """Its LZW is twice as quick, but it takes only whole files. So these strips become one."""
+        page, file = self.page, io.BytesIO()
+        shape = (height, *page.shaped[3:])
+        tifffile.imwrite(
+            file,
+            iter(strips),
+            shape=shape if shape[2] > 1 else shape[:2],
+            dtype=self._dtype,
+            byteorder=page.parent.byteorder,
+            photometric="minisblack",
+            planarconfig="contig" if shape[2] > 1 else None,
+            rowsperstrip=self.block,
+            compression="lzw",
+            predictor=page.predictor == 2,
+            metadata=None,
+        )
+        return np.asarray(imagecodecs.tiff_decode(file.getvalue())).reshape(1, *shape)
 
     @cached_property
     def _whole(self) -> Array:

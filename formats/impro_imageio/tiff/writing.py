@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 import tifffile
 
-from impro import Codec, Image, ImproError, by_strips, note, stack_shape
+from impro import Array, Codec, Image, ImproError, by_strips, note, stack_shape
 from impro_imageio import palettes
 from impro_imageio.tiff import imagej, tags
 
@@ -168,17 +168,18 @@ def _write_pages(
     ]
     height = min(max(_STRIP_BYTES * like.height // like.nbytes, 1), like.height)
 
-    def encoded(strip: Image) -> bytes:
+    def stored(strip: Image) -> Array:
         rows = strip.pixels
         if told["predictor"]:
             rows = rows.copy()
             np.subtract(strip.pixels[:, 1:], strip.pixels[:, :-1], rows[:, 1:])
         rows = rows.astype(dtype.newbyteorder("little"), copy=False)
-        return bytes(compress((np.packbits(rows, axis=1) if dtype.kind == "b" else rows).tobytes()))
+        return np.packbits(rows, axis=1) if dtype.kind == "b" else rows
 
-    def of_page(page: Image) -> Iterator[bytes]:
-        is_work = told["compression"] is not None
-        return page.scan(encoded, height) if is_work else map(encoded, page.strips(height))
+    def of_page(page: Image) -> Iterator[bytes | Array]:
+        if told["compression"] is None and dtype.kind != "b":  # any pieces will do, uncopied
+            return (np.ascontiguousarray(stored(strip)) for strip in page.strips())
+        return page.scan(lambda strip: bytes(compress(stored(strip).tobytes())), height)
 
     strips = (strip for page in pages for strip in of_page(page))
     tiff.write(strips, shape=shape, dtype=dtype, rowsperstrip=height, **told)

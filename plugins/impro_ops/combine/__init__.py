@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from impro import hookimpl
-from impro_ops.combine.arithmetic import add, difference, divide, mask, multiply, overlay, subtract
+from impro_ops.combine.arithmetic import add, difference, divide, mask, multiply, subtract
+from impro_ops.combine.layers import overlay
 from impro_ops.combine.reductions import max, mean, merge, min, stack, sum
 from impro_ops.combine.sheet import montage
 

@@ -4,7 +4,6 @@ Two images combine as fractions of their own maxval; a number is in sample units
 """
 
 from collections.abc import Callable
-from typing import Annotated
 
 import cv2
 import numpy as np
@@ -14,20 +13,16 @@ from impro import (
     Change,
     Image,
     ImproError,
-    Point,
-    Range,
     UsageError,
     arrays,
-    by_strips,
     convert,
     note,
     operator,
     rowwise,
-    with_rows,
 )
 from impro_ops.pairs import check_same_size, in_colors_of, in_units_of, open_to_gaps_of
-from impro_ops.resampling import overlapping, part_under
 from impro_ops.samples import (
+    DEPTHS,
     clipped,
     flat,
     float_type,
@@ -39,8 +34,6 @@ from impro_ops.samples import (
     plain,
     real,
 )
-
-_DEPTHS = {1: cv2.CV_8U, 2: cv2.CV_16U}
 
 
 @operator(reach=0, fields=())
@@ -82,7 +75,7 @@ def multiply(image: Image, other: float | Image) -> Image:
     elif is_simple(image) and is_simple(other) and other.maxval:
         check_same_size(image, other)
         if (factors := _for_each_channel(image, in_colors_of(image, other))) is not None:
-            scale, depth = 1 / other.maxval, _DEPTHS[image.dtype.itemsize]
+            scale, depth = 1 / other.maxval, DEPTHS[image.dtype]
             return in_own_type(
                 image, lambda a, b, to: cv2.multiply(a, b, to, scale, depth), factors
             )
@@ -138,6 +131,9 @@ def difference(image: Image, other: float | Image) -> Image:
     """
     if (operand := _in_same_type(image, other)) is not None:
         return in_own_type(image, cv2.absdiff, operand)
+    is_level = not isinstance(other, Image) and 0 <= other <= (image.maxval or 0)
+    if is_level and is_simple(image) and _is_whole(other, image):
+        return in_own_type(image, lambda samples, to: cv2.absdiff(samples, float(other), to))
 
     def apart(left: Array, right: Array, out: Array, dtype: np.dtype[np.generic]) -> None:
         np.abs(np.subtract(left, right, out=out, dtype=dtype), out=out)
@@ -177,77 +173,10 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
     )
 
 
-@operator(fields=())
-def overlay(
-    image: Image,
-    other: Image,
-    *,
-    at: Point | None = None,
-    opacity: Annotated[float, Range(0, 1)] = 1,
-) -> Image:
-    """Lay another image on top, through its alpha.
-
-    Args:
-        other: A file, a template or a kept image.
-        at: Where its top left corner goes. Default: centred.
-        opacity: From 0, unseen, to 1.
-
-    Example: overlay other.png --opacity 0.5
-    """
-    image, other = (by_strips(convert.apply_palette, each) for each in (image, other))
-    if image.colors != other.colors:
-        image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
-    other = by_strips(lambda strip: convert.to_profile(strip, image.metadata.icc), other)
-    x, y = at or ((image.width - other.width) // 2, (image.height - other.height) // 2)
-
-    def lay(result: Array, below: Array, above: Array) -> None:
-        _over(result, image.replace(pixels=below), other.replace(pixels=above), opacity)
-
-    def rows(top: int, bottom: int) -> Array:
-        below, corner = np.atleast_3d(image.rows(top, bottom)), Point(x, y - top)
-        covered, above = overlapping(below, other, corner)
-        if not covered.size:
-            return below
-        result = np.empty_like(below, order="C") if covered.shape == below.shape else below.copy()
-        rowwise(lay, part_under(result, other.size, corner), covered, above)
-        return result
-
-    convert.white(image), convert.white(other)
-    return with_rows(image, image.size, rows, change=Change.MIXED)
-
-
-def _over(result: Array, below: Image, above: Image, opacity: float) -> None:
-    """Fill in one picture laid on another of the same size."""
-    white, scale = convert.white(below), convert.white(below) / convert.white(above)
-    if not (above.has_alpha or below.has_alpha) and is_simple(below) and is_simple(above):
-        weighted = flat(below.pixels), 1 - opacity, flat(above.pixels), opacity * scale
-        mixed = cv2.addWeighted(*weighted, 0, dtype=_DEPTHS[below.dtype.itemsize])
-        result[:] = mixed.reshape(result.shape)
-        return
-    wide = float_type(below)
-    share = np.full(below.shape[:2], opacity, wide)
-    if above.has_alpha:
-        share *= above.pixels[..., -1] / wide.type(convert.white(above))
-    if below.has_alpha:
-        total = share + (1 - share) * (below.pixels[..., -1] / wide.type(white))
-        share /= total.clip(1e-9, 2)
-    under, over = (
-        (arrays.colors_of(i.pixels) if i.has_alpha else i.pixels).reshape(*share.shape, -1)
-        for i in (below, above)
-    )
-    over = over if scale == 1 else over * wide.type(scale)
-    colors = convert.quantize(arrays.blend(under, over, share), below.dtype, white, copy=False)
-    if below.has_alpha:
-        colors = arrays.with_alpha(colors, convert.quantize(total * white, below.dtype, white))
-    result[:] = colors
-
-
 def _summed(image: Image, other: float | Image, step: str, is_taken_away: bool) -> Image:
-    if not isinstance(other, Image) and other < 0:
-        other, is_taken_away = -other, not is_taken_away
+    if is_simple(image) and not isinstance(other, Image):
+        return _linear(image, 1, -other if is_taken_away else other, step)
     if (operand := _in_same_type(image, other)) is None:
-        if is_simple(image) and not isinstance(other, Image):
-            return _linear(image, 1, -other if is_taken_away else other, step)
         return clipped(*_in_floats(image, np.subtract if is_taken_away else np.add, other), step)
     white, overflows = image.maxval or np.iinfo(image.dtype).max, []
 
@@ -266,7 +195,7 @@ def _summed(image: Image, other: float | Image, step: str, is_taken_away: bool) 
 
 def _linear(image: Image, gain: float, offset: float, step: str) -> Image:
     white, overflows = image.maxval or np.iinfo(image.dtype).max, []
-    if max(abs(gain), abs(offset)) > 3e4:  # OpenCV's rounding would wrap around
+    if abs(gain) * white + abs(offset) > 1e9:  # OpenCV's rounding would wrap around
         return clipped(image, image.values * np.float64(gain) + offset, step)
 
     def fits(sample: float) -> bool:
@@ -275,14 +204,23 @@ def _linear(image: Image, gain: float, offset: float, step: str) -> Image:
     def scale(samples: Array, result: Array) -> None:
         if not overflows and not (fits(0) and fits(white)):
             colors = _colors(image, samples)
-            if not (fits(float(colors.min())) and fits(float(colors.max()))):
+            is_low = not fits(0) and not fits(float(colors.min()))
+            if is_low or (not fits(white) and not fits(float(colors.max()))):
                 overflows.append(True)
-        cv2.addWeighted(samples, gain, samples, 0, offset, result)
+        if gain == 1 and _is_whole(offset, image):
+            cv2.add(samples, float(offset), result)
+        else:
+            cv2.addWeighted(samples, gain, samples, 0, offset, result)
 
     result = in_own_type(image, scale)
     if overflows:
         note_clipping(step)
     return result
+
+
+def _is_whole(number: float, image: Image) -> bool:
+    """Whether OpenCV can take it as a sample. It would mistake a lone pixel for the number."""
+    return number % 1 == 0 and abs(number) <= np.iinfo(image.dtype).max and image.width > 1
 
 
 def _colors(image: Image, rows: Array) -> Array:
@@ -295,13 +233,10 @@ def _greatest_color(image: Image, rows: Array) -> int:
 
 
 def _in_same_type(image: Image, other: float | Image) -> Array | None:
-    """The other side as samples just like the image's, if that loses nothing."""
-    if not is_simple(image):
+    """Another image as samples just like the image's, if that loses nothing."""
+    if not (isinstance(other, Image) and is_simple(image) and is_simple(other)):
         return None
-    if not isinstance(other, Image):
-        fits = other % 1 == 0 and 0 <= other <= (image.maxval or np.iinfo(image.dtype).max)
-        return np.broadcast_to(image.dtype.type(other), image.shape) if fits else None
-    if not is_simple(other) or (other.dtype, other.maxval) != (image.dtype, image.maxval):
+    if (other.dtype, other.maxval) != (image.dtype, image.maxval):
         return None
     check_same_size(image, other)
     return _for_each_channel(image, in_colors_of(image, other))

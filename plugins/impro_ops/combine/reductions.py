@@ -54,10 +54,11 @@ def sum(images: Iterable[Image]) -> Image:
     first = next(images, None)
     total = _reduced(chain([first] if first else [], images), _sum)
     assert first
-    is_large = first.dtype.kind in "iu" and np.abs(finite_range([total.hold()])).max() > 2**24
+    is_wide = first.dtype.kind in "iu" and total.dtype != np.float32
+    is_large = is_wide and np.abs(finite_range([total.hold()])).max() > 2**24
     dtype = total.dtype if is_large else float_type(first)
     return by_strips(
-        lambda strip: strip.replace(pixels=convert.quantize(strip.pixels, dtype)), total
+        lambda strip: strip.replace(pixels=convert.quantize(strip.pixels, dtype, copy=False)), total
     )
 
 
@@ -154,29 +155,24 @@ def _alike(first: Image, image: Image) -> Image:
     return image
 
 
-def _folded(
-    fold: Callable[..., None], first: Image, images: Iterator[Image], *totals: Array
-) -> int:
-    """Call ``fold(samples, *totals)`` for some rows of each image in turn, and count the images.
+def _fold(fold: Callable[..., None], first: Image, image: Image, *totals: Array) -> None:
+    """Call ``fold(samples, *totals)`` for a few rows of an image at a time.
 
     The samples are on the first image's scale, and weighted by alpha.
     """
-    count = 0
-    for image in images:
-        scale, top = first.maxval / image.maxval if first.maxval and image.maxval else 1, 0
-        for strip in [image] if image.is_loaded else image.strips():
-            strip = in_colors_of(first, strip)
-            samples = weighted(strip) if strip.has_alpha else numbers(strip)
-            samples = samples if scale == 1 else samples * np.float64(scale)
-            rowwise(fold, samples, *(total[top : top + strip.height] for total in totals))
-            top += strip.height
-        count += 1
-    return count
+    scale, top = first.maxval / image.maxval if first.maxval and image.maxval else 1, 0
+    for strip in [image] if image.is_loaded else image.strips():
+        strip = in_colors_of(first, strip)
+        samples = weighted(strip) if strip.has_alpha else numbers(strip)
+        samples = samples if scale == 1 else samples * np.float64(scale)
+        rowwise(fold, samples, *(total[top : top + strip.height] for total in totals))
+        top += strip.height
 
 
 def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
     """The sums, and of how many samples each is: a gap in one image is filled by the others."""
-    total = np.zeros(first.shape, np.promote_types(first.dtype, float))
+    wide = np.promote_types(first.dtype, float)
+    total, count = np.zeros(first.shape, np.float32 if is_simple(first) else wide), 0
     missing = np.zeros(first.shape, np.int32)  # its memory is taken only where it is written
     met_gaps = []
 
@@ -187,7 +183,11 @@ def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
             met_gaps.append(True)
         total += samples
 
-    count = _folded(add, first, images, total, missing)
+    for count, image in enumerate(images, start=1):
+        is_whole = is_simple(image) and not image.has_alpha and image.maxval == first.maxval
+        if not (is_whole and count << 8 * image.dtype.itemsize <= 2**24):  # exact in 32 bits
+            total = total.astype(wide, copy=False)
+        _fold(add, first, image, total, missing)
     if not met_gaps:
         return total, np.array(count)
     total[missing == count] = np.nan
@@ -219,5 +219,6 @@ def _extreme(first: Image, images: Iterator[Image], pick: np.ufunc) -> Image:
         is_finer = samples.dtype.kind == "f" and result.dtype.kind != "f"
         pick(result, np.rint(samples) if is_finer else samples, out=result, casting="unsafe")
 
-    _folded(keep, first, map(real, images), result)
+    for image in images:
+        _fold(keep, first, real(image), result)
     return renewed(first, from_weighted(first, result), Change.MIXED)

@@ -1,0 +1,90 @@
+"""One picture on top of another."""
+
+from typing import Annotated
+
+import cv2
+import numpy as np
+
+from impro import (
+    Array,
+    Change,
+    Image,
+    Point,
+    Range,
+    arrays,
+    by_strips,
+    convert,
+    operator,
+    rowwise,
+    with_rows,
+)
+from impro_ops.resampling import overlapping, part_under
+from impro_ops.samples import DEPTHS, flat, float_type, is_simple
+
+
+@operator(fields=())
+def overlay(
+    image: Image,
+    other: Image,
+    *,
+    at: Point | None = None,
+    opacity: Annotated[float, Range(0, 1)] = 1,
+) -> Image:
+    """Lay another image on top, through its alpha.
+
+    Args:
+        other: A file, a template or a kept image.
+        at: Where its top left corner goes. Default: centred.
+        opacity: From 0, unseen, to 1.
+
+    Example: overlay other.png --opacity 0.5
+    """
+    image, other = (by_strips(convert.apply_palette, each) for each in (image, other))
+    if image.colors != other.colors:
+        image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
+    other = by_strips(lambda strip: convert.to_profile(strip, image.metadata.icc), other)
+    whites = convert.white(image), convert.white(other)
+    x, y = at or ((image.width - other.width) // 2, (image.height - other.height) // 2)
+
+    swell = 4 if image.has_alpha or other.has_alpha else 1
+
+    def lay(result: Array, below: Array, above: Array) -> None:
+        _over(result, image.replace(pixels=below), other.replace(pixels=above), opacity, *whites)
+
+    def rows(top: int, bottom: int) -> Array:
+        below, corner = np.atleast_3d(image.rows(top, bottom)), Point(x, y - top)
+        covered, above = overlapping(below, other, corner)
+        if not covered.size:
+            return below
+        result = np.empty_like(below, order="C") if covered.shape == below.shape else below.copy()
+        rowwise(lay, part_under(result, other.size, corner), covered, above, swell=swell)
+        return result
+
+    return with_rows(image, image.size, rows, change=Change.MIXED)
+
+
+def _over(
+    result: Array, below: Image, above: Image, opacity: float, white: float, upper_white: float
+) -> None:
+    """Fill in one picture laid on another of the same size."""
+    scale = white / upper_white
+    if not (above.has_alpha or below.has_alpha) and is_simple(below) and is_simple(above):
+        weighted = flat(below.pixels), 1 - opacity, flat(above.pixels), opacity * scale
+        cv2.addWeighted(*weighted, 0, flat(result), DEPTHS[below.dtype])
+        return
+    wide = float_type(below)
+    share = np.array(opacity, wide)
+    if above.has_alpha:
+        share = share * (above.pixels[..., -1] / wide.type(upper_white))
+    if below.has_alpha:
+        total = share + (1 - share) * (below.pixels[..., -1] / wide.type(white))
+        share = share / total.clip(1e-9, 2)
+    under, over = (
+        (arrays.colors_of(i.pixels) if i.has_alpha else i.pixels).reshape(*i.shape[:2], -1)
+        for i in (below, above)
+    )
+    over = over if scale == 1 else over * wide.type(scale)
+    colors = convert.quantize(arrays.blend(under, over, share), below.dtype, white, copy=False)
+    if below.has_alpha:
+        colors = arrays.with_alpha(colors, convert.quantize(total * white, below.dtype, white))
+    result[:] = colors
