@@ -24,6 +24,9 @@ docs: $(VENV)/installed
 	$(BIN)/python docs/make_stub.py
 
 bench: $(VENV)/with-bench
+	$(BIN)/python benchmarks/everyday.py
+	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/formats.py
 	$(BIN)/python benchmarks/speed.py $(if $(ORL),--orl $(ORL))
 
 # The tests, with every dependency at its lower bound. It needs Python 3.11, for the old wheels.

@@ -92,8 +92,8 @@ def run(job, runs):
     getattr(folders, JOBS[job][0])()
     taken = {who: [] for who in commands(job)}
     for _ in range(runs):
-        shutil.rmtree("out", ignore_errors=True)
         for who, command in commands(job).items():
+            shutil.rmtree(Path("out", who), ignore_errors=True)
             taken[who].append(measure(command, Path("out", who)))
     seconds = {who: statistics.median(s for s, _ in samples) for who, samples in taken.items()}
     shell, python = seconds.pop("shell"), seconds.pop("Python")

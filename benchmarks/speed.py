@@ -20,9 +20,9 @@ from pathlib import Path
 
 from jobs import JOBS
 
-# The first two pin OpenBLAS to an older processor's code. The last would make an editable install
-# compile its source at every start, which an installed package never does.
-UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
+# The first two pin OpenBLAS to an older processor's code. The next would make an editable install
+# compile its source at every start, and the last every script write its rows one by one.
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
 
 
 def environment():

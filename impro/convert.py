@@ -223,12 +223,12 @@ def _through(ours: bytes | None, theirs: bytes | None, samples: Array) -> Array:
 
     space = "gray" if samples.ndim == 2 else "rgb"
     srgb = profile(True, None) if space == "gray" else imagecodecs.cms_profile("srgb")
-    spaces = {"colorspace": space, "outcolorspace": space}
+    options: dict[str, Any] = {"colorspace": space, "outcolorspace": space, "intent": 1}
     colors = np.empty(samples.shape, samples.dtype)
 
     def transform(new: Array, old: Array) -> None:
         old = np.ascontiguousarray(old)
-        new[:] = imagecodecs.cms_transform(old, ours or srgb, theirs or srgb, intent=1, **spaces)
+        new[:] = imagecodecs.cms_transform(old, ours or srgb, theirs or srgb, **options)
 
     try:
         rowwise(transform, colors, samples)

@@ -71,7 +71,7 @@ def by_strips(
     images are cut alike.
     """
     images, size = (image, *others), image.size
-    is_shared_out = reach > 0 and not is_one_strip(image.nbytes // 4) and is_outside_a_run()
+    is_shared_out = reach > 0 and not is_one_strip(image.nbytes // 2) and is_outside_a_run()
     is_whole = _is_small(image, size) and not is_shared_out
     if is_whole or any(other.size != size for other in others):
         return _in_place(function(*images), image)
@@ -90,9 +90,10 @@ def by_strips(
         return part.pixels[top - start : bottom - start]
 
     # Margins are computed twice. They add an eighth to the work, or half if the strips are huge.
-    most = strip_height(image.nbytes / size.height / 4)
+    most = strip_height(image.nbytes / size.height / 2)
     block = max(min(16 * reach, most), 4 * reach, 1)
-    swell = 4 if reach and image.has_alpha else 1  # neighbours are weighted by alpha in floats
+    # Neighbours are weighted by alpha in floats. And a lone call must share its strips evenly.
+    swell = 8 if reach and image.has_alpha else 2 if is_shared_out else 1
     return _deferred(like, size, make, block, image, swell=swell)
 
 

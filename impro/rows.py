@@ -22,7 +22,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 MakeRows: TypeAlias = Callable[[int, int], Array]
 
-STRIP_BYTES = 1 << 20
+
+STRIP_BYTES = 1 << 21
 _LARGE_STRIP_BYTES = 1 << 23
 _THREADED_STRIPS = 4
 

@@ -84,6 +84,11 @@ def strips_of(size):
     return mock.patch("impro.rows.STRIP_BYTES", size)
 
 
+def parts_of(size):
+    """Make kernels work on parts of so many bytes."""
+    return mock.patch("impro.parts.PART_BYTES", size)
+
+
 _STEPS = [
     *("blur 0.7", "blur 3", "sharpen", "median 3", "median 4", "sobel", "dog", "gray", "invert"),
     *("erode 4", "close 5 --shape disk", "tophat 6", "convolve 1,2;3,4;5,6;7,8 --normalize"),

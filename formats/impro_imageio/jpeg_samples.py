@@ -16,7 +16,8 @@ from impro_imageio.jpeg_segments import END, START_OF_FRAME, START_OF_SCAN
 
 CHROMAS = ("444", "422", "420")  # as Pillow numbers them
 
-_BAND_BYTES = 1 << 20
+_BAND_BYTES = 1 << 21
+_NO_CODE = b"\xff\0" * 8  # bits that cannot stand for a run of empty blocks
 _BLOCK = {"444": (8, 8), "422": (16, 8), "420": (16, 16)}
 _RESTART_INTERVAL, _FIRST_RESTART = 0xDD, 0xD0
 
@@ -41,11 +42,12 @@ def _watched(data: bytes, reduction: int) -> Array:
     decoder = PIL.Image._getdecoder(mode, "jpeg", picture.tile[0].args, picture.decoderconfig)
     decoder.setimage(canvas.im, (0, 0, *picture.size))
     # Without the end marker, which would excuse it, and with some bytes to read ahead into.
-    end = jpeg_segments.end_of_picture(data)
-    coded = data[:end].removesuffix(END).rstrip(b"\xff") + bytes(8)
+    coded = data[: jpeg_segments.end_of_picture(data)]
+    if is_closed := coded.endswith(END):
+        coded = coded[: -len(END)].rstrip(b"\xff") + _NO_CODE
     read, status = decoder.decode(coded)
     # Between scans it passes over any single byte. Within one, it waits for several.
-    if read == len(coded) and data[:end].endswith(END) and decoder.decode(b"\0")[0] == 1:
+    if is_closed and read == len(coded) and decoder.decode(b"\0")[0] == 1:
         read, status = decoder.decode(END)
     decoder.cleanup()
     if status < 0:

@@ -1,6 +1,6 @@
 """Filtering and deflating a PNG's rows, in pieces that several threads can make apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from types import ModuleType
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from impro import Array, Image
 
 NO_FILTER, _SUB, _UP, _AVERAGE, _PAETH = _FILTERS = range(5)
 
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 21
 _SMALL_BYTES = 1 << 16  # a piece that is deflated thoroughly sooner than a trial would end
-_TRIED_SHARE = 64
+_TRIED_BYTES = 1 << 15
 _DRAWING_RATIO = 0.15  # what shrinks below this is no photograph, and repays a long search
 _ZLIB_HEADER, _LAST_BLOCK, _ADLER_BASE = b"\x78\x5e", b"\x03\x00", 65521
 
@@ -76,18 +76,25 @@ def _by_trial(rows: Array, step: int) -> tuple[int, _Deflater]:
     """The filter that makes some of the rows smallest, and how hard it pays to deflate them."""
     if not step or len(rows) < 2:
         return min(step, _SUB), _THOROUGH
-    every = min(max(rows.size // (_PIECE_BYTES // _TRIED_SHARE), 1), _TRIED_SHARE, len(rows) // 2)
-    tried = np.flatnonzero((np.arange(len(rows) - 1) + every) // 2 % every == 0)  # in pairs
-    some, above = rows[tried + 1], rows[tried]
-    lines = np.empty((len(_FILTERS), len(some), 1 + rows.shape[1]), np.uint8)
-    for kind in _FILTERS:
-        _filter(lines[kind], some, above, kind, step)
+    lines = _sample(rows, step, _FILTERS, _TRIED_BYTES)
     size, kind = min((len(_QUICK(lines[kind])), kind) for kind in _FILTERS)
-    if rows.size < _SMALL_BYTES or size < _DRAWING_RATIO * some.size:
-        return min({NO_FILTER, _UP, kind}, key=lambda k: (len(_THOROUGH(lines[k])), k)), _THOROUGH
+    if rows.size < _SMALL_BYTES or size < _DRAWING_RATIO * lines[kind].size:
+        lines = _sample(rows, step, {NO_FILTER, _UP, kind}, 4 * _TRIED_BYTES)
+        return min((len(_MIDDLING(lines[kind])), kind) for kind in lines)[1], _THOROUGH
     # In noise there is little to search for, and ISA-L is three times as quick.
     size, quick = min((size, _QUICK), (len(_NEAR(lines[kind])), _NEAR), key=lambda pair: pair[0])
-    return kind, quick if size <= 1.04 * len(_MIDDLING(lines[kind])) else _MIDDLING
+    return kind, quick if size <= 1.025 * len(_MIDDLING(lines[kind])) else _MIDDLING
+
+
+def _sample(rows: Array, step: int, kinds: Iterable[int], size: int) -> dict[int, Array]:
+    """About so many bytes under each filter, from pairs of rows all over the piece."""
+    every = min(max(rows.size // size, 1), len(rows) // 2)
+    tried = np.flatnonzero((np.arange(len(rows) - 1) + every) // 2 % every == 0)
+    some, above = rows[tried + 1], rows[tried]
+    samples = {kind: np.empty((len(some), 1 + rows.shape[1]), np.uint8) for kind in kinds}
+    for kind, lines in samples.items():
+        _filter(lines, some, above, kind, step)
+    return samples
 
 
 def _filter(lines: Array, rows: Array, above: Array, kind: int, step: int) -> None:
@@ -100,7 +107,7 @@ def _filter(lines: Array, rows: Array, above: Array, kind: int, step: int) -> No
     else:
         left, upper = rows[:, :-step], above[:, step:]
         if kind == _SUB:
-            first, rest = np.uint8(0), left
+            first, rest = np.zeros(step, np.uint8), left
         elif kind == _AVERAGE:
             first, rest = above[:, :step] // 2, (left & upper) + (left ^ upper) // 2
         else:

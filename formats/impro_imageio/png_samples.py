@@ -7,7 +7,6 @@ from typing import BinaryIO, NamedTuple, Self
 import imagecodecs
 import numpy as np
 from isal import isal_zlib
-from zlib_ng import zlib_ng
 
 from impro import Array, Image, ImproError, Metadata, Size, by_strips, from_rows
 from impro_imageio import palettes
@@ -100,7 +99,7 @@ def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadat
     """A still picture, to be decoded when it is needed."""
     if form.color == _PALETTE:  # its indices are stored as grey levels are
         count, step = 1 << form.bits, 255 // ((1 << form.bits) - 1)
-        every = zlib_ng.compress(
+        every = _stored(
             b"\0" + bit_packed(np.arange(count, dtype=np.uint8)[None], form.bits).tobytes()
         )
         palette = form._replace(is_interlaced=0).decoded(Size(count, 1), every)[0]
@@ -109,7 +108,7 @@ def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadat
             levels if step == 1 else by_strips(lambda s: s.replace(pixels=s.pixels // step), levels)
         )
         return palettes.painted(indices, palette[: int.from_bytes(form.tables[:4]) // 3])
-    pixel = form.decoded(Size(1, 1), zlib_ng.compress(bytes(1 + form.row_bytes(1))))
+    pixel = form.decoded(Size(1, 1), _stored(bytes(1 + form.row_bytes(1))))
     like = Image(pixel, metadata=metadata)
     is_as_stored = form.bits >= 8 and b"tRNS" not in form.tables and not form.is_interlaced
     row_bytes, strips = form.row_bytes(size.width), _Strips(file, length, size.width, form)
@@ -126,6 +125,11 @@ def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadat
         return samples
 
     return from_rows(like, size, whole, block=size.height)
+
+
+def _stored(lines: bytes) -> bytes:
+    """A zlib stream that is not compressed."""
+    return bytes(imagecodecs.deflate_encode(lines, 0))
 
 
 def _stream(file: BinaryIO, length: int) -> Iterator[bytes]:
@@ -159,13 +163,13 @@ class _Strips:
             data = self._inflater.unconsumed_tail or next(self._pieces, b"")
             try:
                 parts.append(self._inflater.decompress(data, missing))
-            except isal_zlib.error as error:
+            except isal_zlib.error as error:  # type: ignore[misc]
                 raise ImproError("the PNG data is damaged: it cannot be inflated") from error
             if not data and not parts[-1]:
                 raise ImproError(_TRUNCATED)
             missing -= len(parts[-1])
         size = Size(self._width, 1 + bottom - top)
-        rows = self._form.decoded(size, zlib_ng.compress(b"".join(parts), 0))[1:]
+        rows = self._form.decoded(size, _stored(b"".join(parts)))[1:]
         self._above = bit_packed(rows[-1:], self._form.bits).tobytes()
         return rows
 

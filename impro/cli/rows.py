@@ -2,12 +2,12 @@
 
 import csv
 import enum
-import io
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from types import SimpleNamespace
 from typing import Any, Literal, TextIO
 
 import numpy as np
@@ -33,16 +33,19 @@ class Rows:
     def __init__(self, style: Style, out: TextIO) -> None:
         self._style, self._out = style, out
         self._columns: dict[str, None] = {}
-        self._waiting: Backlog[Mapping[str, Any]] = Backlog()
+        self._waiting: Backlog[tuple[Any, int]] = Backlog()  # each with its number of cells
+        self._csv = csv.writer(SimpleNamespace(write=str), lineterminator="\n")  # returns the line
 
     def add(self, row: Mapping[str, Any]) -> None:
         if self._style == "json":
             print(json.dumps(_plain(row, strict=True)), file=self._out, flush=True)
-        else:
-            row = row if is_plain_row(row) else _plain(row, strict=False)
-            if not row.keys() <= self._columns.keys():
-                self._columns.update(dict.fromkeys(row))
-            self._waiting.append(row)
+            return
+        row = row if is_plain_row(row) else _plain(row, strict=False)
+        if not row.keys() <= self._columns.keys():
+            self._columns.update(dict.fromkeys(row))
+        cells = list(map(row.get, self._columns))
+        # A line of CSV is made now, while the other threads are at work.
+        self._waiting.append((self._csv_line(cells) if self._style == "csv" else cells, len(cells)))
 
     def close(self) -> None:
         if self._columns:
@@ -50,14 +53,19 @@ class Rows:
         self._out.flush()
 
     def _rows(self) -> Iterator[list[Any]]:
-        return (list(map(row.get, self._columns)) for row in self._waiting)
+        return (cells + [None] * (len(self._columns) - count) for cells, count in self._waiting)
+
+    def _csv_line(self, cells: Iterable[Any]) -> str:
+        line: str = self._csv.writerow(
+            [c if type(c) in (int, float) else _csv_cell(c) for c in cells]
+        )
+        return line[:-1]
 
     def _print_csv(self) -> None:
-        rows = chain([list(self._columns)], self._rows())
-        while some := list(islice(rows, _PRINTED_TOGETHER)):
-            cells = ([v if type(v) in (int, float) else _csv_cell(v) for v in row] for row in some)
-            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(cells)
-            self._out.write(text.getvalue())
+        print(self._csv_line(self._columns), file=self._out)
+        lines = (f"{line}{',' * (len(self._columns) - count)}\n" for line, count in self._waiting)
+        while some := "".join(islice(lines, _PRINTED_TOGETHER)):
+            self._out.write(some)
 
     def _print_table(self) -> None:
         from rich.cells import cell_len

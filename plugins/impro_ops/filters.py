@@ -1,12 +1,12 @@
 """Steps that look at each pixel's neighbours. Borders reflect."""
 
-import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 
 from impro import (
     Array,
@@ -32,6 +32,7 @@ from impro_ops.samples import (
     clipped,
     filled,
     flat,
+    floats,
     from_weighted,
     gaussian,
     gaussian_reach,
@@ -50,6 +51,7 @@ from impro_ops.samples import (
 # From about this many weights OpenCV convolves by Fourier transform, whose rounding depends
 # on the size of the array, so strips would differ from the whole.
 _DIRECT_WEIGHTS = 49
+_NOISE_BYTES = 1 << 18  # drawn at a time, to stay in the cache
 
 
 @operator(reach=gaussian_reach, fields=())
@@ -74,7 +76,8 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
 
     Example: sharpen 2 --amount 2
     """
-    smooth = partial(gaussian, sigma=sigma, as_floats=True)
+    # Taken just once from whole numbers, a blur may as well be rounded first.
+    smooth = partial(gaussian, sigma=sigma, as_floats=amount != 1 or not is_simple(image))
     if image.has_alpha:
         blurred = unweighted(image, smooth(weighted(image)))
     else:
@@ -125,8 +128,10 @@ def bilateral(
     step, edge = in_samples(contrast, image), max(round(2 * sigma), 1)
 
     def smooth(array: Array) -> Array:
-        array = array if array.dtype == np.uint8 else array.astype(np.float32)
-        # Framed here, because OpenCV has its quickest code only for its usual border.
+        if array.dtype == np.uint8:
+            return np.asarray(cv2.bilateralFilter(array, 2 * edge + 1, step, sigma, None, REFLECT))
+        # OpenCV has quicker code for its usual border. For bytes, that code rounds down.
+        array = array.astype(np.float32, copy=False)
         framed, inside = cv2.copyMakeBorder(array, *[edge] * 4, REFLECT), slice(edge, -edge)
         return np.asarray(cv2.bilateralFilter(framed, 2 * edge + 1, step, sigma)[inside, inside])
 
@@ -242,20 +247,18 @@ def noise(
 
     Example: noise 10%
     """
-    seen = np.ascontiguousarray(visible(image) if image.has_alpha else real(image).pixels)
-    checksum, spread = zlib.crc32(seen.data), in_samples(sigma, image)
-
-    def noisy(part: Image, rows: Array) -> Array:
-        random = np.random.default_rng([seed, image.frame, checksum, int(rows[0])])
-        values = part.values
-        values += spread * random.standard_normal(values.shape, np.float32)
-        if impulses:
-            chance = random.random(values.shape[:2]) * 100
-            values[chance < impulses] = 0
-            values[chance < impulses / 2] = convert.white(image)
-        return values
-
-    return image.with_values_by(noisy, np.arange(image.height, dtype=np.uint32))
+    values = floats(image)
+    seen = np.ascontiguousarray(visible(image) if image.has_alpha else values)
+    random = np.random.default_rng([seed, image.frame, isal_zlib.crc32(seen.data)])
+    for rows in np.array_split(values, -(-values.nbytes // _NOISE_BYTES)):
+        grain = random.standard_normal(rows.shape, np.float32)
+        grain *= in_samples(sigma, image)
+        rows += grain
+    if impulses:
+        chance = random.random(values.shape[:2]) * 100
+        values[chance < impulses] = 0
+        values[chance < impulses / 2] = convert.white(image)
+    return image.with_values(values, copy=False)
 
 
 @operator(reach=1, fields=())

@@ -207,7 +207,7 @@ def _content(image: Image, tolerance: Level) -> tuple[Array, Array]:
     for rows, columns in image.scan(content):
         in_rows.append(rows)
         in_columns |= columns
-    return np.concatenate(in_rows), in_columns.reshape(image.width, -1).any(axis=1)
+    return np.concatenate(in_rows), np.asarray(in_columns.reshape(image.width, -1).any(axis=1))
 
 
 @operator(fields=())

@@ -98,9 +98,11 @@ def _binned(strip: Image, edges: Array) -> Array:
     def counts(plane: Array) -> Array:
         if has_few_levels(strip):
             below = np.concatenate([[0], level_counts(plane).cumsum()])
-            return np.diff(below[np.ceil(edges).astype(int).clip(0, len(below) - 1)])
-        ordered = np.sort(plane, axis=None)  # by vector code, which beats NumPy's histogram
-        return np.diff(np.searchsorted(ordered, edges[:-1]), append=len(ordered))
+            starts = below[np.ceil(edges).astype(int).clip(0, len(below) - 1)]
+        else:  # a sort has vector code, and so beats NumPy's histogram
+            ordered = np.sort(plane, axis=None)
+            starts = np.append(np.searchsorted(ordered, edges[:-1]), len(ordered))
+        return np.asarray(np.diff(starts))
 
     planes, counted = arrays.planes_of(strip.pixels)[: strip.colors], counted_in(strip, False)
     if counted is None:

@@ -313,10 +313,10 @@ def channel_names(image: Image) -> list[str | int]:
 def gaussian(array: Array, sigma: float, as_floats: bool = False) -> Array:
     """In floats, except for bytes: OpenCV is slow with 16 bits."""
     reach = gaussian_reach(sigma)
-    if array.dtype == np.uint8:  # what lies further out is worth an eighth of a level
-        reach = min(reach, math.ceil(3.3 * sigma - 0.5))
-    else:
+    if array.dtype != np.uint8:
         array = array.astype(np.promote_types(array.dtype, np.float32), copy=False)
+    elif not as_floats:  # what lies further out is worth an eighth of a level
+        reach = min(reach, math.ceil(3.3 * sigma - 0.5))
     weights = cv2.getGaussianKernel(2 * reach + 1, sigma)
     depth = cv2.CV_32F if as_floats and array.dtype == np.uint8 else -1
     return np.asarray(cv2.sepFilter2D(array, depth, weights, weights, borderType=REFLECT))

@@ -1,7 +1,8 @@
 """Resizing with a filter.
 
 OpenCV resizes only a whole array, and its filters alias when they shrink by much. It gets the
-rest, in bands where those stand alone. Otherwise there are two passes: down, and then across.
+rest, in bands where those stand alone. pic-scale gets what `quick_scaling` accepts. Otherwise
+there are two passes: down, and then across.
 """
 
 import math
@@ -39,21 +40,20 @@ _LEAST_WIDENED_BAND = 48  # rows; each band reads a margin of 3 on either side
 
 
 def scaled(image: Image, size: Size, filter: Filter) -> Image:
-    across, down = _kernels(
-        image.size, size, filter, is_data=image.maxval is None or image.metadata.exact
-    )
-    x, y, width, height = _extent(image)
+    is_data = image.maxval is None or image.metadata.exact
+    kernels = _kernels(image.size, size, filter, is_data)
+    x, y, width, height = image.metadata.extent or (0, 0, *image.size)
+    across = Axis(image.width, size.width, kernels[0], x, width)
+    down = Axis(image.height, size.height, kernels[1], y, height)
     move = Move(width / size.width, 0, x, 0, height / size.height, y)
     result = partial(with_rows, image, size, change=Change.MIXED, move=move)
     fits_in_memory = _samples(image, size) <= 10 * WHOLE_SAMPLES
-    if down.is_widened and fits_in_memory and quick_scaling.can_shrink(image, size):
-        return result(
-            lambda top, bottom: quick_scaling.shrunk(image, size, down), block=size.height
-        )
+    if fits_in_memory and quick_scaling.can_shrink(image, across, down):
+        return result(lambda *_: quick_scaling.shrunk(image, across, down), block=size.height)
     # OpenCV rounds differently in arrays of other heights, so the bands follow from sizes alone.
-    band = _lone_band(image, size, down)
-    resized = partial(_in_one_pass if band else _in_two_passes, image, size, across, down)
-    least = _LEAST_WIDENED_BAND if down.is_widened else 1
+    band = _lone_band(image, size, down.kernel)
+    resized = partial(_in_one_pass if band else _in_two_passes, image, across, down)
+    least = _LEAST_WIDENED_BAND if down.kernel.is_widened else 1
     band = band or max(_BAND_SAMPLES * size.height // _samples(image, size), least)
 
     def rows(top: int, bottom: int) -> Array:
@@ -63,10 +63,6 @@ def scaled(image: Image, size: Size, filter: Filter) -> Image:
         return np.concatenate([resized(start, min(start + band, bottom)) for start in starts])
 
     return result(rows, block=band)
-
-
-def _extent(image: Image) -> tuple[float, float, float, float]:
-    return image.metadata.extent or (0, 0, *image.size)
 
 
 @lru_cache(maxsize=8)
@@ -100,13 +96,10 @@ def _lone_band(image: Image, size: Size, down: Kernel) -> int | None:
     return size.height if samples * sample_bytes <= 8 * WHOLE_SAMPLES else None
 
 
-def _in_one_pass(
-    image: Image, size: Size, across: Kernel, down: Kernel, top: int, bottom: int
-) -> Array:
-    strip = image.strip(top * image.height // size.height, bottom * image.height // size.height)
-    return blended_samples(
-        strip, lambda a: _by_opencv(a, Size(size.width, bottom - top), across, down)
-    )
+def _in_one_pass(image: Image, across: Axis, down: Axis, top: int, bottom: int) -> Array:
+    strip = image.strip(top * down.old // down.new, bottom * down.old // down.new)
+    size = Size(across.new, bottom - top)
+    return blended_samples(strip, lambda a: _by_opencv(a, size, across.kernel, down.kernel))
 
 
 def _by_opencv(array: Array, size: Size, across: Kernel, down: Kernel) -> Array:
@@ -122,22 +115,19 @@ def _by_opencv(array: Array, size: Size, across: Kernel, down: Kernel) -> Array:
     return array
 
 
-def _in_two_passes(
-    image: Image, size: Size, across: Kernel, down: Kernel, top: int, bottom: int
-) -> Array:
-    by_opencv = partial(_by_opencv, size=Size(size.width, bottom - top), across=across, down=down)
-    x, y, width, height = _extent(image)
-    vertical, dtype = Axis(image.height, size.height, down, y, height), float_type(image)
-    if down == Kernel("linear") and 1 < image.height != size.height:  # which needs no floats
-        firsts, shares = taps(vertical, top, bottom)
+def _in_two_passes(image: Image, across: Axis, down: Axis, top: int, bottom: int) -> Array:
+    size, dtype = Size(across.new, bottom - top), float_type(image)
+    by_opencv = partial(_by_opencv, size=size, across=across.kernel, down=down.kernel)
+    if down.kernel == Kernel("linear") and 1 < down.old != down.new:  # which needs no floats
+        firsts, shares = taps(down, top, bottom)
         strip, firsts = image.strip(firsts[0], firsts[-1] + 2), firsts - firsts[0]
         return blended_samples(strip, lambda a: by_opencv(_between(a, firsts, shares)))
-    matrix, has_gaps = blocks(vertical, top, bottom, dtype), may_have_gaps(image)
+    matrix, has_gaps = blocks(down, top, bottom, dtype), may_have_gaps(image)
     rows = weights.down(_floats_of(image, matrix), matrix, math.prod(image.shape[1:]), has_gaps)
-    rows = rows[: bottom - top].reshape(-1, *image.shape[1:])
-    if not across.is_widened:
+    rows = rows[: size.height].reshape(-1, *image.shape[1:])
+    if not across.kernel.is_widened:
         return from_weighted(image, by_channel(by_opencv, rows, together=4))
-    matrix = blocks(Axis(image.width, size.width, across, x, width), 0, size.width, dtype)
+    matrix = blocks(across, 0, size.width, dtype)
     columns = weights.at_once(flat(arrays.turned(rows, swaps=True)), matrix, has_gaps)
     columns = columns[: size.width].reshape(size.width, -1, *image.shape[2:])
     return arrays.turned(from_weighted(image, columns), swaps=True)

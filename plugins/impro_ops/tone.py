@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import cycle
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
@@ -280,8 +281,10 @@ def _above_mean(image: Image, window: int, below: float) -> Image:
         sums = cv2.boxFilter(
             image.color, cv2.CV_32S, (window, window), None, (-1, -1), False, REFLECT
         )
-        sums -= np.multiply(image.color, window**2, dtype=np.int32)
-        return as_mask(image, sums < math.ceil(below * window**2))
+        bounds = np.arange(256**image.dtype.itemsize) * window**2 + math.ceil(below * window**2)
+        return as_mask(
+            image, sums < arrays.looked_up(image.color, convert.quantize(bounds, np.int32))
+        )
     if counted is None:
         return as_mask(image, image.color > mean(image.color.astype(float)) - below)
     around = mean(np.where(counted, image.color, 0).astype(float))
@@ -389,7 +392,8 @@ def _range(images: Sequence[Image], clip: float) -> tuple[float, float]:
     return (low, high) if low < high else (histogram.percentile(0), histogram.percentile(100))
 
 
-class _Stretch(NamedTuple):
+@dataclass(frozen=True)
+class _Stretch:
     """The curve that takes a range from black to white."""
 
     low: float

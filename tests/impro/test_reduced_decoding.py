@@ -1,6 +1,7 @@
 """A JPEG that is about to shrink is decoded at a smaller size."""
 
 import numpy as np
+import PIL.Image
 import pytest
 import skimage.data
 from skimage.metrics import peak_signal_noise_ratio
@@ -33,3 +34,16 @@ def test_a_size_from_set_is_the_same_as_one_written_out():
         run("set w=9 then read a.jpg then resize {w}x"),
     )
     assert np.array_equal(plain.image, named.image)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("width", [247, 255, 130, 61])
+def test_odd_sides_are_decoded_smaller_without_a_shift(orientation, width):
+    exif = PIL.Image.Exif()
+    exif[274] = orientation
+    array = np.tile(skimage.data.astronaut(), (2, 2, 1))[:1017, :1021]
+    save("a.jpg", array, quality=92, exif=exif, dpi=(300, 300))
+    size = f"resize {width}x"
+    (reduced,), (full,) = run(f"read a.jpg then {size}"), run(f"read a.jpg then keep x then {size}")
+    assert 40 < peak_signal_noise_ratio(full.image.pixels, reduced.image.pixels) < 70
+    assert reduced.image.metadata.resolution.x == pytest.approx(full.image.metadata.resolution.x)

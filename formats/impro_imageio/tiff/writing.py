@@ -176,7 +176,7 @@ def _write_pages(
         rows = rows.astype(dtype.newbyteorder("little"), copy=False)
         return np.packbits(rows, axis=1) if dtype.kind == "b" else rows
 
-    def of_page(page: Image) -> Iterator[bytes | Array]:
+    def of_page(page: Image) -> Iterator[Any]:
         if told["compression"] is None and dtype.kind != "b":  # any pieces will do, uncopied
             return (np.ascontiguousarray(stored(strip)) for strip in page.strips())
         return page.scan(lambda strip: bytes(compress(stored(strip).tobytes())), height)

@@ -131,9 +131,9 @@ def difference(image: Image, other: float | Image) -> Image:
     """
     if (operand := _in_same_type(image, other)) is not None:
         return in_own_type(image, cv2.absdiff, operand)
-    is_level = not isinstance(other, Image) and 0 <= other <= (image.maxval or 0)
-    if is_level and is_simple(image) and _is_whole(other, image):
-        return in_own_type(image, lambda samples, to: cv2.absdiff(samples, float(other), to))
+    level = -1 if isinstance(other, Image) else float(other)
+    if is_simple(image) and 0 <= level <= (image.maxval or 0) and _is_whole(level, image):
+        return in_own_type(image, lambda samples, to: cv2.absdiff(samples, level, to))
 
     def apart(left: Array, right: Array, out: Array, dtype: np.dtype[np.generic]) -> None:
         np.abs(np.subtract(left, right, out=out, dtype=dtype), out=out)
@@ -168,9 +168,7 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
     alpha = convert.quantize(
         keep * (white if image.alpha is None else image.alpha), image.dtype, white
     )
-    return image.with_pixels(
-        arrays.with_alpha(numbers(image), alpha), copy=False, change=Change.MIXED
-    )
+    return image.with_pixels(arrays.with_alpha(image.color, alpha), copy=False, change=Change.MIXED)
 
 
 def _summed(image: Image, other: float | Image, step: str, is_taken_away: bool) -> Image:
@@ -178,7 +176,7 @@ def _summed(image: Image, other: float | Image, step: str, is_taken_away: bool) 
         return _linear(image, 1, -other if is_taken_away else other, step)
     if (operand := _in_same_type(image, other)) is None:
         return clipped(*_in_floats(image, np.subtract if is_taken_away else np.add, other), step)
-    white, overflows = image.maxval or np.iinfo(image.dtype).max, []
+    white, overflows = image.maxval or np.iinfo(image.dtype).max, list[bool]()
 
     def combine(left: Array, right: Array, result: Array) -> None:
         if not overflows:  # which is learnt while the rows are in the cache, and only once
@@ -194,7 +192,7 @@ def _summed(image: Image, other: float | Image, step: str, is_taken_away: bool) 
 
 
 def _linear(image: Image, gain: float, offset: float, step: str) -> Image:
-    white, overflows = image.maxval or np.iinfo(image.dtype).max, []
+    white, overflows = image.maxval or np.iinfo(image.dtype).max, list[bool]()
     if abs(gain) * white + abs(offset) > 1e9:  # OpenCV's rounding would wrap around
         return clipped(image, image.values * np.float64(gain) + offset, step)
 
