@@ -27,6 +27,8 @@ def rowwise(kernel: Callable[..., T], *arrays: NDArray[Any], swell: int = 1) -> 
     ``swell`` says how much larger than the given arrays its own are, as floats are than bytes.
     """
     height, size = len(arrays[0]), swell * max([array.nbytes for array in arrays])
+    if len(set(map(len, arrays))) > 1:
+        raise ValueError("rowwise needs arrays of one height: let the kernel close over the others")
     if size <= 2 * PART_BYTES:
         return [kernel(*arrays)]
     step = max(PART_BYTES * height // size, 1)
