@@ -33,8 +33,12 @@ def sharpen(out):
 def mask(out):
     import pyvips
 
-    image = pyvips.Image.new_from_file("huge.pgm", access="sequential")
-    (image.gaussblur(2, min_ampl=0.01) > 128).write_to_file(str(out / "a.pgm"))
+    header = b"P5\n20000 20000\n255\n"  # libvips' wheel has no PGM codec
+    image = pyvips.Image.rawload("huge.pgm", 20000, 20000, 1, offset=len(header))
+    with (out / "a.pgm").open("wb", buffering=0) as file:
+        file.write(header)
+        target = pyvips.Target.new_to_descriptor(file.fileno())
+        (image.gaussblur(2, min_ampl=0.01) > 128).rawsave_target(target)
 
 
 def _faces(folder):
