@@ -63,7 +63,7 @@ def few_people(faces):
             random = np.random.default_rng([count, draw])
             drawn = random.permuted(np.tile(np.arange(10), (40, 1)), axis=1)
             mixed = np.array([faces[p][drawn[p]] for p in random.permutation(40)])
-            library = Library.train(*flat(mixed[:count, :5]))
+            library = Library.train(*flat(mixed[:count, :5]), method="gabor")
             probes, names = flat(mixed[:count, 5:])
             identified += [
                 library.recognize(p).person == n for p, n in zip(probes, names, strict=True)
@@ -100,7 +100,7 @@ def non_faces(faces):
 
 def scenes(faces):
     (training, names), (probes, truth) = flat(faces[:, :5]), flat(faces[:, 5:])
-    library = Library.train(in_scenes(training, 0), names)
+    library = Library.train(in_scenes(training, 0), names, method="gabor")
     yield "trained on scenes, given scenes", score(library, in_scenes(probes, 1), truth)
     yield "trained on scenes, given tight pictures", score(library, probes, truth)
 
@@ -125,7 +125,8 @@ def framing(faces):
 
 def hardship(faces):
     """Simulated, by shading and covering the probes: a guide, not a stand-in for real sets."""
-    library, (probes, truth) = Library.train(*flat(faces[:, :5])), flat(faces[:, 5:])
+    library = Library.train(*flat(faces[:, :5]), method="gabor")
+    probes, truth = flat(faces[:, 5:])
     shade = 0.04 + 0.96 / (1 + np.exp(np.linspace(-7, 7, 92)))
     yield (
         "half in deep shadow",

@@ -149,7 +149,11 @@ def huge_pgm(path):
 def models(folder):
     folder.mkdir()
     peers.opencv_train(folder)
-    list(impro.Pipeline.parse(f"read orl/*/[1-5].pgm then face-train {folder}/a.faces").run())
+    list(
+        impro.Pipeline.parse(
+            f"read orl/*/[1-5].pgm then face-train {folder}/a.faces --method gabor"
+        ).run()
+    )
 
 
 def long_tiff(path, bands):

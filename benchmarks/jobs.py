@@ -54,7 +54,7 @@ EQUALIZE = "resize 128x128 then equalize then write {out}/"
 MOGRIFY = "gm mogrify -output-directory ../{out} -resize 128x128! -equalize"
 SHARPEN = "-1,-1,-1,-1,16,-1,-1,-1,-1"
 MAGICK = "-shave 100x100 -filter triangle -resize 90%"
-TRAIN = "impro read 'orl/*/[1-5].pgm' then face-train"
+TRAIN = "impro read 'orl/*/[1-5].pgm' then face-train --method gabor"
 
 JOBS = {
     "pgms": Job(
@@ -159,8 +159,9 @@ JOBS = {
         [inputs.crowd],
         {
             "IMPRO, 2,000 pictures of 200": "impro read 'crowd/s0[01]*' crowd/s0200 "
-            "then face-train {out}/a.faces",
-            "IMPRO, 20,000 of 2,000": "impro read crowd then face-train {out}/a.faces",
+            "then face-train {out}/a.faces --method gabor",
+            "IMPRO, 20,000 of 2,000": "impro read crowd "
+            "then face-train {out}/a.faces --method gabor",
         },
         most_runs=1,
     ),

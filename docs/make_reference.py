@@ -105,7 +105,7 @@ def reference():
 def front_picture():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         run("face-sample then write faces/")
-        run("read faces/s[1-5]/[1-5].png then face-train a.faces")
+        run("read faces/s[1-5]/[1-5].png then face-train a.faces --method gabor")
         probes = "faces/s[1-5]/8.png faces/s1[12]/1.png"
         return run(
             f"read {probes} then face-recognize a.faces then montage --caption person --columns 7"

@@ -9,7 +9,8 @@ from impro.errors import ImproError, PluginError, UsageError
 from impro.frames import Frames, LazyFrames
 from impro.hooks import hookimpl
 from impro.image import Image
-from impro.lazy import by_curve, by_strips, from_rows, with_rows
+from impro.lazy import by_curve, by_strips, from_rows, parked, with_rows
+from impro.memory import Spool
 from impro.metadata import Block, Change, Metadata, Move, Origin, Resolution
 from impro.notes import note
 from impro.operators import operator
@@ -49,6 +50,7 @@ __all__ = [
     "Result",
     "Run",
     "Size",
+    "Spool",
     "UsageError",
     "Verbatim",
     "arrays",
@@ -60,6 +62,7 @@ __all__ = [
     "hookimpl",
     "note",
     "operator",
+    "parked",
     "read",
     "read_all",
     "rowwise",

@@ -36,4 +36,4 @@ class Notes:
     def __iter__(self) -> Iterator[str]:
         for text, (file, count) in self._seen.items():
             more = f" and {count - 1} more" if count > 1 else ""
-            yield f"{text} ({file}{more})" if file else text
+            yield f"{text} ({file}{more})" if file not in text or more else text

@@ -50,8 +50,10 @@ class Parameter:
 
     @property
     def label(self) -> str:
-        """How the command line spells it."""
-        return f"--{self.name.replace('_', '-')}" if self.is_option else self.name.upper()
+        """How the command line spells it. A last underscore, as in ``from_``, is Python's alone."""
+        return (
+            f"--{self.name.rstrip('_').replace('_', '-')}" if self.is_option else self.name.upper()
+        )
 
     @property
     def labels(self) -> list[str]:
@@ -65,7 +67,7 @@ class Parameter:
         if self.is_flag or not self.is_option:
             return self.labels[-1]
         names = {int: "N", float: "X", Path: "FILE", OutputFile: "FILE", Size: "WxH", Point: "X,Y"}
-        own = "IMAGE" if Image in self.types else self.name.rpartition("_")[2].upper()
+        own = "IMAGE" if Image in self.types else self.name.rstrip("_").rpartition("_")[2].upper()
         return f"{self.label} {names.get(self.types[0], own) if len(self.types) == 1 else own}"
 
     @property

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
+from facepro import networks as face_networks
 from impro.cli.main import execute
 from impro.plan.grammar import split_words
 from kit import ROOT
@@ -22,6 +23,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 threadpool_limits(1)  # the test processes fill the cores
+# Only the tests that ask for the face networks see them.
+os.environ.setdefault("IMPRO_TEST_MODELS", str(face_networks.folder()))
+os.environ["IMPRO_MODELS"] = os.path.join(os.devnull, "none")
 
 
 class Finished(NamedTuple):
@@ -68,6 +72,15 @@ def data():
     """The public test sets, which are not part of the project."""
     folder = Path(os.environ.get("IMPRO_TEST_DATA", ROOT.parent / "shared" / "data"))
     return folder if folder.is_dir() else _missing(f"the test data folder {folder}")
+
+
+@pytest.fixture
+def networks(monkeypatch):
+    """The real face networks, where `impro face-models` puts them."""
+    monkeypatch.setenv("IMPRO_MODELS", os.environ["IMPRO_TEST_MODELS"])
+    if not face_networks.are_there():
+        _missing(f"what `impro face-models` puts into {face_networks.folder()}")
+    return face_networks.folder()
 
 
 @pytest.fixture

@@ -1,15 +1,15 @@
 """What a face library holds."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from facepro.framing import Framing
-from facepro.maths import gabor
-from facepro.maths.model import Method, Model
-from facepro.pictures import resized
+from facepro.methods import METHODS, Method, MethodName, Model
+from facepro.pictures import Face, resized
 from impro import Array, Size, UsageError
 
 _DEFAULT_SIZE = Size(128, 128)
@@ -20,7 +20,7 @@ _SIDES = (4, 512)
 class Settings:
     """The options of `face-train`."""
 
-    method: Method = "gabor"
+    method: MethodName = "gabor"
     size: Size = _DEFAULT_SIZE
     components: int | None = None
     false_accept: float = 0.01
@@ -30,12 +30,35 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", Size(*self.size))
-        if self.method not in get_args(Method):
-            raise UsageError(f"the method must be one of {', '.join(get_args(Method))}")
+        if self.method not in METHODS:
+            raise UsageError(f"the method must be one of {', '.join(METHODS)}")
         if not _SIDES[0] <= min(self.size) <= max(self.size) <= _SIDES[1]:
             raise UsageError(f"a face's sides must be from {_SIDES[0]} to {_SIDES[1]} pixels")
         if not 0 < self.false_accept < 1:
             raise UsageError("the false-accept rate must lie between 0 and 1")
+
+    @property
+    def how(self) -> Method:
+        return METHODS[self.method]
+
+
+class Probe(NamedTuple):
+    """A face, the same at a library's size, and its description."""
+
+    face: Face
+    pixels: Array
+    vector: Array
+    is_refined: bool = False
+
+    @classmethod
+    def of(cls, face: Face, method: Method, size: Size) -> "Probe":
+        pixels = resized(face.gray, size)
+        return cls(face, pixels, method.describe(face, pixels))
+
+    def refined(self, method: Method) -> "Probe":
+        if self.is_refined:
+            return self
+        return self._replace(vector=method.refined(self.face, self.vector), is_refined=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +69,8 @@ class Member:
         pixels: The face as bytes, at the size that the library had when it joined. Retraining
             at another size leaves it so, and loses nothing.
         aspect: Its width over its height before it was stretched to that size.
-        vector: Its Gabor vector at the library's present size, as float16.
+        vectors: Its descriptions, as float16, by `Method.vector`. That of `gabor` is at the
+            library's present size.
         digest: Tells the same picture when it comes again.
         is_learnt: Whether `face-learn` added it, and no one has named it yet.
         name: The file that it came from, for messages. It is not stored.
@@ -55,17 +79,16 @@ class Member:
     person: str
     pixels: Array
     aspect: float
-    vector: Array
+    vectors: Mapping[str, Array]
     digest: bytes
     is_learnt: bool = False
     name: str = ""
 
     @classmethod
-    def of(cls, person: str, face: Array, size: Size, name: str = "") -> "Member":
-        pixels = resized(face, size)
-        vector = gabor.describe(pixels).astype(np.float16)
-        digest = hashlib.sha256(face.tobytes()).digest()
-        return cls(person, pixels, face.shape[1] / face.shape[0], vector, digest, name=name)
+    def of(cls, person: str, probe: Probe, method: Method, name: str = "") -> "Member":
+        gray, vector = probe.face.gray, probe.refined(method).vector.astype(np.float16)
+        digest, aspect = hashlib.sha256(gray.tobytes()).digest(), gray.shape[1] / gray.shape[0]
+        return cls(person, probe.pixels, aspect, {method.vector: vector}, digest, name=name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,3 +107,8 @@ class Contents:
     members: tuple[Member, ...] = field(default=(), repr=False)
     people: tuple[str, ...] = ()
     model: Model | None = field(default=None, repr=False)
+
+    @property
+    def finder(self) -> Framing:
+        """What gets the faces of further pictures."""
+        return self.settings.how.adapted(self.framing)

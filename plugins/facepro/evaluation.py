@@ -8,11 +8,10 @@ import numpy as np
 
 from facepro import training
 from facepro.contents import Contents, Member, Settings
-from facepro.framing import Framing
-from facepro.maths.model import Model
+from facepro.framing import Cropped
+from facepro.judging import Judge
 from facepro.maths.trials import rank_within
-from facepro.pictures import resized
-from facepro.recognition import Recognizer
+from facepro.methods import Method, Model
 from impro import Array, UsageError
 
 
@@ -101,25 +100,24 @@ def _tried(pictures: Sequence[Member], settings: Settings, split: Split) -> tupl
     enrolled = tuple(pictures[index] for index in split.gallery)
     people, gallery = training.gallery_of(enrolled, settings)
     false_accept = settings.false_accept if split.strangers.size else None  # else no need of e
-    model = Model.fit(settings.method, gallery, training.eigenfaces_of(gallery), false_accept)
+    model = settings.how.fit(gallery, training.eigenfaces_of(gallery), false_accept)
     probes = [pictures[index] for index in (*split.members, *split.strangers)]
-    faces = [resized(probe.pixels, settings.size) for probe in probes]
-    distances = np.concatenate(list(_distances(model, faces, probes)))
+    _, (faces, vectors, *_) = training.gallery_of(probes, settings)
+    distances = np.concatenate(list(_distances(settings.how, model, faces, vectors)))
     is_known = np.zeros(len(probes), bool)
     if split.strangers.size:
-        judge = Recognizer(
-            Contents(settings, Framing(False), (), enrolled, people, model)
-        ).judge_described
-        for index, (face, probe) in enumerate(zip(faces, probes, strict=True)):
-            is_known[index] = (
-                judge(face, probe.vector.astype(np.float32), None, None).status == "known"
-            )
+        judge = Judge(Contents(settings, Cropped(), (), enrolled, people, model))
+        answers = map(judge.described, faces, (vector.astype(np.float32) for vector in vectors))
+        is_known[:] = [answer.status == "known" for answer in answers]
     labels = {person: label for label, person in enumerate(people)}
     truth = np.array([labels.get(probe.person, -1) for probe in probes])
     return model, Outcome(split, people, truth, distances, is_known)
 
 
-def _distances(model: Model, faces: list[Array], probes: list[Member]) -> Iterator[Array]:
-    for start in range(0, len(probes), 512):
-        vectors = np.array([probe.vector for probe in probes[start : start + 512]], np.float32)
-        yield model.distances(model.space.project(faces[start : start + 512]), vectors)
+def _distances(
+    method: Method, model: Model, faces: Sequence[Array], vectors: Sequence[Array]
+) -> Iterator[Array]:
+    for start in range(0, len(faces), 512):
+        part = slice(start, start + 512)
+        weights = model.space.project(faces[part])
+        yield method.distances(model, weights, np.array(vectors[part], np.float32))

@@ -1,111 +1,182 @@
 """How a library's faces sit in their pictures. Every later picture must be framed alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from typing import Any, Protocol
 
+import cv2
 import numpy as np
 
-from facepro.detection import Box, main_faces
-from facepro.pictures import Picture, in_parallel
-from impro import Array, ImproError
+from facepro.finding import yunet
+from facepro.finding.haar import Box, main_faces
+from facepro.pictures import AnyPicture, Face, Photo, Picture, in_parallel
+from impro import Array, Size
 
-_SAMPLE = 15
-_SAMPLED_BYTES = 1 << 28  # of a long stream, only the start is held to sample from
-_SMALL_PIXELS = 1 << 17  # too few for a scene, in a set of tight pictures
-_THUMBNAIL_SIDE = 128  # a small face in so small a picture is a false alarm
+NO_FACE = "no face was found"
+
 _SCENE_SHARE = 0.35  # a face that covers less of its picture is part of a scene
-# How far a face's side and place may differ from the library's within the same framing.
-_SIDE_RATIOS, _OFFSET, _ASPECT_RATIO = (0.78, 1.33), 0.23, 1.08
+_THUMBNAIL_SIDE = 128  # a small face in so small a picture is a false alarm
+
+
+class Framing(Protocol):
+    """A way to get faces from pictures. Its methods take what `view` gives."""
+
+    def view(self, picture: AnyPicture) -> Any:
+        """All that it needs of a picture."""
+
+    def face(self, view: Any) -> Face | None:
+        """The face to recognise."""
+
+    def whole(self, view: Any) -> Face:
+        """The picture as if it were a face, so that one without any still has distances."""
+
+    def candidates(
+        self, view: Any, size: Size, *, is_founding: bool
+    ) -> list[tuple[Face, float]] | str:
+        """The faces that may be a new member's, with their prominence; or why there are none."""
+
+
+class _InGray:
+    def view(self, picture: AnyPicture) -> Picture:
+        return Picture.of(picture)
+
+    def whole(self, view: Picture) -> Face:
+        return Face(view.gray)
+
+    def cut(self, picture: Picture, box: Box) -> Array:
+        """The part of a picture that frames a face as this library does."""
+        return box.cut(picture.gray)
+
+    def _sole(self, picture: Picture, boxes: list[Box]) -> list[tuple[Face, float]] | str:
+        if len(boxes) != 1:
+            return f"it shows {len(boxes)} faces of similar size" if boxes else NO_FACE
+        return [(Face(self.cut(picture, boxes[0])), 1)]
 
 
 @dataclass(frozen=True)
-class Framing:
-    """Either the detector's crop, or the pictures as they came.
+class Cropped(_InGray):
+    """The Haar detector's box."""
+
+    def face(self, view: Picture) -> Face | None:
+        if not view.is_crop and (boxes := main_faces(view.gray)):
+            return Face(self.cut(view, boxes[0]))
+        return self.whole(view) if view.is_face else None
+
+    def candidates(
+        self, view: Picture, size: Size, *, is_founding: bool
+    ) -> list[tuple[Face, float]] | str:
+        if view.is_face and (face := self.face(view)):
+            return [(face, 1)]
+        return self._sole(view, main_faces(view.gray))
+
+
+@dataclass(frozen=True)
+class AsGiven(_InGray):
+    """Pictures that were tight around the face already.
 
     Attributes:
-        crops: Whether every picture goes through the detector.
-        aspect: Otherwise, the usual width of a picture over its height.
-        face: And the usual face in it: the centre's x and y, the width and the height, as shares
+        aspect: The usual width of a picture over its height.
+        usual: The usual face in it: the centre's x and y, the width and the height, as shares
             of the picture's. None if the detector does not find these faces.
     """
 
-    crops: bool
     aspect: float = 1
-    face: Sequence[float] | None = None
+    usual: Sequence[float] | None = None
 
-    @classmethod
-    def of(cls, pictures: Iterable[Picture]) -> tuple["Framing", Iterator[Picture]]:
-        """Decide from a sample, and give the pictures back."""
-        stream, held, size = iter(pictures), [], 0
-        for picture in stream:
-            held.append(picture)
-            if (size := size + picture.gray.size) > _SAMPLED_BYTES:
-                break
-        if not held:
-            raise ImproError("there are no pictures")
-        places = np.unique(np.linspace(0, len(held) - 1, _SAMPLE).round().astype(int))
-        framing = cls._of_sample([held[place] for place in places])
-        held.reverse()
-        return framing, chain((held.pop() for _ in range(len(held))), stream)
+    # How far a face's side and place, and a picture's shape, may differ within one framing.
+    SIDE_RATIOS, OFFSET, ASPECT_RATIO = (0.78, 1.33), 0.23, 1.08
+    SMALL_PIXELS = 1 << 17  # too few for a scene, in a set of tight pictures
 
-    @classmethod
-    def _of_sample(cls, sample: list[Picture]) -> "Framing":
-        if sum(picture.is_crop for picture in sample) > len(sample) / 2:
-            return cls(crops=True)
-        boxes = in_parallel(lambda picture: main_faces(picture.gray), sample)
-        found = [_shares(b[0], p) for p, b in zip(sample, boxes, strict=True) if b]
-        areas = [width * height for _, _, width, height in found]
-        has_room = np.median([min(picture.gray.shape) for picture in sample]) > _THUMBNAIL_SIDE
-        if has_room and np.median(areas + [1] * (len(sample) - len(found))) < _SCENE_SHARE:
-            return cls(crops=True)
-        large = [face for face, area in zip(found, areas, strict=True) if area >= _SCENE_SHARE]
-        usual = np.median(large, axis=0).tolist() if len(large) >= len(sample) / 3 else None
-        return cls(False, float(np.median([picture.aspect for picture in sample])), usual)
+    def face(self, view: Picture) -> Face:
+        return self.whole(view)
+
+    def candidates(
+        self, view: Picture, size: Size, *, is_founding: bool
+    ) -> list[tuple[Face, float]] | str:
+        """The founding pictures define the framing, so of those only plain scenes are cut."""
+        as_it_is: list[tuple[Face, float]] = [(self.whole(view), 1)]
+        is_usual = self.has_shape_of(view) and view.gray.size < self.SMALL_PIXELS
+        if view.gray.shape[::-1] == size or (is_founding and is_usual):
+            return as_it_is
+        boxes = main_faces(view.gray)
+        if not boxes or not self.differs(view, boxes[0]):
+            return as_it_is
+        is_tight = boxes[0].area >= _SCENE_SHARE * view.gray.size
+        return as_it_is if is_founding and is_tight else self._sole(view, boxes)
 
     def differs(self, picture: Picture, box: Box) -> bool:
-        """Whether a picture with this face is framed unlike the library's uncropped pictures."""
+        """Whether a picture with this face is framed unlike the library's."""
         x, y, width, height = _shares(box, picture)
-        if not box.is_clear or self.face is None:
+        if not box.is_clear or self.usual is None:
             return box.is_clear and width * height < _SCENE_SHARE
-        ratio = (width * height / (self.face[2] * self.face[3])) ** 0.5
+        ratio = (width * height / (self.usual[2] * self.usual[3])) ** 0.5
         return (
-            not _SIDE_RATIOS[0] < ratio < _SIDE_RATIOS[1]
-            or max(abs(x - self.face[0]), abs(y - self.face[1])) > _OFFSET
+            not self.SIDE_RATIOS[0] < ratio < self.SIDE_RATIOS[1]
+            or max(abs(x - self.usual[0]), abs(y - self.usual[1])) > self.OFFSET
             or not self.has_shape_of(picture)
         )
 
     def has_shape_of(self, picture: Picture) -> bool:
-        return 1 / _ASPECT_RATIO < picture.aspect / self.aspect < _ASPECT_RATIO
+        return 1 / self.ASPECT_RATIO < picture.aspect / self.aspect < self.ASPECT_RATIO
 
     def cut(self, picture: Picture, box: Box) -> Array:
-        """The part of a picture that frames a face as this library does."""
-        if self.crops or self.face is None:
+        if self.usual is None:
             return box.cut(picture.gray)
-        x, y, across, down = self.face
+        x, y, across, down = self.usual
         width, height = box.width / across, box.height / down
         left, top = box.x + box.width / 2 - x * width, box.y + box.height / 2 - y * height
         return Box(round(left), round(top), round(width), round(height)).cut(picture.gray)
 
-    def member(self, picture: Picture, *, is_founding: bool) -> Array | str:
-        """A new member's face, framed as the others are; or why the picture cannot be used.
 
-        The founding pictures define the framing, so of those only plain scenes are cut.
-        """
-        if picture.is_crop and self.crops:
-            return picture.gray
-        is_usual = self.has_shape_of(picture) and picture.gray.size < _SMALL_PIXELS
-        if is_founding and is_usual and not self.crops:
-            return picture.gray
-        boxes = main_faces(picture.gray)
-        if not self.crops:
-            if not boxes or not self.differs(picture, boxes[0]):
-                return picture.gray
-            if is_founding and boxes[0].area >= _SCENE_SHARE * picture.gray.size:
-                return picture.gray
-        if len(boxes) != 1:
-            return f"it shows {len(boxes)} faces of similar size" if boxes else "no face was found"
-        return self.cut(picture, boxes[0])
+@dataclass(frozen=True)
+class Aligned:
+    """Upright, with the eyes, the nose and the mouth at fixed places, by YuNet's landmarks.
+
+    Attributes:
+        former: In a library that began with another framing, that one. Its grey faces keep it.
+    """
+
+    former: AsGiven | Cropped | None = None
+
+    def view(self, picture: AnyPicture) -> Photo:
+        return Photo.of(picture)
+
+    def face(self, view: Photo) -> Face | None:
+        found = yunet.main_face(view)
+        return self.cut(view, found) if found else None
+
+    def whole(self, view: Photo) -> Face:
+        return self.cut(view, yunet.filling(view.rgb))
+
+    def candidates(
+        self, view: Photo, size: Size, *, is_founding: bool
+    ) -> list[tuple[Face, float]] | str:
+        faces = yunet.faces_in(view)
+        return [(self.cut(view, face), face.prominence(view.rgb)) for face in faces] or NO_FACE
+
+    def cut(self, photo: Photo, found: yunet.Found) -> Face:
+        chip = yunet.chip(photo.rgb, found)
+        if self.former is None:
+            return Face(cv2.cvtColor(chip, cv2.COLOR_RGB2GRAY), chip)
+        picture = Picture.of(photo.rgb)
+        box = found.box.scaled(picture.scale)
+        fits = isinstance(self.former, AsGiven) and not self.former.differs(picture, box)
+        return Face(picture.gray if fits or not box.area else self.former.cut(picture, box), chip)
+
+
+def classic_framing(sample: Sequence[Picture]) -> AsGiven | Cropped:
+    """The detector's box if most of these pictures are scenes."""
+    if sum(picture.is_crop for picture in sample) > len(sample) / 2:
+        return Cropped()
+    boxes = in_parallel(lambda picture: main_faces(picture.gray), sample)
+    found = [_shares(b[0], p) for p, b in zip(sample, boxes, strict=True) if b]
+    areas = [width * height for _, _, width, height in found]
+    has_room = np.median([min(picture.gray.shape) for picture in sample]) > _THUMBNAIL_SIDE
+    if has_room and np.median(areas + [1] * (len(sample) - len(found))) < _SCENE_SHARE:
+        return Cropped()
+    large = [face for face, area in zip(found, areas, strict=True) if area >= _SCENE_SHARE]
+    usual = np.median(large, axis=0).tolist() if len(large) >= len(sample) / 3 else None
+    return AsGiven(float(np.median([picture.aspect for picture in sample])), usual)
 
 
 def _shares(box: Box, picture: Picture) -> tuple[float, float, float, float]:

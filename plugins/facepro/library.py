@@ -9,11 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from facepro import store, training
+from facepro import intake, networks, store, training
 from facepro.contents import Contents, Member, Settings
+from facepro.judging import Recognition
 from facepro.naming import checked_name, plain_name
-from facepro.pictures import AnyPicture, Picture
-from facepro.recognition import Recognition, Recognizer
+from facepro.pictures import AnyPicture
+from facepro.recognition import Recognizer
 from impro import ImproError, UsageError, note
 
 
@@ -23,9 +24,20 @@ class Library(Contents):
     @classmethod
     def train(cls, pictures: Iterable[AnyPicture], people: Iterable[str], **settings: Any) -> Self:
         """Train on images or arrays, given each one's person. Keywords are `Settings`."""
-        chosen = Settings(**settings)
-        framing, members = training.gather(_paired(pictures, people), chosen.size)
-        return cls(chosen, framing).joined_by(members).retrain()
+        return cls.founded(_paired(pictures, people), **settings).retrain()
+
+    @classmethod
+    def founded(cls, labelled: Iterable[intake.Labelled], **settings: Any) -> Self:
+        """An untrained library. Without a method, it is `deep` where that can be."""
+        method = settings.pop("method", None)
+        chosen = Settings(method or "gabor", **settings)
+        if method is None and chosen.threshold is None:  # one set by hand is on the scale of gabor
+            method, labelled = intake.default_method(labelled)
+            chosen = dataclasses.replace(chosen, method=method)
+        if method == "deep":
+            networks.require()
+        ((framing, members),) = intake.founding(labelled, [chosen.how], chosen.size)
+        return cls(chosen, framing).joined_by(members)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
@@ -54,18 +66,16 @@ class Library(Contents):
         face_threshold: float | None = None,
     ) -> Recognition:
         """Say who an image or an array shows. A threshold replaces the calibrated rules."""
-        return self.recognizer.recognize(Picture.of(picture), threshold, face_threshold)
+        return self.recognizer.sight(picture, threshold, face_threshold).answer
 
     def enroll(self, pictures: Iterable[AnyPicture], people: Iterable[str]) -> Self:
         """Add pictures or people. The eigenfaces stay; matcher and threshold are refitted."""
-        labelled = _paired(pictures, people)
-        return self.joined_by(training.gather(labelled, self.settings.size, self.framing)[1])
+        return self.joined_by(intake.joining(_paired(pictures, people), self))
 
     def retrain(self, **settings: Any) -> Self:
         """Compute eigenfaces and thresholds anew, with any `Settings` changed."""
-        chosen, members = dataclasses.replace(self.settings, **settings), self.members
-        if chosen.size != self.settings.size:
-            members = training.at_size(members, chosen.size)
+        chosen = dataclasses.replace(self.settings, **settings)
+        members = training.described(self.members, chosen, self.settings)
         people, model = training.fit(members, chosen)
         return dataclasses.replace(
             self, settings=chosen, members=members, people=people, model=model
@@ -74,11 +84,13 @@ class Library(Contents):
     def rename(self, old: str, new: str) -> Self:
         """Rename a person, or merge them into another. A learnt face becomes a full member."""
         old, new = self._present(old), checked_name(new)
-        merged = (
-            dataclasses.replace(m, person=new, is_learnt=False) if m.person in (old, new) else m
-            for m in self.members
-        )
-        return self._with(list({(m.person, m.digest): m for m in merged}.values()))
+        theirs = [member for member in self.members if member.person in (old, new)]
+        renamed = {m: dataclasses.replace(m, person=new, is_learnt=False) for m in theirs}
+        members = tuple(renamed.get(member, member) for member in self.members)
+        if any(member.is_learnt or member.person != old for member in theirs):
+            return self._with(list({(m.person, m.digest): m for m in members}.values()))
+        people = tuple(new if person == old else person for person in self.people)
+        return dataclasses.replace(self, members=members, people=people)
 
     def forget(self, person: str) -> Self:
         """Remove a person's pictures, and retrain so that the eigenfaces keep no trace of them."""
@@ -96,7 +108,8 @@ class Library(Contents):
         members = {member.digest: member for member in self.members}
         # What `face-members` gives out is the stored picture, not the original.
         stored = {hash(member.pixels.tobytes()): member for member in self.members}
-        for member in training.only_faces(newcomers, self.members):
+        newcomers = training.described(newcomers, self.settings, self.settings)
+        for member in training.only_faces(newcomers, self.members, self.settings.how):
             twin = members.get(member.digest) or stored.get(hash(member.pixels.tobytes()))
             if twin is None:
                 members[member.digest] = member
@@ -134,7 +147,7 @@ class Library(Contents):
         return {name: value for name, value in vars(self).items() if name != "recognizer"}
 
 
-def _paired(pictures: Iterable[AnyPicture], people: Iterable[str]) -> Iterable[training.Labelled]:
+def _paired(pictures: Iterable[AnyPicture], people: Iterable[str]) -> Iterable[intake.Labelled]:
     """A single name stands for all the pictures."""
     if isinstance(people, str):
         return ((picture, people) for picture in pictures)

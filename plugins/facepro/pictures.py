@@ -1,4 +1,4 @@
-"""From any picture to the grey face that a library works with."""
+"""From any picture to the bytes that the detectors look at."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,37 +14,78 @@ AnyPicture: TypeAlias = Image | Array
 T = TypeVar("T")
 U = TypeVar("U")
 
-_CHUNK = 64
+_CHUNK, _CHUNK_BYTES = 64, 1 << 27
 _LONGEST_SIDE = 1600
+_CUTTING_STEPS = ("face-detect", "face-group")
+
+
+class Photo(NamedTuple):
+    """A picture as 8-bit RGB at its full size, for the networks.
+
+    Attributes:
+        tilt: If a step cut it out as one face, how far that is turned clockwise, in degrees.
+    """
+
+    rgb: Array
+    name: str = ""
+    tilt: float | None = None
+
+    @classmethod
+    def of(cls, picture: AnyPicture) -> "Photo":
+        image = picture if isinstance(picture, Image) else Image(picture)
+        rgb = convert.to_rgb(convert.for_display(image.with_metadata(icc=None))).pixels
+        tilt = image.fields.get("tilt", 0)
+        tilt = tilt if isinstance(tilt, int | float) else 0
+        return cls(rgb, image.origin.file, tilt if is_cut_out(image) else None)
+
+    @property
+    def nbytes(self) -> int:
+        return self.rgb.nbytes
 
 
 class Picture(NamedTuple):
     """A picture as 8-bit grey, of at most 1600 pixels a side.
 
     Attributes:
-        is_crop: Whether `face-detect` cut it out.
+        is_face: Whether a step cut it out as one face.
+        is_crop: Whether that was with the Haar detector.
         scale: Its size as a share of the original's.
     """
 
     gray: Array
     name: str = ""
+    is_face: bool = False
     is_crop: bool = False
     scale: float = 1
 
     @classmethod
-    def of(cls, picture: "AnyPicture | Picture") -> "Picture":
-        if isinstance(picture, Picture):
-            return picture
+    def of(cls, picture: AnyPicture) -> "Picture":
         image = picture if isinstance(picture, Image) else Image(picture)
         gray = convert.for_display(convert.to_gray(image).with_metadata(icc=None)).pixels
         scale = min(_LONGEST_SIDE / max(gray.shape), 1)
         size = Size(max(round(image.width * scale), 1), max(round(image.height * scale), 1))
-        is_crop = any(step.split()[0] == "face-detect" for step in image.steps)
-        return cls(resized(gray, size), image.origin.file, is_crop, scale)
+        is_face = is_cut_out(image)
+        is_crop = is_face and "tilt" not in image.fields  # only YuNet measures that
+        return cls(resized(gray, size), image.origin.file, is_face, is_crop, scale)
+
+    @property
+    def nbytes(self) -> int:
+        return self.gray.nbytes
 
     @property
     def aspect(self) -> float:
         return float(self.gray.shape[1] / self.gray.shape[0])
+
+
+class Face(NamedTuple):
+    """A face in a library's framing, and where the networks found it, also upright in colour."""
+
+    gray: Array
+    chip: Array | None = None
+
+
+def is_cut_out(image: Image) -> bool:
+    return any(step.split()[0] in _CUTTING_STEPS for step in image.steps)
 
 
 def resized(gray: Array, size: Size) -> Array:
@@ -56,18 +97,41 @@ def resized(gray: Array, size: Size) -> Array:
     return np.ascontiguousarray(gray)
 
 
+def unstretched(face: Array, aspect: float) -> Array:
+    """A stored face in its first shape, with a shorter side of 128 pixels."""
+    aspect = min(max(aspect, 1 / 8), 8)
+    height = round(128 / min(aspect, 1))
+    return resized(face, Size(round(height * aspect), height))
+
+
 def viewable(signed: Array) -> Array:
     """An eigenface as bytes, stretched from black to white."""
     return convert.for_display(Image(signed)).pixels
 
 
-def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """``map`` on the step's threads, a chunk at a time, with BLAS kept from competing."""
+def in_parallel(
+    function: Callable[[T], U], items: Iterable[T], size: Callable[[T], int] = lambda item: 0
+) -> Iterator[U]:
+    """``map`` on the step's threads, with BLAS kept from competing.
+
+    It takes a chunk of items at a time, and fewer if their ``size`` in bytes is large.
+    """
     from threadpoolctl import ThreadpoolController
 
     remaining, pools = iter(items), ThreadpoolController()
     with ThreadPoolExecutor(min(threads(), 8)) as workers:
-        while chunk := list(islice(remaining, _CHUNK)):
+        while chunk := start_of(islice(remaining, _CHUNK), size, _CHUNK_BYTES):
             with pools.limit(limits=1):
                 results = list(workers.map(function, chunk))
+            chunk.clear()
             yield from results
+
+
+def start_of(items: Iterator[T], size: Callable[[T], int], most_bytes: int) -> list[T]:
+    """The first items, until their sizes exceed a sum."""
+    taken = []
+    for item in items:
+        taken.append(item)
+        if (most_bytes := most_bytes - size(item)) < 0:
+            break
+    return taken

@@ -3,6 +3,7 @@
 Labels number the people from 0 with no gaps.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -83,10 +84,10 @@ class Fisher:
             np.sqrt(counts)[:, None] * means @ whitening, full_matrices=False
         )
         discriminants = whitening @ directions[: len(counts) - 1].T if len(counts) > 1 else identity
-        return cls(centre, discriminants, _unit(centred @ discriminants), labels)
+        return cls(centre, discriminants, unit(centred @ discriminants), labels)
 
     def distances(self, features: Array) -> Array:
-        probes = _unit((features - self.centre) @ self.discriminants)
+        probes = unit((features - self.centre) @ self.discriminants)
         return Cosine(self.gallery, self.labels).distances(probes)
 
 
@@ -160,6 +161,13 @@ def sums_by_label(rows: Array, labels: Array) -> Array:
     return sums
 
 
+def mean_direction(vectors: Sequence[Array]) -> Array:
+    mean = np.zeros(vectors[0].size, np.float32)
+    for vector in vectors:
+        mean += vector
+    return unit(mean)
+
+
 def _per_person(distances: Array, labels: Array) -> Array:
     """From distances to pictures, shape (N, M), the least for each person."""
     order = np.argsort(labels, kind="stable")
@@ -167,8 +175,8 @@ def _per_person(distances: Array, labels: Array) -> Array:
     return np.asarray(np.minimum.reduceat(distances[:, order], starts, axis=1))
 
 
-def _unit(rows: Array) -> Array:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30))
+def unit(rows: Array) -> Array:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-30))
 
 
 def _minus_log_softmax(scores: Array) -> Array:

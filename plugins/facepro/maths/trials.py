@@ -14,7 +14,7 @@ from facepro.maths.matchers import Matcher
 
 _COORDINATES = 600
 _PICTURE_FOLDS = 5
-_SUSPECTS, _SAME_PERSON_COSINE = 64, 0.78
+_SUSPECTS = 64
 
 
 class Trials(NamedTuple):
@@ -77,7 +77,9 @@ def by_nearest_other(vectors: Array, labels: Array) -> Trials:
     return Trials(np.empty(0), np.where(np.bincount(labels)[labels] > 1, members, np.nan))
 
 
-def misfiled(vectors: Rows, labels: Array, strangers: Array) -> list[tuple[int, int]]:
+def misfiled(
+    vectors: Rows, labels: Array, strangers: Array, same_cosine: float
+) -> list[tuple[int, int]]:
     """Pairs of pictures, under two names, that are alike enough to show one person.
 
     One such pair would pass for a stranger who matches perfectly, and the threshold would then
@@ -91,10 +93,10 @@ def misfiled(vectors: Rows, labels: Array, strangers: Array) -> list[tuple[int, 
     pairs: dict[frozenset[int], tuple[int, int]] = {}
     for place in np.argsort(-cosines.max(axis=1)):
         one, other = int(suspects[place]), int(cosines[place].argmax())
-        if cosines[place, other] > _SAME_PERSON_COSINE:
+        if cosines[place, other] > same_cosine:
             pairs.setdefault(frozenset(labels[[one, other]].tolist()), (one, other))
     people = labels.max() + 1
-    return list(pairs.values()) if len(pairs) <= max(people // 10, 1) and people > 3 else []
+    return list(pairs.values()) if len(pairs) <= max(people // 10, 1) else []
 
 
 def rank_within(labels: Array) -> Array:

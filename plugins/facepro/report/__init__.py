@@ -9,6 +9,7 @@ import cv2
 import jinja2
 import numpy as np
 
+from facepro.contents import Member
 from facepro.evaluation import Study
 from facepro.pictures import resized, viewable
 from facepro.report import charts
@@ -20,11 +21,10 @@ _THUMBNAIL_HEIGHT = 88
 
 def render(studies: Sequence[Study], protocol: str) -> str:
     by_size = {study.settings.size: study for study in reversed(studies)}
-    mistakes = [_mistakes(study) for study in studies]
-    pictures = studies[0].pictures
-    aspect = float(np.median([picture.aspect for picture in pictures]))
+    aspect = float(np.median([picture.aspect for picture in studies[0].pictures]))
     size = Size(round(_THUMBNAIL_HEIGHT * aspect) or 1, _THUMBNAIL_HEIGHT)
-    shown = {index for found in mistakes for pair in found for index in pair[:2]}
+    mistakes = [_mistakes(study) for study in studies]
+    shown = {member.digest: member for found in mistakes for pair in found for member in pair[:2]}
     template = files(__name__).joinpath("page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(template).render(
@@ -33,8 +33,8 @@ def render(studies: Sequence[Study], protocol: str) -> str:
         spaces={s: _eigenfaces(by_size[s], size) for s in reversed(by_size)},
         charts=[(title, text, _address(png)) for title, text, png in charts.all_of(studies)],
         mistakes=mistakes,
-        pictures=pictures,
-        thumbnails={index: _picture(pictures[index].pixels, size) for index in sorted(shown)},
+        numbers={digest: number for number, digest in enumerate(shown)},
+        thumbnails=[_picture(member.pixels, size) for member in shown.values()],
         size=size,
     )
 
@@ -49,18 +49,21 @@ def _eigenfaces(study: Study, size: Size) -> list[tuple[str, str]]:
     return faces
 
 
-def _mistakes(study: Study) -> Counter[tuple[int, int, bool]]:
+def _mistakes(study: Study) -> Counter[tuple[Member, Member, bool]]:
     """How often each probe was taken for each picture, and whether it was a stranger."""
-    found: Counter[tuple[int, int, bool]] = Counter()
+    found: Counter[tuple[Member, Member, bool]] = Counter()
     for outcome in study.outcomes:
         probes = np.concatenate([outcome.split.members, outcome.split.strangers])
         is_stranger = outcome.truth < 0
         for place in np.flatnonzero(np.where(is_stranger, outcome.is_known, ~outcome.is_right)):
             person = outcome.people[outcome.distances[place].argmin()]
-            theirs = [i for i in outcome.split.gallery if study.pictures[i].person == person]
-            vectors = np.array([study.pictures[i].vector for i in theirs], np.float32)
-            likest = theirs[np.argmax(vectors @ study.pictures[probes[place]].vector)]
-            found[int(probes[place]), int(likest), bool(is_stranger[place])] += 1
+            enrolled = (study.pictures[index] for index in outcome.split.gallery)
+            theirs = [member for member in enrolled if member.person == person]
+            probe, name = study.pictures[probes[place]], study.settings.how.vector
+            vectors = np.array([member.vectors[name] for member in theirs], np.float32)
+            found[
+                probe, theirs[np.argmax(vectors @ probe.vectors[name])], bool(is_stranger[place])
+            ] += 1
     return found
 
 

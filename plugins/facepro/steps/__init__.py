@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from facepro.steps import building, evaluating, recognizing, viewing
+from facepro.steps import building, evaluating, models, photos, recognizing, viewing
 from impro import hookimpl
 
 
@@ -11,7 +11,10 @@ def impro_operators() -> list[Callable[..., object]]:
     return [
         building.face_train,
         recognizing.face_recognize,
-        recognizing.face_detect,
+        models.face_models,
+        photos.face_detect,
+        photos.face_group,
+        photos.face_blur,
         building.face_enroll,
         recognizing.face_learn,
         building.face_retrain,

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
+from facepro import networks
 from facepro.contents import Contents
+from facepro.framing import Aligned
 from facepro.library import Library
 from facepro.naming import Label
 from impro import Image, Range, UsageError, Verbatim
@@ -15,7 +17,7 @@ Distance = Annotated[float, Range(0)]
 LabelOption = Annotated[Label | None, Verbatim]
 
 # The library does these itself, or they leave the face as it is.
-_NO_PREPARATION = ("gray", "rgb", "depth", "strip", "stack", "face-detect")
+_NO_PREPARATION = ("gray", "rgb", "depth", "strip", "stack", "face-detect", "face-group")
 
 
 class LibraryFile(NamedTuple):
@@ -44,6 +46,16 @@ class TrainedFile(LibraryFile):
         if opened.library.model is None:
             raise UsageError(f"{text} is not trained: run `impro face-retrain {text}`")
         return opened
+
+
+def check_networks(library: Contents | None) -> None:
+    """Refuse the run, and not each picture, if a library needs networks that are missing."""
+    if library and isinstance(library.finder, Aligned):
+        networks.require()
+
+
+def can_recognize(library: LibraryFile) -> None:
+    check_networks(library.library)
 
 
 def preparation_of(image: Image) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Steps that make or change a library."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,13 +8,24 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from facepro import naming, store, training
+from facepro import intake, naming, networks, store, training
 from facepro.contents import Contents, Settings
+from facepro.framing import Cropped
 from facepro.library import Library
-from facepro.maths.model import Method
+from facepro.methods import MethodName
 from facepro.naming import Label
-from facepro.steps.arguments import Count, Distance, LabelOption, Rate, preparation_of, prepared
+from facepro.steps.arguments import (
+    Count,
+    Distance,
+    LabelOption,
+    Rate,
+    check_networks,
+    preparation_of,
+    prepared,
+)
 from impro import Image, ImproError, OutputFile, Size, UsageError, note, operator
+
+_POOR_ACCURACY, _POOR_IDENTIFIED = 0.85, 0.5
 
 
 @dataclass
@@ -44,9 +56,13 @@ class Summary:
         )
 
 
-def _check_training(person: str | None, label: Label | None, size: Size) -> None:
+def _check_training(
+    person: str | None, label: Label | None, size: Size, method: str | None
+) -> None:
     naming.check_options(person, label)
     Settings(size=size)
+    if method == "deep":
+        networks.require()
 
 
 @operator(check=_check_training)
@@ -54,7 +70,7 @@ def face_train(
     images: Iterable[Image],
     library: OutputFile,
     *,
-    method: Method = Settings.method,
+    method: MethodName | None = None,
     size: Size = Settings.size,
     components: Count | None = None,
     false_accept: Rate = Settings.false_accept,
@@ -68,7 +84,8 @@ def face_train(
 
     Args:
         library: The file to write.
-        method: What names the person.
+        method: What names the person. Without it, deep after `face-models`; gabor before, or
+            with a threshold.
         size: To which faces are stretched.
         components: How many eigenfaces. Default: enough for 95% of the variance.
         false_accept: The share of strangers that the calibrated threshold may accept.
@@ -80,12 +97,23 @@ def face_train(
 
     Example: read people/ then face-train office.faces
     """
-    settings = Settings(
-        method, size, components, false_accept, threshold, face_threshold, train_per_person
+    founded = _founded(
+        images,
+        person,
+        label,
+        one_folder_is_clear=False,
+        method=method,
+        size=size,
+        components=components,
+        false_accept=false_accept,
+        threshold=threshold,
+        face_threshold=face_threshold,
+        train_per_person=train_per_person,
     )
-    trained = _founded(images, settings, person, label, one_folder_is_clear=False).retrain()
-    if trained.framing.crops:
+    trained = founded.retrain()
+    if isinstance(trained.framing, Cropped):
         note("the library holds faces cut out by the detector, and does the same to later pictures")
+    _warn_if_poor(trained)
     store.create(Path(library), trained)
     store.settle(library.target)
     return Summary.of(trained)
@@ -116,23 +144,23 @@ def face_enroll(
     if library.exists() and library.stat().st_size:
         with _nothing_done():
             seen = Library.open(library)
+        check_networks(seen)
         labelled = naming.labelled(
             prepared(images, seen, as_is), person, label, one_folder_is_clear=True
         )
-        _, members = training.gather(labelled, seen.settings.size, seen.framing)
+        members = intake.joining(labelled, seen)
     else:
-        seen = _founded(images, Settings(), person, label, one_folder_is_clear=True)
+        seen = _founded(images, person, label, one_folder_is_clear=True)
         members = list(seen.members)
+    seen = Library(seen.settings, seen.framing, seen.preparation)  # the rest is read again
 
     def change(current: Contents | None) -> Library:
         if current is None:
-            return Library(seen.settings, seen.framing, seen.preparation).joined_by(members)
-        if (current.framing.crops, current.preparation) != (seen.framing.crops, seen.preparation):
+            return seen.joined_by(members)
+        if (type(current.framing), current.preparation) != (type(seen.framing), seen.preparation):
             raise ImproError(f"{library} was replaced meanwhile: enrol these pictures again")
-        size = current.settings.size
-        return Library.of(current).joined_by(
-            members if size == seen.settings.size else training.at_size(members, size), move=move
-        )
+        newcomers = training.described(members, current.settings, seen.settings)
+        return Library.of(current).joined_by(newcomers, move=move)
 
     enrolled = Library.of(store.update(library, change, may_start=True))
     if enrolled.model is None:
@@ -144,7 +172,7 @@ def face_enroll(
 def face_retrain(
     library: Path,
     *,
-    method: Method | None = None,
+    method: MethodName | None = None,
     size: Size | None = None,
     components: Count | Literal["auto"] | None = None,
     false_accept: Rate | None = None,
@@ -176,7 +204,8 @@ def face_retrain(
                 note(f"the {name.replace('_', ' ')} that was set by hand no longer applies")
         new = old.retrain(**stale | given)
         if new.model is None:
-            raise UsageError(f"{library} holds no named pictures to train on")
+            raise UsageError(f"{library} holds no named faces to train on")
+        _warn_if_poor(new)
         return new
 
     return Summary.of(_change(library, retrained))
@@ -204,10 +233,10 @@ def face_forget(library: Path, person: str) -> Summary:
 
 def _founded(
     images: Iterable[Image],
-    settings: Settings,
     person: str | None,
     label: Label | None,
     one_folder_is_clear: bool,
+    **settings: Any,
 ) -> Library:
     """An untrained library of some images, which remembers the steps that they went through."""
     stream = iter(images)
@@ -215,8 +244,20 @@ def _founded(
     labelled = naming.labelled(
         chain([first], stream), person, label, one_folder_is_clear=one_folder_is_clear
     )
-    framing, members = training.gather(labelled, settings.size)
-    return Library(settings, framing, preparation_of(first)).joined_by(members)
+    founded = Library.founded(labelled, **settings)
+    return dataclasses.replace(founded, preparation=preparation_of(first))
+
+
+def _warn_if_poor(library: Library) -> None:
+    model = library.model
+    if library.settings.method == "deep" or model is None or model.identified is None:
+        return
+    if model.identified < _POOR_IDENTIFIED or (model.accuracy or 0) < _POOR_ACCURACY:
+        first = "" if networks.are_there() else "run `impro face-models`, and "
+        note(
+            f"this library will recognise poorly: it named {model.identified:.0%} of its own "
+            f"pictures when they were left out. For photographs, {first}train with --method deep"
+        )
 
 
 def _change(path: Path, change: Callable[[Library], Library]) -> Library:

@@ -1,26 +1,29 @@
 """The step that measures the methods on a set of pictures."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
-from facepro import evaluation, naming, training
+from facepro import evaluation, intake, naming, networks, training
 from facepro.contents import Settings
-from facepro.maths.model import Method
+from facepro.methods import METHODS, MethodName
 from facepro.steps.arguments import Count, LabelOption, Rate
 from impro import Image, OutputFile, Range, Size, operator
 
 
-def _check_sizes(size: list[Size] | None) -> None:
+def _check(size: list[Size] | None, method: list[str] | None) -> None:
+    if "deep" in (method or ()):
+        networks.require()
     for each in size or ():
         Settings(size=each)
 
 
-@operator(check=_check_sizes)
+@operator(check=_check)
 def face_evaluate(
     images: Iterable[Image],
     *,
-    method: list[Method] | None = None,
+    method: list[MethodName] | None = None,
     size: list[Size] | None = None,
     train_per_person: Count | None = None,
     splits: Count | None = None,
@@ -34,7 +37,7 @@ def face_evaluate(
     """Train on some of each person's pictures and test on the rest: a row per method and size.
 
     Args:
-        method: May be repeated; without it, gabor.
+        method: May be repeated; without it, the one that `face-train` would use.
         size: May be repeated; without it, 128x128.
         train_per_person: Default: half of each person's pictures.
         splits: Average over so many random splits. Default: the first pictures train.
@@ -47,29 +50,31 @@ def face_evaluate(
 
     Example: read people/ then face-evaluate --method eigen --method gabor --report report.html
     """
-    methods, sizes = (
-        dict.fromkeys(method or [Settings.method]),
-        dict.fromkeys(size or [Settings.size]),
+    labelled: Iterable[intake.Labelled]
+    labelled = naming.labelled(images, None, label, one_folder_is_clear=False)
+    if not method:
+        default, labelled = intake.default_method(labelled)
+        method = [default]
+    sizes = dict.fromkeys(size or [Settings.size])
+    largest = Settings(size=Size(*map(max, zip(Settings.size, *sizes, strict=True))))
+    kinds = {METHODS[name].vector: METHODS[name] for name in method}
+    gathered = dict(
+        zip(kinds, intake.founding(labelled, list(kinds.values()), largest.size), strict=True)
     )
-    largest = Size(*map(max, zip(Settings.size, *sizes, strict=True)))
-    _, gathered = training.gather(
-        naming.labelled(images, None, label, one_folder_is_clear=False), largest
-    )
-    people = [picture.person for picture in gathered]
-    drawn = evaluation.splits_of(people, train_per_person, splits, strangers, seed)
-    described = {
-        each: gathered if each == largest else training.at_size(gathered, each) for each in sizes
-    }
-    studies = [
-        evaluation.study(pictures, Settings(name, each, components, false_accept), drawn)
-        for name in methods
-        for each, pictures in described.items()
-    ]
+    studies, described = [], {}
+    for name, each in product(dict.fromkeys(method), sizes):
+        settings = Settings(name, each, components, false_accept)
+        if (key := (settings.how.vector, each)) not in described:
+            described[key] = training.described(gathered[key[0]][1], settings, largest)
+        people = [picture.person for picture in described[key]]
+        drawn = evaluation.splits_of(people, train_per_person, splits, strangers, seed)
+        studies.append(evaluation.study(described[key], settings, drawn))
     if report is not None:
         from facepro.report import render
 
+        counts = dict.fromkeys(str(len(study.pictures)) for study in studies)
         protocol = (
-            f"{len(people)} pictures of {len(set(people))} people"
+            f"{' or '.join(counts)} pictures of {len(set(people))} people"
             f"{f', {strangers} of them strangers' * bool(strangers)}. "
             f"Training: {train_per_person or 'half'} of each member's pictures, "
             f"{f'drawn at random {splits} times (seed {seed})' if splits else 'the first ones'}."

@@ -1,20 +1,18 @@
-"""Steps that find faces and name them."""
+"""Steps that name faces."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from facepro import store
 from facepro.contents import Member
-from facepro.detection import find_faces, largest_first
-from facepro.pictures import Picture
 from facepro.recognition import Recognizer
-from facepro.steps.arguments import Distance, TrainedFile, check_prepared, prepared
-from impro import Change, Image, Move, note, operator
+from facepro.steps.arguments import Distance, TrainedFile, can_recognize, check_prepared, prepared
+from impro import Image, operator
 
 _FIELDS = ("status", "person", "nearest", "distance", "threshold", "face_distance", "reason")
 
 
-@operator(fields=_FIELDS)
+@operator(check=can_recognize, fields=_FIELDS)
 def face_recognize(
     image: Image,
     library: TrainedFile,
@@ -39,7 +37,7 @@ def face_recognize(
     ).as_fields()
 
 
-@operator(fields=(*_FIELDS, "learnt"), keeps_pixels=True)
+@operator(check=can_recognize, fields=(*_FIELDS, "learnt"), keeps_pixels=True)
 def face_learn(
     images: Iterable[Image],
     library: TrainedFile,
@@ -60,31 +58,10 @@ def face_learn(
     """
     recognizer = Recognizer(library.library)
     for image in prepared(images, library.library, as_is):
-        picture, name = Picture.of(image), None
-        answer = recognizer.recognize(picture, threshold, face_threshold)
-        if answer.status == "unknown" and (face := recognizer.face(picture)) is not None:
-            member = store.add_learnt(
-                library.path, Member.of("", face, library.library.settings.size)
-            )
-            recognizer.learnt.append(member)
+        (answer, seen), name = recognizer.sight(image, threshold, face_threshold), None
+        if answer.status == "unknown" and (probe := seen()):
+            member = Member.of("", probe, library.library.settings.how)
+            member = store.add_learnt(library.path, member)
+            recognizer.remember(member)
             name = member.person
         yield image.with_fields(answer.as_fields(), learnt=name)
-
-
-@operator(fields=("x", "y", "width", "height"))
-def face_detect(image: Image, *, largest: bool = False) -> Iterator[Image]:
-    """Cut out each frontal face, from left to right, with its box as fields.
-
-    Args:
-        largest: Only the largest.
-
-    Example: read party.jpg then face-detect then write faces/
-    """
-    boxes = find_faces(image)
-    if not boxes:
-        note("no face was found")
-    for box in largest_first(boxes)[:1] if largest else boxes:
-        x, y, width, height, _ = box.within(image.width, image.height)
-        part, move = image.pixels[y : y + height, x : x + width], Move(x0=x, y0=y)
-        crop = image.with_pixels(part, change=Change.NONE, move=move)
-        yield crop.with_fields(x=x, y=y, width=width, height=height)

@@ -6,9 +6,10 @@ from typing import Annotated, TypedDict
 
 import numpy as np
 
-from facepro.pictures import Picture, resized, viewable
+from facepro.framing import NO_FACE, Cropped
+from facepro.pictures import resized, viewable
 from facepro.sample import draw_face
-from facepro.steps.arguments import Count, LibraryFile, TrainedFile, check_prepared
+from facepro.steps.arguments import Count, LibraryFile, TrainedFile, can_recognize, check_prepared
 from impro import Array, Image, ImproError, Range, UsageError, convert, operator
 
 
@@ -39,7 +40,7 @@ def face_members(library: LibraryFile) -> Iterator[Image]:
     Example: face-members office.faces then montage then write members.png
     """
     contents, counts = library.library, dict[str, int]()
-    steps = (*contents.preparation, *["face-detect"] * contents.framing.crops)
+    steps = (*contents.preparation, *["face-detect"] * isinstance(contents.framing, Cropped))
     for member in contents.members:
         counts[member.person] = counts.get(member.person, 0) + 1
         image = Image(
@@ -72,7 +73,7 @@ def face_eigenfaces(library: TrainedFile, *, raw: bool = False) -> Iterator[Imag
         yield image.with_name(f"{index:0{digits}}-eigenface").with_fields(fields)
 
 
-@operator()
+@operator(check=can_recognize)
 def face_project(image: Image, library: TrainedFile, *, as_is: bool = False) -> Weights:
     """Report a face's feature vector: its weights on the eigenfaces.
 
@@ -85,6 +86,7 @@ def face_project(image: Image, library: TrainedFile, *, as_is: bool = False) -> 
 
 
 def _check_components(library: TrainedFile, components: int | None) -> None:
+    can_recognize(library)
     available = len(library.library.recognizer.model.space.axes)
     if components is not None and components > available:
         raise UsageError(f"{library} has only {available} eigenfaces")
@@ -131,7 +133,9 @@ def face_sample(
 
 def _weights(image: Image, file: TrainedFile, as_is: bool) -> Array:
     check_prepared(image, file.library, as_is)
-    face = file.library.recognizer.face(Picture.of(image))
+    face = file.library.recognizer.face(image)
     if face is None:
-        raise ImproError("no face was found")
-    return file.library.recognizer.model.space.project([resized(face, file.library.settings.size)])
+        raise ImproError(NO_FACE)
+    return file.library.recognizer.model.space.project(
+        [resized(face.gray, file.library.settings.size)]
+    )

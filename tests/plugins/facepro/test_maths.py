@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 from scipy import signal
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
-from facepro.maths import eigenspace, gabor, ridge, trials
+from facepro.maths import eigenspace, gabor, means, ridge, trials
 from facepro.maths.eigenspace import Eigenspace
-from facepro.maths.matchers import Fisher, Nearest, Network
+from facepro.maths.grouping import grouped
+from facepro.maths.matchers import Fisher, Nearest, Network, unit
 from facepro.sample import draw_face
 
 RANDOM = np.random.default_rng(0)
@@ -57,6 +59,27 @@ def test_ridge_and_its_closed_form_trials_agree_with_refitting():
             distances(np.arange(23) != row, probe).min(), abs=1e-3
         )
     assert np.isnan(tried.members[-1])
+
+
+def test_the_trials_of_means_agree_with_refitting():
+    vectors = unit(POINTS)
+    tried = means.tried(vectors, LABELS)
+    for row, label in enumerate(LABELS[:-1]):
+        kept = np.arange(len(LABELS)) != row
+        distances = means.Means.fit(vectors[kept], LABELS[kept]).distances(vectors[row])
+        assert tried.members[row] == pytest.approx(distances[label], abs=1e-5)
+        assert tried.strangers[row] == pytest.approx(np.delete(distances, label).min(), abs=1e-5)
+    assert np.isnan(tried.members[-1])
+
+
+@pytest.mark.parametrize("limit", [0.05, 0.3, 0.8, 2])
+def test_grouping_is_average_linkage(limit):
+    vectors = unit(np.random.default_rng(2).normal(size=(200, 4)))
+    vectors[150:] = vectors[7]
+    ours = grouped(vectors, limit)
+    theirs = fcluster(linkage(vectors, "average", "cosine"), limit, "distance")
+    assert np.array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
+    assert np.all(np.diff(np.bincount(ours)) <= 0)
 
 
 def test_nearest_is_euclidean():

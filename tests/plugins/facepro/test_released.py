@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -18,11 +20,35 @@ def about(value):
     return value if isinstance(value, str) else pytest.approx(value, rel=1e-3, abs=1e-4)
 
 
+def query(file, statement):
+    with closing(sqlite3.connect(file)) as database:
+        return database.execute(statement).fetchall()
+
+
 @pytest.mark.parametrize("method", METHODS)
-def test_gives_the_same_rows(cli, method):
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_gives_the_same_rows(cli, method, upgraded):
+    file = Path(f"{method}.faces")
+    content, members = file.read_bytes(), query(file, "SELECT * FROM members")
+    if upgraded:
+        cli(f"face-rename {file} s1 other"), cli(f"face-rename {file} other s1")
+        assert query(file, "PRAGMA user_version") == [(2,)]
+        assert [row[:-1] for row in query(file, "SELECT * FROM members")] == members
     for line, expected in json.loads(Path(f"{method}.json").read_text()).items():
         for row, wanted in zip(cli(f"{line} --json").rows, expected, strict=True):
             assert row == {name: about(value) for name, value in wanted.items()}
+    assert upgraded or file.read_bytes() == content
+
+
+def test_learning_upgrades_and_goes_on_counting(cli):
+    (row,) = cli("read probes/s5.png then median 3 then face-learn gabor.faces --json").rows
+    assert row["learnt"] == "learnt-2"
+
+
+def test_a_change_that_fails_leaves_format_1(cli):
+    content = Path("mlp.faces").read_bytes()
+    cli("face-rename mlp.faces nobody s9", status=2)
+    assert Path("mlp.faces").read_bytes() == content
 
 
 @pytest.mark.parametrize("method", METHODS)

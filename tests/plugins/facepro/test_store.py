@@ -20,8 +20,8 @@ KILLED_WRITER = """
 import os, sys
 from facepro import store
 from impro.cli.main import execute
-write = store._write_description
-store._write_description = lambda *args: (write(*args), os._exit(9))
+write = store.schema.write
+store.schema.write = lambda *args: (write(*args), os._exit(9))
 execute(sys.argv[1:])
 """
 
@@ -44,7 +44,9 @@ def test_forgetting_leaves_no_trace(cli):
     )
     traces = [b"Secret", before.model.space.axes[0, 8000:8016].tobytes()]
     traces += [
-        part for m in theirs for part in (m.pixels[60].tobytes(), m.vector[:32].tobytes(), m.digest)
+        part
+        for m in theirs
+        for part in (m.pixels[60].tobytes(), m.vectors["gabor"][:32].tobytes(), m.digest)
     ]
     assert not any(trace in content for trace in traces)
     cli("read faces/s[124-9]/[1-5].png then face-train never.faces")
@@ -82,10 +84,12 @@ def test_writers_take_turns(library):
 @pytest.mark.parametrize(
     ("statement", "said"),
     [
-        ("PRAGMA user_version = 2", "later IMPRO"),
+        ("PRAGMA user_version = 3", "later IMPRO"),
         ("PRAGMA application_id = 7", "not a face library"),
-        ("DELETE FROM arrays", "damaged"),
-        ("""UPDATE description SET json = '{"class": "eval"}'""", "damaged"),
+        ("DELETE FROM numbers", "damaged"),
+        ("UPDATE models SET matcher = 'eval'", "damaged"),
+        ("UPDATE settings SET method = 'eval'", "damaged"),
+        ("DELETE FROM people WHERE label = 2", "damaged"),
     ],
 )
 def test_a_file_it_cannot_use_is_explained_and_left_alone(cli, statement, said):
@@ -99,6 +103,15 @@ def test_a_file_it_cannot_use_is_explained_and_left_alone(cli, statement, said):
     ):
         assert said in cli(line, status=2).err
     assert Path("a.faces").read_bytes() == before
+
+
+def test_a_new_name_changes_no_number_and_no_order(cli, monkeypatch):
+    line = "read faces/s[23]/8.png then face-recognize a.faces --json"
+    before, order = cli(line).out, [m.digest for m in Library.open("a.faces").members]
+    monkeypatch.delattr("facepro.training.fit")
+    cli("face-rename a.faces s2 Ann")
+    assert cli(line).out == before.replace('"s2"', '"Ann"')
+    assert [member.digest for member in Library.open("a.faces").members] == order
 
 
 def test_other_files(cli):

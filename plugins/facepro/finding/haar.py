@@ -14,7 +14,7 @@ from impro import Array, Size
 _CASCADE = "haarcascade_frontalface_alt2.xml"
 _SMALLEST = 22  # pixels; the cascade's own window is 20
 # Overlapping hits: real faces draw dozens, patterns in the background a handful.
-_LEAST_VOTES, _CLEAR_VOTES = 4, 10
+_LEAST_VOTES, CLEAR_VOTES = 4, 10
 _TIGHT_SIDE, _WINDOW_SIDE = 112, 128
 _local = threading.local()  # a classifier keeps the picture that it is working on
 
@@ -34,7 +34,7 @@ class Box(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        return self.votes >= _CLEAR_VOTES
+        return self.votes >= CLEAR_VOTES
 
     def scaled(self, factor: float) -> "Box":
         x, y, width, height = (round(number * factor) for number in self[:4])
@@ -44,6 +44,11 @@ class Box(NamedTuple):
         x, y = max(self.x, 0), max(self.y, 0)
         right, bottom = min(self.x + self.width, width), min(self.y + self.height, height)
         return Box(x, y, right - x, bottom - y, self.votes)
+
+    def inside(self, picture: Array) -> Array:
+        """The part of a picture that the box covers."""
+        x, y, width, height, _ = self.within(*picture.shape[1::-1])
+        return picture[y : y + max(height, 0), x : x + max(width, 0)]
 
     def cut(self, gray: Array) -> Array:
         """The box's part of a picture, whose edges repeat where the box reaches past them."""

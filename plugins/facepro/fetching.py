@@ -1,0 +1,71 @@
+"""Bringing a network's file into its folder, whole or not at all."""
+
+import bz2
+import http.client
+import os
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+
+from facepro.networks import Network, folder
+from impro import ImproError
+
+_WAIT_SECONDS = 30
+_PIECE_BYTES, _BAR_WIDTH = 1 << 16, 30
+
+
+def is_in_place(network: Network) -> bool:
+    return network.path.is_file() and network.is_it(network.path.read_bytes())
+
+
+def fetch(network: Network, source: str | None) -> None:
+    """From its maker, or else from a folder or a mirror that has the maker's file."""
+    packed_name = network.address.rpartition("/")[2]
+    if source is None or source.startswith(("http://", "https://")):
+        place = f"{source.rstrip('/')}/{packed_name}" if source else network.address
+        data = _downloaded(network, place)
+    else:
+        paths = [
+            path for name in (network.file, packed_name) if (path := Path(source, name)).is_file()
+        ]
+        if not paths:
+            raise ImproError(f"{source} has no {network.file}: get it from {network.address}")
+        place, data = str(paths[0]), paths[0].read_bytes()
+    try:
+        if place.endswith(".bz2"):
+            data = bz2.BZ2Decompressor().decompress(data, network.size + 1)
+    except OSError:
+        data = b""
+    if not network.is_it(data):
+        raise ImproError(f"{place} is not {network.name}: its checksum is wrong")
+    folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".impro-", dir=folder()) as scratch:
+        Path(scratch, network.file).write_bytes(data)
+        os.replace(Path(scratch, network.file), network.path)
+
+
+def _downloaded(network: Network, address: str) -> bytes:
+    """Into memory, so that a download that is cut leaves nothing."""
+    data = bytearray()
+    try:
+        with urllib.request.urlopen(address, timeout=_WAIT_SECONDS) as response:
+            promised = response.length
+            while len(data) <= 2 * network.size and (piece := response.read(_PIECE_BYTES)):
+                data += piece
+                _show(network.name, len(data), promised or network.size)
+    except (OSError, http.client.HTTPException) as error:
+        raise ConnectionError(f"{address}: {getattr(error, 'reason', error)}") from error
+    finally:
+        if data and sys.stderr.isatty():
+            print(file=sys.stderr)
+    if promised and len(data) < min(promised, 2 * network.size):
+        raise ConnectionError(f"{address}: it broke off after {len(data):,} bytes")
+    return bytes(data)
+
+
+def _show(name: str, done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        bar = "#" * (_BAR_WIDTH * min(done, total) // total)
+        text = f"\r{name} [{bar:{_BAR_WIDTH}}] {done / 1e6:.1f} of {total / 1e6:.1f} MB"
+        print(text, end="", file=sys.stderr, flush=True)

@@ -1,0 +1,40 @@
+"""The one step that downloads anything."""
+
+from collections.abc import Iterator
+from typing import TypedDict
+
+from facepro.networks import NETWORKS, VARIABLE, folder
+from impro import ImproError, operator
+
+
+class Installed(TypedDict):
+    network: str
+    path: str
+    licence: str
+
+
+@operator()
+def face_models(*, from_: str | None = None) -> Iterator[Installed]:
+    """Download and verify the two networks that find and recognise faces in photographs.
+
+    They take 23 MB, in the folder that IMPRO_MODELS names, or else in the user's cache.
+
+    Args:
+        from_: Take the files from this folder, or from a mirror at this http address.
+
+    Example: face-models
+    """
+    from facepro import fetching
+
+    for network in NETWORKS:
+        try:
+            if not fetching.is_in_place(network):
+                fetching.fetch(network, from_)
+        except ConnectionError as error:
+            missing = [each.address for each in NETWORKS if not fetching.is_in_place(each)]
+            raise ImproError(
+                f"cannot download {error}. Fetch {' and '.join(missing)} on another machine, and "
+                f"run `impro face-models --from FOLDER`; or put them, unpacked, into {folder()}, "
+                f"which {VARIABLE} can change"
+            ) from error
+    return (Installed(network=n.name, path=str(n.path), licence=n.licence) for n in NETWORKS)

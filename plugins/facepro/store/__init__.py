@@ -1,0 +1,161 @@
+"""The library file: one SQLite database, changed one transaction at a time."""
+
+import dataclasses
+import itertools
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from facepro.contents import Contents, Member
+from facepro.store import format1, schema
+from impro import ImproError
+
+_WAIT_SECONDS = 3600  # for another writer, which may be retraining a large library
+_LEARNT = "learnt-"
+
+
+def load(path: Path) -> Contents:
+    """An older format is upgraded in memory, so that reading never changes a file."""
+    with _transaction(path, "BEGIN") as database:
+        if _version(database, path) == schema.VERSION:
+            return _read(database, path)[0]
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+            database.backup(copy)
+            copy.execute("PRAGMA trusted_schema = OFF")
+            return _read(copy, path)[0]
+
+
+def create(path: Path, contents: Contents) -> None:
+    """Write a new file that only its owner can read."""
+    _create_empty(path, os.O_EXCL)
+    update(path, lambda _: contents, may_start=True)
+
+
+def update(
+    path: Path, change: Callable[[Contents | None], Contents], *, may_start: bool = False
+) -> Contents:
+    """Change a library in one transaction, after any other writer. None stands for a new one."""
+    if may_start:
+        _create_empty(path, 0)
+    with _transaction(path, "BEGIN IMMEDIATE") as database:
+        old = None
+        rows: dict[Member, int] = {}
+        if may_start and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            path.chmod(0o600)
+            schema.create(database)
+        else:
+            old, rows = _read(database, path)
+        new = change(old)
+        schema.write(database, new, old, rows)
+    return new
+
+
+def add_learnt(path: Path, member: Member) -> Member:
+    """Store a face under the next free name. The model does not change."""
+    with _transaction(path, "BEGIN IMMEDIATE") as database:
+        _upgrade(database, path)
+        names = {name for (name,) in database.execute("SELECT DISTINCT person FROM members")}
+        # Numbers only rise, so that a name in an old log never comes to mean someone else.
+        (last,) = database.execute("SELECT last_number FROM learning").fetchone()
+        number = next(n for n in itertools.count(last + 1) if f"{_LEARNT}{n}" not in names)
+        database.execute("UPDATE learning SET last_number = ?", [number])
+        member = dataclasses.replace(member, person=f"{_LEARNT}{number}", is_learnt=True)
+        schema.put_member(database, member)
+    return member
+
+
+def settle(path: Path) -> None:
+    """Before another file takes a path: SQLite would apply a killed writer's journal to it."""
+    journal = path.with_name(f"{path.name}-journal")
+    if journal.exists() and path.exists():
+        with _transaction(path, "BEGIN IMMEDIATE"):  # waits for a live writer, undoes a dead one
+            journal.unlink(missing_ok=True)
+    else:
+        journal.unlink(missing_ok=True)
+
+
+def compact(path: Path) -> None:
+    """Rebuild the file, so that no page keeps a remnant of what was deleted."""
+    with _connection(path) as database:
+        _patiently(database, "VACUUM")
+
+
+def _create_empty(path: Path, flags: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    os.close(os.open(path, os.O_CREAT | os.O_RDONLY | flags, 0o600))
+
+
+@contextmanager
+def _transaction(path: Path, begin: str) -> Iterator[sqlite3.Connection]:
+    with _connection(path) as database:  # closing it without a commit rolls back
+        _patiently(database, begin)
+        _patiently(database, "SELECT 1 FROM sqlite_master")  # takes the read lock
+        yield database
+        _patiently(database, "COMMIT")
+
+
+@contextmanager
+def _connection(path: Path) -> Iterator[sqlite3.Connection]:
+    if not path.is_file():
+        cause = "is not a file" if path.exists() else "does not exist: `face-train` makes one"
+        raise ImproError(f"the face library {path} {cause}")
+    try:
+        address = f"{path.absolute().as_uri()}?mode=rw"  # read-only where the file is
+        with closing(
+            sqlite3.connect(address, timeout=0.2, isolation_level=None, uri=True)
+        ) as database:
+            _patiently(database, "PRAGMA trusted_schema = OFF")
+            _patiently(database, "PRAGMA secure_delete = ON")  # what is deleted is overwritten
+            yield database
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
+            raise ImproError(f"{path} is not a face library") from error
+        raise ImproError(f"the face library {path} cannot be used: {error}") from error
+
+
+def _patiently(database: sqlite3.Connection, statement: str) -> None:
+    """Wait for a lock in short spells, because SQLite's own waiting is deaf to Ctrl-C."""
+    for spells_left in reversed(range(5 * _WAIT_SECONDS)):
+        try:
+            database.execute(statement).fetchall()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY" or not spells_left:
+                raise
+        else:
+            return
+
+
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    if database.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+        raise ImproError(f"{path} is not a face library")
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > schema.VERSION:
+        raise ImproError(
+            f"{path} has format version {version}, from a later IMPRO; "
+            f"this one reads up to version {schema.VERSION}: upgrade IMPRO"
+        )
+    return version
+
+
+def _upgrade(database: sqlite3.Connection, path: Path) -> None:
+    if _version(database, path) == 1:
+        with _sound(path):
+            format1.upgrade(database)
+
+
+def _read(database: sqlite3.Connection, path: Path) -> tuple[Contents, dict[Member, int]]:
+    _upgrade(database, path)
+    with _sound(path):
+        return schema.read(database)
+
+
+@contextmanager
+def _sound(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, MemoryError):
+        raise
+    except Exception as error:  # JSON, NumPy and the classes each have their own
+        raise ImproError(f"the face library {path} is damaged") from error

@@ -1,0 +1,223 @@
+"""The real networks on real photographs. benchmarks/photographs.py measures them at full size."""
+
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import skimage.data
+
+from facepro import Library
+from facepro import networks as weights
+from facepro.steps import photos
+from impro.testing import check_operator
+from kit import load, save
+
+pytestmark = [pytest.mark.usefixtures("networks"), pytest.mark.xdist_group("photographs")]
+PEOPLE = [f"p{number:02}" for number in range(1, 13)]
+
+
+@pytest.fixture(scope="module")
+def lfw(data):
+    """Each person's files, and under None the strangers'."""
+    files = {person: sorted((data / "lfw/people" / person).iterdir()) for person in PEOPLE}
+    return files | {None: sorted((data / "lfw/strangers").iterdir())}
+
+
+@pytest.fixture
+def library(lfw, networks, tmp_path_factory):
+    """a.faces, trained once on five photos of each person."""
+    path = tmp_path_factory.getbasetemp() / "lfw.faces"
+    if not path.exists():
+        pictures = [load(file) for person in PEOPLE for file in lfw[person][:5]]
+        Library.train(pictures, np.repeat(PEOPLE, 5)).save(path)
+    return Library.open(shutil.copy(path, "a.faces"))
+
+
+def middle(file):
+    """The labelled face, without its neighbours."""
+    return load(file)[45:205, 55:195]
+
+
+def turned(picture, degrees):
+    matrix = cv2.getRotationMatrix2D((125, 125), -degrees, 1)
+    return cv2.warpAffine(picture, matrix, (250, 250))
+
+
+def named(cli, source, library="a.faces"):
+    return [
+        row["person"] for row in cli(f"read {source} then face-recognize {library} --json").rows
+    ]
+
+
+def test_the_network_agrees_with_dlib():
+    """The numbers are those of dlib 19.24's compute_face_descriptor for the same chip."""
+    vector = weights.resnet().describe(skimage.data.astronaut()[40:190, 150:300])
+    expected = [-0.045005, -0.1084, -0.163982, 0.138951, 0.167031, -0.029962, -0.131453, 0.171363]
+    assert vector[::16] == pytest.approx(expected, abs=1e-5)
+
+
+def test_members_are_named_and_strangers_are_not(library, lfw):
+    assert library.settings.method == "deep"
+    said = np.array([[library.recognize(load(f)).person for f in lfw[p][5:]] for p in PEOPLE])
+    is_right = said == np.array(PEOPLE)[:, None]
+    assert is_right.mean() >= 0.94
+    assert np.all(is_right | (said == "unknown"))
+    assert sum(library.recognize(load(f)).status == "known" for f in lfw[None][:200]) <= 2
+    assert library.recognize(skimage.data.coffee()).reason == "no face was found"
+
+
+@pytest.mark.parametrize("degrees", [30, -30, 90, 180])
+def test_tilted_and_lying_photos(library, lfw, degrees):
+    pairs = [(person, file) for person in PEOPLE for file in lfw[person][5:9]]
+    right = [library.recognize(turned(load(f), degrees)).person == p for p, f in pairs]
+    assert np.mean(right) >= (0.9 if abs(degrees) == 30 else 0.85)
+
+
+@pytest.mark.usefixtures("library")
+@pytest.mark.parametrize("turns", [0, 1])
+def test_small_faces_in_a_large_photo(cli, lfw, turns):
+    scene = cv2.resize(skimage.data.rocket(), (4000, 2600))
+    for at, person in enumerate(PEOPLE[:4]):
+        scene[at * 600 + 300 :][:160, at * 950 + 200 :][:, :140] = middle(lfw[person][6])
+    save("scene.jpg", np.rot90(scene, turns))
+    rows = cli("read scene.jpg then face-detect then face-recognize a.faces --json").rows
+    assert [row["nearest"] for row in rows] == PEOPLE[:4]
+    assert all(abs(row["tilt"] + 90 * turns) < 25 for row in rows)
+
+
+def test_of_several_faces_the_persons_own_is_trained(cli, lfw):
+    for person in PEOPLE[:2]:
+        for at, file in enumerate(lfw[person][:4]):
+            bystander = cv2.resize(middle(lfw[None][at + 9 * PEOPLE.index(person)]), (280, 320))
+            own = np.pad(middle(file), ((80, 80), (0, 0), (0, 0)))
+            save(f"people/{person}/{at}.png", np.hstack([own, bystander, 0 * own]))
+    for at in range(3):
+        save(f"people/couple/{at}.png", np.hstack([middle(lfw[p][at]) for p in PEOPLE[2:4]]))
+    assert cli("read people then face-train b.faces").err.count("2 faces in it could be") == 3
+    assert named(cli, f"{lfw['p01'][9]} {lfw['p02'][9]} {lfw[None][0]}", "b.faces") == [
+        *PEOPLE[:2],
+        "unknown",
+    ]
+    cli(f"read {lfw['p04'][4]} people/couple then face-enroll b.faces --person Dee")
+    assert Library.open("b.faces").pictures_per_person["Dee"] == 4
+    assert named(cli, f"{lfw['p04'][9]} {lfw['p03'][9]}", "b.faces") == ["Dee", "unknown"]
+
+
+def test_a_misfiled_photo_is_named_and_shuts_no_one_out(cli, library, lfw):
+    assert "one person" in cli(f"read {lfw['p02'][7]} then face-enroll a.faces --person p01").err
+    assert Library.open("a.faces").model.threshold > 0.9 * library.model.threshold
+
+
+def test_a_library_lives_on(cli, library, lfw, data):
+    newcomer = sorted((data / "lfw/people/p30").iterdir())
+    rows = cli(
+        f"read {newcomer[0]} {newcomer[0]} {lfw['p01'][8]} then face-learn a.faces --json"
+    ).rows
+    assert [row["person"] for row in rows] == ["unknown", "learnt-1", "p01"]
+    cli("face-rename a.faces learnt-1 Eve")
+    cli(f"read {newcomer[1]} {newcomer[2]} then face-enroll a.faces --person Eve")
+    cli("face-members a.faces then face-enroll a.faces"), cli("face-forget a.faces p01")
+    assert len(Library.open("a.faces").members) == len(library.members) + 3 - 5
+    probes = f"{newcomer[5]} {lfw['p01'][8]} {lfw['p02'][8]}"
+    before = cli(f"read {probes} then face-recognize a.faces --json").rows
+    assert [row["person"] for row in before] == ["Eve", "unknown", "p02"]
+    cli("face-retrain a.faces --method gabor --size 64x64")
+    assert named(cli, lfw["p02"][0]) == ["p02"]
+    cli("face-retrain a.faces --method deep --size 128x128")
+    assert cli(f"read {probes} then face-recognize a.faces --json").rows == before
+    assert len(cli("face-eigenfaces a.faces --json").rows) > 20
+
+
+def test_a_classic_library_keeps_its_answers_and_can_become_deep(cli, data, monkeypatch):
+    probes = f"{data}/orl/s?/9.pgm {data}/orl/s20/1.pgm"
+    line = f"read {probes} then face-recognize b.faces --json"
+    with monkeypatch.context() as without:
+        without.setenv("IMPRO_MODELS", "none")
+        cli(f"read {data}/orl/s?/[1-5].pgm then face-train b.faces")
+        before = cli(line).rows
+    assert cli(line).rows == before
+    cli("face-retrain b.faces --method deep")
+    assert named(cli, probes, "b.faces") == [*(f"s{n}" for n in range(1, 10)), "unknown"]
+    cli("face-retrain b.faces --method gabor")
+    assert cli(line).rows == before
+
+
+@pytest.mark.usefixtures("library")
+def test_without_the_networks(cli, data, lfw, monkeypatch):
+    monkeypatch.setenv("IMPRO_MODELS", "none")
+    assert "face-models" in cli(f"read {lfw[None][0]} then face-recognize a.faces", status=2).err
+    cli("face-rename a.faces p01 Ann"), cli("face-forget a.faces p02")
+    assert "face-models" in cli(f"read {data}/lfw/people/p0[1-4] then face-train b.faces").err
+    assert "face-models" not in cli(f"read {data}/orl/s? then face-train c.faces").err
+
+
+def test_pictures_in_which_the_networks_see_nothing_get_gabor(cli):
+    for at, name in enumerate(["brick", "grass", "brick", "grass"]):
+        save(f"things/{name}/{at}.png", getattr(skimage.data, name)()[at * 99 :][:99, :99])
+    assert cli("read things then face-train b.faces --json").rows[0]["method"] == "gabor"
+
+
+def test_methods_are_evaluated_side_by_side(cli, data):
+    line = f"read {data}/lfw/people/p0[1-4] then face-evaluate --method deep --method gabor"
+    deep, gabor = cli(f"{line} --strangers 1 --report r.html --json").rows
+    assert deep["identified"] > 0.9 > gabor["identified"]
+    assert "taken for" in Path("r.html").read_text()
+
+
+def test_group_look_rename_train(cli, lfw):
+    truth = {
+        f"{p}-{at}": f for n, p in enumerate(PEOPLE[:5]) for at, f in enumerate(lfw[p][: 9 - n])
+    }
+    for name, file in (truth | {"lone-0": lfw[None][0]}).items():
+        save(f"heap/{name}.png", load(file))
+    save("heap/none.png", skimage.data.coffee())
+    done = cli("read heap then face-group --largest then write groups/{person}/ --json")
+    assert "heap/none.png" in done.err
+    ours = np.array([row["person"] for row in done.rows])
+    theirs = np.array([Path(row["file"]).stem.split("-")[0] for row in done.rows])
+    joined, same = (np.triu(labels[:, None] == labels, 1) for labels in (ours, theirs))
+    assert 2 * np.sum(joined & same) / (joined.sum() + same.sum()) >= 0.93
+    assert (ours[0], ours[1]) == ("unknown", "group-1")
+    shutil.rmtree("groups/unknown"), Path("groups/group-1").rename("groups/Ann")
+    cli("read groups then face-train b.faces")
+    assert named(cli, lfw["p01"][12], "b.faces") == ["Ann"]
+    again = cli("read heap then face-detect --largest then face-group --json").rows
+    assert [row["x"] for row in again] == [row["x"] for row in done.rows]
+
+
+@pytest.mark.usefixtures("library")
+@pytest.mark.parametrize("form", ["rgb", "depth 16", "gray", "resize 400%", "rotate 90"])
+def test_blurred_faces_are_beyond_recognition(cli, lfw, form):
+    faces = [middle(file) for file in (lfw["p01"][0], lfw["p02"][0], lfw[None][0])]
+    save("three.png", np.pad(np.hstack(faces), ((60, 60), (0, 0), (0, 0))))
+    cli(f"read three.png then {form} then write in.png")
+    (row,) = cli("read in.png then face-blur then write all.png --json").rows
+    assert row["blurred"] >= 3  # a bystander shows behind the first
+    before, after = load("in.png"), load("all.png")
+    assert after.dtype == before.dtype
+    assert np.array_equal(after[:3, :3], before[:3, :3])
+    assert set(named(cli, "all.png then face-detect")) <= {"unknown", "not-a-face"}
+    cli("face-forget a.faces p02")
+    (row,) = cli("read in.png then face-blur --except a.faces then write some.png --json").rows
+    assert (row["blurred"] >= 2, row["spared"]) == (True, 1)
+    assert "p01" in named(cli, "some.png then face-detect")
+
+
+def test_blurring_leaves_no_preview_and_names_each_picture_it_missed(cli, lfw, exiftool):
+    Path("in").mkdir()
+    shutil.copyfile(lfw["p01"][0], "in/face.jpg")
+    region = "-XMP-mwg-rs:RegionInfo={RegionList=[{Name=Ann,Type=Face}]}"
+    exiftool(f"-ThumbnailImage<={lfw['p01'][0]}", region, "-Artist=Bo", "in/face.jpg")
+    save("in/cup.png", skimage.data.coffee()), save("in/wall.png", skimage.data.brick())
+    said = cli("read in then face-blur then write out/").err
+    assert "in/cup.png" in said
+    assert "in/wall.png" in said
+    tags = str(exiftool("out/face.jpg"))
+    assert ["Bo" in tags, "Ann" in tags, "Thumbnail" in tags] == [True, False, False]
+
+
+@pytest.mark.parametrize("step", [photos.face_detect, photos.face_group, photos.face_blur])
+def test_is_sound(step):
+    check_operator(step, **({"except_": None} if step is photos.face_blur else {}))
