@@ -64,6 +64,7 @@ class Declarations(NamedTuple):
     fields_only: bool = False
     keeps_pixels: bool = False
     prints: bool = False
+    conceals: bool = False
 
 
 def operator(
@@ -75,6 +76,7 @@ def operator(
     fields_only: bool = False,
     keeps_pixels: bool = False,
     prints: bool = False,
+    conceals: bool = False,
 ) -> Callable[[F], F]:
     """Declare more about an operator. Called from Python, it then takes arrays and words too.
 
@@ -91,6 +93,7 @@ def operator(
         fields_only: It never looks at the picture, so it also works on rows.
         keeps_pixels: It never changes a sample, so outputs may keep their GPS position.
         prints: Whether it writes to standard output itself.
+        conceals: It hides something that the source file shows, so `copy` may not follow it.
     """
 
     def decorate(function: F) -> F:
@@ -99,7 +102,7 @@ def operator(
             return Operator.of(checked).called_from_python(args, kwargs)
 
         declarations = Declarations(
-            reach, needed_size, check, fields, fields_only, keeps_pixels, prints
+            reach, needed_size, check, fields, fields_only, keeps_pixels, prints, conceals
         )
         vars(checked).update(impro_declarations=declarations, impro_unchecked=function)
         return cast(F, checked)

@@ -138,9 +138,8 @@ class Planner:
             self._need(name for name in sink.target.needed_fields if name != "index")
             if isinstance(sink, Copier) and any(earlier.sums_up for earlier in self._stages):
                 raise UsageError("generated images have no file to copy: use `write`")
-            if isinstance(sink, Copier) and self._stages and _only_retags(self._stages[-1].step):
-                name = self._stages[-1].step.operator.name
-                raise UsageError(f"it copies the file as it was before `{name}`: use `write`")
+            if isinstance(sink, Copier) and (undone := _undone_by_copy(self._stages)):
+                raise UsageError(f"it copies the file as it was before `{undone}`: use `write`")
 
     def _need(self, names: Iterable[str]) -> None:
         for name in names:
@@ -185,6 +184,14 @@ class Planner:
             raise UsageError("standard output takes rows or pictures, not both: write to a file")
         if self._settings.cluster and (writes or "-" in paths):
             raise UsageError("a cluster cannot reach standard input or output: use files")
+
+
+def _undone_by_copy(stages: Sequence[Stage]) -> str | None:
+    """The name of a step that would be in vain, if `copy` followed these."""
+    steps = [stage.step for stage in stages]
+    undone = [step for step in steps if step.operator.declared.conceals]
+    undone += filter(_only_retags, steps[-1:])
+    return undone[-1].operator.name if undone else None
 
 
 def _only_retags(step: Step) -> bool:

@@ -43,6 +43,11 @@ def without_location(packet: bytes) -> bytes | None:
     return _without(packet, _LOCATION, POSITION_IN_TEXT.search)
 
 
+def without_people(packet: bytes) -> bytes | None:
+    """Without the properties that say who is shown."""
+    return _without(packet, r" (Regions|RegionInfo|ImageRegion|PersonInImage\w*|People)$")
+
+
 def _without(
     packet: bytes, pattern: str, is_unwanted: Callable[[str], object] = lambda text: False
 ) -> bytes | None:

@@ -1,5 +1,7 @@
 """Making a face unrecognisable."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -9,10 +11,11 @@ from impro import Array, convert
 
 # Of the face's side: the radius within which nothing is left, and that at which the blur ends.
 _SOLID, _FADED = 0.62, 0.78
+_SPARED = 0.5
 _CELLS = 4  # across the whole disc. A face then has about nine values, and cannot be deblurred.
 
 
-def hide(pixels: Array, face: Found, maxval: float | None) -> None:
+def hide(pixels: Array, face: Found, maxval: float | None, spared: Sequence[Found]) -> None:
     """Replace a disc around a face, in every channel, with a few means that blend smoothly."""
     radius = int(face.side * _FADED) + 2
     x, y = round(face.centre.real) - radius, round(face.centre.imag) - radius
@@ -21,8 +24,15 @@ def hide(pixels: Array, face: Found, maxval: float | None) -> None:
         return
     part = np.atleast_3d(box.inside(pixels))
     rows, columns = np.ogrid[box.y : box.y + box.height, box.x : box.x + box.width]
-    away = np.hypot(columns - face.centre.real, rows - face.centre.imag, dtype=np.float32)
-    weights = np.clip((_FADED - away / face.side) / (_FADED - _SOLID), 0, 1)
+
+    def away_from(one: Found) -> Array:
+        across, down = columns - one.centre.real, rows - one.centre.imag
+        return np.asarray(np.hypot(across, down, dtype=np.float32) / one.side)
+
+    away = away_from(face)
+    weights = np.clip((_FADED - away) / (_FADED - _SOLID), 0, 1)
+    for theirs in map(away_from, spared):  # cheek to cheek, each keeps what is nearer to it
+        weights[theirs < np.minimum(away, _SPARED)] = 0
     cells = [max(round(_CELLS * side / (2 * radius)), 1) for side in (box.width, box.height)]
     for plane in np.moveaxis(part, 2, 0):
         values = np.nan_to_num(plane.real.astype(np.float32), posinf=0, neginf=0)

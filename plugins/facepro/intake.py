@@ -14,8 +14,8 @@ from facepro.finding import yunet
 from facepro.framing import Aligned, Framing
 from facepro.methods import METHODS, Method, MethodName
 from facepro.naming import checked_name
-from facepro.pictures import AnyPicture, Photo, in_parallel, start_of
-from impro import Array, Image, ImproError, Size, note
+from facepro.pictures import AnyPicture, Photo, as_image, in_parallel, start_of
+from impro import Array, ImproError, Size, note
 
 Labelled: TypeAlias = tuple[AnyPicture, str]
 T = TypeVar("T")
@@ -23,8 +23,8 @@ T = TypeVar("T")
 _SAMPLE = 15
 _SAMPLED_BYTES = 1 << 28  # of a long stream, only the start is held to sample from
 _COMPARED = 100  # of a person's pictures, to choose among the faces in another
-# One minus the cosine: beyond which two faces are two people, and within which two choices tie.
-_UNLIKE, _TIE = 0.11, 0.015
+# One minus the cosine: within which two faces are one person, and beyond which they are two.
+_ALIKE, _UNLIKE = 0.07, 0.11
 _DOMINANT = 1.5  # times the prominence of the next face
 
 
@@ -53,7 +53,7 @@ def default_method(labelled: Iterable[Labelled]) -> tuple[MethodName, Iterable[L
     """`deep` if the networks are there and see faces in these pictures; and the pictures again."""
     if not networks.are_there():
         return "gabor", labelled
-    sample, again = _sampled(iter(labelled), lambda pair: _bytes_of(pair[0]))
+    sample, again = _sampled(iter(labelled), lambda pair: as_image(pair[0]).nbytes)
     needed = -(-len(sample) // 3)
     faces = filter(None, (yunet.main_face(Photo.of(picture)) for picture, _ in sample))
     if len(list(islice(faces, needed))) == needed:
@@ -150,30 +150,33 @@ def _chosen(outcomes: Sequence[_Choice | str], known: Sequence[Member]) -> Itera
         if isinstance(outcome, _Choice) and "deep" in outcome.members[0].vectors:
             by_person[outcome.members[0].person].append(outcome)
     for outcome in outcomes:
-        if isinstance(outcome, str) or len(outcome.members) == 1:
+        if isinstance(outcome, str) or "deep" not in outcome.members[0].vectors:
             yield outcome if isinstance(outcome, str) else outcome.members[0]
-        else:
-            theirs = by_person[outcome.members[0].person]
-            spread = theirs[:: len(theirs) // _COMPARED + 1]
-            yield _most_alike(outcome, [other for other in spread if other is not outcome])
+            continue
+        others = [each for each in by_person[outcome.members[0].person] if each is not outcome]
+        others = [each for each in others if len(each.members) == 1] or others
+        yield _most_alike(outcome, others[:: len(others) // _COMPARED + 1])
 
 
 def _most_alike(choice: _Choice, others: list[_Choice]) -> Member | str:
-    """The face that is in the person's other pictures too; of several, one that stands out."""
+    """The face that is in the person's other pictures too. Those are of them alone, if any are."""
     first, vectors = choice.members[0], choice.vectors
     distances = np.array([1 - (vectors @ other.vectors.T).max(axis=1) for other in others])
-    places = np.arange(len(vectors))
-    if others and distances.min() < _UNLIKE:
-        means = distances.mean(axis=0)
-        places = np.flatnonzero(means < means.min() + _TIE)
-    elif any(len(other.members) == 1 for other in others):
+    are_alone = bool(others) and len(others[0].members) == 1
+    if len(vectors) == 1:
+        if are_alone and len(others) > 2 and distances.min() > _UNLIKE:
+            note(f"{first.name or 'a picture'} is unlike the other pictures of {first.person}")
+        return first
+    if are_alone:
+        usual = np.median(distances, axis=0)
+        if usual.min() < _UNLIKE:
+            return choice.members[int(usual.argmin())]
         return left_out(first.name, first.person, "no face in it is like their other pictures")
-    best, *rivals = places  # they are in order of prominence
-    if rivals and choice.prominences[best] < _DOMINANT * choice.prominences[rivals[0]]:
-        cause = f"{len(places)} faces in it could be theirs: add a picture of them alone"
-        return left_out(first.name, first.person, cause)
-    return choice.members[int(best)]
-
-
-def _bytes_of(picture: AnyPicture) -> int:
-    return picture.nbytes if isinstance(picture, Image) else np.asarray(picture).nbytes
+    shares = np.interp(distances, (_ALIKE, _UNLIKE), (1, 0)).mean(axis=0) if others else [0]
+    # Where none comes again, one may stand out. Where two do, size and place tell nothing.
+    scores, lead = (shares, 2) if max(shares) > 0.3 else (choice.prominences, _DOMINANT)
+    best, second, *_ = np.argsort(np.negative(scores))
+    if scores[best] >= lead * scores[second]:
+        return choice.members[int(best)]
+    cause = "several faces in it could be theirs: add a picture of them alone"
+    return left_out(first.name, first.person, cause)

@@ -39,9 +39,7 @@ def checked_name(name: str) -> str:
     name = plain_name(name)
     if not name or name.lower() in STATUSES:
         cause = "is a status, not a name" if name else "is empty"
-        raise UsageError(
-            f"the name '{name}' {cause}: rename or remove the folder, or give --person"
-        )
+        raise UsageError(f"the name '{name}' {cause}: give another name, or leave that folder out")
     return name
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from pathlib import PurePath
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, Size, convert, threads
+from impro import Array, Image, ImproError, Size, convert, threads
 
 AnyPicture: TypeAlias = Image | Array
 T = TypeVar("T")
@@ -16,6 +17,7 @@ U = TypeVar("U")
 
 _CHUNK, _CHUNK_BYTES = 64, 1 << 27
 _LONGEST_SIDE = 1600
+_DIM = 1 / 3  # of white
 _CUTTING_STEPS = ("face-detect", "face-group")
 
 
@@ -32,7 +34,7 @@ class Photo(NamedTuple):
 
     @classmethod
     def of(cls, picture: AnyPicture) -> "Photo":
-        image = picture if isinstance(picture, Image) else Image(picture)
+        image = _brightened(convert.apply_palette(as_image(picture)))
         rgb = convert.to_rgb(convert.for_display(image.with_metadata(icc=None))).pixels
         tilt = image.fields.get("tilt", 0)
         tilt = tilt if isinstance(tilt, int | float) else 0
@@ -60,7 +62,7 @@ class Picture(NamedTuple):
 
     @classmethod
     def of(cls, picture: AnyPicture) -> "Picture":
-        image = picture if isinstance(picture, Image) else Image(picture)
+        image = as_image(picture)
         gray = convert.for_display(convert.to_gray(image).with_metadata(icc=None)).pixels
         scale = min(_LONGEST_SIDE / max(gray.shape), 1)
         size = Size(max(round(image.width * scale), 1), max(round(image.height * scale), 1))
@@ -82,6 +84,20 @@ class Face(NamedTuple):
 
     gray: Array
     chip: Array | None = None
+
+
+def as_image(picture: AnyPicture) -> Image:
+    if isinstance(picture, str | PurePath):
+        raise ImproError(f"'{picture}' is no picture: read it with impro.read")
+    return picture if isinstance(picture, Image) else Image(picture)
+
+
+def _brightened(image: Image) -> Image:
+    """Over its whole range if it uses little of that, as 12 bits stored in 16 do."""
+    dim = (image.maxval or 0) * _DIM
+    if not dim or image.color[::16, ::16].max() > dim or not 0 < (top := image.color.max()) <= dim:
+        return image
+    return image.with_values(image.values * (convert.white(image) / float(top)))
 
 
 def is_cut_out(image: Image) -> bool:

@@ -98,7 +98,7 @@ def described(
     members = tuple(in_parallel(completed, members))
     if unseen := [member.person for member in members if method.vector not in member.vectors]:
         note(
-            f"no face was found in {len(unseen)} stored pictures, of "
-            f"{', '.join(dict.fromkeys(unseen))}: they stay, but {settings.method} cannot use them"
+            f"no face was found in {len(unseen)} of the stored pictures, which stay but are not "
+            f"used by {settings.method}: {', '.join(dict.fromkeys(unseen))}"
         )
     return members

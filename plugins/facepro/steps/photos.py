@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import compress
+from operator import not_
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from facepro.methods import METHODS
 from facepro.pictures import Photo, in_parallel, is_cut_out
 from facepro.steps.arguments import TrainedFile
 from impro import Array, Change, Image, Move, Range, Spool, convert, note, operator, parked
+from impro.tags import xmp
 
 _BOX = ("x", "y", "width", "height", "tilt")
 _SURE = 0.9  # of the threshold: better to blur a member than to show a stranger
@@ -71,7 +74,7 @@ def face_group(
     spool, crops, vectors = Spool(), [], []
     for image, faces in in_parallel(described, photos, lambda pair: pair[1].nbytes):
         if not faces:
-            note(f"{NO_FACE} in {image.origin.file or 'a picture'}")
+            note(_no_face_in(image))
         for face, vector in faces:
             crops.append(parked(image if is_cut_out(image) else _cut_found(image, face), spool))
             vectors.append(vector)
@@ -81,7 +84,7 @@ def face_group(
         yield crop.with_fields(person=f"group-{label + 1}" if sizes[label] > 1 else "unknown")
 
 
-@operator(check=networks.require, fields=("blurred", "spared"))
+@operator(check=networks.require, fields=("blurred", "spared"), conceals=True)
 def face_blur(image: Image, *, except_: TrainedFile | None = None) -> tuple[Image, dict[str, Any]]:
     """Make every face unrecognisable, and count them. It needs `face-models`.
 
@@ -92,20 +95,33 @@ def face_blur(image: Image, *, except_: TrainedFile | None = None) -> tuple[Imag
 
     Example: read street/ then face-blur --except team.faces then write public/
     """
-    photo = Photo.of(image)
-    found = yunet.every_face(photo.rgb, to_hide=True) or yunet.faces_in(photo)
-    if not found:
-        note(f"{NO_FACE} in {image.origin.file or 'the picture'}, so nothing in it was blurred")
-    faces = [f for f in found if not (except_ and _is_member(except_.library, photo, f))]
-    counts = {"blurred": len(faces), "spared": len(found) - len(faces)}
-    if not faces:
-        return image, counts
     image = convert.apply_palette(image)
-    pixels = image.pixels.copy()
-    for face in faces:
-        hide(pixels, face, image.maxval)
-    # As a change of any kind, it also drops the tags that put a name to a place in the picture.
-    return image.with_pixels(pixels, copy=False), counts
+    # The colours under clear pixels are in the file too.
+    photo = Photo.of(Image(image.color, image.maxval) if image.has_alpha else image)
+    found = yunet.every_face(photo.rgb, to_hide=True)
+    if image.has_alpha or not found:
+        seen = yunet.faces_in(Photo.of(image)) if image.has_alpha or is_cut_out(image) else ()
+        found += [face for face in seen if not any(map(face.is_same_as, found))]
+    if not found:
+        note(f"{_no_face_in(image)}, so nothing in it was blurred")
+    if except_ and not isinstance(except_.library.finder, Aligned):
+        note(f"{except_} will spare few people in photographs: train it with --method deep")
+    are_spared = [bool(except_ and _is_member(except_.library, photo, face)) for face in found]
+    spared, faces = list(compress(found, are_spared)), list(compress(found, map(not_, are_spared)))
+    if faces:
+        pixels = image.pixels.copy()
+        for face in faces:
+            hide(pixels, face, image.maxval, spared)
+        image = image.with_pixels(pixels, copy=False, change=Change.MIXED)
+    # It counts as changed in any case, because a preview may show more than the picture does.
+    metadata = image.metadata.after(Change.DETAIL)
+    metadata = metadata._replace(xmp=metadata.xmp and xmp.without_people(metadata.xmp))
+    return image.replace(metadata=metadata), {"blurred": len(faces), "spared": len(spared)}
+
+
+def _no_face_in(image: Image) -> str:
+    frame = f"frame {image.frame} of " if image.origin.frames > 1 else ""
+    return f"{NO_FACE} in {frame}{image.origin.file or 'a picture'}"
 
 
 def _chosen(photo: Photo, largest: bool) -> list[yunet.Found]:

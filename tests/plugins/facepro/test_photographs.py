@@ -94,8 +94,13 @@ def test_of_several_faces_the_persons_own_is_trained(cli, lfw):
             own = np.pad(middle(file), ((80, 80), (0, 0), (0, 0)))
             save(f"people/{person}/{at}.png", np.hstack([own, bystander, 0 * own]))
     for at in range(3):
-        save(f"people/couple/{at}.png", np.hstack([middle(lfw[p][at]) for p in PEOPLE[2:4]]))
-    assert cli("read people then face-train b.faces").err.count("2 faces in it could be") == 3
+        save(
+            f"people/couple/{at}.png",
+            np.hstack(
+                [middle(lfw[p][at]) for p in PEOPLE[2:4]] + [np.zeros((160, 140, 3), np.uint8)]
+            ),
+        )
+    assert cli("read people then face-train b.faces").err.count("several faces in it could be") == 3
     assert named(cli, f"{lfw['p01'][9]} {lfw['p02'][9]} {lfw[None][0]}", "b.faces") == [
         *PEOPLE[:2],
         "unknown",
@@ -205,17 +210,32 @@ def test_blurred_faces_are_beyond_recognition(cli, lfw, form):
     assert "p01" in named(cli, "some.png then face-detect")
 
 
+def test_blurring_reaches_dim_and_hidden_faces_and_cannot_be_copied_over(cli, lfw):
+    face = middle(lfw["p05"][0])
+    save("in/dim.png", face[..., 1].astype(np.uint16) * 16)
+    save("in/clear.png", np.dstack([face, np.zeros(face.shape[:2], np.uint8)]))
+    assert all(row["blurred"] for row in cli("read in then face-blur then write out/ --json").rows)
+    assert (
+        np.abs(load("out/clear.png")[60:110, 40:100, :3] - face[60:110, 40:100].astype(int)).mean()
+        > 10
+    )
+    assert "before `face-blur`" in cli("read in then face-blur then info then copy c/", 2).err
+
+
 def test_blurring_leaves_no_preview_and_names_each_picture_it_missed(cli, lfw, exiftool):
     Path("in").mkdir()
     shutil.copyfile(lfw["p01"][0], "in/face.jpg")
     region = "-XMP-mwg-rs:RegionInfo={RegionList=[{Name=Ann,Type=Face}]}"
-    exiftool(f"-ThumbnailImage<={lfw['p01'][0]}", region, "-Artist=Bo", "in/face.jpg")
+    save("in/none.jpg", skimage.data.rocket())
+    named = [region, "-XMP:PersonInImage=Ann", "-Artist=Bo"]
+    exiftool(f"-ThumbnailImage<={lfw['p01'][0]}", *named, "in/face.jpg", "in/none.jpg")
     save("in/cup.png", skimage.data.coffee()), save("in/wall.png", skimage.data.brick())
     said = cli("read in then face-blur then write out/").err
     assert "in/cup.png" in said
     assert "in/wall.png" in said
-    tags = str(exiftool("out/face.jpg"))
-    assert ["Bo" in tags, "Ann" in tags, "Thumbnail" in tags] == [True, False, False]
+    for tags in map(str, exiftool("out/face.jpg", "out/none.jpg")):
+        assert ["Bo" in tags, "Ann" in tags, "Thumbnail" in tags] == [True, False, False]
+    assert np.array_equal(load("out/none.jpg"), load("in/none.jpg"))
 
 
 @pytest.mark.parametrize("step", [photos.face_detect, photos.face_group, photos.face_blur])
