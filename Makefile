@@ -27,12 +27,13 @@ bench: $(VENV)/with-bench
 	$(BIN)/python benchmarks/everyday.py
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/formats.py
+	$(if $(SAMPLES),$(BIN)/python benchmarks/libraries.py $(SAMPLES))
 	$(BIN)/python benchmarks/speed.py $(if $(ORL),--orl $(ORL))
 
 # The tests, with every dependency at its lower bound. It needs Python 3.11, for the old wheels.
 test-oldest:
 	$(PYTHON) -m venv --clear $(VENV)/oldest
-	sed -n '/^dependencies/,/^]/p;/^cluster/p' pyproject.toml | grep -o '[a-z][][a-z0-9-]*>=[0-9.]*' \
+	sed -n '/^dependencies/,/^]/p;/^pdf/,/^cluster/p' pyproject.toml | grep -o '[a-z][][a-z0-9-]*>=[0-9.]*' \
 		| sed 's/>=/==/' > $(VENV)/oldest/pins.txt
 	$(VENV)/oldest/bin/python -m pip install -q -r $(VENV)/oldest/pins.txt -e ".[test]"
 	$(VENV)/oldest/bin/python $(PYTEST)

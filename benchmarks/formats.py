@@ -141,7 +141,7 @@ def main():
     parser.add_argument("--size", choices=SIZES, action="append")
     parser.add_argument("--show", type=int, default=30, help="how many of the worst to list")
     arguments = parser.parse_args()
-    names = {codec.name for codec in Registry().codecs() if codec.works}
+    names = {codec.name for codec in Registry().codecs() if codec.works and not codec.gives_way}
     if missing := names - CASES.keys() - NO_PEER.keys():
         sys.exit(f"there is no case for: {', '.join(sorted(missing))}")
     logging.getLogger("impro").disabled = True

@@ -6,6 +6,7 @@ from impro.arguments import OutputFile, Point, Range, Size, Verbatim
 from impro.codecs import Codec, Holds, ReadRequest, away_from_file, stack_fields, stack_shape
 from impro.cores import threads
 from impro.errors import ImproError, PluginError, UsageError
+from impro.files.originals import stored_file
 from impro.frames import Frames, LazyFrames
 from impro.hooks import hookimpl
 from impro.image import Image
@@ -68,6 +69,7 @@ __all__ = [
     "rowwise",
     "stack_fields",
     "stack_shape",
+    "stored_file",
     "threads",
     "with_rows",
     "write",

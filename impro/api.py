@@ -11,6 +11,7 @@ import numpy as np
 
 from impro.codecs import MAX_PIXELS
 from impro.errors import ImproError, UsageError
+from impro.files.budget import ByteCount
 from impro.files.ledger import Ledger
 from impro.files.listing import list_inputs
 from impro.files.reading import Reader
@@ -59,6 +60,8 @@ def write(
     format: str | None = None,
     overwrite: bool = False,
     keep_location: bool = False,
+    keep_times: bool = False,
+    max_bytes: int | str | None = None,
     **options: Any,
 ) -> list[Path]:
     """Write to a file, a folder or a template, and return the paths written.
@@ -70,7 +73,8 @@ def write(
     where = Target.parse(os.fspath(target))
     existing = Existing.OVERWRITE if overwrite else Existing.REFUSE
     codec = asked_codec(where, format, _REGISTRY)
-    writer = Writer(where, existing, _REGISTRY, codec, options, keep_location)
+    limit = Parameter("max_bytes", ByteCount | None).accept(max_bytes)
+    writer = Writer(where, existing, _REGISTRY, codec, options, keep_location, limit, keep_times)
     staging = Staging()
     ledger = Ledger(staging)
     is_one = isinstance(images, Image | np.ndarray)

@@ -37,6 +37,7 @@ class Holds(NamedTuple):
             duration, nodata, channel_names or icc_is_implied; or comments, for only those texts.
         lossy: Whether it always alters samples.
         longest_side: The largest width or height.
+        only_sequences: Whether it is unfit for a single picture, as a video is.
     """
 
     layouts: tuple[Layout, ...] = ("gray", "gray-alpha", "rgb", "rgba")
@@ -45,6 +46,7 @@ class Holds(NamedTuple):
     metadata: tuple[str, ...] = ()
     lossy: bool = False
     longest_side: int = 2**31 - 1
+    only_sequences: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,18 @@ class Codec:
         holds: What it can store; None for raw samples, which are written as they are.
         joins: Whether these frames can share one file. Otherwise they are numbered.
         concatenates: Whether files joined end to end are still one valid file.
-        fallbacks: Formats to use when this one was not asked for and would lose something.
+        fallbacks: Formats to use when this one was not asked for and would lose something, or
+            cannot be written.
         read_options: The options that it adds to the step ``read``.
         write_options: The options that it adds to the step ``write``.
         options_by_name: Those that a file's name implies.
         copies: Whether, for an image that nothing has changed, its file may simply be copied.
         rewrite: ``rewrite(file, source, image)`` stores an image whose samples are still those of
             the file ``source``, without coding them again.
+        is_still: Whether a folder stands for its files too. Others must be asked for by name.
+        is_twin: Whether a folder leaves its file out, beside a picture of the same stem.
+        gives_way: Whether an installed plugin's codec for the same format goes first.
+        advice: How to get the ``read`` or ``write`` that it lacks.
     """
 
     name: str
@@ -87,6 +94,10 @@ class Codec:
     options_by_name: Callable[[str], Mapping[str, Any]] | None = None
     copies: Callable[[Image], bool] | None = None
     rewrite: Callable[[BinaryIO, BinaryIO, Image], None] | None = None
+    is_still: bool = True
+    is_twin: bool = False
+    gives_way: bool = False
+    advice: str = ""
 
     @property
     def works(self) -> bool:

@@ -177,12 +177,19 @@ def to_profile(image: Image, icc: bytes | None) -> Image:
 
 
 @lru_cache(maxsize=16)
-def profile(is_gray: bool, gamma: float | None, points: tuple[float, ...] | None = None) -> bytes:
-    """An ICC profile: sRGB's, but for a gamma, and the x and y of white, red, green and blue."""
+def profile(
+    is_gray: bool, gamma: float | tuple[float, ...] | None, points: tuple[float, ...] | None = None
+) -> bytes:
+    """An ICC profile: sRGB's, but for a gamma, and the x and y of white, red, green and blue.
+
+    In place of a gamma, a tuple gives the light for evenly spaced samples.
+    """
     import imagecodecs
 
     ramp = np.linspace(0, 1, 1024, dtype=np.float32)
     curve = np.where(ramp < 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4)
+    if isinstance(gamma, tuple):
+        curve, gamma = np.array(gamma, np.float32), None
     white_x, white_y, *primaries = points or _SRGB_POINTS
     made = imagecodecs.cms_profile(
         "gray" if is_gray else "rgb",

@@ -124,9 +124,9 @@ class Registry:
     def codecs(self) -> Iterator[Codec]:
         """Every codec, in order of precedence, importing each plugin as it is reached."""
         # One that only recognises its format comes last, so that any plugin can step in for it.
-        for works in (True, False):
+        for rank in ((True, False), (True, True), (False, True), (False, False)):
             for plugin in self.plugins("codecs"):
-                yield from (codec for codec in plugin.codecs if codec.works == works)
+                yield from (c for c in plugin.codecs if (c.works, c.gives_way) == rank)
 
     def codec(self, word: str) -> Codec | None:
         """The codec with this name or extension."""

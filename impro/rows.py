@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
@@ -13,7 +14,7 @@ from impro.context import Setting
 from impro.cores import granting, libraries_limited_to, threads
 from impro.memory import Spool, Spooled, reserve
 from impro.notes import listening, note
-from impro.parts import MOST_THREADS, shared_out
+from impro.parts import MOST_THREADS
 from impro.samples import Array
 from impro.scheduler import Pool, in_order
 from impro.scope import Scope, working
@@ -219,14 +220,10 @@ class Rows:
         whole, tops = np.empty(self.shape, self.dtype), range(0, self.shape[0], self.step)
 
         def fill(top: int) -> None:
-            with Setting(_strips_ahead, MOST_THREADS):
-                whole[top : top + self.step] = self[top : top + self.step]
+            whole[top : top + self.step] = self[top : top + self.step]
 
-        if self._is_for_threads and len(tops) >= _THREADED_STRIPS:
-            shared_out(fill, tops, is_heavy=True)
-        else:
-            for top in tops:
-                fill(top)
+        # In order and only a little ahead, or a sequential source might have to start over.
+        deque(_on_threads(fill, tops, len(tops) if self._is_for_threads else 0), maxlen=0)
         whole.setflags(write=False)
         return whole
 

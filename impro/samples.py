@@ -89,7 +89,8 @@ def _is_stored_by_opencv(
     import cv2
 
     flat = values.reshape(len(values), -1)
-    cv2.addWeighted(flat, factor, flat, 0, 0, samples.reshape(flat.shape), depth)
+    # In halves, because a weight of 0 would turn minus infinity into NaN.
+    cv2.addWeighted(flat, factor / 2, flat, factor / 2, 0, samples.reshape(flat.shape), depth)
     if maxval is not None and maxval != full_range(samples.dtype):
         samples.clip(0, samples.dtype.type(maxval), out=samples)
     return True

@@ -94,6 +94,27 @@ def netpbm():
 
 
 @pytest.fixture
+def program():
+    """Run a line with another maker's program, and return its output."""
+
+    def run(line):
+        words = split_words(line)
+        if not shutil.which(words[0]):
+            _missing(words[0])
+        done = subprocess.run(words, capture_output=True, stdin=subprocess.DEVNULL)
+        assert not done.returncode, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def more(data):
+    """Real files of the newer formats."""
+    return data / "formats" / "more"
+
+
+@pytest.fixture
 def exiftool():
     """Run ExifTool. With no assignment among the words, give each file's tags by group and name."""
     if not shutil.which("exiftool"):

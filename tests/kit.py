@@ -42,6 +42,16 @@ def load(path):
         return np.asarray(picture)
 
 
+def apart(one, other):
+    """The mean difference of two pictures of one shape, as a share of white."""
+    one, other = (
+        np.atleast_3d(each) / (getattr(each, "maxval", None) or np.iinfo(each.dtype).max)
+        for each in (one, other)
+    )
+    assert one.shape == other.shape
+    return np.abs(one - other).mean()
+
+
 def pgm(array, maxval=255):
     samples = array.astype("u1" if maxval < 256 else ">u2").tobytes()
     return b"P5\n%d %d\n%d\n" % (*array.shape[::-1], maxval) + samples

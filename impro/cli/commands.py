@@ -80,14 +80,14 @@ def formats(context: typer.Context) -> None:
     """List the file formats."""
     setting: _Setting = context.obj
     for codec in setting.registry.codecs():
-        if codec.works:
+        if codec.works or codec.advice:
             setting.rows.add(
                 {
                     "format": codec.name,
                     "extensions": " ".join(codec.extensions),
                     "read": "yes" if codec.read else "no",
                     "write": "yes" if codec.write else "no",
-                    "description": codec.description,
+                    "description": ": ".join(filter(None, [codec.description, codec.advice])),
                 }
             )
 
@@ -148,5 +148,5 @@ def _problems(plugin: Plugin, registry: Registry) -> Iterator[str]:
                 owner = f"the plugin {winner.plugin}" if winner else "the core"
                 yield f"clash: the step '{name}' is taken by {owner}"
     for codec in plugin.codecs:
-        if codec.works and registry.codec(codec.name) is not codec:
+        if codec.works and not codec.gives_way and registry.codec(codec.name) is not codec:
             yield f"clash: the format '{codec.name}' is taken by another plugin"

@@ -44,7 +44,8 @@ def suits(image: Image, codec: Codec) -> bool:
     holds = codec.holds
     if holds is None:
         return True
-    if holds.lossy and (image.maxval != 255 or image.is_data):
+    is_deep = "uint16" in holds.dtypes and image.dtype == np.uint16
+    if holds.lossy and ((image.maxval != 255 and not is_deep) or image.is_data):
         return False
     if image.maxval is None:
         if image.dtype not in holds.dtypes and _exact_type(image, holds) is None:
@@ -118,7 +119,7 @@ def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Im
     held = image.dtype in holds.dtypes
     if image.maxval is None:
         return image if held else _as_it_is(image, name, holds, losses)
-    if held and (holds.maxval or image.maxval == full_range(image.dtype)):
+    if held and (holds.maxval or image.maxval == (full_range(image.dtype) or 1)):
         return image
     whole = [dtype for dtype in holds.dtypes if dtype in ("uint8", "uint16")]
     if not whole:

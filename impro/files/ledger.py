@@ -49,7 +49,10 @@ class Ledger:
             if (claimed := claim(output)) in claims:
                 first = next(name for name, other in planned() if claim(other) == claimed)
                 who = f"{first} and {file}" if file and first != file else "two outputs"
-                raise UsageError(f"{who} would both be written to {output.shown}: {_ADVICE}")
+                raise UsageError(
+                    f"{who} would both be written to {output.shown}: {_ADVICE}; "
+                    "for the pages of one file, put `stack` first"
+                )
             claims.add(claimed)
             try:
                 if exists(os.path.dirname(output.path)):

@@ -120,6 +120,7 @@ def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) ->
                 inputs.append(found._replace(problem=problem) if problem else found)
             else:
                 skipped["non-image"] += 1
+        inputs[count:] = _stills(inputs[count:], path, registry, skipped)
         if len(inputs) == count:
             note(f"{path}: no images found")
     if not inputs:
@@ -128,6 +129,37 @@ def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) ->
         reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.items())
         note(f"skipped {skipped.total()} file{'s' * (skipped.total() > 1)} ({reasons})")
     return inputs
+
+
+def _stills(
+    found: list[Input], path: str, registry: Registry, skipped: Counter[str]
+) -> list[Input]:
+    """Without films, documents and raw twins, unless a pattern asks for them by their extension."""
+    codecs = {name: registry.codec(name) for name in {each.format for each in found} if name}
+    extra = {n: c for n, c in codecs.items() if c and (c.is_twin or not c.is_still)}
+    if not extra:
+        return found
+    last = "" if os.path.isdir(path) else os.path.basename(path)
+    is_typed = "." in last and not last.endswith("*")
+
+    def stem(each: Input) -> str:
+        return os.path.splitext(each.file)[0].casefold()
+
+    stems, stills, examples = {stem(each) for each in found if each.format not in extra}, [], {}
+    for each in found:
+        codec = extra.get(each.format or "")
+        is_asked = is_typed and fnmatch.fnmatch(each.name, last)
+        if codec is None or is_asked or (codec.is_twin and stem(each) not in stems):
+            stills.append(each)
+        else:
+            skipped[f"{codec.name} twin" if codec.is_twin else codec.name] += 1
+            examples[codec.name] = os.path.splitext(each.name)[1] or each.name
+    if examples:
+        patterns = " ".join(
+            f'"{os.path.join(_root(path), "**", "*" + e)}"' for e in examples.values()
+        )
+        note(f"a folder yields its still pictures: to read the rest, name them, as in {patterns}")
+    return stills
 
 
 def single_input(path: str, registry: Registry) -> Input:

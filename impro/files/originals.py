@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import BinaryIO
 
 from impro.codecs import Codec
@@ -43,6 +43,18 @@ def rewrite(image: Image, codec: Codec, file: BinaryIO) -> None:
     assert codec.rewrite
     with _source([image]) as source:
         codec.rewrite(file, source, image)
+
+
+@contextmanager
+def stored_file(image: Image) -> Iterator[BinaryIO | None]:
+    """The open file whose samples an image still has, so that a codec can reuse its coded data."""
+    stored = image.stored
+    try:
+        is_there = stored is not None and _is_same(os.stat(_path(stored)), stored)
+    except OSError:
+        is_there = False
+    with _source([image]) if is_there else nullcontext() as source:
+        yield source
 
 
 @contextmanager

@@ -72,7 +72,8 @@ class Reader:
 
     def _stored(self, codec: Codec, file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         if codec.read is None:
-            raise ImproError(f"IMPRO does not read {codec.description}: convert it first")
+            advice = codec.advice or "convert it first"
+            raise ImproError(f"IMPRO does not read {codec.description}: {advice}")
         options = {p.name: self.options.get(p.name, p.default) for p in codec.read_options}
         frames = codec.read(file, request, **options)
         if not isinstance(frames, LazyFrames):  # only the end tells how many there are

@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from typing import Any, BinaryIO, ClassVar, TypeAlias
 
 from impro.codecs import Codec
 from impro.errors import ImproError, UsageError, describe, suggest
 from impro.files import originals
+from impro.files.budget import ByteCount, within
 from impro.files.fitting import fit, suits
 from impro.files.listing import BUFFER_BYTES
 from impro.files.staging import Existing, Output, Staging, discard
@@ -126,6 +126,8 @@ class Writer(Sink):
     codec: Codec | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     keep_location: bool = False
+    max_bytes: ByteCount | None = None
+    keep_times: bool = False
 
     def __post_init__(self) -> None:
         if self.codec and (unused := self._unused_options(self.codec)):
@@ -146,7 +148,11 @@ class Writer(Sink):
                 note(f"written as {codec.name}, which has no use for {unused}")
             for path, objection, fill in self._contents(group_path, group, codec, len(every) > 1):
                 output = self.output(path, origin, objection, codec.concatenates)
-                yield self._staged(output, staging, fill)
+                output = self._staged(output, staging, fill)
+                if self.keep_times and output.temporary and origin.path:
+                    status = os.stat(origin.path)
+                    os.utime(output.temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
+                yield output
 
     def _contents(
         self, path: str, images: list[Image], codec: Codec, are_many: bool
@@ -155,7 +161,10 @@ class Writer(Sink):
         usual = {p.name: p.default for p in codec.write_options}
         options = usual | {name: self.options[name] for name in usual.keys() & self.options}
         options.update(codec.options_by_name(path) if codec.options_by_name else {})
-        is_as_stored = images[0].stored is not None and options == usual
+        stored = images[0].stored
+        is_as_stored = stored is not None and options == usual
+        if stored and self.max_bytes:
+            is_as_stored = is_as_stored and stored.stamp[0] <= self.max_bytes.most
         if is_as_stored and originals.is_unchanged(images, codec):
             yield path, "", partial(originals.copy, images)
             return
@@ -170,9 +179,13 @@ class Writer(Sink):
                 objection = "would be replaced by fewer frames than it has"
             if is_as_stored and codec.rewrite and originals.has_stored_samples(frames, codec):
                 yield name, objection, partial(originals.rewrite, frames[0], codec)
+                continue
+            frames = [frame.hold() for frame in frames] if self.max_bytes else frames
+            encode = partial(_encode, codec, list(map(viewed, frames)) if are_many else frames)
+            if self.max_bytes:
+                yield name, objection, partial(within, self.max_bytes, options, encode)
             else:
-                frames = list(map(viewed, frames)) if are_many else frames
-                yield name, objection, partial(_encode, codec, frames, options)
+                yield name, objection, partial(encode, options)
 
     def _unused_options(self, codec: Codec) -> str:
         """The options that were given, and that only other formats have."""
@@ -181,23 +194,23 @@ class Writer(Sink):
         return ", ".join(f"--{name.replace('_', '-')}" for name in unused)
 
     def suffix(self, origin: Origin) -> str:
-        return _suffix(origin, self.codec or self._inherited(origin))
+        return _suffix(origin, self.codec or self._inherited(origin)[0])
 
     def _codec_for(self, images: Sequence[Image]) -> Codec:
         """The named format; else the source's, or its first fallback that loses nothing."""
         if self.codec:
             return self.codec
-        inherited = self._inherited(images[0].origin)
-        if not inherited.fallbacks:
-            return inherited
-        for codec in chain(
-            [inherited], filter(None, map(self.registry.codec, inherited.fallbacks))
-        ):
-            if all(suits(image, codec) for image in images):
-                if codec is not inherited:
-                    note(f"written as {codec.name}, because {inherited.name} would alter it")
-                return codec
-        return inherited
+        origin = images[0].origin
+        codecs = self._inherited(origin)
+        fitting = (c for c in codecs if _is_for(c, images) and all(suits(i, c) for i in images))
+        codec = next(fitting, codecs[0]) if len(codecs) > 1 else codecs[0]
+        source = self.registry.codec(origin.format or GENERATED_FORMAT)
+        if source and not source.write:
+            note(f"written as {codec.name}, because IMPRO does not write {source.name}")
+        elif source and codec is not source:
+            cause = "would alter it" if _is_for(source, images) else "is for sequences"
+            note(f"written as {codec.name}, because {source.name} {cause}")
+        return codec
 
     def _named_by(self, path: str) -> Codec | None:
         """The format of a path whose extension came from a field."""
@@ -205,9 +218,12 @@ class Writer(Sink):
             return None
         return named_codec(os.path.splitext(path)[1][1:], self.registry)
 
-    def _inherited(self, origin: Origin) -> Codec:
-        codec = self.registry.codec(origin.format or GENERATED_FORMAT)
-        return codec if codec and codec.write else named_codec(GENERATED_FORMAT, self.registry)
+    def _inherited(self, origin: Origin) -> list[Codec]:
+        """A source's format and its fallbacks, as far as they can be written."""
+        own = self.registry.codec(origin.format or GENERATED_FORMAT)
+        codecs = [own, *map(self.registry.codec, own.fallbacks)] if own else []
+        written = [codec for codec in codecs if codec and codec.write]
+        return written or [named_codec(GENERATED_FORMAT, self.registry)]
 
     def _files(
         self, path: str, images: list[Image], codec: Codec
@@ -220,6 +236,12 @@ class Writer(Sink):
         for index, image in enumerate(images):
             number = image.frame if are_frames else index
             yield path if self.target.is_stdout else numbered(path, number), [image]
+
+
+def _is_for(codec: Codec, images: Sequence[Image]) -> bool:
+    if not (codec.holds and codec.holds.only_sequences and codec.joins):
+        return True
+    return len({image.frame for image in images}) == len(images) > 1 and codec.joins(images)
 
 
 def _encode(
@@ -241,7 +263,8 @@ def named_codec(word: str, registry: Registry) -> Codec:
         known = [codec.name for codec in registry.codecs() if codec.write]
         raise UsageError(f"'{word}' is not a format (see `impro formats`).{suggest(word, known)}")
     if codec.write is None:
-        raise UsageError(f"IMPRO does not write {codec.description}")
+        advice = f": {codec.advice}" if codec.advice and codec.holds else ""
+        raise UsageError(f"IMPRO does not write {codec.description}{advice}")
     return codec
 
 

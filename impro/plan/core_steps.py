@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from impro.arguments import Range, Verbatim
 from impro.errors import UsageError
+from impro.files.budget import ByteCount
 from impro.files.listing import check_paths
 from impro.files.reading import Reader
 from impro.files.staging import Existing
@@ -32,7 +33,8 @@ def read(
     """Read files, folders, glob patterns or standard input.
 
     Folders are read recursively, in natural order. Formats are recognised by content; hidden
-    files and files that are not images are skipped and counted.
+    files and files that are not images are skipped and counted. So are videos, PDFs and the raw
+    twins of other pictures, unless they are named or a pattern ends in their extension.
 
     Args:
         path: A file, a folder, a quoted pattern, or - for standard input.
@@ -51,6 +53,8 @@ def write(
     overwrite: bool = False,
     skip_existing: bool = False,
     keep_location: bool = False,
+    keep_times: bool = False,
+    max_bytes: ByteCount | None = None,
     **options: Any,
 ) -> Writer:
     """Write the images, and pass them on.
@@ -65,6 +69,8 @@ def write(
         skip_existing: Leave the files that are done, to finish a job. With --overwrite, the stale
             ones are made again.
         keep_location: Keep the GPS position although a step can change the pixels.
+        keep_times: Give each file the modification time of its source.
+        max_bytes: Lower the quality until a file is no longer than this, such as 200k.
 
     Example: write out/ --format png
     """
@@ -72,7 +78,7 @@ def write(
     codec = asked_codec(where, format, registry)
     existing = _existing(overwrite, skip_existing)
     options = {name: value for name, value in options.items() if value is not None}
-    return Writer(where, existing, registry, codec, options, keep_location)
+    return Writer(where, existing, registry, codec, options, keep_location, max_bytes, keep_times)
 
 
 def copy(

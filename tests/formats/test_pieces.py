@@ -15,8 +15,10 @@ import skimage.data
 import tifffile
 
 import impro
-from impro_imageio import jpeg_samples, png_rows, png_samples
-from impro_imageio.tiff import planes
+from impro_formats.jpeg import samples as jpeg_samples
+from impro_formats.png import rows as png_rows
+from impro_formats.png import samples as png_samples
+from impro_formats.tiff import planes
 from kit import load, noise, photo, run, save, strips_of
 
 

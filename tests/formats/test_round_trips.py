@@ -30,6 +30,11 @@ HOLDS = {
     "bmp": (FULL[:1], ["gray", "rgb", "rgba"], 1),
     "gif": (FULL[:1], ["gray"], 3),
     "webp": (FULL[:1], ["rgb"], 3),
+    "jxl": ([*FULL, ("float32", 1.0)], PICTURES, 3),
+    "jp2": ([*FULL, ("uint8", 1), ("uint16", 4095), ("int16", None)], ["gray", "rgb"], 1),
+    "fits": ([*ODD, *((dtype, None) for dtype in PLAIN[1:6])], ["gray", "rgb", "bands"], 3),
+    "exr": ([("float32", 1.0)], [*PICTURES, "bands"], 1),
+    "pdf": (FULL[:1], ["gray", "rgb"], 3),
     "npy": (FULL + [(dtype, None) for dtype in PLAIN], ["rgb"], 3),
 }
 
@@ -75,7 +80,7 @@ def test_npy_never_unpickles():
         impro.read("a.npy")
 
 
-@pytest.mark.parametrize("suffix", [*HOLDS, "jpg"])
+@pytest.mark.parametrize("suffix", [*HOLDS, "jpg", "avif", "webm"])
 @pytest.mark.parametrize("size", ["1x1", "1x5", "5x1", "5x4"])
 def test_a_view_of_any_shape_can_be_written(cli, suffix, size):
     cli(f"checkers 9x9 --cell 1 then crop {size} then rotate 180 then write a.{suffix}")

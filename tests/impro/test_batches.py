@@ -109,7 +109,7 @@ def test_a_damaged_file_is_named_and_the_rest_are_done(cli):
         "cut: truncated",
         "text.png",
         "empty.jpg",
-        "heic: IMPRO does not read HEIC",
+        "phone.heic: ",
         "camera raw",
     ):
         assert name in errors

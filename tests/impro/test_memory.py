@@ -11,7 +11,9 @@ import tifffile
 import impro
 from impro import memory
 from impro.run import backlog, stages, tasks
-from impro_imageio import jpeg_samples, png_rows, png_samples
+from impro_formats.jpeg import samples as jpeg_samples
+from impro_formats.png import rows as png_rows
+from impro_formats.png import samples as png_samples
 from impro_ops import folds, geometry, measure, scaling
 from impro_ops.combine import reductions
 from kit import noise, plugin, strips_of

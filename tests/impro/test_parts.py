@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import impro
@@ -84,6 +84,7 @@ def test_a_generator_sees_the_array_as_it_was():
     st.lists(st.floats(width=32) | st.floats(-9, 300, width=32), min_size=1, max_size=70),
     st.sampled_from([("uint8", 255), ("uint8", 11), ("uint16", 65535), ("int16", None)]),
 )
+@example([-np.inf] * 40, ("uint8", 255))
 def test_any_floats_are_rounded_and_clipped(numbers, kind):
     values, (dtype, maxval) = np.array([numbers], np.float32), kind
     low, high = (0, maxval) if maxval else (-32768, 32767)

@@ -190,7 +190,7 @@ def test_check_operator_finds(function, said):
         check_operator(function)
 
 
-def test_an_installed_codec_can_take_over_a_format_that_is_only_recognised():
+def test_an_installed_codec_can_take_over_a_newer_format():
     Path("a.heic").write_bytes(b"\0\0\0\x18ftypheic")
     codec = "Codec('heic', ('heic',), '', lambda head: b'heic' in head, lambda *_: [Image([[7]])])"
     install("heic", f"from impro import *\nimpro_codecs = hookimpl(lambda: [{codec}])", "codecs")

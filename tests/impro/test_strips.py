@@ -17,7 +17,8 @@ from skimage import filters
 
 import impro
 import impro_ops as ops
-from impro_imageio import jpeg_samples, png_samples
+from impro_formats.jpeg import samples as jpeg_samples
+from impro_formats.png import samples as png_samples
 from impro_ops import folds, scaling
 from kit import chains, load, noise, photo, run, save, strips_of
 

@@ -1,5 +1,6 @@
 """What is still true of a picture stays with it, and what goes is named."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -312,6 +313,8 @@ def test_a_copy_of_every_public_file_loses_nothing_untold(data, exiftool, steps)
     """Without steps all the tags stay. With them, the samples and all but the storage's tags."""
     copies = {}
     for number, path in enumerate(sorted(p for p in (data / "formats").rglob("*") if p.is_file())):
+        if NEWER.fullmatch(path.suffix):
+            continue
         axes = "--axes frames" if path.suffix == ".npy" else ""
         line = f"read {path} {axes} {steps} then write {number}/ --keep-location"
         done = impro.Pipeline.parse(line).run()
@@ -337,6 +340,8 @@ def test_a_copy_of_every_public_file_loses_nothing_untold(data, exiftool, steps)
     assert not dict(lost)
 
 
+# These are lossy or change their format. tests/formats follows their samples and their tags.
+NEWER = re.compile(r"\.(hei.|avifs?|jxl|jp2|dng|pdf|dcm|nd2|lif|exr|fits|psd|ico|qoi|ras)")
 COPIED = (".png", ".jpg", ".bmp", ".tif", ".tiff", ".gif")
 # Tags on how the samples are stored or were laid out, and on previews.
 STORAGE = [

@@ -15,7 +15,7 @@ from PIL import ImageSequence
 
 import impro
 import impro_ops as ops
-from impro_imageio.tiff.planes import Plane
+from impro_formats.tiff.planes import Plane
 from kit import noise, photo
 
 

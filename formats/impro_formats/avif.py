@@ -1,0 +1,124 @@
+"""AVIF, by libavif. Pillow has its tags and animations, imagecodecs and OpenCV its depth."""
+
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, BinaryIO
+
+import imagecodecs
+import numpy as np
+import PIL.Image
+from PIL.AvifImagePlugin import AvifImageFile
+
+from impro import Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, convert, note, threads
+from impro_formats import heic
+from impro_formats.support import animation, orientation, whole
+
+DEFAULT_QUALITY = 75
+_SPEED = 6
+
+
+def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
+    picture = AvifImageFile(io.BytesIO(data := file.read()))
+    size, count, info = Size(*picture.size), picture.n_frames, picture.info
+    request.check(size[::-1], frames=count)
+    like = whole.one_pixel(len(picture.mode), np.uint8, Metadata(native={"lossy": True}))
+    with suppress(
+        ValueError, IndexError, ImproError
+    ):  # an animation need not have a still's header
+        like = heic.described(heic.opened(data)[0])
+    # Pillow has put the container's orientation into the EXIF block, which alone counts from here.
+    block = info.get("exif", b"").removeprefix(b"Exif\0\0") or None
+    like = like.with_metadata(
+        exif=block, xmp=info.get("xmp"), icc=info.get("icc_profile") or like.metadata.icc
+    )
+    decode = partial(imagecodecs.avif_decode, data, numthreads=threads())
+    if count == 1:
+        return [
+            orientation.upright(
+                whole.deferred(like, size, lambda: whole.with_channels(decode(), like))
+            )
+        ]
+    if is_deep := like.dtype != np.uint8:
+        request.admit((*size[::-1], like.channels), like.dtype, frames=count)
+        every = cache(decode)
+
+    def frame(index: int) -> Image:
+        picture.seek(index)
+        picture.load()
+        pixels = whole.with_channels(every()[index] if is_deep else np.asarray(picture), like)
+        timed = like.with_metadata(duration=picture.info["duration"])
+        return orientation.upright(
+            timed.replace(pixels=np.squeeze(pixels, 2) if like.channels == 1 else pixels)
+        )
+
+    return LazyFrames(count, frame)
+
+
+def write(
+    file: BinaryIO, images: Sequence[Image], *, quality: int | None, chroma: str | None
+) -> None:
+    quality, first = quality or DEFAULT_QUALITY, images[0]
+    if is_deep := first.dtype != np.uint8:
+        if len(images) == 1 and chroma != "444":
+            file.write(_deep(first.strip(0, first.height), quality))
+            return
+        note("written as avif: 8 bits, because it is animated or has full chroma")
+    chroma = chroma or ("444" if quality > 90 and not is_deep else "420")
+    options: dict[str, Any] = {"subsampling": ":".join(chroma)} if first.colors > 1 else {}
+    pictures = [_in_bytes(image, first) for image in images]
+    pictures[0].save(
+        file,
+        "AVIF",
+        save_all=len(images) > 1,
+        append_images=pictures[1:],
+        duration=[round(animation.milliseconds(image)) for image in images],
+        quality=quality,
+        speed=_SPEED,
+        max_threads=threads(),
+        icc_profile=first.metadata.icc,
+        exif=first.metadata.exif,
+        xmp=first.metadata.xmp,
+        **options,
+    )
+
+
+def _in_bytes(image: Image, first: Image) -> PIL.Image.Image:
+    image = convert.to_profile(image.strip(0, image.height), first.metadata.icc)
+    return PIL.Image.fromarray(convert.rescale(image, np.uint8, 255).pixels)
+
+
+def _deep(image: Image, quality: int) -> bytes:
+    import cv2
+
+    bits = 10 if (image.maxval or 0) < 1024 else 12
+    if image.maxval is None or image.maxval > 4095:
+        note("written as avif: samples scaled to 12 bits")
+    image = image if image.maxval else image.replace(maxval=65535)
+    image = convert.rescale(
+        convert.to_rgb(image) if image.has_alpha else image, np.uint16, 2**bits - 1
+    )
+    pixels, metadata = image.pixels, image.metadata
+    if image.colors > 1:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if image.has_alpha else cv2.COLOR_RGB2BGR)
+    tags = {
+        cv2.IMAGE_METADATA_EXIF: metadata.exif,
+        cv2.IMAGE_METADATA_XMP: metadata.xmp,
+        cv2.IMAGE_METADATA_ICCP: metadata.icc,
+    }
+    held = {kind: np.frombuffer(content, np.uint8) for kind, content in tags.items() if content}
+    options = [
+        cv2.IMWRITE_AVIF_DEPTH,
+        bits,
+        cv2.IMWRITE_AVIF_QUALITY,
+        quality,
+        cv2.IMWRITE_AVIF_SPEED,
+        _SPEED,
+    ]
+    is_done, data = cv2.imencodeWithMetadata(
+        ".avif", pixels, list(held), list(held.values()), options
+    )
+    if not is_done:
+        raise ImproError("the avif codec failed")
+    return bytes(data)

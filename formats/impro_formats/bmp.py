@@ -1,0 +1,93 @@
+"""BMP. Pillow knows the old variants; imagecodecs, any bit fields and so alpha."""
+
+import dataclasses
+import io
+import struct
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+import PIL.Image
+from PIL.BmpImagePlugin import BmpImageFile
+
+from impro import Image, Metadata, ReadRequest, Resolution, Size
+from impro_formats.support import palettes, pillow
+
+_OS2_HEADER_BYTES, _V5_HEADER_BYTES = 12, 124
+_RUN_LENGTH_CODES, _BIT_FIELDS = (1, 2), 3
+_PIXELS_PER_BYTE = 128  # of run-length coding
+_INCHES_PER_METRE = 1 / 0.0254
+
+
+def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
+    if file.read(2) != b"BM":
+        file.seek(0)
+        file = io.BytesIO(_with_file_header(file.read()))
+        request = dataclasses.replace(request, size=request.size + 14)
+    file.seek(0)
+    data = file.read(_V5_HEADER_BYTES + 14)
+    start, header_bytes = struct.unpack_from("<II", data, 10)
+    if header_bytes == _OS2_HEADER_BYTES:
+        width, height, _, bits, coding, across, down = *struct.unpack_from("<4H", data, 18), 0, 0, 0
+    else:
+        width, height, _, bits, coding, _, across, down = struct.unpack_from("<iiHHIIii", data, 18)
+    height = abs(height)  # negative when the rows run from the top
+    least: float = start + height * (width * bits // 8)
+    if coding in _RUN_LENGTH_CODES:
+        least = pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
+    request.check((height, width), least_bytes=least)
+    per_inch = Resolution(across / _INCHES_PER_METRE, down / _INCHES_PER_METRE)
+    metadata = Metadata(
+        _profile(file, data, header_bytes),
+        resolution=per_inch if min(across, down) > 0 else None,
+        native={"bmp_bits": bits},
+    )
+    file.seek(0)
+    picture = None if coding == _BIT_FIELDS else BmpImageFile(file)
+    if picture and picture.mode in ("L", "RGB", "RGBA"):
+        return [pillow.still(Size(width, height), len(picture.mode), metadata, lambda: picture)]
+    request.admit((height, width, 4), np.uint8)
+    if picture is None:
+        return [Image(imagecodecs.bmp_decode(file.read()), metadata=metadata, copy=False)]
+    return [pillow.with_its_palette(pillow.frames(picture, 1, metadata, gray=True)[0], picture)]
+
+
+def _with_file_header(data: bytes) -> bytes:
+    """A bitmap as the clipboard has it, made a file."""
+    header_bytes, _, _, _, bits, coding, _, _, _, colors = struct.unpack_from("<IiiHHIIiiI", data)
+    masks = 12 if coding == _BIT_FIELDS and header_bytes == 40 else 0
+    start = 14 + header_bytes + masks + 4 * (colors or (1 << bits if bits <= 8 else 0))
+    return struct.pack("<2sI4xI", b"BM", 14 + len(data), start) + data
+
+
+def _profile(file: BinaryIO, data: bytes, header_bytes: int) -> bytes | None:
+    if header_bytes != _V5_HEADER_BYTES or data[70:74] != b"DEBM":  # "embedded", little-endian
+        return None
+    start, length = struct.unpack_from("<II", data, 126)
+    file.seek(14 + start)
+    return file.read(min(length, 1 << 24)) or None
+
+
+def write(file: BinaryIO, images: Sequence[Image]) -> None:
+    (image,) = images
+    dpi = (image.metadata.resolution and image.metadata.resolution.dpi) or (0, 0)
+    palette = image.metadata.source_palette
+    picture = None
+    if palette is not None and not image.has_alpha and (indices := palettes.indexed(image)):
+        picture = PIL.Image.fromarray(indices.pixels)
+        picture.putpalette(np.broadcast_to(palette, (len(palette), 3)).tobytes())
+    elif (
+        image.metadata.native.get("bmp_bits") == 1 == image.channels
+        and np.isin(image.pixels, (0, 255)).all()
+    ):
+        picture = PIL.Image.fromarray(image.pixels > 0)
+    if picture:
+        picture.save(saved := io.BytesIO(), "BMP")
+        encoded = bytearray(saved.getvalue())
+    else:
+        encoded = bytearray(imagecodecs.bmp_encode(image.pixels.copy()))
+    struct.pack_into(
+        "<ii", encoded, 38, *(min(round(d * _INCHES_PER_METRE), 2**31 - 1) for d in dpi)
+    )
+    file.write(encoded)

@@ -1,0 +1,1 @@
+"""What each format is called, how it is recognised, what it holds, and its options."""

@@ -1,0 +1,46 @@
+"""The parts of an entry in the catalogue."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from impro import Codec, Image, Layout
+
+PHOTO_TAGS = ("icc", "exif", "xmp", "iptc", "resolution")
+EVERY_LAYOUT: tuple[Layout, ...] = ("gray", "gray-alpha", "rgb", "rgba", "bands")
+TIFF_START = rb"II[*+]\x00|MM\x00[*+]"
+LOSSLESS = ("png", "tiff")
+
+
+def starts(pattern: bytes) -> Callable[[bytes], object]:
+    compiled: list[re.Pattern[bytes]] = []  # not before it is needed, because start-up counts
+
+    def match(head: bytes) -> object:
+        if not compiled:
+            compiled.append(re.compile(pattern, re.DOTALL))
+        return compiled[0].match(head)
+
+    return match
+
+
+def later(module: str, name: str) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return getattr(import_module(f"impro_formats.{module}"), name)(*args, **kwargs)
+
+    return call
+
+
+def is_upright(image: Image) -> bool:
+    """Whether it was not turned on reading. One that was is written upright."""
+    return not image.metadata.changed
+
+
+def same_size(images: Sequence[Image]) -> bool:
+    return len({image.size for image in images}) == 1
+
+
+def giving_way(*codecs: Codec) -> list[Codec]:
+    """Someone may have installed a plugin of their own for these."""
+    return [replace(codec, gives_way=True) for codec in codecs]

@@ -1,0 +1,135 @@
+"""The formats whose libraries come with an extra: raw, pdf, video and science."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+from impro import Codec, Holds
+from impro_formats.catalogue.entries import (
+    LOSSLESS,
+    TIFF_START,
+    giving_way,
+    later,
+    same_size,
+    starts,
+)
+from impro_formats.catalogue.options import COMPRESSION, DPI, FPS, QUALITY
+
+_RAW = "3fr arw cr2 cr3 crw dng erf iiq kdc mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw x3f"
+_NUMBERS = ("uint8", "uint16", "uint32", "int16", "int32", "int64", "float32", "float64")
+_STILLS = ("jpeg", *LOSSLESS)
+_TIFF = ("tiff",)
+
+
+def _video(name: str, ends: str, text: str, start: bytes, is_written: bool = False) -> Codec:
+    read, extensions = later("video.reading", "read"), tuple(ends.split())
+    codec = Codec(name, extensions, text, starts(start), read, is_still=False)
+    if not is_written:
+        return replace(codec, fallbacks=("mp4", *_STILLS))
+    return replace(
+        codec,
+        write=later("video.writing", f"write_{name}"),
+        holds=Holds(
+            ("gray", "rgb"),
+            metadata=("duration",),
+            lossy=True,
+            longest_side=16384,
+            only_sequences=True,
+        ),
+        joins=same_size,
+        fallbacks=_STILLS,
+        write_options=(QUALITY, FPS),
+        copies=lambda image: True,
+    )
+
+
+def _instrument(name: str, ends: str, text: str, start: bytes) -> Codec:
+    return Codec(
+        name, tuple(ends.split()), text, starts(start), later(name, "read"), fallbacks=_TIFF
+    )
+
+
+def _by_library() -> list[tuple[str, str, Codec]]:
+    """Each codec, after its extra and the module that it needs."""
+    raw = Codec(
+        "raw",
+        tuple(_RAW.split()),
+        "camera raw files and DNG",
+        starts(
+            rb"(?!.{128}DICM)(?:"
+            + TIFF_START
+            + rb")|....ftypcrx |FUJIFILMCCD|II(?:RO|RS|U\x00)|\x00MRM|FOVb"
+        ),
+        later("raw", "read"),
+        fallbacks=_TIFF,
+        is_twin=True,
+    )
+    pdf = Codec(
+        "pdf",
+        ("pdf",),
+        "PDF pages",
+        starts(rb"\s*%PDF-"),
+        later("pdf.reading", "read"),
+        later("pdf.writing", "write"),
+        Holds(
+            ("gray", "rgb"),
+            ("uint8", "uint16"),
+            maxval=True,
+            metadata=("icc", "icc_is_implied", "resolution"),
+        ),
+        joins=lambda images: True,
+        fallbacks=_TIFF,
+        read_options=(DPI,),
+        write_options=(QUALITY, COMPRESSION),
+        copies=lambda image: not image.metadata.native.get("pdf_is_redrawn"),
+        is_still=False,
+    )
+    fits = replace(
+        _instrument("fits", "fits fit fts fz", "FITS images and cubes", rb"SIMPLE  = +T"),
+        write=later("fits", "write"),
+        holds=Holds(("gray", "rgb", "bands"), _NUMBERS, maxval=True),
+        joins=lambda images: True,
+        copies=lambda image: True,
+    )
+    exr = replace(
+        _instrument("exr", "exr", "OpenEXR floats", rb"v/1\x01"),
+        write=later("exr", "write"),
+        holds=Holds(
+            ("gray", "gray-alpha", "rgb", "rgba", "bands"),
+            ("float32",),
+            metadata=("channel_names",),
+        ),
+        copies=lambda image: True,
+    )
+    videos = (
+        _video("mov", "mov", "QuickTime video", rb"....(?:ftypqt  |moov|wide|mdat)"),
+        _video(
+            "mp4", "mp4 m4v", "MP4 video", rb"....ftyp(?:iso|mp4|M4V|avc|3g|dash|XAVC|MSNV)", True
+        ),
+        _video("webm", "webm", "WebM video", rb"\x1a\x45\xdf\xa3.{0,48}webm", True),
+        _video("mkv", "mkv", "Matroska video", rb"\x1a\x45\xdf\xa3"),
+        _video("avi", "avi", "AVI video", rb"RIFF....AVI "),
+    )
+    return [
+        ("raw", "rawpy", raw),
+        ("pdf", "pypdfium2", pdf),
+        *(("video", "av", codec) for codec in videos),
+        ("science", "pydicom", _instrument("dicom", "dcm dicom", "DICOM", rb".{128}DICM")),
+        ("science", "astropy", fits),
+        ("science", "OpenEXR", exr),
+        ("science", "nd2", _instrument("nd2", "nd2", "Nikon ND2", rb"\xda\xce\xbe\x0a")),
+        ("science", "pylibCZIrw", _instrument("czi", "czi", "Zeiss CZI", rb"ZISRAWFILE")),
+        (
+            "science",
+            "liffile",
+            _instrument("lif", "lif", "Leica LIF", rb"\x70\0\0\0....\x2a....<\0"),
+        ),
+    ]
+
+
+def codecs() -> list[Codec]:
+    found = []
+    for extra, module, codec in _by_library():
+        advice = f'it needs an extra; run pip install "impro-platform[{extra}]"'
+        is_there = find_spec(module) is not None
+        found.append(codec if is_there else replace(codec, read=None, write=None, advice=advice))
+    return giving_way(*found)

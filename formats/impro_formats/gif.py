@@ -1,0 +1,174 @@
+"""GIF. Frames are written one by one, as what changed: Pillow's own writer merges equal ones."""
+
+import io
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any, BinaryIO
+
+import numpy as np
+import PIL.Image
+from PIL import GifImagePlugin
+
+from impro import Array, Block, Image, ImproError, Metadata, ReadRequest, convert, note
+from impro_formats.support import animation, palettes, pillow
+
+_PIXELS_PER_BYTE = 2731  # a code of 12 bits stands for 4096 pixels at most
+_LEAVE, _CLEAR_AFTER_SHOWING = 1, 2
+_CONTROL, _COMMENT = 0xF9, 0xFE
+_HOLE = -1  # among packed colours
+_LOOP = b"!\xff\x0bNETSCAPE2.0\x03\x01"
+
+
+def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
+    data = file.read()
+    width, height = struct.unpack("<HH", data[6:10])
+    request.admit(
+        (height, width), np.uint8, least_bytes=pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
+    )
+    count, extensions = _walk(data, width, height)
+    request.admit((height, width, 4), np.uint8, frames=count)
+    picture = GifImagePlugin.GifImageFile(io.BytesIO(data))
+    repeats = picture.info.get("loop")
+    plays = 1 if repeats is None else repeats and repeats + 1
+    frames = pillow.frames(picture, count, _metadata(extensions)._replace(plays=plays), gray=True)
+    return frames if count > 1 else [pillow.with_its_palette(frames[0], picture)]
+
+
+def _metadata(extensions: list[bytes]) -> Metadata:
+    told: dict[str, Any] = {"texts": (), "blocks": ()}
+    for extension in extensions:
+        blocks = io.BytesIO(extension[1:])
+        body = b"".join(iter(lambda: blocks.read(int.from_bytes(blocks.read(1))), b""))  # noqa: B023
+        if extension[0] == _COMMENT:
+            told["texts"] += (("Comment", body.decode(errors="surrogateescape")),)
+        elif body.startswith(b"ICCRGBG1012"):
+            told["icc"] = body[11:] or None
+        elif body.startswith(b"XMP DataXMP"):  # it lies there whole, before a ramp of lengths
+            told["xmp"] = extension[13:].rpartition(b"\x01\xff\xfe")[0] or None
+        elif not body.startswith((b"NETSCAPE", b"ANIMEXTS", b"ImageMagick")):
+            told["blocks"] = (Block("GIF extensions"),)
+    return Metadata(**told)
+
+
+def _walk(data: bytes, width: int, height: int) -> tuple[int, list[bytes]]:
+    """Count the frames and gather the extensions: Pillow takes a cut between frames for the end."""
+
+    def after_table(flags_at: int, end: int) -> int:
+        return end + (6 << (data[flags_at] & 7) if data[flags_at] & 128 else 0)
+
+    position, count, extensions = 0, 0, []
+    try:
+        position = after_table(10, 13)
+        while data[position] != ord(";"):
+            start = position
+            if data[position] == ord(","):
+                left, top, across, down = struct.unpack_from("<4H", data, position + 1)
+                if (left + across) * (top + down) > 2 * max(width * height, 1 << 20):
+                    raise ImproError("a GIF frame lies far outside the picture")
+                position, count = after_table(position + 9, position + 10) + 1, count + 1
+            elif data[position] == ord("!"):
+                position += 2
+            else:  # padding between blocks
+                position += 1
+                continue
+            while data[position]:
+                position += data[position] + 1
+            position += 1
+            if data[start] == ord("!") and data[start + 1] != _CONTROL:
+                extensions.append(data[start + 1 : position])
+    except (IndexError, struct.error):
+        if count == 1 and position == len(data) and data[-1] == 0 and _LOOP not in data:
+            return count, extensions  # some programs leave a still picture without a trailer
+        raise ImproError("truncated: the GIF data ends before its trailer") from None
+    return count, extensions
+
+
+def write(file: BinaryIO, images: Sequence[Image], *, colors: int | None) -> None:
+    if colors:
+        images = [palettes.reduced(image, colors) for image in images]
+    first = images[0]
+    file.write(b"GIF89a" + struct.pack("<HH3B", first.width, first.height, 0x70, 0, 0))
+    if len(images) > 1 and first.metadata.plays != 1:
+        repeats = min(max(first.metadata.plays - 1, 0), 65535)
+        file.write(_LOOP + struct.pack("<H", repeats) + b"\0")
+    if first.metadata.texts:  # in one piece, since readers show only one
+        data = "\n".join(text for _, text in first.metadata.texts).encode(errors="surrogateescape")
+        pieces = (data[start : start + 255] for start in range(0, len(data), 255))
+        file.writelines(
+            [bytes([ord("!"), _COMMENT]), *(bytes([len(p)]) + p for p in pieces), b"\0"]
+        )
+    file.writelines(_from_its_palette(first) if len(images) == 1 else _frames(images))
+    file.write(b";")
+
+
+def _from_its_palette(image: Image) -> Iterator[bytes]:
+    palette, indices = image.metadata.source_palette, palettes.indexed(image)
+    opacity = palette[:, -1] if palette is not None and image.has_alpha else np.full(1, 255)
+    holes = np.flatnonzero(opacity < 255)
+    if palette is None or indices is None or len(holes) > 1 or opacity[holes].any():
+        yield from _frames([image])
+        return
+    picture = PIL.Image.fromarray(indices.pixels)
+    picture.putpalette(np.broadcast_to(palette[:, : image.colors], (len(palette), 3)).tobytes())
+    options: dict[str, Any] = {"transparency": int(holes[0])} if holes.size else {}
+    yield from GifImagePlugin.getdata(picture, include_color_table=True, **options)
+
+
+def _frames(images: Sequence[Image]) -> Iterator[bytes]:
+    """Each frame's changed pixels. Only a frame before one with a new hole clears the canvas."""
+    shown, has_holes = None, any(image.has_alpha for image in images)
+    pairs = pairwise(chain(map(_packed, images), [None]))
+    for image, (colors, following) in zip(images, pairs, strict=True):
+        assert colors is not None
+        is_new = colors != (_HOLE if shown is None else shown)
+        if following is None:  # the animation starts over
+            clears = has_holes and len(images) > 1
+        else:
+            clears = bool(np.any((following == _HOLE) & (colors != _HOLE)))
+        is_whole = clears or shown is None
+        rows, columns = animation.box_around(np.ones_like(is_new) if is_whole else is_new)
+        part = np.where(is_new, colors, _HOLE)[rows, columns]
+        picture, hole = _indexed(part, needs_hole=has_holes)
+        options: dict[str, Any] = {} if hole is None else {"transparency": hole}
+        if len(images) > 1:
+            options["duration"] = round(animation.milliseconds(image), -1)
+            options["disposal"] = _CLEAR_AFTER_SHOWING if clears else _LEAVE
+        corner = (columns.start, rows.start)
+        yield from GifImagePlugin.getdata(picture, corner, include_color_table=True, **options)
+        shown = None if clears else colors
+
+
+def _packed(image: Image) -> Array:
+    """Each pixel's colour as one number."""
+    image = image.strip(0, image.height)
+    colors = convert.to_rgb(convert.flatten(image)).pixels.astype(np.int32)
+    packed = colors[..., 0] | colors[..., 1] << 8 | colors[..., 2] << 16
+    if image.alpha is None:
+        return np.asarray(packed)
+    if np.any(image.alpha % 255):
+        note("written as gif: partial transparency made either clear or flattened on white")
+    return np.where(image.alpha < 128, _HOLE, packed)
+
+
+def _indexed(packed: Array, needs_hole: bool) -> tuple[PIL.Image.Image, int | None]:
+    """The pixels in a palette, exactly if they have few enough colours, and the hole's index."""
+    shows = packed != _HOLE
+    has_hole = needs_hole or not shows.all()
+    distinct, limit = np.unique(packed[shows]), 256 - has_hole
+    if len(distinct) <= limit:
+        found, palette = np.searchsorted(distinct, packed[shows]), _unpacked(distinct).tobytes()
+    else:
+        note("written as gif: colours reduced to a palette of 256")
+        reduced = PIL.Image.fromarray(_unpacked(packed[shows])[None]).quantize(limit)
+        found, palette = np.asarray(reduced)[0], bytes(reduced.getpalette() or [])[: 3 * limit]
+    hole = len(palette) // 3
+    indices = np.full(packed.shape, hole % 256, np.uint8)
+    indices[shows] = found
+    picture = PIL.Image.fromarray(indices)
+    picture.putpalette(palette + bytes(3) if has_hole else palette)
+    return picture, hole if has_hole else None
+
+
+def _unpacked(packed: Array) -> Array:
+    return np.ascontiguousarray(packed.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3])

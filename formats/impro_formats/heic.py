@@ -1,0 +1,65 @@
+"""HEIC, by libheif, which turns each picture upright."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+import pi_heif
+
+from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, threads
+from impro_formats.support import cicp, whole
+
+
+def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
+    headers = list(opened(data := file.read()))
+
+    def frame(index: int) -> Image:
+        header = headers[index]
+        request.check(header.size[::-1])
+        like = described(header)
+
+        def decoded() -> Array:
+            picture = opened(data)[index]  # anew, because it keeps what it has decoded
+            pixels = np.array(picture)  # a copy, because that memory goes with it
+            return unmultiplied(pixels, like) if header.premultiplied_alpha else pixels
+
+        like = like.replace(metadata=whole.already_turned(like.metadata))
+        return whole.deferred(like, Size(*header.size), decoded)
+
+    return LazyFrames(len(headers), frame)
+
+
+def opened(data: bytes) -> Any:
+    pi_heif.options.DECODE_THREADS = threads()
+    try:
+        return pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    except EOFError as error:
+        raise ImproError(f"truncated or damaged: {error}".strip()) from error
+
+
+def described(header: Any) -> Image:
+    """One pixel with a picture's type, range and metadata. AVIF has the same container."""
+    info, bands = header.info, header.mode.partition(";")[0]
+    icc, named = info.get("icc_profile"), info.get("nclx_profile")
+    codes = (named["color_primaries"], named["transfer_characteristics"]) if named else (1, 13)
+    implied = None if icc else cicp.profile(*codes, len(bands) < 3)
+    extras = ["depth map"] if info["depth_images"] else []
+    extras += ("HDR gain map" if "gainmap" in kind else "matte" for kind in info.get("aux", ()))
+    metadata = Metadata(
+        icc=icc or implied,
+        icc_is_implied=bool(implied) and codes[1] in (cicp.PQ, cicp.HLG),
+        exif=(info["exif"] or b"").removeprefix(b"Exif\0\0") or None,
+        xmp=info.get("xmp"),
+        iptc=next((each["data"] for each in info["metadata"] if each["type"] == "iptc"), None),
+        blocks=tuple(map(Block, dict.fromkeys(extras))),
+        native={"lossy": True, "jpeg_chroma": 0 if info.get("chroma") == 444 else -1},
+    )
+    bits = info["bit_depth"]
+    return whole.one_pixel(
+        len(bands), np.uint16 if bits > 8 else np.uint8, metadata, maxval=2**bits - 1
+    )
+
+
+def unmultiplied(pixels: Array, like: Image) -> Array:
+    image = like.replace(pixels=pixels)
+    cover = np.maximum(pixels[..., -1:], 1) / np.float32(like.maxval or 1)
+    return image.with_values(np.atleast_3d(image.values) / cover).pixels

@@ -1,0 +1,115 @@
+"""JPEG 2000, by OpenJPEG. Its Python wrappers leave the profile and the tags to their caller."""
+
+import io
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+import imagecodecs
+import numpy as np
+from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
+
+from impro import (
+    Array,
+    Block,
+    Image,
+    Metadata,
+    ReadRequest,
+    Resolution,
+    Size,
+    convert,
+    note,
+    threads,
+)
+from impro_formats.support import inks, orientation, whole
+from impro_formats.support.boxes import box, boxes
+
+_EXIF, _XMP = b"JpgTiffExif->JP2", bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+_CODESTREAM = b"\xff\x4f\xff\x51"
+_FIRST_DEPTH = 42  # its place in the codestream
+_BY_PROFILE = (b"\2", b"\3")
+_INCH = 0.0254
+
+
+def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
+    picture = Jpeg2KImageFile(io.BytesIO(data := file.read()))
+    request.check(picture.size[::-1])
+    outer = list(boxes(data))
+    header = [each for kind, body in outer if kind == b"jp2h" for each in boxes(body)]
+    tagged = {bytes(body[:16]): bytes(body[16:]) for kind, body in outer if kind == b"uuid"}
+    icc = next((bytes(b[3:]) for k, b in header if k == b"colr" and b[:1] in _BY_PROFILE), None)
+    dpi = picture.info.get("dpi")
+    metadata = Metadata(
+        icc=icc,
+        exif=tagged.get(_EXIF, b"").removeprefix(b"Exif\0\0") or None,
+        xmp=tagged.get(_XMP),
+        resolution=Resolution(*(round(each, 2) for each in dpi))
+        if dpi and min(dpi) > 0.1
+        else None,
+        blocks=tuple(Block("JPEG 2000 boxes") for _ in list(tagged.keys() - {_EXIF, _XMP})[:1]),
+    )
+    start = data.index(_CODESTREAM)
+
+    def decoded() -> Array:
+        coded = data[start:] if icc else data  # or imagecodecs would convert it to sRGB
+        return np.asarray(imagecodecs.jpeg2k_decode(coded, planar=False, numthreads=threads()))
+
+    if picture.mode == "CMYK":
+        inked = metadata._replace(icc=None, blocks=(*metadata.blocks, inks.INKS))
+        return [Image(inks.to_rgb(np.asarray(picture), icc), metadata=inked)]
+    if picture.mode in ("P", "PA"):  # only the decoder tells how many channels the palette gives
+        return [Image(decoded(), metadata=metadata)]
+    is_signed, bits = divmod(data[start + _FIRST_DEPTH], 128)
+    dtype = np.dtype(f"{'ui'[is_signed]}{next(n for n in (1, 2, 4) if bits < 8 * n)}")
+    white = None if is_signed or bits > 15 else 2 ** (bits + 1) - 1
+    like = whole.one_pixel(len(picture.getbands()), dtype, metadata, maxval=white)
+    return [orientation.upright(whole.deferred(like, Size(*picture.size), decoded))]
+
+
+def write(
+    file: BinaryIO, images: Sequence[Image], *, quality: int | None, bare: bool = False
+) -> None:
+    image = images[0].strip(0, images[0].height)
+    if bare and (lost := image.metadata.held):
+        note(f"written as a bare codestream: {', '.join(lost)} dropped")
+        image = convert.to_srgb(image)
+    bits = int(image.maxval).bit_length() if image.maxval else 8 * image.dtype.itemsize
+    if image.maxval:
+        image = convert.rescale(image, np.uint16 if bits > 8 else np.uint8, 2**bits - 1)
+    decibels: Any = 20 + 0.3 * quality if quality else 0  # the PSNR to reach
+    data = imagecodecs.jpeg2k_encode(
+        image.pixels,
+        level=decibels,
+        reversible=not quality,
+        codecformat="j2k" if bare else "jp2",
+        colorspace="SRGB" if image.colors > 1 else "GRAY",
+        planar=False,
+        bitspersample=bits,
+        numthreads=threads(),
+    )
+    file.writelines([data] if bare else _with_metadata(bytes(data), image.metadata))
+
+
+def _with_metadata(data: bytes, metadata: Metadata) -> Iterator[bytes]:
+    for kind, body in boxes(data):
+        if kind == b"jp2h":
+            inner = {k: bytes(b) for k, b in boxes(body)}
+            if metadata.icc:
+                inner[b"colr"] = b"\2\0\0" + metadata.icc
+            if metadata.resolution and (dpi := metadata.resolution.dpi):
+                inner[b"res "] = box(b"resc", _resolution(dpi))
+            yield box(kind, *(box(k, b) for k, b in inner.items()))
+            tags = {_EXIF: metadata.exif, _XMP: metadata.xmp}
+            yield from (box(b"uuid", name, content) for name, content in tags.items() if content)
+        else:
+            yield box(kind, body)
+
+
+def _resolution(dpi: tuple[float, float]) -> bytes:
+    """Pixels a metre, down and across, each as a fraction and a power of ten."""
+    powers = [int(np.floor(np.log10(each))) for each in dpi[::-1]]
+    fractions = (
+        (round(each * 10 ** (3 - p)), round(_INCH * 1e4))
+        for each, p in zip(dpi[::-1], powers, strict=True)
+    )
+    return struct.pack(">4H2b", *(n for pair in fractions for n in pair), *(p + 1 for p in powers))

@@ -1,0 +1,153 @@
+"""What a JPEG holds besides its coded picture."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from impro import Block, Change, ImproError, Metadata, note
+from impro.tags import iptc
+from impro.tags.exif import with_orientation
+from impro_formats.support.orientation import settled
+
+START, END = b"\xff\xd8", b"\xff\xd9"
+START_OF_FRAME, START_OF_SCAN = 0xC0, 0xDA
+_APP0, _APP1, _APP2, _APP13, _ADOBE, _COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
+_EXIF, _XMP, _ICC = b"Exif\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
+_JFIF, _PHOTOSHOP = b"JFIF\0", b"Photoshop 3.0\0"
+_GAIN_MAP = (b"urn:iso:std:iso:ts:21496", b"hdr-gain-map", b"HDRGainMap", b"hdrgainmap")
+# These only index other parts, or repeat a preview or an encoder's setting.
+_EMPTY = (_JFIF, b"JFXX", b"MPF\0", b"Ducky", b"Adobe", b"AROT", _GAIN_MAP[0])
+_EXIF_COPY, _XMP_COPY = 1058, 1060
+# Among Photoshop's resources: resolution, previews, copies of other blocks, and a checksum.
+_REPEATED = (1005, 1033, 1036, 1039, _EXIF_COPY, 1059, _XMP_COPY, 1061, iptc.RESOURCE)
+_RESOURCES = "Photoshop paths and settings"
+_LONGEST = 65533
+
+
+def segments(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """The marker and body of each segment of a picture, up to that which starts its scan."""
+    file.read(len(START))
+    marker = 0
+    while marker != START_OF_SCAN:
+        byte = file.read(1)
+        while byte and byte != b"\xff":  # stray bytes
+            byte = file.read(1)
+        while byte == b"\xff":
+            byte = file.read(1)
+        if not byte:
+            raise ImproError("truncated: the JPEG data ends before the picture does")
+        marker = byte[0]
+        if marker >= 0xC0 and not 0xD0 <= marker <= 0xD9:
+            yield marker, file.read(max(int.from_bytes(file.read(2)) - 2, 0))
+
+
+def end_of_picture(data: bytes) -> int:
+    """Where the first picture in some bytes ends, and whatever was appended starts."""
+    file = io.BytesIO(data)
+    for _ in segments(file):
+        pass
+    found = re.compile(END).search(data, file.tell())  # twice as quick as bytes.find
+    return found.end() if found else len(data)
+
+
+def is_gain_map(head: bytes) -> bool:
+    return any(sign in head for sign in _GAIN_MAP)
+
+
+def appended(rest: bytes) -> list[Block]:
+    """What follows a picture's end."""
+    names = ["HDR gain map"] if is_gain_map(rest) else []
+    names += ["video"] if b"ftyp" in rest else []
+    if not names and rest.strip(b"\0\xff\r\n "):
+        names = ["further pictures" if START + b"\xff" in rest[:4096] else "appended data"]
+    return [Block(name) for name in names]
+
+
+def metadata_of(file: BinaryIO) -> Metadata:
+    """All but the profile and the resolution."""
+    exif = xmp = None
+    texts, blocks, photoshop = [], [], b""
+    for marker, body in segments(file):
+        if marker == _APP1 and body.startswith(_EXIF):
+            exif = (
+                (exif or b"") + body[6:]
+                if exif is None or body[6:8] not in (b"II", b"MM")
+                else exif
+            )
+        elif marker == _APP1 and body.startswith(_XMP):
+            xmp = xmp or body.removeprefix(_XMP)
+        elif marker == _APP13 and body.startswith(_PHOTOSHOP):
+            photoshop += body.removeprefix(_PHOTOSHOP)
+        elif marker == _COMMENT:
+            texts.append(("Comment", body.rstrip(b"\0").decode(errors="surrogateescape")))
+        elif _APP0 <= marker <= 0xEF and body.strip(b"\0") and not body.startswith((_ICC, *_EMPTY)):
+            is_xmp = body.startswith(b"http://ns.adobe.com/xmp/extension/")
+            blocks.append(Block("extended XMP" if is_xmp else f"APP{marker - _APP0} data"))
+    resources = list(iptc.resources(photoshop))
+    found = {number: content for number, content, _ in reversed(resources)}
+    records = found.get(iptc.RESOURCE)
+    if not exif and _EXIF_COPY in found:  # no viewer turns the picture by this one
+        exif = with_orientation(found[_EXIF_COPY], 1)
+    xmp = xmp or found.get(_XMP_COPY)
+    if others := b"".join(whole for number, _, whole in resources if number not in _REPEATED):
+        blocks.append(Block(_RESOURCES, others, ("jpeg",), Change.MOVED))
+    return Metadata(
+        exif=settled(exif, xmp) or None,
+        xmp=xmp or None,
+        iptc=records or None,
+        texts=tuple(text for text in texts if text[1]),
+        blocks=tuple(dict.fromkeys(blocks)),
+    )
+
+
+def with_metadata(data: bytes, metadata: Metadata) -> bytes:
+    """A picture's coded data, under other metadata."""
+    file = io.BytesIO(data)
+    found = list(segments(file))
+    # JFIF and Adobe's segment also say how the colours were coded.
+    has_jfif = any(marker == _APP0 and body.startswith(_JFIF) for marker, body in found)
+    is_plain = has_jfif or not any(marker == _ADOBE for marker, _ in found)
+    coding = [(m, body) for m, body in found if m == _ADOBE or (m < _APP0 and m != _COMMENT)]
+    opening = [(_APP0, _jfif(metadata))] if is_plain and (has_jfif or metadata.resolution) else []
+    parts = (
+        struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+        for marker, body in (*opening, *_described(metadata), *coding)
+    )
+    return b"".join([START, *parts, data[file.tell() :]])
+
+
+def _jfif(metadata: Metadata) -> bytes:
+    dpi = metadata.resolution and metadata.resolution.dpi
+    fits = dpi and 1 <= min(dpi) <= max(dpi) <= 65535
+    if metadata.resolution and not fits:
+        note("written as jpeg: resolution dropped")
+    density = (1, round(dpi[0]), round(dpi[1])) if dpi and fits else (0, 1, 1)
+    return _JFIF + struct.pack(">BBBHHH", 1, 1, *density, 0)
+
+
+def _described(metadata: Metadata) -> Iterator[tuple[int, bytes]]:
+    for name, opening, block in (
+        ("EXIF", _EXIF + b"\0", metadata.exif),
+        ("XMP", _XMP, metadata.xmp),
+    ):
+        if block and len(opening + block) <= _LONGEST:
+            yield _APP1, opening + block
+        elif block:
+            note(f"written as jpeg: {name} dropped, being longer than 64 KB")
+    pieces = _pieces(metadata.icc or b"", _LONGEST - len(_ICC) - 2)
+    for number, piece in enumerate(pieces, start=1):
+        yield _APP2, _ICC + bytes([number, len(pieces)]) + piece
+    resources = (iptc.resource(metadata.iptc) if metadata.iptc else b"") + (
+        metadata.block(_RESOURCES) or b""
+    )
+    for piece in _pieces(resources, _LONGEST - len(_PHOTOSHOP)):
+        yield _APP13, _PHOTOSHOP + piece
+    for _, text in metadata.texts:
+        for piece in _pieces(text.encode(errors="surrogateescape"), _LONGEST):
+            yield _COMMENT, piece
+
+
+def _pieces(data: bytes, size: int) -> list[bytes]:
+    return [data[start : start + size] for start in range(0, len(data), size)]

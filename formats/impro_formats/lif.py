@@ -1,0 +1,56 @@
+"""Leica's LIF. Each of its images, and each tile of one, is a series."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, BinaryIO
+
+import liffile
+import numpy as np
+
+from impro import Array, ImproError, LazyFrames, ReadRequest, Size
+from impro_formats.support.series import Series, frames
+
+
+def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
+    images: list[Any] = [i for i in liffile.LifFile(file, squeeze=False).images if not i.is_flim]
+    if any(i.memory_block.offset + i.memory_block.size > request.size for i in images):
+        raise ImproError("truncated: the LIF data ends before the pictures do")
+    return frames([series for image in images for series in _series(image)], request)
+
+
+def _series(image: Any) -> Iterator[Series]:
+    """The two innermost axes make the picture, so a scan in depth shows x and z."""
+    sizes = dict(image.sizes)
+    samples = sizes.pop("S", 1)
+    *outer, down, across = sizes
+    depth = next((axis for axis in "ZY" if axis in outer), "")
+    others = {axis: sizes[axis] for axis in outer if axis not in ("T", "C", depth)}
+    channels = sizes["C"] if "C" in outer else 1
+
+    def step(axis: str, factor: float) -> float | None:
+        places = image.coords.get(axis, ())
+        return float(places[1] - places[0]) * factor if len(places) > 1 else None
+
+    def plane(rest: dict[str, int], time: int, layer: int) -> Array:
+        places = (rest | {"T": time, depth: layer, "C": channel} for channel in range(channels))
+        return np.dstack(
+            [image.frame(**{a: n for a, n in p.items() if a in outer}) for p in places]
+        )
+
+    colors = [
+        each.get("LUTName")
+        for each in image.xml_element.iterfind("./Data/Image/ImageDescription/Channels/*")
+    ]
+    for rest in np.ndindex(*others.values()):
+        yield Series(
+            Size(sizes[across], sizes[down]),
+            image.dtype,
+            channels * samples,
+            samples == 3,
+            sizes["T"] if "T" in outer else 1,
+            sizes.get(depth, 1),
+            partial(plane, dict(zip(others, rest, strict=True))),
+            colors if len(set(colors)) == len(colors) else (),
+            [step(axis, 1e6) if axis in "XYZ" else None for axis in (across, down, depth)],
+            step("T", 1),
+        )

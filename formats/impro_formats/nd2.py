@@ -1,0 +1,50 @@
+"""Nikon's ND2. Each position of the stage is a series."""
+
+import warnings
+from collections import defaultdict
+from functools import partial
+from typing import Any, BinaryIO
+
+import nd2
+import numpy as np
+
+from impro import Array, LazyFrames, ReadRequest, Size
+from impro_formats.support.series import Series, frames
+
+warnings.filterwarnings("ignore", "ND2File file not closed")  # the file is IMPRO's to close
+
+
+def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
+    opened: Any = nd2.ND2File(file)
+    sizes, loops = opened.sizes, {loop.type: loop.parameters for loop in opened.experiment}
+    places: dict[tuple[Any, ...], dict[tuple[int, int], int]] = defaultdict(dict)
+    for index, place in enumerate(opened.loop_indices or [{}]):
+        others = tuple(value for axis, value in place.items() if axis not in "TZ")
+        places[others][place.get("T", 0), place.get("Z", 0)] = index
+    size, channels = Size(sizes["X"], sizes["Y"]), sizes.get("C", 1) * sizes.get("S", 1)
+    described = opened.metadata.channels or []
+    is_known = described[0].volume.axesCalibrated if described else (False,) * 3
+    microns = [
+        step if known else None for step, known in zip(opened.voxel_size(), is_known, strict=True)
+    ]
+
+    def plane(indices: dict[tuple[int, int], int], time: int, depth: int) -> Array:
+        stored = opened.read_frame(indices[time, depth]).reshape(-1, *size[::-1], sizes.get("S", 1))
+        return np.concatenate(list(stored[..., ::-1]), axis=2)  # a camera's colours start with blue
+
+    every = [
+        Series(
+            size,
+            opened.dtype,
+            channels,
+            opened.is_rgb,
+            sizes.get("T", 1),
+            sizes.get("Z", 1),
+            partial(plane, indices),
+            [channel.channel.name for channel in described],
+            microns,
+            loops["TimeLoop"].periodMs / 1000 if "TimeLoop" in loops else None,
+        )
+        for indices in places.values()
+    ]
+    return frames(every, request)

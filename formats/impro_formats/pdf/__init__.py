@@ -1,0 +1,1 @@
+"""PDF: read by PDFium, and written with Pillow's PDF writer."""

@@ -1,0 +1,129 @@
+"""From images to a PDF of scans, written page by page. A JPEG goes in as it is coded."""
+
+import io
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PdfParser import PdfName, PdfParser
+
+from impro import Image, ImproError, Metadata, by_strips, convert, stored_file
+from impro.tags import exif
+from impro_formats import jpeg
+from impro_formats.jpeg import segments
+from impro_formats.pdf.document import Document
+from impro_formats.pdf.reading import POINTS_PER_INCH, SIGNS, jpeg_of
+from impro_formats.png.rows import deflated
+from impro_formats.support import group4
+
+_LONGEST_POINTS = 14400  # that viewers show
+_PNG_PREDICTORS = 15
+
+
+def write(
+    file: BinaryIO, images: Sequence[Image], *, quality: int | None, compression: str | None
+) -> None:
+    if compression not in (None, "deflate", "group4"):
+        raise ImproError(f"pdf takes the compression deflate or group4, not {compression}")
+    pdf: Any = PdfParser(f=file, mode="w+b")
+    file.write(b"%PDF-1.5\n%\xe2\xe3\xcf\xd3\n")
+    pdf.pages += [pdf.next_object_id(0) for _ in images]
+    pdf.write_catalog()
+
+    @lru_cache(maxsize=8)
+    def colors(count: int, icc: bytes | None) -> Any:
+        if not icc or icc[16:20] != (b"RGB " if count > 1 else b"GRAY"):
+            return PdfName("DeviceRGB" if count > 1 else "DeviceGray")
+        return [PdfName("ICCBased"), pdf.write_obj(None, N=count, stream=icc)]
+
+    for page, image in zip(pdf.pages, images, strict=True):
+        as_coded = None if quality or compression else _coded_jpeg(image)
+        data, turn = as_coded or (b"", 1)
+        entries = _as_jpeg(data) if as_coded else _coded(image, quality, compression)
+        width, height = image.size[::-1] if turn > 4 else image.size
+        space = colors(image.colors, image.metadata.icc)
+        kind = {"Type": PdfName("XObject"), "Subtype": PdfName("Image")}
+        picture = pdf.write_obj(
+            None, **kind, Width=width, Height=height, ColorSpace=space, **entries
+        )
+        _write_page(pdf, page, picture, image, turn)
+    pdf.write_xref_and_trailer()
+    file.write(b"\n")
+
+
+def _write_page(pdf: Any, page: Any, picture: Any, image: Image, turn: int) -> None:
+    resolution = image.metadata.resolution
+    inches = np.divide(image.size, (resolution and resolution.dpi) or POINTS_PER_INCH)
+    points = inches * POINTS_PER_INCH
+    points *= np.clip(1, 3 / points.min(), None)
+    width, height = (points * min(_LONGEST_POINTS / points.max(), 1)).round(4).tolist()
+    a, b, c, d = np.multiply(SIGNS[turn], (width, height, width, height))
+    matrix = " ".join(f"{n:.4f}" for n in (a, b, c, d, max(-a - c, 0), max(-b - d, 0)))
+    content = pdf.write_obj(None, stream=f"q {matrix} cm /Scan Do Q".encode())
+    resources = {"XObject": {"Scan": picture}}
+    pdf.write_page(page, Resources=resources, MediaBox=[0, 0, width, height], Contents=content)
+
+
+def _coded_jpeg(image: Image) -> tuple[bytes, int] | None:
+    """The JPEG that an image still is, without its tags, and its orientation."""
+    stored = image.stored
+    in_pdf = stored and stored.metadata.native.get("pdf_jpeg_orientation")
+    if not stored or not (in_pdf or (stored.origin.format, stored.frame) == ("jpeg", 0)):
+        return None
+    with stored_file(image) as source:
+        if source is None:
+            return None
+        data = jpeg_of(Document(source), stored.frame) if in_pdf else source.read()
+    header = JpegImageFile(io.BytesIO(data))
+    turn = in_pdf or exif.orientation(segments.metadata_of(io.BytesIO(data)).exif)
+    turn = turn if turn in SIGNS else 1
+    if header.mode == "CMYK" or header.size != (image.size[::-1] if turn > 4 else image.size):
+        return None
+    return segments.with_metadata(data[: segments.end_of_picture(data)], Metadata()), turn
+
+
+def _as_jpeg(data: bytes) -> dict[str, Any]:
+    return {"Filter": PdfName("DCTDecode"), "BitsPerComponent": 8, "stream": data}
+
+
+def _coded(image: Image, quality: int | None, compression: str | None) -> dict[str, Any]:
+    image, native = image.strip(0, image.height), image.metadata.native
+    if compression == "group4":
+        group4.require_bilevel(image)
+    if compression != "deflate" and group4.is_bilevel(image):
+        # Coded the way round that its source was, it comes out as the same bytes.
+        is_inverse = image.origin.format == "tiff" and native.get("tiff_min_is_white") is False
+        told = {"K": -1, "Columns": image.width, "Rows": image.height, "BlackIs1": is_inverse}
+        stream = group4.coded(image.pixels if is_inverse else image.pixels == 0)
+        return {
+            "Filter": PdfName("CCITTFaxDecode"),
+            "DecodeParms": told,
+            "BitsPerComponent": 1,
+            "stream": stream,
+        }
+    image = image if image.maxval else image.replace(maxval=np.iinfo(image.dtype).max)
+    is_lossy = quality or (native.get("lossy") and image.maxval == 255 and not image.is_data)
+    bits = 8 if is_lossy else 8 * image.dtype.itemsize
+    image = by_strips(lambda strip: convert.rescale(strip, f"uint{bits}", 2**bits - 1), image)
+    if is_lossy and not compression:
+        jpeg.write(
+            coded := io.BytesIO(),
+            [image.replace(metadata=Metadata(native=native))],
+            quality=quality,
+        )
+        return _as_jpeg(coded.getvalue())
+    told = {
+        "Predictor": _PNG_PREDICTORS,
+        "Colors": image.colors,
+        "BitsPerComponent": bits,
+        "Columns": image.width,
+    }
+    stream = b"".join(deflated(image, bits, are_levels=True))
+    return {
+        "Filter": PdfName("FlateDecode"),
+        "DecodeParms": told,
+        "BitsPerComponent": bits,
+        "stream": stream,
+    }

@@ -1,0 +1,157 @@
+"""What a PNG's chunks say besides its samples."""
+
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from impro import Block, Change, Metadata, Resolution, convert, note
+from impro_formats.support import cicp
+
+Chunk: TypeAlias = tuple[bytes, bytes]
+
+_METRES_PER_INCH = 0.0254
+_LONGEST_TEXT = 1 << 24
+_XMP_KEY, _RAW_KEY = "XML:com.adobe.xmp", "Raw profile type "
+_COLOR_HINTS = (b"sRGB", b"gAMA", b"cHRM")
+_RECOLORED = Change.COLORS | Change.CHANNELS
+_CARRIED = {
+    b"cICP": Change.COLORS,
+    b"mDCV": Change.COLORS,
+    b"cLLI": Change.VALUES,
+    b"oFFs": Change.MOVED,
+    b"sCAL": Change.SCALE,
+    b"pCAL": Change.VALUES,
+    b"sTER": Change.MOVED,
+    b"tIME": Change.DETAIL,
+}
+# What is read elsewhere, and hints on how the old samples were stored or might be shown.
+_NO_LOSS = b"IHDR PLTE tRNS IEND acTL fcTL iCCP pHYs eXIf iDOT sBIT hIST sPLT bKGD".split()
+_D65 = (0.3127, 0.329)
+
+
+def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
+    found, told = dict(chunks), dict[str, Any]()
+    texts, blocks = [], list[Block]()
+    for kind, body in chunks:
+        name = f"PNG chunk {kind.decode('latin-1')}"
+        if kind in (b"tEXt", b"zTXt", b"iTXt"):
+            try:
+                texts += _text(kind, body, told, blocks)
+            except (zlib.error, ValueError, IndexError):
+                blocks.append(Block("damaged text"))
+        elif kind in _CARRIED:
+            blocks.append(Block(name, (kind, body), ("png",), _CARRIED[kind]))
+        elif kind not in (*_NO_LOSS, *_COLOR_HINTS):
+            blocks.append(Block(name))
+    if b"eXIf" in found:
+        told["exif"] = found[b"eXIf"].removeprefix(b"Exif\0\0") or None
+    if told.get("xmp"):
+        from impro_formats.support.orientation import settled
+
+        told["exif"] = settled(told.get("exif"), told["xmp"])
+    if b"pHYs" in found:
+        x, y, is_metric = struct.unpack(">IIB", found[b"pHYs"])
+        if is_metric and x and y:
+            told["resolution"] = Resolution(x, y).scaled(_METRES_PER_INCH, _METRES_PER_INCH)
+        elif x != y:
+            blocks.append(Block("pixel shape", (b"pHYs", found[b"pHYs"]), ("png",), Change.SCALE))
+    hints = [] if b"iCCP" in found else [(k, found[k]) for k in _COLOR_HINTS if k in found]
+    if b"iCCP" in found:
+        told["icc"] = _inflated(found[b"iCCP"].partition(b"\0")[2][1:]) or None
+    elif implied := _implied_profile(found, is_gray):
+        told |= {"icc": implied, "icc_is_implied": True}
+    native = {"png_color": hints, "png_profile_name": found.get(b"iCCP", b"").partition(b"\0")[0]}
+    return Metadata(**told, texts=tuple(texts), blocks=tuple(dict.fromkeys(blocks)), native=native)
+
+
+def _implied_profile(found: dict[bytes, bytes], is_gray: bool) -> bytes | None:
+    """The profile that a gamma, chromaticities or code points stand for, unless it is sRGB."""
+    gamma = points = None
+    if len(code := found.get(b"cICP", b"")) == 4:
+        return cicp.profile(code[0], code[1], is_gray)
+    if b"sRGB" not in found:
+        stated = int.from_bytes(found.get(b"gAMA", b""))
+        if 5000 < stated < 1_000_000 and not 43000 < stated < 48000:  # 1 / 2.2 stands for sRGB
+            gamma = 100_000 / stated
+        if len(found.get(b"cHRM", b"")) == 32:
+            points = tuple(value / 100_000 for value in struct.unpack(">8I", found[b"cHRM"]))
+            pairs = zip(points, (*_D65, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06), strict=True)
+            points = (
+                points if min(points) > 0 and max(abs(a - b) for a, b in pairs) > 0.01 else None
+            )
+    with suppress(RuntimeError):
+        if gamma or (points and not is_gray):
+            return convert.profile(is_gray, gamma, points)
+    return None
+
+
+def _text(
+    kind: bytes, body: bytes, told: dict[str, Any], blocks: list[Block]
+) -> list[tuple[str, str]]:
+    """A text chunk as a text, unless it is the usual place of another block."""
+    keyword, _, rest = body.partition(b"\0")
+    key = keyword.decode("latin-1")
+    if kind == b"iTXt":
+        _, _, data = rest[2:].split(b"\0", 2)
+        data = _inflated(data) if rest[0] else data
+    else:
+        data = _inflated(rest[1:]) if kind == b"zTXt" else rest
+    if key == _XMP_KEY:
+        told["xmp"] = data or None
+    elif key.startswith(_RAW_KEY):  # ImageMagick's way: a name, a length, and hexadecimal digits
+        name = key.removeprefix(_RAW_KEY).lower()
+        raw = bytes.fromhex(data.lstrip().split(b"\n", 2)[-1].decode())
+        if raw.startswith(b"8BIM"):
+            from impro.tags import iptc
+
+            records = (c for number, c, _ in iptc.resources(raw) if number == iptc.RESOURCE)
+            name, raw = "iptc", next(records, b"")
+        name = "exif" if raw.startswith(b"Exif\0\0") else name
+        if name not in ("exif", "xmp", "iptc"):
+            blocks.append(Block(f"text '{key}'"))
+        elif raw:
+            told[name] = raw.removeprefix(b"Exif\0\0")
+    else:
+        return [(key, data.decode("utf-8" if kind == b"iTXt" else "latin-1", "surrogateescape"))]
+    return []
+
+
+def _inflated(data: bytes) -> bytes:
+    return zlib.decompressobj().decompress(data, _LONGEST_TEXT)
+
+
+def chunks_of(metadata: Metadata) -> Iterator[Chunk]:
+    """Those that come before the palette and the samples."""
+    hints = metadata.native.get("png_color", ())
+    is_as_read = not metadata.changed & _RECOLORED
+    is_implied = metadata.icc_is_implied and is_as_read and "png_color" in metadata.native
+    if metadata.icc and not is_implied:
+        name = (is_as_read and metadata.native.get("png_profile_name")) or b"ICC profile"
+        yield b"iCCP", name + b"\0\0" + zlib.compress(metadata.icc)
+    if is_as_read or (metadata.icc is not None) == metadata.icc_is_implied:
+        yield from (hint for hint in hints if is_as_read or Change.COLORS not in metadata.changed)
+    yield from (block.value for block in metadata.blocks)
+    if metadata.resolution:
+        per_metre = [round(dots / _METRES_PER_INCH) for dots in metadata.resolution.dpi or (0, 0)]
+        if 0 < min(per_metre) <= max(per_metre) < 2**31:
+            yield b"pHYs", struct.pack(">IIB", *per_metre, 1)
+        else:
+            note("written as png: resolution dropped")
+    if metadata.exif:
+        yield b"eXIf", metadata.exif
+    if metadata.xmp:
+        yield b"iTXt", _XMP_KEY.encode() + bytes(5) + metadata.xmp
+    if metadata.iptc:
+        from impro.tags import iptc
+
+        raw = iptc.resource(metadata.iptc)
+        listing = f"\nIPTC profile\n{len(raw):8}\n{raw.hex(chr(10), -36)}\n"
+        yield b"zTXt", f"{_RAW_KEY}iptc\0\0".encode() + zlib.compress(listing.encode())
+    for key, text in metadata.texts:
+        keyword = key.encode("latin-1", "replace")[:79]
+        if all(ord(letter) < 256 or "\udc80" <= letter <= "\udcff" for letter in text):
+            yield b"tEXt", keyword + b"\0" + text.encode("latin-1", "surrogateescape")
+        else:
+            yield b"iTXt", keyword + bytes(5) + text.encode(errors="surrogateescape")

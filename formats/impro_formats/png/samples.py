@@ -1,0 +1,205 @@
+"""The samples of a PNG: by libpng, which for all but small pictures only undoes the filters."""
+
+import struct
+from collections.abc import Iterator, Mapping
+from typing import BinaryIO, NamedTuple, Self
+
+import imagecodecs
+import numpy as np
+from isal import isal_zlib
+
+from impro import Array, Image, ImproError, Metadata, Size, by_strips, from_rows
+from impro_formats.png.rows import NO_FILTER, bit_packed, deflated
+from impro_formats.support import palettes
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+_STRIP_BYTES, _WHOLE_BYTES = 1 << 19, 1 << 25
+_GRAY, _PALETTE = 0, 3
+_CHANNELS = {_GRAY: 1, 4: 2, 2: 3, 6: 4}
+_TRUNCATED = "truncated: the PNG data ends before the picture does"
+
+
+class Form(NamedTuple):
+    """How samples are stored. ``tables`` are the chunks of the palette and the transparency."""
+
+    bits: int
+    color: int
+    is_interlaced: int = 0
+    tables: bytes = b""
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        color = next(color for color, count in _CHANNELS.items() if count == image.channels)
+        return cls(8 * image.dtype.itemsize, color)
+
+    @property
+    def is_gray(self) -> bool:
+        return self.color in (_GRAY, 4)
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.color in (4, 6)
+
+    def row_bytes(self, width: int) -> int:
+        return (width * self.bits * _CHANNELS.get(self.color, 1) + 7) // 8
+
+    def header(self, size: Size) -> bytes:
+        return struct.pack(">IIBB2xB", *size, self.bits, self.color, self.is_interlaced)
+
+    def decoded(self, size: Size, stream: bytes) -> Array:
+        opening = SIGNATURE + packed(b"IHDR", self.header(size)) + self.tables
+        data = b"".join([opening, packed(b"IDAT", stream), packed(b"IEND", b"")])
+        return np.asarray(imagecodecs.png_decode(data))
+
+
+def form_of(found: Mapping[bytes, bytes]) -> tuple[Size, Form]:
+    width, height, *form = struct.unpack(">IIBB2xB", found[b"IHDR"])
+    tables = b"".join(packed(kind, found[kind]) for kind in (b"PLTE", b"tRNS") if kind in found)
+    return Size(width, height), Form(*form[:3])._replace(tables=tables)
+
+
+def chunks(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int]]:
+    """Each chunk's kind and length, with the file at its body."""
+    file.seek(0)
+    if file.read(len(SIGNATURE)) != SIGNATURE:
+        raise ImproError("the PNG signature is missing or damaged")
+    position, kind = len(SIGNATURE), b""
+    while kind != b"IEND":
+        file.seek(position)
+        length, kind = struct.unpack(">I4s", file.read(8).ljust(8, b"\xff"))
+        position += 12 + length
+        if position > size:
+            raise ImproError(_TRUNCATED)
+        yield kind, length
+
+
+def checked(file: BinaryIO, kind: bytes, length: int) -> bytes:
+    return b"".join(_checked_pieces(file, kind, length))
+
+
+def _checked_pieces(file: BinaryIO, kind: bytes, length: int) -> Iterator[bytes]:
+    """The body at which the file stands. The last piece comes only if the checksum is right."""
+    start, checksum = file.tell(), isal_zlib.crc32(kind)
+    for offset in range(0, length, _STRIP_BYTES):
+        file.seek(start + offset)
+        data = file.read(min(length - offset, _STRIP_BYTES))
+        checksum = isal_zlib.crc32(data, checksum)
+        if offset + len(data) == length and file.read(4) != checksum.to_bytes(4):
+            raise ImproError("the PNG data is damaged: a checksum is wrong")
+        yield data
+
+
+def packed(kind: bytes, body: bytes) -> bytes:
+    checksum = isal_zlib.crc32(body, isal_zlib.crc32(kind))
+    return b"".join([struct.pack(">I4s", len(body), kind), body, struct.pack(">I", checksum)])
+
+
+def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadata) -> Image:
+    """A still picture, to be decoded when it is needed."""
+    if form.color == _PALETTE:  # its indices are stored as grey levels are
+        count, step = 1 << form.bits, 255 // ((1 << form.bits) - 1)
+        every = _stored(
+            b"\0" + bit_packed(np.arange(count, dtype=np.uint8)[None], form.bits).tobytes()
+        )
+        palette = form._replace(is_interlaced=0).decoded(Size(count, 1), every)[0]
+        levels = image(file, length, size, form._replace(color=_GRAY, tables=b""), metadata)
+        indices = (
+            levels if step == 1 else by_strips(lambda s: s.replace(pixels=s.pixels // step), levels)
+        )
+        return palettes.painted(indices, palette[: int.from_bytes(form.tables[:4]) // 3])
+    pixel = form.decoded(Size(1, 1), _stored(bytes(1 + form.row_bytes(1))))
+    like = Image(pixel, metadata=metadata)
+    is_as_stored = form.bits >= 8 and b"tRNS" not in form.tables and not form.is_interlaced
+    row_bytes, strips = form.row_bytes(size.width), _Strips(file, length, size.width, form)
+    if is_as_stored and size.height * row_bytes > _WHOLE_BYTES:
+        return from_rows(like, size, strips.rows, sequential=True)
+
+    def whole(top: int, bottom: int) -> Array:
+        if not is_as_stored or size.height * row_bytes < _STRIP_BYTES // 8:
+            return form.decoded(size, b"".join(_stream(file, length)))
+        samples = np.empty((size.height, size.width, *like.shape[2:]), like.dtype)
+        step = max(_STRIP_BYTES // row_bytes, 1)
+        for top in range(0, size.height, step):
+            samples[top : top + step] = strips.rows(top, min(top + step, size.height))
+        return samples
+
+    return from_rows(like, size, whole, block=size.height)
+
+
+def _stored(lines: bytes) -> bytes:
+    """A zlib stream that is not compressed."""
+    return bytes(imagecodecs.deflate_encode(lines, 0))
+
+
+def _stream(file: BinaryIO, length: int) -> Iterator[bytes]:
+    """The data chunks' bodies, in pieces of a handy size whatever theirs."""
+    waiting = bytearray()
+    for kind, count in chunks(file, length):
+        for piece in _checked_pieces(file, kind, count) if kind == b"IDAT" else ():
+            waiting += piece
+            if len(waiting) >= _STRIP_BYTES // 2:
+                yield bytes(waiting)
+                waiting.clear()
+    yield bytes(waiting)
+
+
+class _Strips:
+    """Inflates some rows at a time, and has libpng unfilter them below the row before."""
+
+    def __init__(self, file: BinaryIO, length: int, width: int, form: Form) -> None:
+        self._file, self._length, self._width, self._form = file, length, width, form
+
+    def rows(self, top: int, bottom: int) -> Array:
+        row_bytes = self._form.row_bytes(self._width)
+        if top == 0:
+            self._pieces, self._inflater = (
+                _stream(self._file, self._length),
+                isal_zlib.decompressobj(),
+            )
+            self._above = bytes(row_bytes)
+        parts, missing = [bytes([NO_FILTER]), self._above], (bottom - top) * (1 + row_bytes)
+        while missing:
+            data = self._inflater.unconsumed_tail or next(self._pieces, b"")
+            try:
+                parts.append(self._inflater.decompress(data, missing))
+            except isal_zlib.error as error:  # type: ignore[misc]
+                raise ImproError("the PNG data is damaged: it cannot be inflated") from error
+            if not data and not parts[-1]:
+                raise ImproError(_TRUNCATED)
+            missing -= len(parts[-1])
+        size = Size(self._width, 1 + bottom - top)
+        rows = self._form.decoded(size, _stored(b"".join(parts)))[1:]
+        self._above = bit_packed(rows[-1:], self._form.bits).tobytes()
+        return rows
+
+
+def narrowest(image: Image) -> tuple[Image, Form, list[tuple[bytes, bytes]]]:
+    """The samples, form and tables for a picture: as few bits as its source had, if they do."""
+    palette, bits = image.metadata.source_palette, image.metadata.native.get("png_bits", 8)
+    is_bytes = image.dtype == np.uint8
+    if (
+        is_bytes
+        and palette is not None
+        and palette.shape[1] >= 3
+        and (indices := palettes.indexed(image))
+    ):
+        bits = next(n for n in (1, 2, 4, 8) if len(palette) <= 1 << n)
+        tables = [(b"PLTE", palette[:, :3].tobytes())]
+        tables += [(b"tRNS", palette[:, 3].tobytes())] if palette.shape[1] == 4 else []
+        return indices, Form(bits, _PALETTE), tables
+    if is_bytes and image.channels == 1 and bits < 8:
+        step = 255 // ((1 << bits) - 1)
+        if not any([(strip.pixels % step).any() for strip in image.hold().strips()]):  # noqa: C419 (a whole pass)
+            return (
+                by_strips(lambda s: s.replace(pixels=s.pixels // step), image),
+                Form(bits, _GRAY),
+                [],
+            )
+    return image, Form.of(image), []
+
+
+def encoded(picture: Image, form: Form) -> Iterator[bytes]:
+    """The bodies of a picture's data chunks."""
+    are_levels = form.bits >= 8 and form.color != _PALETTE
+    return deflated(picture, form.bits, are_levels)

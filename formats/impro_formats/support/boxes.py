@@ -1,0 +1,22 @@
+"""The boxes that JPEG 2000 and JPEG XL files are made of."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from PIL.Jpeg2KImagePlugin import BoxReader
+
+
+def boxes(data: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """Each box's kind and content, up to one that runs to the end of the file."""
+    file, view = io.BytesIO(data), memoryview(data)
+    reader: Any = BoxReader(file, len(data))
+    with suppress(SyntaxError, OSError):
+        while reader.has_next_box():
+            kind = reader.next_box_type()
+            yield kind, view[file.tell() :][: reader.remaining_in_box]
+
+
+def box(kind: bytes, *parts: bytes | memoryview) -> bytes:
+    return b"".join([(8 + sum(map(len, parts))).to_bytes(4), kind, *parts])

@@ -1,0 +1,32 @@
+"""Black and white in the coding of fax machines, by libtiff."""
+
+import io
+
+import numpy as np
+import PIL.Image
+from PIL.TiffImagePlugin import ROWSPERSTRIP, STRIPBYTECOUNTS, STRIPOFFSETS, TiffImageFile
+
+from impro import Array, Image, ImproError
+
+
+def is_bilevel(image: Image) -> bool:
+    if image.channels > 1 or not image.maxval:
+        return False
+    return image.maxval == 1 == image.dtype.itemsize or all(
+        np.all((strip.pixels == 0) | (strip.pixels == image.maxval))
+        for strip in image.hold().strips()
+    )
+
+
+def require_bilevel(image: Image) -> None:
+    if not is_bilevel(image):
+        raise ImproError("group4 holds only black and white: put `threshold` first")
+
+
+def coded(ink: Array) -> bytes:
+    """Rows in which what is not 0 is coded as black."""
+    bits = PIL.Image.frombytes("1", ink.shape[::-1], np.packbits(ink != 0, axis=1).tobytes())
+    bits.save(file := io.BytesIO(), "TIFF", compression="group4", tiffinfo={ROWSPERSTRIP: len(ink)})
+    file.seek(0)
+    tags = TiffImageFile(file).tag_v2
+    return file.getvalue()[tags[STRIPOFFSETS][0] :][: tags[STRIPBYTECOUNTS][0]]

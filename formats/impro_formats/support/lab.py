@@ -1,0 +1,25 @@
+"""CIELAB as sRGB."""
+
+import numpy as np
+
+from impro import Array, convert
+
+# From XYZ, each as a share of the white D50, through Bradford's adaptation.
+_TO_LINEAR = np.array(
+    [[3.02176, -1.61687, -0.40489], [-0.94375, 1.91614, 0.02761], [0.06937, -0.22899, 1.15962]],
+    np.float32,
+)
+
+
+def to_rgb(samples: Array, *, is_signed: bool) -> Array:
+    """Of 8 or 16 bits. The a and b are signed, or else counted from the middle of the range."""
+    white, kind = np.iinfo(samples.dtype).max, samples.dtype.itemsize
+    middle = samples.dtype.type(white // 2 + 1)
+    chroma = (samples[..., 1:3] ^ middle if is_signed else samples[..., 1:3]) - np.float32(middle)
+    y = (samples[..., 0] * np.float32(100 / white) + 16) / 116
+    a, b = np.moveaxis(chroma / 256 ** (kind - 1), -1, 0)
+    roots = np.stack([y + a / 500, y, y - b / 200], axis=-1)
+    shares = np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * (108 / 841))
+    light = np.clip(shares @ _TO_LINEAR.T, 0, 1)
+    shown = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    return convert.quantize(shown * white, samples.dtype)

@@ -1,0 +1,54 @@
+"""Images from what Pillow decodes.
+
+Its format classes are used directly, not through `PIL.Image.open`, whose size guard is global
+and lower than IMPRO's own limit.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from impro import Array, Image, Metadata, Size
+from impro_formats.support import animation, whole
+from impro_formats.support.orientation import upright
+
+# A compressed picture this small may be decoded without asking whether its file could hold it.
+_HARMLESS_PIXELS = 1 << 22
+
+
+def least_bytes(pixels: int, best_ratio: float) -> float:
+    """The shortest file for so many pixels, at the most pixels per byte that a format reaches."""
+    return pixels / best_ratio if pixels > _HARMLESS_PIXELS else 0
+
+
+def still(size: Size, channels: int, metadata: Metadata, decode: Callable[[], Any]) -> Image:
+    """An upright picture of bytes, decoded all at once when its samples are first needed."""
+    return upright(whole.deferred(whole.one_pixel(channels, np.uint8, metadata), size, decode))
+
+
+def frames(
+    picture: PIL.Image.Image, count: int, metadata: Metadata, *, gray: bool
+) -> Sequence[Image]:
+    """The composed frames of an animation. See `animation.frames`."""
+
+    def composed() -> Iterator[tuple[Array, float | None]]:
+        for index in range(count):
+            picture.seek(index)
+            canvas = np.asarray(picture.convert("RGBA"))
+            yield canvas, picture.info.get("duration", 0) if count > 1 else None
+
+    return animation.frames(composed(), metadata, gray=gray)
+
+
+def with_its_palette(image: Image, picture: PIL.Image.Image) -> Image:
+    """A still picture that remembers the palette and the indices from which Pillow painted it."""
+    if picture.mode != "P":
+        return image
+    count = max(len(picture.getpalette() or ()) // 3, int(np.asarray(picture).max()) + 1)
+    strip = picture.crop((0, 0, count, 1))
+    strip.putdata(range(count))
+    channels = {1: [0], 2: [0, 3], 3: [0, 1, 2], 4: [0, 1, 2, 3]}[image.channels]
+    palette = np.asarray(strip.convert("RGBA"))[0][:, channels]
+    return image.with_metadata(source_palette=palette, indices=Image(np.asarray(picture)))

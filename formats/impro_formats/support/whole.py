@@ -1,0 +1,38 @@
+"""Pictures that a library decodes all at once."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from impro import Array, Change, Image, Metadata, Size, from_rows
+from impro.tags import exif
+
+
+def deferred(like: Image, size: Size, decode: Callable[[], Any]) -> Image:
+    """Decoded when its samples are first needed."""
+    return from_rows(like, size, lambda top, bottom: np.asarray(decode()), block=size[1])
+
+
+def one_pixel(channels: int, dtype: DTypeLike, metadata: Metadata, **more: Any) -> Image:
+    return Image(np.zeros((1, 1, channels), dtype), metadata=metadata, **more)
+
+
+def with_channels(pixels: Array, like: Image) -> Array:
+    """As many channels as the header promised, where a decoder gives grey as RGB or the reverse."""
+    pixels = np.atleast_3d(pixels)
+    if pixels.shape[2] == like.channels:
+        return pixels
+    colors = [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]
+    if like.has_alpha and pixels.shape[2] % 2:
+        pixels = np.dstack([pixels, np.full(pixels.shape[:2], like.maxval, pixels.dtype)])
+    return np.take(pixels, colors[: like.colors] + ([-1] if like.has_alpha else []), axis=2)
+
+
+def already_turned(metadata: Metadata) -> Metadata:
+    """For a picture that its container has turned upright, whatever its tags still say."""
+    is_stated = exif.orientation(metadata.exif) != 1 or b"tiff:Orientation" in (metadata.xmp or b"")
+    if not is_stated:
+        return metadata
+    return metadata._replace(exif=exif.with_orientation(metadata.exif, 1), changed=Change.ASTRAY)

@@ -1,0 +1,149 @@
+"""What OME says about a stack. Its XML is carried, with the pixels described anew."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import tifffile
+
+from impro import Block, Change, Image, Metadata, Resolution
+from impro_formats.support import stacks
+
+_DOCUMENT, _CHANNELS, _PLANES = "OME description", "OME channels", "OME positions and times"
+_NAMESPACE = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
+_UNITS = {"um": "\N{MICRO SIGN}m", "inch": "in", "sec": "s"}
+_STEPS = {"z": ("PhysicalSizeZ", "um"), "t": ("TimeIncrement", "s")}
+
+
+def parsed(tiff: tifffile.TiffFile) -> Element:
+    root = ElementTree.fromstring(tiff.ome_metadata or "")
+    for element in root.iter():  # older editions differ in little but their namespace
+        if "openmicroscopy.org/Schemas" in element.tag:
+            element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def described(root: Element, index: int, metadata: Metadata, channels: int) -> Metadata:
+    """The metadata that all the frames of one series share."""
+    image = root.findall("Image")[index]
+    pixels = image.findall("Pixels")[0]
+    blocks = [Block(_DOCUMENT, (root, image), ("tiff",))]
+    listed, names = tuple(pixels.findall("Channel")), None
+    if len(listed) == channels:
+        blocks.append(Block(_CHANNELS, listed, ("tiff",), is_per_channel=True))
+        names = tuple(channel.get("Name", "") for channel in listed)
+    for axis, (key, unit) in _STEPS.items():
+        if key in pixels.attrib:
+            blocks.append(
+                stacks.step_block(axis, float(pixels.attrib[key]), pixels.get(f"{key}Unit", unit))
+            )
+    down = stacks.unit_of(pixels.get("PhysicalSizeYUnit", "um"))
+    return metadata._replace(
+        resolution=_resolution(pixels) or metadata.resolution,
+        channel_names=names if names and all(names) else None,
+        blocks=(*metadata.blocks, *blocks),
+        native={**metadata.native, "tiff_stack": "ome", "ome_series": index, "ome_y_unit": down},
+    )
+
+
+def resolution_of_member(tiff: tifffile.TiffFile) -> Resolution | None:
+    """For a file that holds only some planes of a set: the pixel size, if all images share it."""
+    found = set()
+    with suppress(SyntaxError, ValueError):
+        found = {_resolution(pixels) for pixels in parsed(tiff).iter("Pixels")}
+    return found.pop() if len(found) == 1 else None
+
+
+def _resolution(pixels: Element) -> Resolution | None:
+    x, y = (float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "XY")
+    across, down = (stacks.unit_of(pixels.get(f"PhysicalSize{axis}Unit", "um")) for axis in "XY")
+    if not x > 0:
+        return None
+    per_unit = Resolution(1 / y, 1 / y, down).per(across).y if y > 0 else 1 / x
+    return Resolution(1 / x, per_unit, across)
+
+
+def planes_by_place(root: Element, index: int) -> dict[tuple[int, int], list[Element]]:
+    """A series' planes by their time and depth, in the order of their channels."""
+    found: dict[tuple[int, int], list[Element]] = {}
+    planes = root.findall("Image")[index].findall("Pixels/Plane")
+    for plane in sorted(planes, key=lambda plane: int(plane.get("TheC", 0))):
+        found.setdefault((int(plane.get("TheT", 0)), int(plane.get("TheZ", 0))), []).append(plane)
+    return found
+
+
+def with_planes(metadata: Metadata, planes: Sequence[Element]) -> Metadata:
+    own = Block(_PLANES, tuple(planes), ("tiff",), Change.FRAMES, is_per_channel=True)
+    return metadata._replace(blocks=(*metadata.blocks, own)) if planes else metadata
+
+
+def document(series: Sequence[tuple[Sequence[Image], tuple[int, int]]]) -> bytes:
+    """The XML for some series, each given as its frames and its times and slices."""
+    made = tifffile.OmeXml(Creator="IMPRO")
+    for images, grid in series:
+        first = images[0]
+        planes, samples = (first.channels, 1) if first.layout == "bands" else (1, first.channels)
+        shape = (*grid, planes, first.height, first.width, samples)
+        stored = (grid[0] * grid[1] * planes, 1, 1, first.height, first.width, samples)
+        axes = "TZCYXS" if samples > 1 else "TZCYX"
+        made.addimage(first.dtype, shape[: len(axes)], stored, axes=axes, **_sizes(images))
+    root = ElementTree.fromstring(made.tostring())
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    root.attrib.pop("UUID", None)  # tifffile's holds the machine's network address
+    root.set("xmlns", _NAMESPACE)
+    for image, (images, grid) in zip(root.findall("Image"), series, strict=True):
+        _describe(image, images, grid)
+    metadata = series[0][0][0].metadata
+    if source := metadata.block(_DOCUMENT):
+        _carry(source[0], root, "Image", metadata)
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True)  # type: ignore[no-any-return]
+
+
+def _sizes(images: Sequence[Image]) -> dict[str, Any]:
+    told: dict[str, Any] = {}
+    metadata = images[0].metadata
+    sizes = {key: stacks.step(images, axis) for axis, (key, _) in _STEPS.items()}
+    if resolution := metadata.resolution:
+        down = resolution.per(metadata.native.get("ome_y_unit", resolution.unit))
+        sizes["PhysicalSizeX"] = 1 / resolution.x, resolution.unit
+        sizes["PhysicalSizeY"] = 1 / down.y, down.unit
+    for key, size in sizes.items():
+        if size:
+            told |= {key: float(f"{size[0]:.13g}"), f"{key}Unit": _UNITS.get(size[1], size[1])}
+    return told
+
+
+def _describe(image: Element, frames: Sequence[Image], grid: tuple[int, int]) -> None:
+    """Give a new Image element what is still true of its source's."""
+    metadata, pixels = frames[0].metadata, image.findall("Pixels")[0]
+    if source := metadata.block(_DOCUMENT):
+        image.attrib |= {k: v for k, v in source[1].attrib.items() if k != "ID"}
+        _carry(source[1], image, "Pixels", metadata)
+    channels = pixels.findall("Channel")
+    for new, old in zip(channels, metadata.block(_CHANNELS) or (), strict=False):
+        new.attrib |= {k: v for k, v in old.attrib.items() if k not in ("ID", "SamplesPerPixel")}
+        new[:] = copy.deepcopy(list(old))
+    if metadata.channel_names and len(metadata.channel_names) == len(channels):
+        for channel, name in zip(channels, metadata.channel_names, strict=True):
+            channel.set("Name", name)
+    for index, frame in enumerate(frames):
+        time, depth = divmod(index, grid[1])
+        for number, old in enumerate((frame.metadata.block(_PLANES) or ())[: len(channels)]):
+            place = {"TheT": str(time), "TheZ": str(depth), "TheC": str(number)}
+            ElementTree.SubElement(pixels, "Plane", old.attrib | place)
+
+
+def _carry(old: Element, new: Element, pivot: str, metadata: Metadata) -> None:
+    """Copy an element's other children, on the same side of those that are made anew."""
+    untrue = ("BinaryOnly", "ROI", "ROIRef") if metadata.changed & Change.MOVED else ("BinaryOnly",)
+    place = 0
+    for child in old:
+        if child.tag == pivot:
+            place = len(new)
+        elif child.tag not in untrue:
+            new.insert(place, copy.deepcopy(child))
+            place += 1

@@ -1,0 +1,248 @@
+"""What a TIFF page says besides its samples, read and written back."""
+
+import io
+import json
+import math
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, DATATYPE, TiffPage, TiffTag
+
+from impro import Block, Change, Image, Metadata, Resolution, convert, note
+from impro_formats.tiff import SOFTWARE, geo
+
+ExtraTag: TypeAlias = tuple[int, Any, int, Any, bool]
+
+MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, ORIENTATION = 281, 341, 274
+_DESCRIPTION, _SOFTWARE, _XMP, _IPTC, _PHOTOSHOP, _ICC = 270, 305, 700, 33723, 34377, 34675
+_GDAL, _NODATA = 42112, 42113
+# Private tags: the samples are a mask or labels; the largest sample value is white.
+_IS_DATA, _STATES_WHITE = 65000, 65001
+_TEXTS = {
+    269: "Title",
+    _DESCRIPTION: "Description",
+    285: "Page name",
+    _SOFTWARE: "Software",
+    316: "Computer",
+}
+# Make, model, date, artist and copyright, then the pointers to the EXIF and GPS directories.
+_EXIF_TEXTS, _EXIF_DIRECTORIES = (271, 272, 306, 315, 33432), (34665, 34853)
+_CARRIED = {
+    **dict.fromkeys((286, 287, 50844), Change.MOVED),
+    **dict.fromkeys((301, 318, 319), Change.COLORS | Change.CHANNELS),
+    **dict.fromkeys((297, 18246, 18249, 40091, 40092, 40093, 40094, 40095), Change.NONE),
+    _GDAL: Change.VALUES | Change.CHANNELS,
+}
+# How the samples are stored, and what is read elsewhere.
+_NO_LOSS = {
+    *range(254, 267), 273, *range(274, 285), *range(288, 297), 317, *range(320, 344), 347,
+    *range(512, 533), *range(32995, 32999), 50838, 50839, _IS_DATA, _STATES_WHITE, _XMP, _IPTC,
+    _ICC, _NODATA, *_TEXTS, *_EXIF_TEXTS, *_EXIF_DIRECTORIES, *geo.TAGS,
+}  # fmt: skip
+_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
+
+
+def is_ours(page: TiffPage) -> bool:
+    return bool(page.software == SOFTWARE or _STATES_WHITE in page.tags)
+
+
+def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
+    tags, resolution = page.tags, None
+    if (unit := _UNITS.get(page.resolutionunit)) and 282 in tags and min(page.resolution) > 0:
+        resolution = Resolution(*page.resolution, unit)
+    blocks = [_block(tag, file) for tag in tags if tag.code not in _NO_LOSS]
+    if placed := {code: tags.valueof(code) for code in geo.TAGS if code in tags}:
+        blocks.append(geo.block(placed))
+    with suppress(ValueError, KeyError, TypeError):  # tifffile's own description
+        if len(json.loads(page.shaped_description or "")["shape"]) > len(page.shape) + 1:
+            blocks.append(Block("shape of the whole array"))
+    if page.subifds:
+        blocks.append(Block("pyramid or previews"))
+    native = {
+        "tiff_is_compressed": page.compression != COMPRESSION.NONE,
+        "tiff_lacks_predictor": page.compression != COMPRESSION.NONE and page.predictor == 1,
+    }
+    return Metadata(
+        icc=tags.valueof(_ICC),
+        exif=_exif(page, file),
+        xmp=_raw(tags[_XMP], file) or None if _XMP in tags else None,
+        iptc=_raw(tags[_IPTC], file) or None if _IPTC in tags else None,
+        texts=tuple(_texts(page, file)),
+        resolution=resolution,
+        nodata=_nodata(page),
+        exact=is_ours(page) and _IS_DATA in tags,
+        blocks=tuple(blocks),
+        native=native,
+    )
+
+
+def _raw(tag: TiffTag, file: BinaryIO) -> bytes:
+    file.seek(tag.valueoffset)
+    return file.read(tag.valuebytecount)
+
+
+def _block(tag: TiffTag, file: BinaryIO) -> Block:
+    """Text is carried, and the numbers that are known. Other data may be a copy of the picture."""
+    name = "Photoshop resources" if tag.code == _PHOTOSHOP else f"TIFF tag {tag.name}"
+    if tag.dtype != DATATYPE.ASCII and tag.code not in _CARRIED:
+        return Block(name)
+    data = _raw(tag, file)
+    if tag.code == _GDAL:  # any change makes these untrue, and GDAL computes them again
+        data = re.sub(rb'\s*<Item name="STATISTICS_.*?</Item>', b"", data)
+    if tag.dtype != DATATYPE.ASCII:
+        size = struct.calcsize(tag.dataformat[-1])
+        data = (
+            np.frombuffer(data, f"{tag.parent.tiff.byteorder}u{size}").astype(f"<u{size}").tobytes()
+        )
+    extra = (tag.code, int(tag.dtype), len(data) // struct.calcsize(tag.dataformat), data, False)
+    return Block(name, extra, ("tiff",), _CARRIED.get(tag.code, Change.NONE))
+
+
+def _texts(page: TiffPage, file: BinaryIO) -> Iterator[tuple[str, str]]:
+    for tag in (tag for tag in page.tags if tag.code in _TEXTS):
+        text = _raw(tag, file).rstrip(b"\0").decode(errors="surrogateescape")
+        if tag.code == _DESCRIPTION and text.startswith('{"'):
+            with suppress(ValueError):  # tifffile's: only what its user added is more than a shape
+                told = json.loads(text)
+                said = {k: v for k, v in told.items() if k not in ("shape", "axes", "truncated")}
+                text = text if "shape" not in told else json.dumps(said) if said else ""
+        is_layout = text.startswith(("ImageJ=", "SCIFIO=", "shape=")) or text.rstrip().endswith(
+            "OME>"
+        )
+        if text.strip() and not is_layout and text not in (SOFTWARE, "tifffile.py"):
+            yield _TEXTS[tag.code], text
+
+
+def _nodata(page: TiffPage) -> float | None:
+    with suppress(ValueError, TypeError):
+        value = float(page.tags.valueof(_NODATA))
+        if np.dtype(page.dtype).kind != "c" and convert.can_hold(np.dtype(page.dtype), None, value):
+            return value
+    return None
+
+
+def _exif(page: TiffPage, file: BinaryIO) -> bytes | None:
+    """A page's camera tags as an EXIF block, without those that describe TIFF's own layout."""
+    wanted = (*_EXIF_TEXTS, *_EXIF_DIRECTORIES)
+    if not any(code in page.tags for code in wanted):
+        return None
+    from impro.tags import exif
+
+    file.seek(0)
+    try:
+        found = exif.read(file, file.read(16 if page.parent.is_bigtiff else 8), page.offset)
+    except Exception:
+        note("the EXIF data is damaged, and was dropped")
+        return None
+    order = b"MM" if page.parent.byteorder == ">" else b"II"  # which a maker note may rely on
+    return exif.serialized({code: found[code] for code in wanted if code in found}, order)
+
+
+def arguments(
+    image: Image, compression: str | None, *, is_stack: bool, has_exif: bool
+) -> dict[str, Any]:
+    """What tifffile needs to write an image's page. A stack has a description of its own."""
+    metadata, native = image.metadata, image.metadata.native
+    compression = compression or ("deflate" if native.get("tiff_is_compressed") else "none")
+    texts = _text_tags(metadata, is_stack)
+    extra = [
+        *_extra_tags(image),
+        *(_exif_tags(metadata.exif, texts) if has_exif and metadata.exif else ()),
+    ]
+    are_levels = image.dtype.kind in "iu" and metadata.source_palette is None
+    predicts = compression != "none" and are_levels and not native.get("tiff_lacks_predictor")
+    told: dict[str, Any] = {
+        "photometric": "rgb" if image.layout in ("rgb", "rgba") else "minisblack",
+        "planarconfig": "contig" if image.channels > 1 else None,
+        "extrasamples": ["unassalpha"] if image.has_alpha else None,
+        "compression": {"deflate": "adobe_deflate", "lzw": "lzw"}.get(compression),
+        "predictor": 2 if predicts and image.dtype.itemsize <= 4 and image.maxval != 1 else None,
+        "iccprofile": metadata.icc,
+        "software": texts.pop(_SOFTWARE, SOFTWARE),
+        "description": texts.pop(_DESCRIPTION, b""),
+        "metadata": None,
+        "maxworkers": 1,
+        "extratags": [*extra, *((code, "s", 0, text, True) for code, text in texts.items())],
+    }
+    if metadata.resolution and (dpi := metadata.resolution.dpi):
+        is_inch = metadata.resolution.unit == "inch"
+        told["resolution"] = dpi if is_inch else (dpi[0] / 2.54, dpi[1] / 2.54)
+        told["resolutionunit"] = "inch" if is_inch else "centimeter"
+    return told
+
+
+def _text_tags(metadata: Metadata, is_stack: bool) -> dict[int, bytes]:
+    """Each text in the tag that is meant for it; the others as lines of the description."""
+    places = {key: code for code, key in _TEXTS.items()} | {"Author": 315, "Copyright": 33432}
+    texts: dict[int, bytes] = {}
+    for key, text in metadata.texts:
+        code = places.get(key, _DESCRIPTION)
+        line = (text if key in (*places, "Comment") else f"{key}: {text}").encode(
+            errors="surrogateescape"
+        )
+        texts[code] = texts[code] + b"\n" + line if code in texts else line
+    if is_stack and texts.pop(_DESCRIPTION, b""):
+        note("written as tiff: the description gave way to that of the stack")
+    return texts
+
+
+def _extra_tags(image: Image) -> Iterator[ExtraTag]:
+    metadata = image.metadata
+    yield from (block.value for block in metadata.blocks if block.name.startswith("TIFF tag"))
+    for code, value in geo.moved(metadata.block(geo.NAME) or {}, metadata.move).items():
+        data = value.encode() if isinstance(value, str) else np.ravel(value).tolist()
+        yield code, geo.TAGS[code], len(data), data, False
+    if metadata.nodata is not None:
+        text = repr(metadata.nodata) if math.isnan(metadata.nodata) else f"{metadata.nodata:.17g}"
+        yield _NODATA, "s", 0, text, False
+    if metadata.xmp:
+        yield _XMP, "B", len(metadata.xmp), metadata.xmp, True
+    if metadata.iptc:
+        yield _IPTC, DATATYPE.UNDEFINED, len(metadata.iptc), metadata.iptc, True
+    if metadata.exact:
+        yield _IS_DATA, "B", 1, 1, False
+    states_white = image.maxval not in (None, convert.full_range(image.dtype))
+    if states_white:
+        is_short = image.dtype.name in ("uint8", "uint16")
+        code, kind = (MAX_SAMPLE_VALUE, "H") if is_short else (S_MAX_SAMPLE_VALUE, "d")
+        yield code, kind, image.channels, [image.maxval] * image.channels, False
+    if states_white or metadata.exact:
+        yield _STATES_WHITE, "B", 1, 1, False
+
+
+def _exif_tags(block: bytes, texts: dict[int, bytes]) -> Iterator[ExtraTag]:
+    """Its texts join the others. A directory gets a stand-in, whose code is one below its own."""
+    from impro.tags import exif
+
+    for code, tag in exif.parse(block).items():
+        if code in _EXIF_DIRECTORIES:
+            yield code - 1, "I", 1, 0, True
+        elif (
+            isinstance(tag.value, bytes) and tag.type == DATATYPE.ASCII and tag.value.strip(b" \0")
+        ):
+            texts.setdefault(code, tag.value)
+        elif _CARRIED.get(code) is Change.NONE:
+            count = len(tag.value) if isinstance(tag.value, bytes | tuple) else 1
+            yield code, tag.type, count, tag.value, True
+
+
+def append_exif(file: BinaryIO, blocks: dict[int, bytes]) -> None:
+    """Add some pages' EXIF directories, which tifffile will not write, to a finished file."""
+    from impro.tags import exif
+
+    file.seek(0)
+    with tifffile.TiffFile(file, name="output.tif") as tiff:
+        places = {n: {t.code + 1: t.offset for t in tiff.pages[n].aspage().tags} for n in blocks}
+    for number, block in blocks.items():
+        for code, directory in exif.parse(block).items():
+            if code in _EXIF_DIRECTORIES:
+                file.write(b"\0" * (file.seek(0, io.SEEK_END) % 2))
+                start = file.tell()
+                file.write(exif.directory_bytes(directory, start, b"II", code))
+                file.seek(places[number][code])
+                file.write(struct.pack("<HHII", code, DATATYPE.LONG, 1, start))

@@ -1,0 +1,203 @@
+"""From images to a TIFF file: pages, or a stack if the frames still form one."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+import tifffile
+
+from impro import Array, Codec, Image, ImproError, by_strips, note, stack_shape
+from impro_formats.support import group4, palettes
+from impro_formats.tiff import imagej, tags
+
+Series: TypeAlias = tuple[Sequence[Image], tuple[int, int]]  # frames, and their times and slices
+
+_CLASSIC_BYTES = 2**32 - 2**27  # beyond this, offsets need BigTIFF
+_STRIP_BYTES = 1 << 18
+_STACK_TYPES = "uint8 uint16 uint32 int8 int16 int32 float32 float64 complex64 complex128"
+
+
+def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, ome: bool) -> None:
+    is_big = sum(image.nbytes for image in images) > _CLASSIC_BYTES
+    if is_big and any(image.metadata.exif for image in images):
+        note("written as tiff: EXIF dropped from a file of over 4 GB")
+    if is_fax := compression == "group4":  # which tifffile refuses, so the tag is set afterwards
+        images, compression = list(map(_as_fax, images)), "deflate"
+    series = [] if is_fax else _series(images, ome)
+    is_ome = bool(series) and (ome or not _suits_imagej(series))
+    arguments = partial(
+        tags.arguments, compression=compression, is_stack=bool(series), has_exif=not is_big
+    )
+    is_imagej = bool(series) and not is_ome
+    with tifffile.TiffWriter(
+        file, bigtiff=is_big, byteorder="<", ome=False, imagej=is_imagej
+    ) as tiff:
+        if series:
+            _write_stacks(tiff, series, is_ome, arguments)
+        else:
+            _tell_what_pages_lose(images)
+            for image in images:
+                _write_page(tiff, image, arguments)
+    if is_fax:
+        file.seek(0)
+        for page in tifffile.TiffFile(file, mode="r+", name="output.tif").pages:
+            page.aspage().tags["Compression"].overwrite(tifffile.COMPRESSION.CCITTFAX4)
+    paged = enumerate(images[:1] if series else images)
+    if not is_big and (blocks := {n: i.metadata.exif for n, i in paged if i.metadata.exif}):
+        tags.append_exif(file, blocks)
+
+
+def _as_fax(image: Image) -> Image:
+    """A bitmap whose ones are black, as fax programs expect."""
+    group4.require_bilevel(image)
+    native = {**image.metadata.native, "tiff_min_is_white": True, "tiff_is_fax": True}
+    bits = by_strips(lambda s: s.replace(pixels=(s.pixels > 0).view(np.uint8), maxval=1), image)
+    return bits.with_metadata(native=native, source_palette=None)
+
+
+def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
+    """The stacks that the frames form, or none if they are plain pages."""
+    found: list[Series] = []
+    for _, same in groupby(images, lambda image: image.metadata.native.get("ome_series")):
+        frames = list(same)
+        first, is_alike = frames[0], Codec.alike(frames)
+        grid = stack_shape(frames) if len(frames) > 1 else None
+        if len(frames) == 1 and "tiff_stack" in first.metadata.native:
+            grid = (1, 1)
+        has_type = all(frame.dtype.name in _STACK_TYPES.split() for frame in frames)
+        if is_asked and not has_type:
+            raise ImproError(f"OME cannot hold {first.dtype} samples: put `depth` first")
+        if is_asked:
+            found += (
+                [(frames, grid or (1, len(frames)))]
+                if is_alike
+                else [([f], (1, 1)) for f in frames]
+            )
+        elif grid and is_alike and has_type and not first.has_alpha:
+            found.append((frames, grid))
+        else:
+            return []
+    return found
+
+
+def _suits_imagej(series: Sequence[Series]) -> bool:
+    first = series[0][0][0]
+    has_type = first.dtype.name in imagej.TYPES and (first.layout != "rgb" or first.maxval == 255)
+    is_from_ome = first.metadata.native.get("tiff_stack") == "ome" or first.metadata.channel_names
+    return len(series) == 1 and has_type and not is_from_ome
+
+
+def _tell_what_pages_lose(images: Sequence[Image]) -> None:
+    first = images[0]
+    if len(images) > 1 and ("z" in first.fields or "t" in first.fields):
+        note("written as tiff: the frames no longer form a stack, so z and t were dropped")
+    if "tiff_stack" in first.metadata.native:
+        note("written as tiff: as plain pages, without the ImageJ or OME description")
+
+
+def _write_page(tiff: tifffile.TiffWriter, image: Image, arguments: Any) -> None:
+    native, palette = image.metadata.native, image.metadata.source_palette
+    indices = palettes.indexed(image) if palette is not None and palette.shape[1] != 4 else None
+    if indices and palette is not None and palette.shape[1] != 2 and indices.dtype == np.uint8:
+        image = indices.replace(
+            metadata=image.metadata._replace(nodata=native.get("tiff_clear_index")), maxval=255
+        )
+        table = np.zeros((3, 256), np.uint16)
+        table[:, : len(palette)] = palette.T.astype(np.uint16) * (
+            257 if palette.dtype == np.uint8 else 1
+        )
+        told = arguments(image) | {"photometric": "palette", "colormap": table}
+    else:
+        told = arguments(image)
+        if (
+            native.get("tiff_min_is_white")
+            and image.layout == "gray"
+            and image.dtype.kind == "u"
+            and image.maxval
+        ):
+            white = image.dtype.type(image.maxval)
+            image = by_strips(lambda strip: strip.replace(pixels=white - strip.pixels), image)
+            told["photometric"] = "miniswhite"
+    is_bitmap = image.maxval == 1 and image.layout == "gray" and image.dtype == np.uint8
+    _write_pages(
+        tiff, [image], image, image.shape, np.dtype(bool) if is_bitmap else image.dtype, told
+    )
+
+
+def _write_stacks(
+    tiff: tifffile.TiffWriter, series: Sequence[Series], is_ome: bool, arguments: Any
+) -> None:
+    for index, (images, grid) in enumerate(series):
+        first, metadata = images[0], images[0].metadata
+        page = next(_pages_of(first))
+        told = arguments(page if index == 0 else page.with_metadata(exif=None))
+        if is_ome:
+            from impro_formats.tiff import ome
+
+            told["description"] = ome.document(series) if index == 0 else None
+            if lost := imagej.only_here(metadata):
+                note(f"written as OME-TIFF: {', '.join(lost)} dropped")
+        else:
+            told |= {"metadata": imagej.description(images), "description": None}
+            if resolution := metadata.resolution:  # ImageJ names its unit
+                told |= {"resolution": resolution[:2], "resolutionunit": "none"}
+            if page.layout == "gray" and metadata.block(imagej.INVERTED):
+                told["photometric"] = "miniswhite"
+            elif page.dtype == np.uint8 and (table := metadata.block(imagej.TABLE)) is not None:
+                told |= {"photometric": "palette", "colormap": table}
+        bands = first.channels if first.layout == "bands" else 1
+        shape = (*grid, *page.shape) if page.channels > 1 else (*grid, bands, *page.shape)
+        pages = (page for image in images for page in _pages_of(image))
+        _write_pages(tiff, pages, page, shape, first.dtype, told)
+
+
+def _pages_of(frame: Image) -> Iterator[Image]:
+    """In a stack, each band is a page."""
+    if frame.layout != "bands":
+        yield frame
+        return
+    held = by_strips(lambda strip: strip, frame).hold()  # a copy, to be dropped with its rows
+    for band in range(frame.channels):
+        yield by_strips(partial(_band, index=band), held)
+
+
+def _band(strip: Image, index: int) -> Image:
+    return strip.replace(pixels=strip.pixels[..., index], layout="gray")
+
+
+def _write_pages(
+    tiff: tifffile.TiffWriter,
+    pages: Iterable[Image],
+    like: Image,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    told: dict[str, Any],
+) -> None:
+    """Write pages of one shape, each strip as it is computed."""
+    compression = tifffile.COMPRESSION[(told["compression"] or "none").upper()]
+    height = min(max(_STRIP_BYTES * like.height // like.nbytes, 1), like.height)
+    if is_fax := like.metadata.native.get("tiff_is_fax"):
+        height = like.height  # one strip, which can go into a PDF as it is
+
+    def stored(strip: Image) -> Array:
+        rows = strip.pixels
+        if told["predictor"]:
+            rows = rows.copy()
+            np.subtract(strip.pixels[:, 1:], strip.pixels[:, :-1], rows[:, 1:])
+        rows = rows.astype(dtype.newbyteorder("little"), copy=False)
+        return np.packbits(rows, axis=1) if dtype.kind == "b" else rows
+
+    def of_page(page: Image) -> Iterator[Any]:
+        if is_fax:
+            return iter([group4.coded(page.rows(0, height))])
+        compress = tifffile.TIFF.COMPRESSORS[compression]
+        if told["compression"] is None and dtype.kind != "b":  # any pieces will do, uncopied
+            return (np.ascontiguousarray(stored(strip)) for strip in page.strips())
+        return page.scan(lambda strip: bytes(compress(stored(strip).tobytes())), height)
+
+    strips = (strip for page in pages for strip in of_page(page))
+    tiff.write(strips, shape=shape, dtype=dtype, rowsperstrip=height, **told)
+    deque(strips, maxlen=0)  # which ends the last page's pass

@@ -1,0 +1,1 @@
+"""Video, by FFmpeg through PyAV."""

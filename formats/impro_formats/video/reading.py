@@ -1,0 +1,131 @@
+"""A video's frames. Their times come from one pass over its packets, without decoding any."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, BinaryIO
+
+import av
+import numpy as np
+
+from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, threads
+from impro_formats.support import cicp, orientation, whole
+
+_ORIENTATIONS = {0: 1, 90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
+_LAYOUTS = {
+    (1, False): "gray",
+    (3, False): "rgb24",
+    (4, False): "rgba",
+    (1, True): "gray16le",
+    (3, True): "rgb48le",
+    (4, True): "rgba64le",
+}
+_SLACK_SECONDS = 1
+
+
+class _Film:
+    """A decoder that goes on from where it is, and jumps where that is quicker.
+
+    Attributes:
+        stamps: When each frame shows, in the stream's own ticks.
+    """
+
+    def __init__(self, file: BinaryIO, request: ReadRequest) -> None:
+        head = file.read(4)
+        file.seek(0)
+        # Named, because FFmpeg would also take a playlist, and open the files that it lists.
+        kind = {b"RIFF": "avi", b"\x1a\x45\xdf\xa3": "matroska"}.get(head, "mov")
+        self.container: Any = av.open(file, "r", format=kind, metadata_errors="replace")
+        films = self.container.streams.video
+        films = [s for s in films if not s.disposition & av.stream.Disposition.attached_pic]
+        if not films or films[0].codec_context is None:
+            raise ImproError("it holds no video that can be decoded")
+        self.stream = films[0]
+        self.decoder = self.stream.codec_context
+        request.check((self.decoder.height, self.decoder.width))
+        if {k.lower(): v for k, v in self.stream.metadata.items()}.get("alpha_mode") == "1":
+            self.decoder = av.CodecContext.create(
+                {"vp8": "libvpx"}.get(self.decoder.name, "libvpx-vp9"), "r"
+            )
+        self.decoder.thread_type, self.decoder.thread_count = "AUTO", threads()
+        self._is_counted = kind == "avi"  # whose packets do not say when they show
+        self.stamps, self._keys = self._listed()
+        self._frames: Iterator[Any] = iter(())
+        self._index, self._frame = len(self.stamps), None
+
+    def frame(self, index: int) -> Any:
+        key = self._keys[max(bisect_right(self._keys, index) - 1, 0)]
+        if not key - 1 <= self._index <= index or self._frame is None:
+            self.container.seek(
+                self.stamps[key] if key else min(self.stamps[0], 0), stream=self.stream
+            )
+            self.decoder.flush_buffers()
+            self._frames, self._index, self._frame = self._decoded(), -1, None
+        while self._index < index:
+            frame, self._frame = next(self._frames, self._frame), None
+            if frame is None or frame.is_corrupt:
+                raise ImproError(f"the video is damaged at or before frame {index}")
+            is_next = self._is_counted or frame.pts is None
+            later = self._index + 1 if is_next else bisect_right(self.stamps, frame.pts) - 1
+            self._index, self._frame = max(later, self._index + (later >= 0)), frame
+        return self._frame
+
+    def _decoded(self) -> Iterator[Any]:
+        packets = (packet for packet in self.container.demux(self.stream) if packet.size)
+        for packet in chain(packets, [None]):
+            yield from self.decoder.decode(packet)
+
+    def _listed(self) -> tuple[list[int], list[int]]:
+        """The frames' stamps, and the numbers of those that can be jumped to."""
+        stamps, keys, count, end = [], [], 0, 0.0
+        for packet in self.container.demux():
+            stamp = packet.dts if self._is_counted else packet.pts
+            if not packet.size or stamp is None:
+                continue
+            end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index == self.stream.index:
+                count += not packet.is_corrupt
+                stamps += [] if packet.is_discard else [stamp]
+                keys += [stamp] if packet.is_keyframe and not self._is_counted else []
+        stated = (self.container.duration or 0) / av.time_base
+        if self._is_counted:
+            stated = float(self.stream.frames * self.stream.time_base)
+        if (
+            not stamps
+            or count < len(stamps)
+            or end < stated - min(_SLACK_SECONDS, 0.1 * stated + 0.1)
+        ):
+            raise ImproError("truncated: the video data ends before the film does")
+        stamps.sort()
+        return stamps, sorted({0, *(max(bisect_right(stamps, key) - 1, 0) for key in keys)})
+
+
+def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
+    film = _Film(file, request)
+    first, stamps, tick = film.frame(0), film.stamps, film.stream.time_base
+    size, parts = Size(first.width, first.height), first.format.components
+    is_deep = parts[0].bits > 8
+    channels = 3 if first.format.has_palette else {1: 1, 2: 4, 3: 3, 4: 4}[len(parts)]
+    icc = cicp.profile(first.color_primaries, first.color_trc, channels == 1)
+    blocks = [Block("sound")] if film.container.streams.audio else []
+    if any("location" in key for key in film.container.metadata):
+        blocks.append(Block("GPS position", is_location=True))
+    metadata = Metadata(
+        icc=icc, icc_is_implied=bool(icc), blocks=tuple(blocks), native={"lossy": True}
+    )
+    like = whole.one_pixel(channels, np.uint16 if is_deep else np.uint8, metadata)
+    turn = _ORIENTATIONS.get(round(first.rotation) % 360, 1)
+    converter = av.video.reformatter.VideoReformatter()
+
+    def decoded(index: int) -> Array:
+        frame = converter.reformat(film.frame(index), *size, _LAYOUTS[channels, is_deep])
+        return np.ascontiguousarray(frame.to_ndarray())
+
+    def frame(index: int) -> Image:
+        later = min(index + 1, len(stamps) - 1)
+        duration = float(1000 * tick * (stamps[later] - stamps[later - 1])) if later else None
+        image = whole.deferred(like.with_metadata(duration=duration), size, lambda: decoded(index))
+        time = round(float(tick * (stamps[index] - stamps[0])), 6)
+        return orientation.upright(image, turn).with_fields(time=time)
+
+    return LazyFrames(len(stamps), frame)

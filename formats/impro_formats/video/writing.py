@@ -1,0 +1,75 @@
+"""From frames to MP4 (H.264) or WebM (VP9), as any player shows them: 8 bits, BT.709."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import partial
+from typing import Any, BinaryIO
+
+import av
+import numpy as np
+
+from impro import Image, note, threads
+
+_DEFAULT_QUALITY, _DEFAULT_MILLISECONDS = 75, 40
+_BT709, _SRGB_CURVE, _TELEVISION_RANGE = 1, 13, 1
+_JITTER_MILLISECONDS = 1.01  # WebM counts whole ones
+# Each format's encoder, its rate factor at quality 0 and at 100, and its other options.
+_ENCODERS = {
+    "mp4": ("libx264", (51, 10), {"preset": "fast"}),
+    "webm": ("libvpx-vp9", (63, 16), {"b": "0", "cpu-used": "4", "row-mt": "1"}),
+}
+
+
+def _write(
+    kind: str, file: BinaryIO, images: Sequence[Image], *, quality: int | None, fps: float | None
+) -> None:
+    encoder, factors, options = _ENCODERS[kind]
+    factor = round(np.interp(quality or _DEFAULT_QUALITY, (0, 100), factors))
+    rate, tick, lengths = _timing(images, fps)
+    odd = [side % 2 if kind == "mp4" else 0 for side in images[0].size]
+    if any(odd):
+        note("written as mp4: the last row or column repeated, because its sides must be even")
+    with av.open(file, "w", format=kind) as container:
+        stream: Any = container.add_stream(encoder, rate, {"crf": str(factor), **options})
+        stream.width, stream.height = images[0].width + odd[0], images[0].height + odd[1]
+        coder = stream.codec_context
+        stream.pix_fmt, coder.time_base, coder.thread_count = "yuv420p", tick, threads()
+        coder.thread_type = "AUTO"
+        coder.colorspace = coder.color_primaries = _BT709
+        coder.color_trc, coder.color_range = _SRGB_CURVE, _TELEVISION_RANGE
+        converter = av.video.reformatter.VideoReformatter()
+        starts = np.cumsum([0, *lengths]).tolist()
+        shown = dict(zip(starts, lengths, strict=False))
+
+        def put(frame: Any) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = shown.get(packet.pts, 1)
+                container.mux(packet)
+
+        for start, image in zip(starts, images, strict=False):
+            pixels = np.atleast_3d(image.rows(0, image.height))
+            pixels = (
+                np.pad(pixels, [(0, odd[1]), (0, odd[0]), (0, 0)], "edge") if any(odd) else pixels
+            )
+            frame = av.VideoFrame.from_ndarray(
+                pixels if image.colors > 1 else pixels.repeat(3, 2), "rgb24"
+            )
+            frame = converter.reformat(
+                frame, format="yuv420p", dst_colorspace=_BT709, dst_color_range="MPEG"
+            )
+            frame.pts, frame.time_base = start, tick
+            put(frame)
+        put(None)
+
+
+def _timing(images: Sequence[Image], fps: float | None) -> tuple[Fraction, Fraction, list[int]]:
+    """The frames a second, the seconds of a tick, and each frame's ticks."""
+    durations = np.array([image.metadata.duration or _DEFAULT_MILLISECONDS for image in images])
+    rate = Fraction(fps or 1000 / durations.mean()).limit_denominator(1001)
+    if fps or np.ptp(durations) <= _JITTER_MILLISECONDS:
+        return rate, 1 / rate, [1] * len(images)
+    ends = np.maximum(durations, 1).cumsum().round().astype(int)
+    return rate, Fraction(1, 1000), np.diff(ends, prepend=0).tolist()
+
+
+write_mp4, write_webm = partial(_write, "mp4"), partial(_write, "webm")

@@ -1,0 +1,116 @@
+"""PDF, against Poppler and ImageMagick."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pypdfium2 as pdfium
+import pytest
+import tifffile
+
+import impro
+from impro_formats.jpeg.segments import segments
+from kit import apart, load, noise, photo, save, tree
+
+
+def scan_of(path):
+    """A JPEG's coded data."""
+    with open(path, "rb") as file:
+        list(segments(file))
+        return file.read()
+
+
+def rendered(program, path, dpi, page=1):
+    program(f"pdftoppm -r {dpi} -f {page} -l {page} -singlefile -png {path} seen")
+    return load("seen.png")
+
+
+def test_a_drawn_page(cli, more, program):
+    path = more / "libvips/ISO_12233-reschart.pdf"
+    assert apart(impro.read(path, dpi=100), rendered(program, path, 100)) < 0.02
+    assert impro.read(path).metadata.resolution.dpi == (150, 150)
+    assert "text and drawings" in cli(f"read {path} then invert then write a.pdf").err
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_jpeg_goes_in_and_out_as_it_is_coded_but_without_its_tags(cli, program, orientation):
+    tags = PIL.Image.Exif()
+    tags[274], tags[315] = orientation, "Secret"
+    for page in (0, 1):
+        save(f"in/{page}.jpg", photo(seed=page), exif=tags, dpi=(144, 144))
+    cli("read in then stack then write a.pdf"), cli("read a.pdf then frames 1 then write b.pdf")
+    assert scan_of("in/0.jpg") in Path("a.pdf").read_bytes()
+    assert scan_of("in/1.jpg") in Path("b.pdf").read_bytes()
+    assert b"Secret" not in Path("a.pdf").read_bytes()
+    expected = impro.read("in/1.jpg")
+    assert apart(rendered(program, "b.pdf", 144), expected) < 0.03
+    assert np.array_equal(image := impro.read("b.pdf"), expected)
+    assert image.metadata.resolution.dpi == (144, 144)
+
+
+@pytest.mark.parametrize("maker", ["pillow", "impro"])
+def test_group_4_goes_in_as_the_same_bytes(cli, program, maker):
+    page = photo(channels=1) > 128
+    save("a.tif", page, compression="group4")
+    if maker == "impro":
+        cli("read a.tif then write a.tif --compression group4 --overwrite")
+    assert np.array_equal(load("a.tif"), page)
+    cli("read a.tif then write a.pdf")
+    with tifffile.TiffFile("a.tif") as tiff:
+        (start,), (length,) = tiff.pages[0].dataoffsets, tiff.pages[0].databytecounts
+        assert tiff.pages[0].compression == 4
+    assert Path("a.tif").read_bytes()[start : start + length] in Path("a.pdf").read_bytes()
+    assert apart(rendered(program, "a.pdf", 72)[..., 0], page * np.uint8(255)) < 0.06
+    assert np.array_equal(impro.read("a.pdf").pixels > 0, page)
+
+
+def test_each_kind_of_page_gets_its_coding(cli, program):
+    save("in/0.png", photo()), save("in/1.jpg", photo()), save("in/2.png", noise(9, 9) > 99)
+    save("in/3.png", deep := noise(20, 30, dtype="uint16")), save("in/4.png", photo(channels=4))
+    cli("read in then flip then stack then write a.pdf")
+    listed = program("pdfimages -list a.pdf").decode()
+    assert re.findall(r"(\d+) +(image|jpeg|ccitt) +no", listed) == [
+        *(("8", "image"), ("8", "jpeg"), ("1", "ccitt"), ("16", "image"), ("8", "image"))
+    ]
+    program("pdfimages -png -l 1 a.pdf page")
+    assert np.array_equal(load("page-000.png"), photo()[:, ::-1])
+    assert apart(impro.read("a.pdf", frame=3), deep[:, ::-1]) < 0.004
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "CMYK"])
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_another_programs_scan_keeps_its_size_and_its_look(program, mode, rotation):
+    picture = PIL.Image.fromarray(photo(240, 320) // 128 * 255)
+    picture.convert(mode, dither=0).save("a.pdf", resolution=288)
+    with pdfium.PdfDocument("a.pdf") as pdf:
+        pdf[0].set_rotation(rotation), pdf.save("b.pdf")
+    image = impro.convert.to_rgb(impro.read("b.pdf"))
+    assert image.size == ((240, 320) if rotation else (320, 240))
+    assert apart(image, rendered(program, "b.pdf", 288)) < 0.09
+
+
+def test_what_a_mask_hides_stays_hidden():
+    pixels = np.zeros((300, 300, 4), np.uint8)
+    pixels[:, 150:, 3] = 255
+    with pdfium.PdfDocument.new() as pdf:
+        page, picture = pdf.new_page(72, 72), pdfium.PdfImage.new(pdf)
+        picture.set_bitmap(pdfium.PdfBitmap.from_pil(PIL.Image.fromarray(pixels)))
+        picture.set_matrix(pdfium.PdfMatrix().scale(72, 72))
+        page.insert_obj(picture), page.gen_content(), pdf.save("a.pdf")
+    assert apart(impro.read("a.pdf"), (255 - pixels[..., 3:]).repeat(3, axis=2)) < 0.01
+
+
+def test_what_a_crop_box_hides_stays_hidden(cli):
+    save("a.png", np.repeat([[0, 255]], 50, axis=1).repeat(100, 0).astype(np.uint8))
+    cli("read a.png then write a.pdf")
+    with pdfium.PdfDocument("a.pdf") as pdf:
+        pdf[0].set_cropbox(55, 0, 100, 100), pdf.save("b.pdf")
+    assert impro.read("b.pdf").pixels.min() == 255
+
+
+def test_a_folder_target_and_many_files_at_once(cli):
+    save("a.png", photo())
+    cli("each n=1..8 then read a.png then write in/{n}.pdf")
+    cli('read "in/*.pdf" --dpi 144 then write out/ --format png')
+    assert {load(f"out/{name}").shape for name in tree("out")} == {(96, 128, 3)}
