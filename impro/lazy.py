@@ -126,13 +126,16 @@ def _table(curve: Callable[[Array], Array], dtype: np.dtype[Any], maxval: float 
 
 
 def parked(image: Image, spool: Spool) -> Image:
-    """The same image, made fit to wait among thousands: its samples lie in the spool, if at all."""
+    """The same image, made fit to wait among thousands: its samples lie in a spool or a file."""
     if image.kept:
         image = image.replace(kept={name: parked(kept, spool) for name, kept in image.kept.items()})
     if (indices := image.metadata.indices) is not None and _is_anchored(indices):
         image = image.with_metadata(indices=parked(indices, spool))
     if not _is_anchored(image):
         return image
+    if image.stored and (again := image.stored.again) and spool.is_full_for(image.nbytes):
+        rows = Rows(image.shape, image.dtype, lambda t, b: again(), Scope(spool), image.height)
+        return image.replace(samples=rows, stored=image.stored._replace(is_sound=image.is_loaded))
     stored = spool.put(image.pixels)
     if isinstance(stored, np.ndarray):
         return image.replace(pixels=stored, stored=image.stored)

@@ -45,8 +45,12 @@ class Spool:
                 weakref.finalize(each, self._known.pop, id(each), None)
         return stored
 
+    def is_full_for(self, size: int) -> bool:
+        """Whether so many more bytes would go to its file."""
+        return self._used > 0 and self._used + size > SPOOL_BYTES
+
     def _stored(self, array: Array) -> "Array | Spooled":
-        if self._used and self._used + array.nbytes > SPOOL_BYTES:
+        if self.is_full_for(array.nbytes):
             file = self._file() or _File()
             self._file = weakref.ref(file)
             return Spooled(file, array)

@@ -4,7 +4,7 @@ import enum
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
@@ -56,12 +56,16 @@ class Stored(NamedTuple):
     Attributes:
         stamp: The file's size and times when it was opened.
         metadata: What the file said.
+        again: Decodes it once more, if that is better than keeping its samples on a disk.
+        is_sound: Whether it is known to decode, although its samples were let go.
     """
 
     origin: Origin
     frame: int
     stamp: tuple[int, int, int]
     metadata: "Metadata"
+    again: Callable[[], NDArray[Any]] | None = None
+    is_sound: bool = False
 
 
 class Resolution(NamedTuple):

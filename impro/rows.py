@@ -154,6 +154,8 @@ class Rows:
         ]
         array = parts[0] if len(parts) == 1 else np.concatenate(parts)
         array.setflags(write=False)
+        if len(array) == self.shape[0] and not isinstance(reader, Rows):  # a whole pass
+            self._release()
         return array
 
     def blocks(self) -> Iterator[Array]:

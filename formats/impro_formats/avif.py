@@ -67,12 +67,10 @@ def write(
         note("written as avif: 8 bits, because it is animated or has full chroma")
     chroma = chroma or ("444" if quality > 90 and not is_deep else "420")
     options: dict[str, Any] = {"subsampling": ":".join(chroma)} if first.colors > 1 else {}
-    pictures = [_in_bytes(image, first) for image in images]
-    pictures[0].save(
+    _Frames(images).save(
         file,
         "AVIF",
         save_all=len(images) > 1,
-        append_images=pictures[1:],
         duration=[round(animation.milliseconds(image)) for image in images],
         quality=quality,
         speed=_SPEED,
@@ -84,9 +82,30 @@ def write(
     )
 
 
-def _in_bytes(image: Image, first: Image) -> PIL.Image.Image:
-    image = convert.to_profile(image.strip(0, image.height), first.metadata.icc)
-    return PIL.Image.fromarray(convert.rescale(image, np.uint8, 255).pixels)
+class _Frames(PIL.Image.Image):
+    """An animation for Pillow, of which only one frame is in memory."""
+
+    def __init__(self, images: Sequence[Image]) -> None:
+        super().__init__()
+        self._images, self._index, self.is_animated = images, -1, len(images) > 1
+        self.seek(0)
+
+    def seek(self, frame: int) -> None:
+        if frame >= len(self._images):
+            raise EOFError
+        if frame != self._index:
+            image, icc = self._images[frame], self._images[0].metadata.icc
+            image = convert.to_profile(image.strip(0, image.height), icc)
+            picture = PIL.Image.fromarray(convert.rescale(image, np.uint8, 255).pixels)
+            self.im, self._mode, self._size, self._index = (
+                picture.im,
+                picture.mode,
+                picture.size,
+                frame,
+            )
+
+    def tell(self) -> int:
+        return self._index
 
 
 def _deep(image: Image, quality: int) -> bytes:

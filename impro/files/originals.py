@@ -60,7 +60,8 @@ def stored_file(image: Image) -> Iterator[BinaryIO | None]:
 @contextmanager
 def _source(images: Sequence[Image]) -> Iterator[BinaryIO]:
     for image in images:  # a damaged file must fail here as it would anywhere
-        image.verify()
+        if not (image.stored and image.stored.is_sound):
+            image.verify()
     stored = images[0].stored
     assert stored
     with open(_path(stored), "rb") as source:

@@ -3,8 +3,11 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, BinaryIO, TypeVar
+
+import numpy as np
 
 from impro.arguments import Size
 from impro.codecs import MAX_PIXELS, Codec, ReadRequest, file_lock
@@ -18,9 +21,12 @@ from impro.lazy import by_strips
 from impro.memory import Spool
 from impro.metadata import Stored
 from impro.registry import Registry
+from impro.samples import Array
 from impro.scope import Scope
 
 T = TypeVar("T")
+
+_WORTH_DECODING_AGAIN = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,21 @@ class Reader:
 
         def frame(index: int) -> Image:
             image = stored[index]
-            as_stored = Stored(origin, index, scope.stamp, image.metadata)
+            is_packed = image.nbytes > max(4 * scope.size, _WORTH_DECODING_AGAIN)
+            is_plain = count == image.metadata.reduction == 1 and not source.spool
+            again = partial(self._samples, source, scope.stamp) if is_packed and is_plain else None
+            as_stored = Stored(origin, index, scope.stamp, image.metadata, again)
             image = image.replace(origin=origin, frame=index, stored=as_stored)
             request.check(image.shape)  # a codec need not have asked
             return image if self.maxval is None else by_strips(self._declared, image)
 
         return LazyFrames(count, lambda index: scope.call(frame, index))
+
+    def _samples(self, source: Input, stamp: tuple[int, int, int]) -> Array:
+        image = replace(self, maxval=None).frames(source, Spool(), is_for_writing=False)[0]
+        if image.stored.stamp != stamp:
+            raise placed(ImproError("the file has changed since it was opened"), source.file)
+        return np.asarray(image.pixels)
 
     def _codec(self, source: Input) -> Codec:
         codec = self.registry.codec(source.format) if source.format else None

@@ -202,7 +202,7 @@ class Writer(Sink):
             return self.codec
         origin = images[0].origin
         codecs = self._inherited(origin)
-        fitting = (c for c in codecs if _is_for(c, images) and all(suits(i, c) for i in images))
+        fitting = (codec for codec in codecs if _is_for(codec, images) and _suits(codec, images))
         codec = next(fitting, codecs[0]) if len(codecs) > 1 else codecs[0]
         source = self.registry.codec(origin.format or GENERATED_FORMAT)
         if source and not source.write:
@@ -242,6 +242,12 @@ def _is_for(codec: Codec, images: Sequence[Image]) -> bool:
     if not (codec.holds and codec.holds.only_sequences and codec.joins):
         return True
     return len({image.frame for image in images}) == len(images) > 1 and codec.joins(images)
+
+
+def _suits(codec: Codec, images: Sequence[Image]) -> bool:
+    """A film is judged by its first frame, since looking at all would decode it twice."""
+    is_film = codec.holds and codec.holds.only_sequences
+    return all(suits(image, codec) for image in (images[:1] if is_film else images))
 
 
 def _encode(

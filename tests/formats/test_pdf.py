@@ -109,6 +109,21 @@ def test_what_a_crop_box_hides_stays_hidden(cli):
     assert impro.read("b.pdf").pixels.min() == 255
 
 
+def test_scans_wait_in_their_own_files_and_not_in_a_spool(cli, monkeypatch):
+    monkeypatch.setattr("impro.memory.SPOOL_BYTES", 1)
+    monkeypatch.delattr("impro.memory.Spooled.__init__")
+    pages = [save(f"in/{n}.png", np.full((1100, 1000), n, np.uint8)) for n in range(4)]
+    cli("read in then stack then write a.pdf")
+    assert np.array_equal(list(impro.read_all("a.pdf")), pages)
+
+
+def test_a_long_document_is_let_go_of_as_it_is_read(cli, monkeypatch):
+    monkeypatch.setattr("impro_formats.pdf.document._KEPT_BYTES", 1)
+    pages = [save(f"in/{n}.png", photo(seed=n)) for n in range(4)]
+    cli("read in then stack then write a.pdf"), cli("read a.pdf then flip then write b.pdf")
+    assert np.array_equal(list(impro.read_all("b.pdf")), np.flip(pages, 2))
+
+
 def test_a_folder_target_and_many_files_at_once(cli):
     save("a.png", photo())
     cli("each n=1..8 then read a.png then write in/{n}.pdf")

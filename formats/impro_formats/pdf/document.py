@@ -1,5 +1,6 @@
 """An open PDF. PDFium serves one thread at a time, whatever the document."""
 
+import io
 import re
 import threading
 import weakref
@@ -12,7 +13,7 @@ import pypdfium2 as pdfium
 from impro import ImproError
 
 _LOCK = threading.RLock()
-_PIECE_BYTES = 1 << 22
+_PIECE_BYTES, _KEPT_BYTES = 1 << 22, 1 << 24
 # A picture's dictionary is never compressed, and PDFium does not tell of these entries.
 _RECOLORING = re.compile(
     rb"/(?:S?Mask(?!\s*/None)|ImageMask\s+true|Decode\s*\[\s*(?!0(?:\.0)?\s+1))"
@@ -25,21 +26,31 @@ class Document:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         with _LOCK:
-            try:
-                self._pdf = pdfium.PdfDocument(file)
-            except pdfium.PdfiumError as error:
-                is_locked = "password" in str(error).lower()
-                raise ImproError(
-                    "it needs a password" if is_locked else "the PDF is damaged"
-                ) from error
-            self._pdf.init_forms()
-            self.count = len(self._pdf)
-        weakref.finalize(self, _close, self._pdf)
+            self._open()
+        self.count = len(self._pdf)
+        self._page_bytes = file.seek(0, io.SEEK_END) / max(self.count, 1)
 
     @contextmanager
     def page(self, index: int) -> Iterator[Any]:
-        with _LOCK, closing(self._pdf[index]) as page:
-            yield page
+        with _LOCK:
+            if len(self._seen) * self._page_bytes > _KEPT_BYTES and index not in self._seen:
+                self._close()  # PDFium keeps all that it has read
+                self._open()
+            self._seen.add(index)
+            with closing(self._pdf[index]) as page:
+                yield page
+
+    def _open(self) -> None:
+        try:
+            self._pdf = pdfium.PdfDocument(self._file)
+        except pdfium.PdfiumError as error:
+            is_locked = "password" in str(error).lower()
+            raise ImproError(
+                "it needs a password" if is_locked else "the PDF is damaged"
+            ) from error
+        self._pdf.init_forms()
+        self._seen: set[int] = set()
+        self._close = weakref.finalize(self, _close, self._pdf)
 
     def has_masks(self) -> bool:
         """Whether any picture has a mask or inverts its samples. It also finds a cut file."""

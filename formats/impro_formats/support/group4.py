@@ -12,10 +12,7 @@ from impro import Array, Image, ImproError
 def is_bilevel(image: Image) -> bool:
     if image.channels > 1 or not image.maxval:
         return False
-    return image.maxval == 1 == image.dtype.itemsize or all(
-        np.all((strip.pixels == 0) | (strip.pixels == image.maxval))
-        for strip in image.hold().strips()
-    )
+    return bool(np.all((image.pixels == 0) | (image.pixels == image.maxval)))
 
 
 def require_bilevel(image: Image) -> None:

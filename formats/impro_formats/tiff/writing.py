@@ -52,9 +52,13 @@ def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, o
 
 def _as_fax(image: Image) -> Image:
     """A bitmap whose ones are black, as fax programs expect."""
-    group4.require_bilevel(image)
+
+    def in_bits(strip: Image) -> Image:
+        group4.require_bilevel(strip)
+        return strip.replace(pixels=(strip.pixels > 0).view(np.uint8), maxval=1)
+
     native = {**image.metadata.native, "tiff_min_is_white": True, "tiff_is_fax": True}
-    bits = by_strips(lambda s: s.replace(pixels=(s.pixels > 0).view(np.uint8), maxval=1), image)
+    bits = by_strips(in_bits, image)
     return bits.with_metadata(native=native, source_palette=None)
 
 
