@@ -16,7 +16,7 @@ from impro_formats import heic
 from impro_formats.support import animation, orientation, whole
 
 DEFAULT_QUALITY = 75
-_SPEED = 6
+_SPEED, _LOSSLESS = 6, 100
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
@@ -59,12 +59,17 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
 def write(
     file: BinaryIO, images: Sequence[Image], *, quality: int | None, chroma: str | None
 ) -> None:
-    quality, first = quality or DEFAULT_QUALITY, images[0]
-    if is_deep := first.dtype != np.uint8:
-        if len(images) == 1 and chroma != "444":
-            file.write(_deep(first.strip(0, first.height), quality))
-            return
+    first = images[0]
+    was_lossless = first.origin.format == "avif" and first.metadata.native.get("lossy") is False
+    quality = quality or (_LOSSLESS if was_lossless else DEFAULT_QUALITY)
+    is_deep, is_lossless = first.dtype != np.uint8, quality == _LOSSLESS and chroma != "420"
+    if len(images) == 1 and (is_lossless or (is_deep and chroma != "444")):
+        file.write(_by_opencv(first.strip(0, first.height), quality))
+        return
+    if is_deep:
         note("written as avif: 8 bits, because it is animated or has full chroma")
+    if len(images) > 1 and first.metadata.plays:
+        note("written as avif: the number of plays dropped")
     chroma = chroma or ("444" if quality > 90 and not is_deep else "420")
     options: dict[str, Any] = {"subsampling": ":".join(chroma)} if first.colors > 1 else {}
     _Frames(images).save(
@@ -108,15 +113,15 @@ class _Frames(PIL.Image.Image):
         return self._index
 
 
-def _deep(image: Image, quality: int) -> bytes:
+def _by_opencv(image: Image, quality: int) -> bytes:
     import cv2
 
-    bits = 10 if (image.maxval or 0) < 1024 else 12
+    bits = 8 if image.dtype == np.uint8 else 10 if (image.maxval or 0) < 1024 else 12
     if image.maxval is None or image.maxval > 4095:
         note("written as avif: samples scaled to 12 bits")
     image = image if image.maxval else image.replace(maxval=65535)
     image = convert.rescale(
-        convert.to_rgb(image) if image.has_alpha else image, np.uint16, 2**bits - 1
+        convert.to_rgb(image) if image.has_alpha else image, image.dtype, 2**bits - 1
     )
     pixels, metadata = image.pixels, image.metadata
     if image.colors > 1:

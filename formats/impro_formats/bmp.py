@@ -14,7 +14,7 @@ from PIL.BmpImagePlugin import BmpImageFile
 from impro import Image, Metadata, ReadRequest, Resolution, Size
 from impro_formats.support import palettes, pillow
 
-_OS2_HEADER_BYTES, _V5_HEADER_BYTES = 12, 124
+_OS2_HEADER_BYTES, _ALPHA_HEADER_BYTES, _V5_HEADER_BYTES = 12, 56, 124
 _RUN_LENGTH_CODES, _BIT_FIELDS = (1, 2), 3
 _PIXELS_PER_BYTE = 128  # of run-length coding
 _INCHES_PER_METRE = 1 / 0.0254
@@ -49,7 +49,10 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         return [pillow.still(Size(width, height), len(picture.mode), metadata, lambda: picture)]
     request.admit((height, width, 4), np.uint8)
     if picture is None:
-        return [Image(imagecodecs.bmp_decode(file.read()), metadata=metadata, copy=False)]
+        pixels = imagecodecs.bmp_decode(file.read())
+        if header_bytes < _ALPHA_HEADER_BYTES:  # with no mask for alpha, a fourth byte is padding
+            pixels = pixels[..., :3]
+        return [Image(pixels, metadata=metadata, copy=False)]
     return [pillow.with_its_palette(pillow.frames(picture, 1, metadata, gray=True)[0], picture)]
 
 

@@ -1,17 +1,31 @@
-"""OpenEXR. Its numbers pass as they are stored: linear light, usually multiplied by alpha."""
+"""OpenEXR. Its numbers pass as they are stored, in linear light. Only alpha is divided out."""
 
+import io
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from typing import Any, BinaryIO
 
 import numpy as np
 import OpenEXR
 
-from impro import Array, Block, Image, ImproError, Layout, Metadata, ReadRequest, threads
+from impro import Array, Block, Change, Image, ImproError, Layout, Metadata, ReadRequest, threads
 
 _NAMES: dict[Layout, str] = {"gray": "Y", "gray-alpha": "YA", "rgb": "RGB", "rgba": "RGBA"}
-_ATTRIBUTES = "OpenEXR attributes"
+_ATTRIBUTES, _WINDOWS, _SITE = "OpenEXR attributes", "OpenEXR data window", "GPS position"
+_STORAGE = (
+    *("channels", "compression", "lineOrder", "name", "type", "tiles", "chunkCount", "preview"),
+    *(
+        "pixelAspectRatio",
+        "screenWindowCenter",
+        "screenWindowWidth",
+        "version",
+        "dwaCompressionLevel",
+    ),
+)
 _LUMA = (0.2126, 0.7152, 0.0722)
 _BEST_RATIO = 4096
+_PRINTING = threading.Lock()
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
@@ -26,7 +40,8 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
         if "deep" in str(header.get("type")):
             raise ImproError("IMPRO does not read deep OpenEXR")
     file.seek(0)
-    parts = OpenEXR.File(file, separate_channels=True, num_threads=threads()).parts
+    with _PRINTING, redirect_stdout(io.StringIO()):  # it prints what it fails at, among the rows
+        parts = OpenEXR.File(file, separate_channels=True, num_threads=threads()).parts
     if len(parts) < len(headers):
         raise ImproError("the OpenEXR data is truncated or damaged")
     for part in parts:
@@ -42,14 +57,24 @@ def _image(planes: dict[str, Array], header: dict[str, Any]) -> Image:
     names = sorted(planes, key=lambda name: (name.rpartition(".")[0], _order(name)))
     is_whole = all(plane.dtype == np.uint32 for plane in planes.values())
     pixels = np.stack(
-        [planes[n] for n in names], 2, dtype=np.uint32 if is_whole else np.float32, casting="unsafe"
+        [planes[n] for n in names],
+        2,
+        dtype=np.uint32 if is_whole else np.result_type(np.float32, *planes.values()),
     )
     white = 1.0 if not is_whole and 0 <= pixels.min() <= pixels.max() <= 1 else None
-    texts = {k: v for k, v in header.items() if isinstance(v, str) and k not in ("name", "type")}
+    told = {name: value for name, value in header.items() if name not in _STORAGE}
+    windows = {name: told.pop(name) for name in ("dataWindow", "displayWindow")}
+    site = {name: told.pop(name) for name in ("latitude", "longitude", "altitude") if name in told}
+    blocks = [Block(_ATTRIBUTES, told, ("exr",))] if told else []
+    blocks += [Block(_SITE, site, ("exr",), is_location=True, is_private=True)] if site else []
+    if windows["dataWindow"][0].any() or not np.array_equal(*windows.values()):
+        blocks.append(Block(_WINDOWS, windows, ("exr",), Change.MOVED))
     is_named = layout == "bands" or ("A" in planes and not white)
+    if "A" in planes and not is_named and np.all(pixels <= pixels[..., -1:]):
+        pixels[..., :-1] /= np.maximum(pixels[..., -1:], np.finfo(np.float32).tiny)
     metadata = Metadata(
         channel_names=tuple(names) if is_named else None,
-        blocks=(Block(_ATTRIBUTES, texts, ("exr",)),) if texts else (),
+        blocks=tuple(blocks),
     )
     return Image(
         pixels, white, layout="bands" if is_named else layout, metadata=metadata, copy=False
@@ -76,6 +101,9 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
         names = tuple(f"{band:03}" for band in range(image.channels))
     pixels = np.atleast_3d(image.rows(0, image.height))
     planes = {name: np.ascontiguousarray(pixels[..., at]) for at, name in enumerate(names)}
+    for name in names[:-1] if image.has_alpha else ():
+        planes[name] = planes[name] * pixels[..., -1]
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
-    header |= image.metadata.block(_ATTRIBUTES) or {}
+    for name in (_ATTRIBUTES, _WINDOWS, _SITE):
+        header |= image.metadata.block(name) or {}
     OpenEXR.File(header, planes, num_threads=threads()).write(file)

@@ -29,12 +29,15 @@ from impro import (
 from impro_formats.support import whole
 
 warnings.filterwarnings("ignore", module="astropy")  # what matters is checked here
-_HEADER, _COORDINATES = "FITS header", "sky coordinates"
+_HEADER, _PRIMARY = "FITS header", "FITS primary header"
 _RECORD_BYTES = 2880
 _BEST_RATIO = 1 << 16
 _LAYOUT_KEY = re.compile(
     "SIMPLE|XTENSION|BITPIX|NAXIS.*|EXTEND|PCOUNT|GCOUNT|BSCALE|BZERO|BLANK|CHECKSUM|DATASUM"
     "|DATAM(IN|AX)|ROWORDER|IMPRO.*"
+)
+_SITE_KEY = re.compile(
+    "SITE.*|OBSGEO.*|.*(LAT|LONG?)-?OBS|OBS[-_]?(LAT|LONG?)|GEOL.*|LATITUDE|LONGITUD|GPS.*"
 )
 _PLACE_KEY = re.compile(
     r"(CR(PIX|VAL|OTA)|CDELT|CTYPE|CUNIT|CD|PC|PV|[AB]P?_|WCS|LTV|LTM)[\d_A-Z]*"
@@ -44,16 +47,42 @@ _PLACE_KEY = re.compile(
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     units = fits.open(file, memmap=False, lazy_load_hdus=False)
     frames: list[Callable[[], Image]] = []
+    shared = [Block("FITS tables")] if any(not unit.is_image for unit in units) else []
+    shared += [] if units[0].shape else _blocks(units[0].header, _PRIMARY)
     for number, unit in enumerate(units):
         told = units.fileinfo(number)
         if told["datLoc"] + told["datSpan"] - _RECORD_BYTES >= request.size and told["datSpan"]:
             raise ImproError("truncated: the FITS data ends before the picture does")
         if unit.is_image and unit.shape and all(unit.shape):
-            frames += _frames(unit, number, request)
+            frames += _frames(unit, number, shared, request)
     return LazyFrames(len(frames), lambda index: frames[index]())
 
 
-def _frames(unit: Any, number: int, request: ReadRequest) -> Iterator[Callable[[], Image]]:
+def _blocks(header: Any, name: str) -> list[Block]:
+    """The cards that do not describe the layout, by what becomes of them."""
+    kinds = {
+        _SITE_KEY: Block(f"site in the {name}", "", ("fits",), is_location=True, is_private=True),
+        _PLACE_KEY: Block(f"sky coordinates in the {name}", "", ("fits",), Change.MOVED),
+        re.compile(".*"): Block(name, "", ("fits",)),
+    }
+    for card in header.cards:
+        if not _LAYOUT_KEY.fullmatch(card.keyword) and (card.keyword, card.value) != (
+            "CTYPE3",
+            "RGB",
+        ):
+            kind = next(pattern for pattern in kinds if pattern.fullmatch(card.keyword))
+            kinds[kind] = kinds[kind]._replace(value=kinds[kind].value + card.image)
+    return [block for block in kinds.values() if block.value]
+
+
+def _cards(image: Image, name: str) -> Any:
+    held = (block.value for block in image.metadata.blocks if block.name.endswith(name))
+    return fits.Header.fromstring("".join(held))
+
+
+def _frames(
+    unit: Any, number: int, shared: list[Block], request: ReadRequest
+) -> Iterator[Callable[[], Image]]:
     header, (*outer, height, width) = unit.header, (1, *unit.shape)[-max(len(unit.shape), 2) :]
     request.check((height, width), least_bytes=math.prod(unit.shape) // _BEST_RATIO)
     is_rgb = outer[-1:] == [3] and str(header.get("CTYPE3", header.get("COLORSPC"))).startswith(
@@ -74,17 +103,10 @@ def _frames(unit: Any, number: int, request: ReadRequest) -> Iterator[Callable[[
         stored = np.dstack([unit.section[(*plane, wanted)] for plane in planes])
         return stored if is_top_down else stored[::-1]
 
-    cards = [card for card in header.cards if not _LAYOUT_KEY.fullmatch(card.keyword)]
-    placing = [
-        card.image for card in cards if _PLACE_KEY.fullmatch(card.keyword) and card.value != "RGB"
-    ]
-    others = [card.image for card in cards if not _PLACE_KEY.fullmatch(card.keyword)]
-    blocks = [Block(_HEADER, "".join(others), ("fits",))] if others else []
-    blocks += [Block(_COORDINATES, "".join(placing), ("fits",), Change.MOVED)] if placing else []
     native = {"fits_unit": number, "fits_is_top_down": is_top_down}
     dtype = rows((0,) * len(outer), 0, 1).dtype
     told = {"maxval": header["IMPROMAX"] or None} if "IMPROMAX" in header else {}
-    metadata = Metadata(blocks=tuple(blocks), native=native)
+    metadata = Metadata(blocks=(*shared, *_blocks(header, _HEADER)), native=native)
     like = whole.one_pixel(channels, dtype, metadata, layout="rgb" if is_rgb else "bands", **told)
 
     def frame(index: int, place: tuple[int, ...]) -> Image:
@@ -100,9 +122,11 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
     for _, same in groupby(images, lambda image: image.metadata.native.get("fits_unit")):
         frames = list(same)
         units += [frames] if Codec.alike(frames) else [[frame] for frame in frames]
-    for number, frames in enumerate(units):
+    if primary := _cards(images[0], _PRIMARY):
+        file.write((fits.PrimaryHDU().header + primary).tostring().encode("ascii"))
+    for frames in units:
         is_top_down = bool(frames[0].metadata.native.get("fits_is_top_down"))
-        file.write(_header(frames, is_first=not number, is_top_down=is_top_down))
+        file.write(_header(frames, is_first=not file.tell(), is_top_down=is_top_down))
         for frame in frames:
             pixels = np.atleast_3d(frame.rows(0, frame.height))[:: 1 if is_top_down else -1]
             if pixels.dtype.kind == "u" and pixels.itemsize > 1:  # stored less BZERO
@@ -119,8 +143,7 @@ def _header(frames: Sequence[Image], is_first: bool, is_top_down: bool) -> bytes
     unit = fits.PrimaryHDU if is_first else fits.ImageHDU
     header = unit(np.zeros([1] * len(shape), first.dtype)).header
     header.update({f"NAXIS{axis}": side for axis, side in enumerate(shape[::-1], start=1)})
-    for name in (_HEADER, _COORDINATES):
-        header.extend(fits.Header.fromstring(first.metadata.block(name) or ""))
+    header.extend(_cards(first, _HEADER))
     if is_top_down:
         header["ROWORDER"] = "TOP-DOWN"
     if first.layout == "rgb":

@@ -33,7 +33,7 @@ def opened(data: bytes) -> Any:
     try:
         return pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     except EOFError as error:
-        raise ImproError(f"truncated or damaged: {error}".strip()) from error
+        raise ImproError("truncated: the data ends before the picture does") from error
 
 
 def described(header: Any) -> Image:
@@ -51,7 +51,10 @@ def described(header: Any) -> Image:
         xmp=info.get("xmp"),
         iptc=next((each["data"] for each in info["metadata"] if each["type"] == "iptc"), None),
         blocks=tuple(map(Block, dict.fromkeys(extras))),
-        native={"lossy": True, "jpeg_chroma": 0 if info.get("chroma") == 444 else -1},
+        native={
+            "lossy": not named or named["matrix_coefficients"] != 0,
+            "jpeg_chroma": 0 if info.get("chroma") == 444 else -1,
+        },
     )
     bits = info["bit_depth"]
     return whole.one_pixel(

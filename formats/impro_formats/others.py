@@ -37,7 +37,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     try:
         opened = imageio.imopen(io.BytesIO(data), "r", plugin="pillow")
     except OSError as error:
-        raise ImproError(f"damaged, or a kind that cannot be read: {error.__cause__}") from error
+        raise ImproError("damaged, or a kind that cannot be read, such as 16 bits") from error
     is_photoshop = data.startswith(b"8BPS")  # whose merged picture has the number 1
     count = 1 if is_photoshop else opened.properties(index=...).n_images or 1
 

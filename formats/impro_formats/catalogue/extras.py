@@ -18,6 +18,7 @@ _RAW = "3fr arw cr2 cr3 crw dng erf iiq kdc mos mrw nef nrw orf pef raf rw2 rwl 
 _NUMBERS = ("uint8", "uint16", "uint32", "int16", "int32", "int64", "float32", "float64")
 _STILLS = ("jpeg", *LOSSLESS)
 _TIFF = ("tiff",)
+_DICOM = rb".{128}DICM(?!.{0,64}1\.2\.840\.10008\.1\.3\.10)"  # but not a disc's index
 
 
 def _video(name: str, ends: str, text: str, start: bytes, is_written: bool = False) -> Codec:
@@ -30,7 +31,7 @@ def _video(name: str, ends: str, text: str, start: bytes, is_written: bool = Fal
         write=later("video.writing", f"write_{name}"),
         holds=Holds(
             ("gray", "rgb"),
-            metadata=("duration",),
+            metadata=("duration", "texts"),
             lossy=True,
             longest_side=16384,
             only_sequences=True,
@@ -74,7 +75,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
             ("gray", "rgb"),
             ("uint8", "uint16"),
             maxval=True,
-            metadata=("icc", "icc_is_implied", "resolution"),
+            metadata=("icc", "icc_is_implied", "resolution", "texts"),
         ),
         joins=lambda images: True,
         fallbacks=_TIFF,
@@ -113,7 +114,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
         ("raw", "rawpy", raw),
         ("pdf", "pypdfium2", pdf),
         *(("video", "av", codec) for codec in videos),
-        ("science", "pydicom", _instrument("dicom", "dcm dicom", "DICOM", rb".{128}DICM")),
+        ("science", "pydicom", _instrument("dicom", "dcm dicom", "DICOM", _DICOM)),
         ("science", "astropy", fits),
         ("science", "OpenEXR", exr),
         ("science", "nd2", _instrument("nd2", "nd2", "Nikon ND2", rb"\xda\xce\xbe\x0a")),

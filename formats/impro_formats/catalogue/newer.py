@@ -67,6 +67,7 @@ CODECS = giving_way(
         fallbacks=("tiff",),
         write_options=(QUALITY,),
         copies=lambda image: True,
+        rewrite=later("jxl", "rewrite"),
     ),
     Codec(
         "jp2",

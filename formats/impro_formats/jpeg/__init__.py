@@ -93,7 +93,9 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
 
 def _resolution(picture: JpegImageFile, metadata: Metadata) -> Resolution | None:
     dpi = picture.info.get("dpi")
-    is_stated = picture.info.get("jfif_unit") or Base.XResolution in exif.parse(metadata.exif)
+    tags = exif.parse(metadata.exif)
+    has_unit = getattr(tags.get(Base.ResolutionUnit), "value", None) != 1  # which means none
+    is_stated = picture.info.get("jfif_unit") or (Base.XResolution in tags and has_unit)
     return Resolution(*map(float, dpi)) if dpi and is_stated and min(dpi) > 0 else None  # type: ignore[arg-type]
 
 

@@ -12,7 +12,7 @@ from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadReq
 from impro_formats.jxl import libjxl
 from impro_formats.jxl.libjxl import BasicInfo, ColorEncoding, FrameHeader, Handle
 from impro_formats.support import animation, cicp, whole
-from impro_formats.support.boxes import boxes
+from impro_formats.support.boxes import box, boxes
 
 _DEFAULT_QUALITY, _EFFORT = 90, 7
 _SRGB = (1, 13)
@@ -123,6 +123,21 @@ def _frames(data: bytes, info: BasicInfo, like: Image, wanted: bytes | None) -> 
                 )
 
 
+def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
+    """The source's codestream, which has the profile and the orientation, under other tags."""
+    data = source.read()
+    file.write(box(b"JXL ", b"\r\n\x87\n") + box(b"ftyp", b"jxl \0\0\0\0jxl "))
+    found = [(b"jxlc", memoryview(data))] if data.startswith(b"\xff") else list(boxes(data))
+    file.writelines(box(kind, body) for kind, body in found if kind == b"jxll")
+    file.writelines(box(kind, content) for kind, content in _tags(image.metadata).items())
+    file.writelines(box(kind, body) for kind, body in found if kind in (b"jxlc", b"jxlp"))
+
+
+def _tags(metadata: Metadata) -> dict[bytes, bytes]:
+    tags = {b"Exif": metadata.exif and bytes(4) + metadata.exif, b"xml ": metadata.xmp}
+    return {kind: content for kind, content in tags.items() if content}
+
+
 def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> None:
     first = images[0]
     if quality is None and first.metadata.native.get("lossy") and not first.is_data:
@@ -166,8 +181,7 @@ def _start(encoder: Handle, image: Image, is_lossless: bool, is_animated: bool) 
             info.bits,
             info.exponent_bits,
         )
-    tags = {b"Exif": metadata.exif and bytes(4) + metadata.exif, b"xml ": metadata.xmp}
-    if any(tags.values()):
+    if tags := _tags(metadata):
         encoder.do("UseBoxes")
     encoder.do("SetBasicInfo", info)
     if metadata.icc and metadata.icc[16:20] == (b"RGB " if image.colors > 1 else b"GRAY"):
@@ -176,8 +190,7 @@ def _start(encoder: Handle, image: Image, is_lossless: bool, is_animated: bool) 
         jxl.JxlColorEncodingSetToSRGB(byref(named), image.colors == 1)
         encoder.do("SetColorEncoding", named)
     for kind, content in tags.items():
-        if content:
-            encoder.do("AddBox", kind, *libjxl.sized(content), 0)
+        encoder.do("AddBox", kind, *libjxl.sized(content), 0)
 
 
 def _output(encoder: Handle) -> Iterator[bytes]:

@@ -18,6 +18,13 @@ _PIECE_BYTES, _KEPT_BYTES = 1 << 22, 1 << 24
 _RECOLORING = re.compile(
     rb"/(?:S?Mask(?!\s*/None)|ImageMask\s+true|Decode\s*\[\s*(?!0(?:\.0)?\s+1))"
 )
+_DEEP = re.compile(rb"/BitsPerComponent\s+16")
+INFO_NAMES = {
+    "Title": "Title",
+    "Author": "Author",
+    "Description": "Subject",
+    "Keywords": "Keywords",
+}
 
 
 class Document:
@@ -52,16 +59,25 @@ class Document:
         self._seen: set[int] = set()
         self._close = weakref.finalize(self, _close, self._pdf)
 
-    def has_masks(self) -> bool:
-        """Whether any picture has a mask or inverts its samples. It also finds a cut file."""
+    def survey(self) -> tuple[bool, bool]:
+        """Whether any picture is masked or inverted, and any has 16 bits. It finds a cut file."""
         self._file.seek(0)
-        is_found, piece = False, b""
+        has_masks, is_deep, piece = False, False, b""
         while more := self._file.read(_PIECE_BYTES):
             piece = piece[-4096:] + more
-            is_found = is_found or _RECOLORING.search(piece) is not None
+            has_masks = has_masks or _RECOLORING.search(piece) is not None
+            is_deep = is_deep or _DEEP.search(piece) is not None
         if piece.rfind(b"%%EOF") <= piece.rfind(b"obj"):
             raise ImproError("truncated: the PDF ends before its last page does")
-        return is_found
+        return has_masks, is_deep
+
+    def described(self) -> tuple[dict[str, str], list[str]]:
+        """Its texts, and the names of what else it holds besides pages."""
+        with _LOCK:
+            told = self._pdf.get_metadata_dict(skip_empty=True)
+            extras = ["attachments"] if self._pdf.count_attachments() else []
+            extras += ["bookmarks"] if next(self._pdf.get_toc(), None) else []
+        return {key: told[name] for key, name in INFO_NAMES.items() if name in told}, extras
 
 
 def _close(pdf: Any) -> None:

@@ -38,9 +38,14 @@ SIGNS = {
 
 def read(file: BinaryIO, request: ReadRequest, *, dpi: float | None) -> LazyFrames:
     document = Document(file)
-    has_masks = document.has_masks()
+    (has_masks, is_deep), (texts, extras) = document.survey(), document.described()
+    lost = tuple(map(Block, [*extras, "lower 8 of 16 bits"] if is_deep else extras))
 
     def frame(index: int) -> Image:
+        image = page_at(index)
+        return image.with_metadata(texts=tuple(texts.items()), blocks=image.metadata.blocks + lost)
+
+    def page_at(index: int) -> Image:
         with document.page(index) as page:
             objects = list(page.get_objects(max_depth=0))
             pictures = [each for each in objects if _fills(each, page)]
@@ -98,9 +103,8 @@ def _scan(
     like = whole.one_pixel(1 if is_gray else 3, np.uint8, metadata)
 
     def bitmap(picture: Any) -> Array:
-        with closing(picture.get_bitmap()) as decoded:
-            pixels = np.atleast_3d(decoded.to_numpy())
-            return whole.with_channels(pixels[..., 2::-1].copy(), like)
+        decoded = picture.get_bitmap()  # whose memory goes with it
+        return whole.with_channels(np.atleast_3d(decoded.to_numpy())[..., 2::-1].copy(), like)
 
     image = whole.deferred(like, size, lambda: _with_picture(document, index, bitmap))
     return orientation.upright(image, turn)

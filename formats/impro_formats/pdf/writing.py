@@ -7,13 +7,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PdfParser import PdfName, PdfParser
+from PIL.PdfParser import PdfBinary, PdfName, PdfParser
 
 from impro import Image, ImproError, Metadata, by_strips, convert, stored_file
 from impro.tags import exif
 from impro_formats import jpeg
 from impro_formats.jpeg import segments
-from impro_formats.pdf.document import Document
+from impro_formats.pdf.document import INFO_NAMES, Document
 from impro_formats.pdf.reading import POINTS_PER_INCH, SIGNS, jpeg_of
 from impro_formats.png.rows import deflated
 from impro_formats.support import group4
@@ -49,6 +49,10 @@ def write(
             None, **kind, Width=width, Height=height, ColorSpace=space, **entries
         )
         _write_page(pdf, page, picture, image, turn)
+    for key, text in images[0].metadata.texts:  # as hexadecimal, in which any byte is safe
+        pdf.info[INFO_NAMES.get(key, key).encode(errors="replace")] = PdfBinary(
+            f"\ufeff{text}".encode("utf-16-be", "replace")
+        )
     pdf.write_xref_and_trailer()
     file.write(b"\n")
 

@@ -9,13 +9,16 @@ from PIL.Jpeg2KImagePlugin import BoxReader
 
 
 def boxes(data: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """Each box's kind and content, up to one that runs to the end of the file."""
-    file, view = io.BytesIO(data), memoryview(data)
+    """Each box's kind and content."""
+    file, view, end = io.BytesIO(data), memoryview(data), 0
     reader: Any = BoxReader(file, len(data))
     with suppress(SyntaxError, OSError):
         while reader.has_next_box():
             kind = reader.next_box_type()
-            yield kind, view[file.tell() :][: reader.remaining_in_box]
+            end = file.tell() + reader.remaining_in_box
+            yield kind, view[file.tell() : end]
+    if view[end : end + 4] == bytes(4):  # the last may state no length
+        yield bytes(view[end + 4 : end + 8]), view[end + 8 :]
 
 
 def box(kind: bytes, *parts: bytes | memoryview) -> bytes:

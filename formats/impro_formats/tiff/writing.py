@@ -69,7 +69,9 @@ def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
         frames = list(same)
         first, is_alike = frames[0], Codec.alike(frames)
         grid = stack_shape(frames) if len(frames) > 1 else None
-        if len(frames) == 1 and "tiff_stack" in first.metadata.native:
+        resolution = first.metadata.resolution  # only a stack can name a unit such as microns
+        has_own_unit = resolution is not None and resolution.unit not in ("inch", "cm")
+        if len(frames) == 1 and ("tiff_stack" in first.metadata.native or has_own_unit):
             grid = (1, 1)
         has_type = all(frame.dtype.name in _STACK_TYPES.split() for frame in frames)
         if is_asked and not has_type:

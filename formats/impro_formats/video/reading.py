@@ -10,6 +10,7 @@ import numpy as np
 
 from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, threads
 from impro_formats.support import cicp, orientation, whole
+from impro_formats.video import TEXT_NAMES
 
 _ORIENTATIONS = {0: 1, 90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _LAYOUTS = {
@@ -28,6 +29,7 @@ class _Film:
 
     Attributes:
         stamps: When each frame shows, in the stream's own ticks.
+        last_ticks: How long the last one does.
     """
 
     def __init__(self, file: BinaryIO, request: ReadRequest) -> None:
@@ -77,13 +79,14 @@ class _Film:
 
     def _listed(self) -> tuple[list[int], list[int]]:
         """The frames' stamps, and the numbers of those that can be jumped to."""
-        stamps, keys, count, end = [], [], 0, 0.0
+        stamps, keys, lengths, count, end = [], [], {}, 0, 0.0
         for packet in self.container.demux():
             stamp = packet.dts if self._is_counted else packet.pts
             if not packet.size or stamp is None:
                 continue
             end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
             if packet.stream.index == self.stream.index:
+                lengths[stamp] = packet.duration or 0
                 count += not packet.is_corrupt
                 stamps += [] if packet.is_discard else [stamp]
                 keys += [stamp] if packet.is_keyframe and not self._is_counted else []
@@ -97,21 +100,26 @@ class _Film:
         ):
             raise ImproError("truncated: the video data ends before the film does")
         stamps.sort()
+        self.last_ticks = lengths[stamps[-1]]
         return stamps, sorted({0, *(max(bisect_right(stamps, key) - 1, 0) for key in keys)})
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     film = _Film(file, request)
     first, stamps, tick = film.frame(0), film.stamps, film.stream.time_base
-    size, parts = Size(first.width, first.height), first.format.components
+    aspect, parts = film.stream.sample_aspect_ratio or 1, first.format.components
+    size = Size(max(round(first.width * aspect), 1), first.height)  # in square pixels
     is_deep = parts[0].bits > 8
     channels = 3 if first.format.has_palette else {1: 1, 2: 4, 3: 3, 4: 4}[len(parts)]
     icc = cicp.profile(first.color_primaries, first.color_trc, channels == 1)
     blocks = [Block("sound")] if film.container.streams.audio else []
     if any("location" in key for key in film.container.metadata):
         blocks.append(Block("GPS position", is_location=True))
+    blocks += [Block(f"original of {parts[0].bits} bits")] if is_deep else []
+    told = {key.lower(): text for key, text in film.container.metadata.items()}
+    texts = tuple((key, told[name]) for key, name in TEXT_NAMES.items() if name in told)
     metadata = Metadata(
-        icc=icc, icc_is_implied=bool(icc), blocks=tuple(blocks), native={"lossy": True}
+        texts=texts, icc=icc, icc_is_implied=bool(icc), blocks=tuple(blocks), native={"lossy": True}
     )
     like = whole.one_pixel(channels, np.uint16 if is_deep else np.uint8, metadata)
     turn = _ORIENTATIONS.get(round(first.rotation) % 360, 1)
@@ -122,8 +130,8 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         return np.ascontiguousarray(frame.to_ndarray())
 
     def frame(index: int) -> Image:
-        later = min(index + 1, len(stamps) - 1)
-        duration = float(1000 * tick * (stamps[later] - stamps[later - 1])) if later else None
+        ticks = stamps[index + 1] - stamps[index] if index + 1 < len(stamps) else film.last_ticks
+        duration = float(1000 * tick * ticks) or None
         image = whole.deferred(like.with_metadata(duration=duration), size, lambda: decoded(index))
         time = round(float(tick * (stamps[index] - stamps[0])), 6)
         return orientation.upright(image, turn).with_fields(time=time)

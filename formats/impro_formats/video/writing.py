@@ -9,6 +9,7 @@ import av
 import numpy as np
 
 from impro import Image, note, threads
+from impro_formats.video import TEXT_NAMES
 
 _DEFAULT_QUALITY, _DEFAULT_MILLISECONDS = 75, 40
 _BT709, _SRGB_CURVE, _TELEVISION_RANGE = 1, 13, 1
@@ -30,6 +31,9 @@ def _write(
     if any(odd):
         note("written as mp4: the last row or column repeated, because its sides must be even")
     with av.open(file, "w", format=kind) as container:
+        container.metadata.update(
+            {TEXT_NAMES.get(key, key): text for key, text in images[0].metadata.texts}
+        )
         stream: Any = container.add_stream(encoder, rate, {"crf": str(factor), **options})
         stream.width, stream.height = images[0].width + odd[0], images[0].height + odd[1]
         coder = stream.codec_context
