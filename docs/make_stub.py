@@ -22,6 +22,8 @@ from typing import Any, Literal
 
 from impro import Array, Frames, Image
 from impro_ops.measure import Comparison, Statistics
+from impro_ops.photos import Sharpness
+from impro_ops.straightening import Shift, Skew
 """
 ACCEPTED = {
     "Image": ["Image", "Array", "str", "PathLike[str]"],
@@ -30,6 +32,8 @@ ACCEPTED = {
     "Size": ["tuple[int, int]", "str"],
     "Point": ["tuple[int, int]", "str"],
     "Extent": ["tuple[int, int]", "str"],
+    "Length": ["float", "str"],
+    "Path": ["str", "PathLike[str]"],
     "Level": ["float", "str"],
     "Color": ["float", "str"],
     "Selection": ["int", "str"],

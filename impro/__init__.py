@@ -10,7 +10,8 @@ from impro.files.originals import stored_file
 from impro.frames import Frames, LazyFrames
 from impro.hooks import hookimpl
 from impro.image import Image
-from impro.lazy import by_curve, by_strips, from_rows, parked, with_rows
+from impro.lazy import at_full_size, by_curve, by_strips, from_rows, parked, with_rows
+from impro.looks import for_the_eye, notebook_picture, span_for_the_eye
 from impro.memory import Spool
 from impro.metadata import Block, Change, Metadata, Move, Origin, Resolution
 from impro.notes import note
@@ -23,8 +24,8 @@ from impro.samples import Array, Layout
 
 __version__ = "0.1.0"
 
-# Notebooks look for this method. It is attached here because `convert` rests on `Image`.
-Image._repr_png_ = convert.notebook_picture  # type: ignore[attr-defined]
+# Notebooks look for this method. It is attached here because `looks` rests on `Image`.
+Image._repr_png_ = notebook_picture  # type: ignore[attr-defined]
 
 __all__ = [
     "Array",
@@ -55,10 +56,12 @@ __all__ = [
     "UsageError",
     "Verbatim",
     "arrays",
+    "at_full_size",
     "away_from_file",
     "by_curve",
     "by_strips",
     "convert",
+    "for_the_eye",
     "from_rows",
     "hookimpl",
     "note",
@@ -67,6 +70,7 @@ __all__ = [
     "read",
     "read_all",
     "rowwise",
+    "span_for_the_eye",
     "stack_fields",
     "stack_shape",
     "stored_file",

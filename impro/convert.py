@@ -256,10 +256,3 @@ def for_display(image: Image) -> Image:
         stretched = (values - low) * (255 / (high - low) if high > low else 0)
         return image.with_pixels(quantize(stretched, np.uint8), 255, copy=False)
     return rescale(flatten(to_srgb(image)), np.uint8, 255)
-
-
-def notebook_picture(image: Image) -> bytes:
-    """The PNG that a notebook shows for an image."""
-    from imagecodecs import png_encode
-
-    return bytes(png_encode(for_display(image).pixels.copy()))

@@ -133,7 +133,8 @@ def parked(image: Image, spool: Spool) -> Image:
         image = image.with_metadata(indices=parked(indices, spool))
     if not _is_anchored(image):
         return image
-    if image.stored and (again := image.stored.again) and spool.is_full_for(image.nbytes):
+    again = image.stored.again if image.stored and image.metadata.reduction == 1 else None
+    if image.stored and again and spool.is_full_for(image.nbytes):
         rows = Rows(image.shape, image.dtype, lambda t, b: again(), Scope(spool), image.height)
         return image.replace(samples=rows, stored=image.stored._replace(is_sound=image.is_loaded))
     stored = spool.put(image.pixels)
@@ -141,6 +142,23 @@ def parked(image: Image, spool: Spool) -> Image:
         return image.replace(pixels=stored, stored=image.stored)
     rows = Rows(stored.shape, stored.dtype, lambda t, b: stored[t:b], Scope(spool), step=0)
     return image.replace(samples=rows, stored=image.stored)
+
+
+def at_full_size(image: Image) -> Image:
+    """An image that was decoded smaller for a `needed_size`, as it would have been otherwise.
+
+    Its samples are read again if a later step needs them.
+    """
+    stored, metadata = image.stored, image.metadata
+    if not (stored and (again := stored.again) and metadata.extent):
+        return image
+    factor, (_, _, width, height) = metadata.reduction, metadata.extent
+    resolution = metadata.resolution and metadata.resolution.scaled(factor, factor)
+    metadata = metadata._replace(reduction=1, extent=None, resolution=resolution)
+    shape = (round(height * factor), round(width * factor), *image.shape[2:])
+    rows = Rows(shape, image.dtype, lambda top, bottom: again(), Scope(Spool()), shape[0])
+    stored = stored._replace(metadata=metadata, is_sound=image.is_loaded)
+    return image.replace(samples=rows, metadata=metadata, stored=stored)
 
 
 def viewed(image: Image) -> Image:

@@ -164,6 +164,7 @@ class Block(NamedTuple):
             ``is_precious``, a file that holds it is never replaced by one that does not.
         is_per_channel: Whether the value is a tuple with an item for each channel.
         is_location: Whether it tells where on earth the picture is.
+        is_private: Whether it goes when a GPS position would.
     """
 
     name: str
@@ -173,6 +174,7 @@ class Block(NamedTuple):
     is_precious: bool = False
     is_per_channel: bool = False
     is_location: bool = False
+    is_private: bool = False
 
     @property
     def is_extra(self) -> bool:

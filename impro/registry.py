@@ -105,6 +105,25 @@ class Registry:
     def plugins(self, group: Literal["operators", "codecs"]) -> Iterator[Plugin]:
         return (plugin for tier in self.tiers(group) for plugin in tier)
 
+    def groups_missed_by(self, plugin: Plugin) -> list[str]:
+        """Those for which it offers something in vain, having no entry point there."""
+        offered = {"operators": list(plugin.functions), "codecs": [c.name for c in plugin.codecs]}
+        listed = {
+            "operators": {
+                n
+                for p in self.plugins("operators")
+                if p.source == plugin.source
+                for n in p.functions
+            },
+            "codecs": {
+                c.name
+                for p in self.plugins("codecs")
+                if p.source == plugin.source
+                for c in p.codecs
+            },
+        }
+        return [group for group, names in offered.items() if not listed[group].issuperset(names)]
+
     def operator(self, name: str) -> Operator | None:
         """The operator that a step's name means."""
         for tier in self.tiers("operators"):

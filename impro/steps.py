@@ -51,6 +51,12 @@ class Step:
             yield from getattr(value, "needed_fields", ())
         yield from self.by
 
+    @property
+    def needed_names(self) -> Iterator[str]:
+        """Those that may be either fields or kept images."""
+        for _, value in self._values():
+            yield from getattr(value, "needed_names", ())
+
     @cached_property
     def by(self) -> tuple[str, ...]:
         """The fields by which a whole-stream step groups its images."""

@@ -16,6 +16,7 @@ class Synopsis(NamedTuple):
     parameters: tuple[Parameter, ...]
     description: str = ""
     example: str = ""
+    keywords: tuple[str, ...] = ()  # what other programs call it
 
     @classmethod
     def of(
@@ -26,12 +27,14 @@ class Synopsis(NamedTuple):
         ``more`` are the options that its ``**options`` stand for.
         """
         hints = get_type_hints(function, include_extras=True)
-        description, helps, example = _read_docstring(inspect.getdoc(function) or "")
+        description, helps, example, keywords = _read_docstring(inspect.getdoc(function) or "")
         given = list(inspect.signature(function).parameters.values())[skip:]
         if more is not None:
             given = [p for p in given if p.kind is not p.VAR_KEYWORD]
         parameters = tuple(_parameter(p, hints.get(p.name), helps.get(p.name, "")) for p in given)
-        return cls(step_name(function), parameters, description, example).extended(*more or ())
+        return cls(step_name(function), parameters, description, example, keywords).extended(
+            *more or ()
+        )
 
     @property
     def summary(self) -> str:
@@ -40,7 +43,7 @@ class Synopsis(NamedTuple):
     @property
     def searchable(self) -> str:
         parameters = (f"{p.label} {p.explanation}" for p in self.parameters)
-        return " ".join([self.name, *self.description.split(), *parameters])
+        return " ".join([self.name, *self.description.split(), *parameters, *self.keywords])
 
     @property
     def usage(self) -> str:
@@ -88,10 +91,11 @@ def _parameter(given: inspect.Parameter, hint: Any, help: str) -> Parameter:
     return parameter
 
 
-def _read_docstring(text: str) -> tuple[str, dict[str, str], str]:
-    """The description, the entries under ``Args:`` and the line after ``Example:``."""
-    description, *rest = re.split(r"^(Args|Example):", text, flags=re.MULTILINE)
+def _read_docstring(text: str) -> tuple[str, dict[str, str], str, tuple[str, ...]]:
+    """The description, the entries under ``Args:``, and what follows ``Example:`` and ``Also:``."""
+    description, *rest = re.split(r"^(Args|Example|Also):", text, flags=re.MULTILINE)
     sections = dict(zip(rest[::2], rest[1::2], strict=True))
     entries = re.findall(r"^ {2,4}(\w+):(.*(?:\n {5,}.*)*)", sections.get("Args", ""), re.MULTILINE)
     helps = {name: " ".join(help.split()) for name, help in entries}
-    return description.strip(), helps, " ".join(sections.get("Example", "").split())
+    example, also = (" ".join(sections.get(name, "").split()) for name in ("Example", "Also"))
+    return description.strip(), helps, example, tuple(filter(None, also.lower().split(", ")))

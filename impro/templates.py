@@ -37,6 +37,8 @@ class Template(NamedTuple):
 
 
 def formatted(placeholder: re.Match[str], value: Any) -> str:
+    if value is None and placeholder[2]:
+        raise ImproError(f"it has no value for the field '{placeholder[1]}'")
     try:
         return format(value, placeholder[2] or "")
     except (TypeError, ValueError) as error:

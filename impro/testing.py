@@ -14,7 +14,7 @@ from impro.arguments import OutputFile
 from impro.errors import ImproError, InvalidImage, UsageError
 from impro.frames import Frames
 from impro.image import Image
-from impro.metadata import Metadata, Origin
+from impro.metadata import Metadata, Origin, Resolution
 from impro.notes import listening
 from impro.operators import Operator, Takes
 from impro.parameters import REQUIRED, Deferred
@@ -87,7 +87,8 @@ def _oddities(samples: Array, maxval: float | None, layout: Layout) -> Iterator[
 
 
 def _sample(samples: Array, maxval: float | None, layout: Layout) -> Image:
-    metadata = Metadata(exif=b"II*\0\x08\0\0\0\0\0\0\0\0\0", native={_MARK: ()})
+    exif = b"II*\0\x08\0\0\0\0\0\0\0\0\0"
+    metadata = Metadata(exif=exif, resolution=Resolution(300, 300), native={_MARK: ()})
     origin = Origin("in/sample.pgm", "/in/sample.pgm", "in", "sample", ".pgm", "pgm", 2)
     image = Image(samples, maxval, layout=layout, metadata=metadata)
     return image.replace(origin=origin).with_fields({_MARK: 1})

@@ -16,7 +16,7 @@ HIPS = Codec(
         layouts=("gray", "gray-alpha", "rgb", "rgba", "bands"),
         dtypes=tuple(pixels.PLAIN_CODES),
         maxval=True,
-        metadata=("palette",),
+        metadata=("palette", "texts"),
     ),
     joins=Codec.alike,
     read_options=(

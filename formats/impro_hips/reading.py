@@ -20,7 +20,7 @@ from impro import (
     stack_fields,
 )
 from impro_hips import byte_order as order
-from impro_hips import pixels
+from impro_hips import pixels, tags
 from impro_hips.header import Header, read_header
 
 MAXVAL, LAYOUT, IS_DATA = "impro_maxval", "impro_layout", "impro_is_data"
@@ -166,7 +166,7 @@ class _Sequence:
             region=header.region,
             history=header.history,
             exact=IS_DATA in self.header.parameters,
-            native={"hips": header},
+            native={"hips": header, "tags": tags.of(header)},
             blocks=(Block("HIPS header", header, ("hips",)),) if _says_something(header) else (),
         )
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from impro import Array, Image, by_strips, convert, note, stack_shape
-from impro_hips import byte_order, pixels
+from impro_hips import byte_order, pixels, tags
 from impro_hips.header import Header, header_bytes
 from impro_hips.parameters import Parameters, Value
 from impro_hips.reading import IS_DATA, LAYOUT, MAXVAL, header_of
@@ -39,7 +39,9 @@ def _planes(image: Image, header: Header) -> list[Array]:
 
 def _header(images: Sequence[Image], version: int) -> Header:
     first = images[0]
-    old = header_of(first) or Header(first.height, first.width)
+    old = tags.with_texts(
+        header_of(first) or Header(first.height, first.width), first.metadata.texts
+    )
     code = _code(first, old.code if version == 2 else 0)
     colors = 1 if pixels.FORMATS[code].order else first.channels
     steps = [f"impro {' '.join(step.split())}" for step in first.steps]

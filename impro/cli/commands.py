@@ -52,17 +52,18 @@ def carry_out(words: Sequence[str], settings: Settings) -> None:
 @app.command()
 def ops(
     context: typer.Context,
-    word: Annotated[
-        str, typer.Argument(help="Show only the steps whose name, plugin or help holds it.")
-    ] = "",
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(help="Show only the steps that mention this, or go by that name elsewhere."),
+    ] = None,
 ) -> None:
     """List the steps."""
     setting: _Setting = context.obj
-    vocabulary = Vocabulary(setting.registry)
+    vocabulary, word = Vocabulary(setting.registry), " ".join(words or ())
     found = [
         operator
         for operator in vocabulary.operators()
-        if word.lower() in f"{operator.plugin} {operator.synopsis.searchable}".lower()
+        if _loosely(word) in _loosely(f"{operator.plugin} {operator.synopsis.searchable}")
     ]
     if not found:
         say(f"no step mentions '{word}'.{suggest(word, vocabulary.names())}")
@@ -114,13 +115,22 @@ def new_plugin(
     name: Annotated[
         str, typer.Argument(help="The name of the new folder and of its step, such as posterize.")
     ],
+    codec: Annotated[
+        bool, typer.Option("--codec", help="For a file format of that name, not a step.")
+    ] = False,
 ) -> None:
-    """Write an installable plugin package with one operator and a test."""
+    """Write an installable plugin package with one operator, or one codec, and a test."""
     setting: _Setting = context.obj
     step = name.removeprefix("impro-").removeprefix("impro_").replace("_", "-").lower()
-    if step in (*Vocabulary(setting.registry).names(installed=False), *COMMANDS, "then"):
+    if codec and setting.registry.codec(step):
+        raise UsageError(f"there is a format called '{step}' already: choose another name")
+    if not codec and step in (
+        *Vocabulary(setting.registry).names(installed=False),
+        *COMMANDS,
+        "then",
+    ):
         raise UsageError(f"there is a step called '{step}' already: choose another name")
-    print(f"would write {name}/" if setting.dry_run else write_package(name, step))
+    print(f"would write {name}/" if setting.dry_run else write_package(name, step, codec))
 
 
 @app.command()
@@ -132,10 +142,16 @@ def completion(shell: Literal["bash", "zsh", "fish"]) -> None:
     print(SCRIPTS[shell])
 
 
+def _loosely(text: str) -> str:
+    return text.lower().replace("-", " ").replace("colour", "color").replace("grey", "gray").strip()
+
+
 def _problems(plugin: Plugin, registry: Registry) -> Iterator[str]:
     if plugin.failure:
         yield f"failed to load: {plugin.failure}"
-    for name in plugin.functions:
+    for group in (missed := registry.groups_missed_by(plugin)):
+        yield f"it defines impro_{group}, but has no entry point in the group impro.{group}"
+    for name in plugin.functions if "operators" not in missed else ():
         try:
             plugin.operator(name)
             winner = None if name in (*CORE_STEPS, *COMMANDS) else registry.operator(name)
@@ -147,6 +163,6 @@ def _problems(plugin: Plugin, registry: Registry) -> Iterator[str]:
             if winner is None or winner.function is not plugin.functions[name]:
                 owner = f"the plugin {winner.plugin}" if winner else "the core"
                 yield f"clash: the step '{name}' is taken by {owner}"
-    for codec in plugin.codecs:
+    for codec in plugin.codecs if "codecs" not in missed else ():
         if codec.works and not codec.gives_way and registry.codec(codec.name) is not codec:
             yield f"clash: the format '{codec.name}' is taken by another plugin"

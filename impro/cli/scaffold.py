@@ -8,7 +8,7 @@ from string import Template
 
 from impro.errors import UsageError
 
-_FILES = {
+_PACKAGE = {
     "pyproject.toml": """\
 [build-system]
 requires = ["hatchling"]
@@ -17,7 +17,7 @@ build-backend = "hatchling.build"
 [project]
 name = "impro-$step"
 version = "0.1.0"
-description = "The step $step for IMPRO"
+description = "The $kind $step for IMPRO"
 requires-python = ">=3.11"
 # Install it beside IMPRO. The distribution is impro-platform: `impro` is another project.
 dependencies = ["numpy"]
@@ -25,7 +25,7 @@ dependencies = ["numpy"]
 [project.optional-dependencies]
 test = ["pytest"]
 
-[project.entry-points."impro.operators"]
+[project.entry-points."impro.$group"]
 $step = "$package"
 
 [tool.hatch.build.targets.wheel]
@@ -37,9 +37,11 @@ packages = ["$package"]
 An IMPRO plugin. In the environment where IMPRO is installed:
 
     pip install -e ".[test]"
-    impro read photos/ then $step then write out/
+    $command
     pytest
 """,
+}
+_STEP = {
     "$package/__init__.py": '''\
 """The step $step for IMPRO."""
 
@@ -80,9 +82,71 @@ def test_clips_at_white():
     assert $package.$function(image, 2).pixels.tolist() == [[20, 255]]
 """,
 }
+_CODEC = {
+    "$package/__init__.py": '''\
+"""The format $step for IMPRO: a signature, the width and the height, and grey bytes."""
+
+import struct
+
+import numpy as np
+
+from impro import Codec, Holds, Image, hookimpl
+
+SIGNATURE = b"$step\\n"
+SIZE = struct.Struct(">II")
 
 
-def write_package(name: str, step: str) -> str:
+def read(file, request):
+    file.seek(len(SIGNATURE))
+    width, height = SIZE.unpack(file.read(SIZE.size))
+    request.admit((height, width), np.uint8, least_bytes=file.tell() + width * height)
+    yield Image(np.frombuffer(file.read(width * height), np.uint8).reshape(height, width))
+
+
+def write(file, images):
+    (image,) = images
+    file.write(SIGNATURE + SIZE.pack(*image.size))
+    for strip in image.strips():
+        file.write(strip.pixels.tobytes())
+
+
+@hookimpl
+def impro_codecs():
+    return [
+        Codec(
+            name="$step",
+            extensions=("$step",),
+            description="Grey bytes",
+            recognize=lambda head: head.startswith(SIGNATURE),
+            read=read,
+            write=write,
+            holds=Holds(layouts=("gray",), dtypes=("uint8",)),
+        )
+    ]
+''',
+    "tests/test_$function.py": """\
+import numpy as np
+import pytest
+
+import impro
+
+
+def test_a_picture_comes_back(tmp_path):
+    pixels = np.arange(12, dtype=np.uint8).reshape(3, 4)
+    (path,) = impro.write(pixels, tmp_path / "a.$step")
+    assert np.array_equal(impro.read(path), pixels)
+
+
+def test_a_cut_file_is_refused(tmp_path):
+    (path,) = impro.write(np.zeros((9, 9), np.uint8), tmp_path / "a.$step")
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(impro.ImproError, match="truncated"):
+        impro.read(path)
+""",
+}
+
+
+def write_package(name: str, step: str, is_codec: bool = False) -> str:
     """Create the folder ``name``, and say what to do next."""
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", step) or step == "platform":
         raise UsageError(f"'{name}' cannot name a plugin: use letters, digits and hyphens")
@@ -95,16 +159,21 @@ def write_package(name: str, step: str) -> str:
         "step": step,
         "function": identifier + "_" * is_taken,
         "package": f"impro_{identifier}",
+        "kind": "format" if is_codec else "step",
+        "group": "codecs" if is_codec else "operators",
+        "command": f"impro checkers then write a.{step}"
+        if is_codec
+        else f"impro checkers then {step} then write a.png",
     }
     if find_spec(values["package"]):
         raise UsageError(f"the package {values['package']} exists already: choose another name")
-    for file, text in _FILES.items():
+    for file, text in (_PACKAGE | (_CODEC if is_codec else _STEP)).items():
         path = folder / Template(file).substitute(values)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(Template(text).substitute(values), encoding="utf-8")
     return (
-        f"Wrote {folder}/. The step is in {folder / values['package'] / '__init__.py'}.\n\n"
+        f"Wrote {folder}/. The code is in {folder / values['package'] / '__init__.py'}.\n\n"
         f'  pip install -e "./{folder}[test]"\n'
-        f"  impro {step} --help\n"
+        f"  {values['command']}\n"
         f"  pytest {folder}"
     )

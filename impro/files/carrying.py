@@ -24,9 +24,10 @@ class Carried:
         self._holds = codec.holds.metadata if codec.holds else ()
         self._missed: list[str] = []
         self._are_extras = True
-        self._sort_blocks(codec.name)
+        is_hidden = (metadata.edited or metadata.hides_location) and not keep_location
+        self._sort_blocks(codec.name, is_hidden)
         if metadata.exif or metadata.xmp or metadata.iptc or metadata.texts:
-            self._revise_tags(keep_location)
+            self._revise_tags(is_hidden)
         self._drop_the_rest(codec)
         if self._missed:
             self.losses.append(f"{', '.join(dict.fromkeys(self._missed))} dropped")
@@ -36,11 +37,13 @@ class Carried:
                 f"or put {way} first to give that up"
             )
 
-    def _sort_blocks(self, format: str) -> None:
+    def _sort_blocks(self, format: str, is_hidden: bool) -> None:
         kept, untrue = [], []
         for block in self.metadata.blocks:
             is_untrue = block.untrue_after & self.metadata.changed
-            if format in block.formats and not is_untrue:
+            if is_hidden and block.is_private and format in block.formats:
+                self._left_out(block.name, is_told=True)
+            elif format in block.formats and not is_untrue:
                 kept.append(block)
             elif is_untrue and not block.is_precious:
                 untrue.append(block.name)
@@ -51,20 +54,23 @@ class Carried:
             self.losses.append(f"{', '.join(dict.fromkeys(untrue))} no longer true, and dropped")
         self.metadata = self.metadata._replace(blocks=tuple(kept))
 
-    def _revise_tags(self, keep_location: bool) -> None:
+    def _left_out(self, what: str, is_told: bool) -> None:
+        if is_told:
+            note(f"left out the {what}; `write --keep-location` keeps that")
+        self.objection = (
+            f"would lose its {what}: give --keep-location to keep that, "
+            "or put `strip --location` first"
+        )
+
+    def _revise_tags(self, is_hidden: bool) -> None:
         from impro import tags
 
         metadata = tags.still_true(self.metadata)
-        if (metadata.edited or metadata.hides_location) and not keep_location:
+        if is_hidden:
             metadata, private = tags.without_location(metadata)
             if private:
-                what = " and ".join(private)
-                if {"exif", "xmp", "texts"}.intersection(self._holds):
-                    note(f"left out the {what}; `write --keep-location` keeps that")
-                self.objection = (
-                    f"would lose its {what}: give --keep-location to keep that, "
-                    "or put `strip --location` first"
-                )
+                could_hold = not {"exif", "xmp", "texts"}.isdisjoint(self._holds)
+                self._left_out(" and ".join(private), is_told=could_hold)
         if "texts" not in self._holds and "exif" in self._holds:
             metadata = tags.with_texts_in_exif(metadata, has_comments="comments" in self._holds)
         self.metadata = metadata

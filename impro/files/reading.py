@@ -1,6 +1,7 @@
 """Opening one file as a lazy sequence of frames."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -64,8 +65,10 @@ class Reader:
         def frame(index: int) -> Image:
             image = stored[index]
             is_packed = image.nbytes > max(4 * scope.size, _WORTH_DECODING_AGAIN)
-            is_plain = count == image.metadata.reduction == 1 and not source.spool
-            again = partial(self._samples, source, scope.stamp) if is_packed and is_plain else None
+            can_wait = (
+                is_packed and count == 1 and not source.spool
+            ) or image.metadata.reduction > 1
+            again = partial(self._samples, source, scope.stamp, index) if can_wait else None
             as_stored = Stored(origin, index, scope.stamp, image.metadata, again)
             image = image.replace(origin=origin, frame=index, stored=as_stored)
             request.check(image.shape)  # a codec need not have asked
@@ -73,8 +76,8 @@ class Reader:
 
         return LazyFrames(count, lambda index: scope.call(frame, index))
 
-    def _samples(self, source: Input, stamp: tuple[int, int, int]) -> Array:
-        image = replace(self, maxval=None).frames(source, Spool(), is_for_writing=False)[0]
+    def _samples(self, source: Input, stamp: tuple[int, int, int], index: int) -> Array:
+        image = replace(self, maxval=None).frames(source, Spool(), is_for_writing=False)[index]
         if image.stored.stamp != stamp:
             raise placed(ImproError("the file has changed since it was opened"), source.file)
         return np.asarray(image.pixels)
@@ -133,7 +136,9 @@ class _Decoding(Scope):
         elif not isinstance(error, ImproError | MemoryError):
             # Only these kinds of error have words that are meant for people.
             is_told = isinstance(error, OSError | ValueError | RuntimeError | SyntaxError)
-            detail = f": {error}" if is_told and str(error) else ""
+            words = " ".join(str(error).split())
+            is_plain = words.isprintable() and not re.search(r"\\x|\bat 0x", words)
+            detail = f": {words}" if is_told and words and is_plain else ""
             cause = ImproError(f"damaged, or a kind of {self.plugin} that cannot be read{detail}")
             cause.__cause__ = error
         return placed(cause, *self.places)

@@ -177,7 +177,11 @@ class Writer(Sink):
             objection = loss
             if len(frames) < frames[0].origin.stored_frames:
                 objection = "would be replaced by fewer frames than it has"
-            if is_as_stored and codec.rewrite and originals.has_stored_samples(frames, codec):
+            is_intact = is_as_stored and originals.has_stored_samples(frames, codec)
+            if is_intact and not codec.rewrite and codec.holds and codec.holds.lossy:
+                note(f"written as {codec.name}: coded again with loss, for other metadata alone")
+                objection = objection or "would be coded again with loss: give --quality to accept"
+            if is_intact and codec.rewrite:
                 yield name, objection, partial(originals.rewrite, frames[0], codec)
                 continue
             frames = [frame.hold() for frame in frames] if self.max_bytes else frames

@@ -77,6 +77,7 @@ class Planner:
     def _settled(self, step: Step) -> Step:
         """The step with its templates tried on the values that are known, and filled if fixed."""
         self._need(step.needed_fields)
+        self._need(name for name in step.needed_names if name not in self._kept)
         names = list(dict.fromkeys(n for _, t in step.templates for n in t.needed_fields))
         known = [self._assigned.get(name) or () for name in names]
         try:

@@ -96,7 +96,10 @@ class Vocabulary:
             return UsageError(f"`{name}` is a command of its own: run `impro {name}`")
         if "." in name or "/" in name:
             return UsageError(f"'{name}' is no step. To read it: `impro read {name} then info`")
-        hint = suggest(name, [*self.names(), *COMMANDS]) or " `impro ops` lists them."
+        word = name.lower().replace("-", " ").strip()
+        alike = " and ".join(f"`{o.name}`" for o in self.operators() if word in o.synopsis.keywords)
+        hint = f" See {alike}." if alike else suggest(name, [*self.names(), *COMMANDS])
+        hint = hint or " `impro ops` lists them."
         for plugin in self.registry.plugins("operators"):
             if plugin.failure:
                 hint += f" The plugin {plugin} failed to load: {plugin.failure}."

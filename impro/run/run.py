@@ -165,11 +165,12 @@ class Run(Iterator[Result]):
         stages: list[SourceStage] = []
         sorted_by = self._inputs_sorted_by()
 
-        def tasks_done(feeds_stream: bool) -> Iterator[Parcel]:
-            returns_images = feeds_stream or self._returns_images
-            task = Task(
-                self._plan.reader, tuple(stages), self._staging, returns_images, feeds_stream
+        def tasks_done(fed: WholeStream | None) -> Iterator[Parcel]:
+            returns_images, step = (
+                fed is not None or self._returns_images,
+                fed.step if fed else None,
             )
+            task = Task(self._plan.reader, tuple(stages), self._staging, returns_images, step)
             has_work = stages or (isinstance(units, list) and units)
             parcels = (workers if has_work else Machine(1)).map(task, units)
             total = len(units) if isinstance(units, list) else 0
@@ -182,10 +183,10 @@ class Run(Iterator[Result]):
             assert isinstance(stage, WholeStream)
             operator = stage.step.operator
             if self._settings.dry_run and (operator.takes is Takes.STREAM or operator.ends_images):
-                return self._described(stage, tasks_done(feeds_stream=True))
-            units = stage.apply(tasks_done(feeds_stream=True), self._staging, sorted_by)
+                return self._described(stage, tasks_done(stage))
+            units = stage.apply(tasks_done(stage), self._staging, sorted_by)
             stages, sorted_by = [], [name for name in sorted_by if name in stage.step.by]
-        return tasks_done(feeds_stream=False)
+        return tasks_done(None)
 
     def _committed(self, parcels: Iterable[Parcel], total: int) -> Iterator[Parcel]:
         """Give each parcel's files their names, in order, and take its notes."""

@@ -192,7 +192,8 @@ class _Group:
             image = image.replace(origin=self._origin(operator.name, count), frame=index)
         if self._is_source:
             return image.replace(fields=self.header.fields).with_fields(image.fields)
-        if operator.gives is Gives.IMAGES and id(image.samples) in self._seen:
+        is_selected = id(image.samples) in self._seen or image.stored is not None
+        if operator.gives is Gives.IMAGES and is_selected:
             return image  # it only selects
         if operator.gives is Gives.IMAGE:  # made from many, it has only what they share
             own = {n: v for n, v in image.fields.items() if n in (operator.declared.fields or ())}

@@ -20,6 +20,7 @@ from impro.notes import listening
 from impro.rows import Rows
 from impro.run.backlog import Backlog
 from impro.run.stages import LOADED_BYTES, SourceStage, Work
+from impro.steps import Step
 
 
 @dataclass
@@ -61,6 +62,7 @@ class Task:
 
     Attributes:
         reader: First, because unpickling its registry imports the plugins that the stages name.
+        next_step: The whole-stream step that it feeds, if any.
         sharers: How many such tasks run at once.
         threads: How many threads each may use.
     """
@@ -69,7 +71,7 @@ class Task:
     stages: tuple[SourceStage, ...]
     staging: Staging
     returns_images: bool
-    feeds_stream: bool = False
+    next_step: Step | None = None
     sharers: int = 1
     threads: int = 1
 
@@ -88,7 +90,7 @@ class Task:
                 for stage in self.stages:
                     images = stage.apply(images, work)
                 if self.returns_images:
-                    parcel.images = _handed_on(images, work, self.feeds_stream)
+                    parcel.images = _handed_on(images, work, self.next_step is not None)
                 else:
                     for image in images:
                         parcel.rows.append(row_of(image))
@@ -109,7 +111,10 @@ class Task:
     @cached_property
     def _needed_size(self) -> Callable[[Size], Size | None] | None:
         """What the first step that looks at the picture shrinks it to, if that is known."""
-        for step in (stage.step for stage in self.stages):
+        steps = [stage.step for stage in self.stages]
+        for step in (
+            [*steps, self.next_step] if self.next_step and not self.reader.maxval else steps
+        ):
             declared = step.operator.declared
             if declared.needed_size and not step.templates:
                 return partial(step.operator.needed_size, step.arguments)

@@ -1,7 +1,8 @@
-"""Taking properties out of an XMP packet."""
+"""Reading the properties of an XMP packet, and taking some out."""
 
 import re
 from collections.abc import Callable
+from typing import Any
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
@@ -36,21 +37,41 @@ _UNTRUE_AFTER = {
 
 def still_true(packet: bytes, changed: Change) -> bytes | None:
     patterns = [pattern for change, pattern in _UNTRUE_AFTER.items() if change & changed]
-    return _without(packet, "|".join([_APPENDED, *patterns]))
+    return without(packet, "|".join([_APPENDED, *patterns]))
 
 
 def without_location(packet: bytes) -> bytes | None:
-    return _without(packet, _LOCATION, POSITION_IN_TEXT.search)
+    return without(packet, _LOCATION, POSITION_IN_TEXT.search)
+
+
+def text_of(packet: bytes, pattern: str) -> str:
+    """The first such property's text, with the items of a list joined."""
+    try:
+        document = minidom.parseString(packet.rstrip(b"\0"))
+        elements = () if document.doctype else document.getElementsByTagName("*")
+    except (ExpatError, RecursionError, LookupError, ValueError):
+        return ""
+    for element in elements:
+        for node in (element, *element.attributes.values()):
+            if re.search(pattern, f"{node.namespaceURI} {node.localName}"):
+                items: list[Any] = (
+                    element.getElementsByTagNameNS("*", "li") if node is element else []
+                )
+                items = items[:1] if element.getElementsByTagNameNS("*", "Alt") else items
+                texts = ("".join(c.nodeValue or "" for c in i.childNodes) for i in items or [node])
+                return "; ".join(texts).strip()
+    return ""
 
 
 def without_people(packet: bytes) -> bytes | None:
     """Without the properties that say who is shown."""
-    return _without(packet, r" (Regions|RegionInfo|ImageRegion|PersonInImage\w*|People)$")
+    return without(packet, r" (Regions|RegionInfo|ImageRegion|PersonInImage\w*|People)$")
 
 
-def _without(
+def without(
     packet: bytes, pattern: str, is_unwanted: Callable[[str], object] = lambda text: False
 ) -> bytes | None:
+    """Without the properties whose namespace and name match, or whose text is unwanted."""
     try:
         document = minidom.parseString(packet.rstrip(b"\0"))
         if document.doctype:

@@ -20,6 +20,7 @@ from impro_ops.combine import (
     subtract,
     sum,
 )
+from impro_ops.drawing import composite, outline, scale_bar, text
 from impro_ops.filters import (
     bilateral,
     blur,
@@ -33,6 +34,7 @@ from impro_ops.filters import (
     sharpen,
     sobel,
 )
+from impro_ops.formulas import formula
 from impro_ops.frequency import (
     bandpass,
     bandreject,
@@ -44,7 +46,7 @@ from impro_ops.frequency import (
     lowpass,
     spectrum,
 )
-from impro_ops.generate import blank, checkers, gradient, grating, zone_plate
+from impro_ops.generate import blank, checkers, gabor, gradient, grating, zone_plate
 from impro_ops.geometry import crop, flip, pad, resize, rotate, shift, tiles, transpose, trim, warp
 from impro_ops.measure import compare, histogram, regions, stats
 from impro_ops.morphology import (
@@ -58,7 +60,12 @@ from impro_ops.morphology import (
     thin,
     tophat,
 )
+from impro_ops.photos import duplicates, saturation, sharpness, white_balance
+from impro_ops.pyramids import pyramid
+from impro_ops.segmenting import filter_objects, peaks, watershed
+from impro_ops.straightening import align, deskew
 from impro_ops.stream import frames, show, strip, where
+from impro_ops.tagging import calibrate, tag, tags
 from impro_ops.tone import (
     clahe,
     depth,
@@ -76,11 +83,13 @@ from impro_ops.tone import (
 
 __all__ = [
     "add",
+    "align",
     "bandpass",
     "bandreject",
     "bilateral",
     "blank",
     "blur",
+    "calibrate",
     "canny",
     "channel",
     "checkers",
@@ -88,24 +97,30 @@ __all__ = [
     "close",
     "colormap",
     "compare",
+    "composite",
     "convolve",
     "crop",
     "dct",
     "denoise",
     "depth",
+    "deskew",
     "difference",
     "dilate",
     "distance",
     "dither",
     "divide",
     "dog",
+    "duplicates",
     "equalize",
     "erode",
     "fft",
     "fill_holes",
+    "filter_objects",
     "flatten",
     "flip",
+    "formula",
     "frames",
+    "gabor",
     "gamma",
     "gradient",
     "grating",
@@ -132,13 +147,19 @@ __all__ = [
     "noise",
     "normalize",
     "open",
+    "outline",
     "overlay",
     "pad",
+    "peaks",
+    "pyramid",
     "regions",
     "resize",
     "rgb",
     "rotate",
+    "saturation",
+    "scale_bar",
     "sharpen",
+    "sharpness",
     "shift",
     "show",
     "sobel",
@@ -151,6 +172,9 @@ __all__ = [
     "strip",
     "subtract",
     "sum",
+    "tag",
+    "tags",
+    "text",
     "thin",
     "threshold",
     "tiles",
@@ -158,6 +182,8 @@ __all__ = [
     "transpose",
     "trim",
     "warp",
+    "watershed",
     "where",
+    "white_balance",
     "zone_plate",
 ]

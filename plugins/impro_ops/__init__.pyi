@@ -6,9 +6,14 @@ from typing import Any, Literal
 
 from impro import Array, Frames, Image
 from impro_ops.measure import Comparison, Statistics
+from impro_ops.photos import Sharpness
+from impro_ops.straightening import Shift, Skew
 
 def add(image: Image | Array, other: float | Image | Array | str | PathLike[str]) -> Image:
     """Add an image or a number."""
+
+def align(image: Image | Array, reference: Literal['first'] | Image | Array | str | PathLike[str], *, color: float | str | None = ..., frames: Sequence[Image | Array] | bool = ...) -> tuple[Image, Shift]:
+    """Remove a shift, to a fraction of a pixel. It lay dx to the right and dy below its reference."""
 
 def bandpass(image: Image | Array, low: float, high: float, *, order: int = ...) -> Image:
     """Keep a band of frequencies, as plain floats around 0."""
@@ -25,10 +30,13 @@ def blank(size: tuple[int, int] | str = ..., *, color: float | str | None = ...)
 def blur(image: Image | Array, sigma: float) -> Image:
     """Smooth with a Gaussian."""
 
+def calibrate(image: Image | Array, size: str) -> Image:
+    """Say how large a pixel is, for `regions --units`, `scale-bar` and the files written."""
+
 def canny(image: Image | Array, sigma: float = ..., *, low: float = ..., high: float = ...) -> Image:
     """Trace edges one pixel wide, as a mask."""
 
-def channel(image: Image | Array, which: Literal['red', 'green', 'blue', 'alpha'] | int) -> Image:
+def channel(image: Image | Array, which: Literal['red', 'green', 'blue', 'alpha'] | int | str) -> Image:
     """Keep one channel, as grey."""
 
 def checkers(size: tuple[int, int] | str = ..., *, cell: int = ...) -> Image:
@@ -46,6 +54,9 @@ def colormap(image: Image | Array, name: str | None = ...) -> Image:
 def compare(image: Image | Array, other: Image | Array | str | PathLike[str]) -> Comparison:
     """Report PSNR in decibels, SSIM, and the differences in sample units."""
 
+def composite(image: Image | Array, *, colors: str | None = ..., sequence: Sequence[Image | Array] | bool | None = ...) -> Image:
+    """Add up the channels, each in a colour, to a picture for the eye. Dim ones are stretched."""
+
 def convolve(image: Image | Array, kernel: Sequence[Sequence[float]] | Array | str, *, normalize: bool = ...) -> Image:
     """Convolve with a kernel. Results outside the range clip, unless `depth plain` comes first."""
 
@@ -60,6 +71,9 @@ def denoise(image: Image | Array, strength: float | str = ...) -> Image:
 
 def depth(image: Image | Array, bits: Literal[8, 16, 'float', 'plain']) -> Image:
     """Change the sample type, scaling so that white stays white."""
+
+def deskew(image: Image | Array, *, max_angle: float = ..., color: float | str | None = ...) -> tuple[Image, Skew]:
+    """Straighten a page by its lines of text. The field skew is how far it was turned clockwise."""
 
 def difference(image: Image | Array, other: float | Image | Array | str | PathLike[str]) -> Image:
     """Take the absolute difference from an image or a number."""
@@ -79,6 +93,9 @@ def divide(image: Image | Array, other: float | Image | Array | str | PathLike[s
 def dog(image: Image | Array, narrow: float = ..., wide: float | None = ...) -> Image:
     """Take the difference of two Gaussian blurs, as plain floats."""
 
+def duplicates(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...) -> Iterator[Image]:
+    """Give pictures that look alike one group, in any size or format. It deletes nothing."""
+
 def equalize(image: Image | Array) -> Image:
     """Flatten the histogram. Colour keeps its hues."""
 
@@ -91,14 +108,23 @@ def fft(image: Image | Array) -> Image:
 def fill_holes(image: Image | Array) -> Image:
     """Fill the parts of a mask's background that do not reach the border."""
 
+def filter_objects(image: Image | Array, *, min_area: int = ..., max_area: int | None = ..., min_circularity: float = ..., border: bool = ...) -> Image:
+    """Keep only some objects of a mask or of labels, with the values that they have."""
+
 def flatten(image: Image | Array, color: float | str = ...) -> Image:
     """Remove alpha, by laying the picture on a background."""
 
 def flip(image: Image | Array, direction: Literal['horizontal', 'vertical'] = ...) -> Image:
     """Mirror the picture."""
 
+def formula(image: Image | Array, expression: str) -> Image:
+    """Compute each sample. The type stays: put `depth plain` first for numbers of any size."""
+
 def frames(image: Image | Array, which: int | str = ..., *, every: int = ...) -> Iterator[Image]:
     """Pass on only some frames of each file."""
+
+def gabor(size: tuple[int, int] | str = ..., *, period: float = ..., angle: float = ..., phase: float = ..., sigma: float | None = ..., contrast: float = ..., depth: Literal[8, 16, 'float'] = ...) -> Image:
+    """Make a Gabor patch: a `grating` that fades from the centre to middle grey."""
 
 def gamma(image: Image | Array, value: float) -> Image:
     """Raise each fraction of white to the power 1 / VALUE."""
@@ -106,8 +132,8 @@ def gamma(image: Image | Array, value: float) -> Image:
 def gradient(size: tuple[int, int] | str = ..., *, direction: Literal['horizontal', 'vertical', 'radial'] = ...) -> Image:
     """Make a ramp from black to white: rightward, downward or outward."""
 
-def grating(size: tuple[int, int] | str = ..., *, period: float = ..., angle: float = ..., phase: float = ...) -> Image:
-    """Make a sine wave."""
+def grating(size: tuple[int, int] | str = ..., *, period: float = ..., angle: float = ..., phase: float = ..., contrast: float = ..., depth: Literal[8, 16, 'float'] = ...) -> Image:
+    """Make a sine wave around middle grey."""
 
 def gray(image: Image | Array) -> Image:
     """Turn colour to grey (0.299 R + 0.587 G + 0.114 B), or average bands. Alpha stays."""
@@ -164,7 +190,7 @@ def min(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...
     """Take the darkest sample at each place."""
 
 def montage(images: Iterable[Image | Array], *, columns: int | None = ..., cell: tuple[int, int] | str | None = ..., caption: str | None = ..., by: str | Sequence[str] | None = ...) -> Image:
-    """Lay the images out as a contact sheet."""
+    """Lay the images out as a contact sheet. Data that would look black is stretched, all alike."""
 
 def multiply(image: Image | Array, other: float | Image | Array | str | PathLike[str]) -> Image:
     """Multiply by a number, or by another image's fractions of white."""
@@ -178,13 +204,22 @@ def normalize(image: Image | Array, *, clip: float = ..., sequence: Sequence[Ima
 def open(image: Image | Array, size: int = ..., *, shape: Literal['square', 'disk', 'cross'] = ...) -> Image:
     """Erode, then dilate: remove bright details smaller than the shape."""
 
-def overlay(image: Image | Array, other: Image | Array | str | PathLike[str], *, at: tuple[int, int] | str | None = ..., opacity: float = ...) -> Image:
+def outline(image: Image | Array, objects: Image | Array | str | PathLike[str], *, color: float | str = ..., width: int = ...) -> Image:
+    """Draw the edges of objects on the picture, as it is shown to the eye."""
+
+def overlay(image: Image | Array, other: Image | Array | str | PathLike[str], *, at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right'] | tuple[int, int] | str | None = ..., margin: float | str = ..., size: float | str | None = ..., opacity: float = ...) -> Image:
     """Lay another image on top, through its alpha."""
 
 def pad(image: Image | Array, margin: int | tuple[int, int] | str, *, color: float | str | None = ..., reflect: bool = ...) -> Image:
     """Add a border."""
 
-def regions(image: Image | Array, *, intensity: Image | Array | str | PathLike[str] | Sequence[Image | Array | str | PathLike[str]] | None = ..., min_area: int = ..., labels: bool = ..., summary: bool = ...) -> Iterator[dict[str, Any]]:
+def peaks(image: Image | Array, *, min_distance: int = ..., threshold: float | str | None = ...) -> Iterator[dict[str, Any]]:
+    """Give one row per local maximum, the highest first. Blur a noisy picture before."""
+
+def pyramid(image: Image | Array, *, levels: int | None = ..., laplacian: bool = ...) -> Iterator[Image]:
+    """Give the picture, and then ever again at half its size, with the field level from 0."""
+
+def regions(image: Image | Array, *, intensity: Image | Array | str | PathLike[str] | Sequence[Image | Array | str | PathLike[str]] | None = ..., min_area: int = ..., shape: bool = ..., units: bool = ..., labels: bool = ..., summary: bool = ...) -> Iterator[dict[str, Any]]:
     """Give one row per object of a mask or of labels: area, centre x and y, and box, in pixels."""
 
 def resize(image: Image | Array, size: tuple[int, int] | str, *, fit: Literal['stretch', 'inside', 'cover', 'pad'] = ..., filter: Literal['auto', 'nearest', 'area', 'linear', 'cubic', 'lanczos'] = ..., enlarge: bool = ..., color: float | str | None = ...) -> Image:
@@ -196,8 +231,17 @@ def rgb(image: Image | Array) -> Image:
 def rotate(image: Image | Array, degrees: float, *, keep_size: bool = ..., filter: Literal['nearest', 'linear', 'cubic', 'lanczos'] = ..., color: float | str | None = ...) -> Image:
     """Turn clockwise, on a canvas that grows to fit. Right angles are exact."""
 
+def saturation(image: Image | Array, factor: float) -> Image:
+    """Make the colours stronger or paler, at the same brightness."""
+
+def scale_bar(image: Image | Array, length: str | float | None = ..., *, at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right'] | tuple[int, int] | str = ..., margin: float | str = ..., color: float | str = ...) -> Image:
+    """Draw a bar of a known length, with that length above it."""
+
 def sharpen(image: Image | Array, sigma: float = ..., *, amount: float = ...) -> Image:
     """Strengthen detail with an unsharp mask."""
+
+def sharpness(image: Image | Array) -> Sharpness:
+    """Report the focus: the variance of the Laplacian, with white as 255. More is sharper."""
 
 def shift(image: Image | Array, offset: tuple[int, int] | str, *, wrap: bool = ..., color: float | str | None = ...) -> Image:
     """Move the picture by whole pixels within its canvas."""
@@ -235,10 +279,19 @@ def subtract(image: Image | Array, other: float | Image | Array | str | PathLike
 def sum(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...) -> Image:
     """Add the images up, as plain floats on the first one's scale."""
 
+def tag(image: Image | Array, *fact: str | float) -> Image:
+    """Set what `tags` reports, in place of what the file said. No value removes it."""
+
+def tags(image: Image | Array) -> dict[str, Any]:
+    """Report taken, camera, copyright, artist, description and title, and a file's other texts."""
+
+def text(image: Image | Array, words: str, *, at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right'] | tuple[int, int] | str = ..., margin: float | str = ..., size: float | str = ..., color: float | str = ..., opacity: float = ..., font: str | PathLike[str] | None = ..., edge: bool = ...) -> Image:
+    """Write on the picture. Text that is too long for it is made smaller."""
+
 def thin(image: Image | Array) -> Image:
     """Thin a mask's objects to lines one pixel wide."""
 
-def threshold(image: Image | Array, level: Literal['otsu', 'adaptive'] | float | str, *, window: int = ..., offset: float | str | None = ...) -> Image:
+def threshold(image: Image | Array, level: Literal['otsu', 'li', 'triangle', 'yen', 'adaptive', 'sauvola'] | float | str, *, window: int = ..., offset: float | str | None = ..., k: float = ...) -> Image:
     """Make a mask: brightness above the level becomes white, the rest black."""
 
 def tiles(image: Image | Array, size: tuple[int, int] | str, *, overlap: int = ...) -> Iterator[Image]:
@@ -256,8 +309,14 @@ def trim(image: Image | Array, *, tolerance: float | str = ..., sequence: Sequen
 def warp(image: Image | Array, matrix: Sequence[Sequence[float]] | Array | str, *, size: tuple[int, int] | str | None = ..., filter: Literal['nearest', 'linear', 'cubic', 'lanczos'] = ..., color: float | str | None = ...) -> Image:
     """Apply an affine or perspective map."""
 
+def watershed(image: Image | Array, *, min_distance: float = ...) -> Image:
+    """Split the touching objects of a mask at their necks, and number them as `label` does."""
+
 def where(image: Image | Array, field: str, *comparison: str | float) -> Iterator[Image]:
     """Pass on only the images or rows whose field meets a condition."""
+
+def white_balance(image: Image | Array, neutral: Literal['gray-world', 'white-patch'] | tuple[int, int] | str = ...) -> Image:
+    """Remove a colour cast, by scaling red, green and blue. The brightness stays."""
 
 def zone_plate(size: tuple[int, int] | str = ...) -> Image:
     """Make rings that narrow outward to the finest that pixels can show, to reveal aliasing."""

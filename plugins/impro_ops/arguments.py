@@ -1,12 +1,13 @@
 """The words that several families of operators take."""
 
 import math
+import re
 from fractions import Fraction
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from impro import Array, Change, Image, Range, UsageError, by_strips, convert
+from impro import Array, Change, Image, Point, Range, Size, UsageError, by_strips, convert
 
 Sigma = Annotated[float, Range(above=0, max=1000)]
 Side = Annotated[int, Range(1, 2001)]
@@ -33,6 +34,78 @@ class Level(NamedTuple):
 
     def word(self) -> str:
         return exact(self.number) + ("%" if self.is_percent else "")
+
+
+class Length(NamedTuple):
+    """Pixels, or a percentage of a side of the picture."""
+
+    number: float
+    is_percent: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", text) or float(text.rstrip("%")) > 1e5:
+            raise ValueError("must be pixels or a percentage, such as 20 or 5%")
+        return cls(float(text.rstrip("%")), text.endswith("%"))
+
+    def of(self, side: int) -> int:
+        return round(self.number * side / 100 if self.is_percent else self.number)
+
+    def word(self) -> str:
+        return exact(self.number) + ("%" if self.is_percent else "")
+
+    def __str__(self) -> str:
+        return self.word()
+
+
+class Distance(NamedTuple):
+    """A length with its unit, such as ``0.25um``; or one across and one down, ``2x4um``."""
+
+    across: float
+    down: float
+    unit: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        number = r"((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)"
+        spelt = re.sub("[\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}]m|microns?", "um", text)
+        match = re.fullmatch(
+            rf"{number}(?:x{number})? ?(pm|nm|um|mm|cm|km|m|inch|in|dpi|deg)", spelt
+        )
+        sides = [float(match[1]), float(match[2] or match[1])] if match else [0]
+        if not match or not 1e-30 < min(sides) <= max(sides) < 1e30:
+            raise ValueError("must be a length with its unit, such as 0.25um, 2mm or 300dpi")
+        across, down = (1 / side if match[3] == "dpi" else side for side in sides)
+        return cls(across, down, "inch" if match[3] in ("in", "dpi") else match[3])
+
+    def word(self) -> str:
+        sides = dict.fromkeys(map(exact, (self.across, self.down)))
+        return "x".join(sides) + self.unit
+
+    def __str__(self) -> str:
+        return self.word()
+
+
+Place: TypeAlias = Literal[
+    "top-left",
+    "top",
+    "top-right",
+    "left",
+    "center",
+    "right",
+    "bottom-left",
+    "bottom",
+    "bottom-right",
+]
+
+
+def corner_at(place: Place | Point, margin: Length, size: Size, picture: Size) -> Point:
+    """The top left corner of something of a size that goes there."""
+    if not isinstance(place, str):
+        return place
+    gap, (across, down) = margin.of(min(picture)), np.subtract(picture, size).tolist()
+    x = gap if "left" in place else across - gap if "right" in place else across // 2
+    return Point(x, gap if "top" in place else down - gap if "bottom" in place else down // 2)
 
 
 def exact(number: float) -> str:

@@ -27,6 +27,8 @@ from impro_ops.arguments import WHITE, Color, with_room_for
 def gray(image: Image) -> Image:
     """Turn colour to grey (0.299 R + 0.587 G + 0.114 B), or average bands. Alpha stays.
 
+    Also: grayscale, greyscale, colorspace, desaturate
+
     Example: gray
     """
     return convert.to_gray(image)
@@ -40,21 +42,24 @@ def rgb(image: Image) -> Image:
 
 @operator(reach=0, fields=())
 def channel(
-    image: Image, which: Literal["red", "green", "blue", "alpha"] | Annotated[int, Range(0)]
+    image: Image, which: Literal["red", "green", "blue", "alpha"] | Annotated[int, Range(0)] | str
 ) -> Image:
     """Keep one channel, as grey.
 
     Args:
-        which: red, green, blue, alpha, or a number from 0.
+        which: red, green, blue, alpha, a number from 0, or the name of a band, such as DAPI.
 
     Example: channel red
     """
     names = samples.channel_names(image)
+    loose = [str(name).casefold() for name in names]
     index = which if isinstance(which, int) else names.index(which) if which in names else None
+    if index is None and str(which).casefold() in loose:
+        index = loose.index(str(which).casefold())
     if index is None or index >= image.channels:
-        advice = (
-            "put `rgb` first" if which in ("red", "green", "blue") else "`info` counts the channels"
-        )
+        advice = f"it has {', '.join(map(str, names))}"
+        if which in ("red", "green", "blue") and not image.metadata.channel_names:
+            advice = "put `rgb` first"
         raise ImproError(f"this {image.layout} image has no channel {which}: {advice}")
     if image.channels == 1:
         return image
@@ -65,6 +70,8 @@ def channel(
 @operator(fields=("channel",))
 def split(image: Image) -> Iterator[Image]:
     """Give each channel as a grey image, with its name or number as the field channel.
+
+    Also: separate, split channels
 
     Example: split
     """
@@ -117,6 +124,8 @@ def colormap(image: Image, name: Colormap | None = None) -> Image:
 
     Args:
         name: A Matplotlib colour map. Default: the HIPS file's own, or else viridis.
+
+    Also: lut, clut, lookup table, false color
 
     Example: colormap magma
     """

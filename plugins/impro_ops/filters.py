@@ -61,6 +61,8 @@ def blur(image: Image, sigma: Sigma) -> Image:
     Args:
         sigma: Its standard deviation in pixels.
 
+    Also: gaussian blur, smooth
+
     Example: blur 2
     """
     return blended(image, lambda array: gaussian(array, sigma))
@@ -73,6 +75,8 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
     Args:
         sigma: The size of the detail in pixels.
         amount: How much of the difference from the blurred picture to add.
+
+    Also: unsharp, unsharp mask
 
     Example: sharpen 2 --amount 2
     """
@@ -103,6 +107,8 @@ def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
 
     Args:
         size: The side of the square.
+
+    Also: despeckle, remove outliers
 
     Example: median 5
     """
@@ -264,6 +270,8 @@ def noise(
 @operator(reach=1, fields=())
 def sobel(image: Image) -> Image:
     """Measure the strength of edges, scaled so that the steepest stays within the range.
+
+    Also: find edges, edge
 
     Example: sobel
     """

@@ -19,6 +19,7 @@ from impro import (
     rowwise,
     threads,
 )
+from impro_ops.pyramids import pyramid
 from impro_ops.samples import around_gaps, blended, filled, floats, plain, visible
 
 Cutoff = Annotated[float, Range(above=0, max=0.5)]
@@ -203,4 +204,4 @@ def _filtered(values: Array, gain: Callable[[Array], Array]) -> Array:
 
 @hookimpl
 def impro_operators() -> list[Callable[..., object]]:
-    return [fft, ifft, spectrum, dct, idct, lowpass, highpass, bandpass, bandreject]
+    return [fft, ifft, spectrum, dct, idct, lowpass, highpass, bandpass, bandreject, pyramid]

@@ -1,7 +1,8 @@
 """Steps that start a pipeline with a test pattern."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeAlias
+from functools import partial
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -11,7 +12,15 @@ from impro_ops.resampling import check_size
 
 Pattern: TypeAlias = Callable[[Array, Array], Array]  # fractions of white at columns and rows
 
+Contrast = Annotated[float, Range(0, 1)]
+Depth: TypeAlias = Literal[8, 16, "float"]
+
 _SIZE = Size(256, 256)
+_TYPES: dict[Depth, tuple[Any, int]] = {
+    8: (np.uint8, 255),
+    16: (np.uint16, 65535),
+    "float": (np.float32, 1),
+}
 
 
 @operator(fields=())
@@ -67,22 +76,60 @@ def grating(
     period: Annotated[float, Range(2)] = 16,
     angle: float = 0,
     phase: float = 0,
+    contrast: Contrast = 1,
+    depth: Depth = 8,
 ) -> Image:
-    """Make a sine wave.
+    """Make a sine wave around middle grey.
 
     Args:
         period: In pixels.
         angle: Clockwise, in degrees; 0 gives upright bars.
-        phase: In degrees.
+        phase: In degrees, at the top left pixel.
+        contrast: Michelson's: 1 runs from black to white.
+        depth: The bits of a sample, or floats from 0 to 1.
+
+    Also: stimulus, sinusoid
 
     Example: grating 160x120 --angle 30
     """
+    return _drawn(
+        size, partial(_bars, period=period, angle=angle, phase=phase, height=contrast), depth
+    )
 
-    def wave(x: Array, y: Array) -> Array:
-        across, down = x * np.cos(np.radians(angle)), y * np.sin(np.radians(angle))
-        return _wave(2 * np.pi * across / period + np.radians(phase), 2 * np.pi * down / period)
 
-    return _drawn(size, wave)
+@operator(fields=())
+def gabor(
+    size: Size = _SIZE,
+    *,
+    period: Annotated[float, Range(2)] = 16,
+    angle: float = 0,
+    phase: float = 0,
+    sigma: Annotated[float, Range(above=0)] | None = None,
+    contrast: Contrast = 1,
+    depth: Depth = 8,
+) -> Image:
+    """Make a Gabor patch: a `grating` that fades from the centre to middle grey.
+
+    Args:
+        period: In pixels.
+        angle: Clockwise, in degrees; 0 gives upright bars.
+        phase: In degrees, of a sine at the centre: 90 puts a bright bar there.
+        sigma: Of the Gaussian, in pixels. Default: a seventh of the shorter side.
+        contrast: At the centre: 1 reaches black and white.
+        depth: The bits of a sample, or floats from 0 to 1.
+
+    Also: stimulus
+
+    Example: gabor 160x120 --angle 30
+    """
+    width = sigma or min(size) / 7
+
+    def patch(x: Array, y: Array) -> Array:
+        x, y = x - (size.width - 1) / 2, y - (size.height - 1) / 2
+        across, down = (np.exp(-0.5 * (each / width) ** 2) for each in (x, y))
+        return _bars(x, y, period, angle, phase, contrast * across * down)
+
+    return _drawn(size, patch, depth)
 
 
 @operator(fields=())
@@ -99,30 +146,38 @@ def zone_plate(size: Size = _SIZE) -> Image:
     return _drawn(size, rings)
 
 
-def _wave(across: Array, down: Array) -> Array:
+def _bars(
+    x: Array, y: Array, period: float, angle: float, phase: float, height: Array | float
+) -> Array:
+    across, down = x * np.cos(np.radians(angle)), y * np.sin(np.radians(angle))
+    return _wave(2 * np.pi * across / period + np.radians(phase), 2 * np.pi * down / period, height)
+
+
+def _wave(across: Array, down: Array, height: Array | float = 1) -> Array:
     """The sine of a sum from 0 to 1, without taking a sine for each pixel."""
     fractions = np.sin(across) / 2 * np.cos(down)
     fractions += np.cos(across) / 2 * np.sin(down)
+    fractions *= height
     fractions += 0.5
     return np.asarray(fractions)
 
 
-def _drawn(size: Size, pattern: Pattern) -> Image:
+def _drawn(size: Size, pattern: Pattern, depth: Depth = 8) -> Image:
     check_size(*size)
-    columns = np.arange(size.width)[None, :]
+    columns, (dtype, white) = np.arange(size.width)[None, :], _TYPES[depth]
 
     def draw(samples: Array, rows: Array) -> None:
         fractions = pattern(columns, rows)
-        samples[:] = convert.quantize(fractions * np.uint8(255), np.uint8, copy=False)
+        samples[:] = convert.quantize(fractions * dtype(white), dtype, white, copy=False)
 
     def rows(top: int, bottom: int) -> Array:
-        samples = np.empty((bottom - top, size.width), np.uint8)
+        samples = np.empty((bottom - top, size.width), dtype)
         rowwise(draw, samples, np.arange(top, bottom)[:, None])
         return samples
 
-    return from_rows(Image(np.zeros((1, 1), np.uint8)), size, rows)
+    return from_rows(Image(np.zeros((1, 1), dtype), white), size, rows)
 
 
 @hookimpl
 def impro_operators() -> list[Callable[..., object]]:
-    return [blank, gradient, checkers, grating, zone_plate]
+    return [blank, gradient, checkers, grating, gabor, zone_plate]

@@ -95,6 +95,8 @@ def resize(
         enlarge: Leave a picture that is smaller already as it is.
         color: For the padding. Default: black, or transparent with alpha.
 
+    Also: thumbnail, scale, resample, shrink, enlarge, downsample, sample, bin
+
     Example: resize 96x96 --fit pad
     """
     *_, width, height = image.metadata.extent or (0, 0, *image.size)
@@ -116,6 +118,8 @@ def crop(image: Image, size: Size, *, at: Point | None = None) -> Image:
     Args:
         size: Its width and height.
         at: Its top left corner. Default: centred.
+
+    Also: extract, shave, chop
 
     Example: crop 80x60 --at 20,30
     """
@@ -144,6 +148,8 @@ def pad(
         color: Default: black, or transparent with alpha.
         reflect: Mirror the picture into the border.
 
+    Also: border, extent, canvas size
+
     Example: pad 12 --color orange
     """
     if isinstance(margin, int):
@@ -163,6 +169,8 @@ def trim(image: Image, *, tolerance: Level = Level(0), sequence: Frames | bool =
     Args:
         tolerance: How far a sample may differ and still be border, as a value or a percentage.
         sequence: Give each frame of an animation or a stack a box of its own.
+
+    Also: autocrop
     """
     moves = image.metadata.duration is not None or not image.fields.keys().isdisjoint("zt")
     if moves and isinstance(sequence, Frames):
@@ -249,6 +257,8 @@ def flip(image: Image, direction: Literal["horizontal", "vertical"] = "horizonta
     Args:
         direction: Horizontal swaps left and right; vertical, top and bottom.
 
+    Also: flop, mirror
+
     Example: flip vertical
     """
     return _turned(image, down=direction == "vertical", across=direction == "horizontal")
@@ -271,6 +281,8 @@ def shift(image: Image, offset: Point, *, wrap: bool = False, color: Color | Non
         offset: How far right and down, as X,Y.
         wrap: Bring what leaves on one side back in on the other.
         color: For what is uncovered. Default: black, or transparent with alpha.
+
+    Also: roll, translate
 
     Example: shift 30,-15
     """
@@ -313,6 +325,8 @@ def warp(
         size: Of the result. Default: the same.
         filter: How to interpolate.
         color: For what is uncovered. Default: black, or transparent with alpha.
+
+    Also: distort, affine
 
     Example: warp "1,0.3,0;0,1,0;0.002,0,1"
     """

@@ -3,7 +3,7 @@
 import numpy as np
 
 from impro import Array, Image, ImproError, arrays, rowwise
-from impro_ops.samples import gray, may_have_gaps, renewed, with_kind
+from impro_ops.samples import gray, may_have_gaps, plain, renewed, with_kind
 
 
 def as_mask(image: Image, is_white: Array) -> Image:
@@ -25,6 +25,20 @@ def with_mask(image: Image, samples: Array) -> Image:
     samples = samples if image.alpha is None else arrays.with_alpha(samples, image.alpha)
     image = renewed(image, samples) if image.maxval else with_kind(image, samples, 255)
     return image.with_metadata(exact=True, icc=None)
+
+
+def as_labels(image: Image, numbers: Array) -> Image:
+    """Whole numbers that count objects, in place of a picture."""
+    return plain(image.with_metadata(nodata=None), numbers).with_metadata(exact=True)
+
+
+def is_bilevel(image: Image) -> bool:
+    """Whether a picture with a range is black and white."""
+
+    def holds(samples: Array) -> bool:
+        return bool(np.all((samples == 0) | (samples == image.maxval)))
+
+    return holds(image.pixels[::16]) and holds(image.pixels)
 
 
 def _has_one_level(samples: Array) -> bool:

@@ -49,7 +49,10 @@ class Statistics:
 
 @operator()
 def stats(image: Image) -> Statistics:
-    """Report the least, greatest and mean colour sample, and their standard deviation."""
+    """Report the least, greatest and mean colour sample, and their standard deviation.
+
+    Also: measure, statistics
+    """
     count, *moments = Moments.of(real(image))
     if count < image.width * image.height * image.colors:
         note("stats: samples that are not finite, or hold no data, were left out")

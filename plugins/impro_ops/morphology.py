@@ -9,7 +9,7 @@ import numpy as np
 
 from impro import Array, Image, hookimpl, operator
 from impro_ops.arguments import Side
-from impro_ops.masks import as_mask, objects
+from impro_ops.masks import as_labels, as_mask, objects
 from impro_ops.samples import (
     REFLECT,
     Kernel,
@@ -84,6 +84,8 @@ def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool
         size: The shape's side.
         dark: Keep the dark details instead, made bright.
 
+    Also: subtract background, rolling ball
+
     Example: tophat 15
     """
     opening = partial(by_channel, _opening(size, shape, dark), together=4)
@@ -99,6 +101,8 @@ def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool
 @operator(fields=())
 def thin(image: Image) -> Image:
     """Thin a mask's objects to lines one pixel wide.
+
+    Also: skeletonize, skeleton
 
     Example: threshold otsu then thin
     """
@@ -124,6 +128,8 @@ def distance(image: Image) -> Image:
 
     A mask with no background is measured to just beyond its border.
 
+    Also: distance map, edt
+
     Example: threshold otsu then distance
     """
     mask = objects(image)
@@ -144,12 +150,14 @@ def label(image: Image, *, connectivity: Literal[4, 8] = 8) -> Image:
     Args:
         connectivity: With 8, pixels that touch at a corner belong together.
 
+    Also: segment, connected components, blobs
+
     Example: threshold otsu then label
     """
     _, labels = cv2.connectedComponentsWithAlgorithm(
         objects(image), connectivity, cv2.CV_32S, cv2.CCL_SAUF
     )
-    return plain(image.with_metadata(nodata=None), labels).with_metadata(exact=True)
+    return as_labels(image, labels)
 
 
 def _erosion(size: int, shape: Shape) -> Kernel:

@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import cv2
-import numpy as np
-
-from impro import Array, Image, Range, arrays, note, operator
-from impro_ops import masks, samples
+from impro import Array, Image, ImproError, Range, arrays, note, operator
+from impro_ops import samples, shapes
 from impro_ops.pairs import check_same_size
+from impro_ops.runs import Runs
 
-_SHAPE = ("label", "area", "x", "y", "left", "top", "width", "height")
+_BOX = ("label", "area", "x", "y", "left", "top", "width", "height")
 _BRIGHTNESS = ("mean", "min", "max", "sum")
+_FIELDS = (*_BOX, *shapes.FIELDS, *_BRIGHTNESS, *(f"{name}_*" for name in _BRIGHTNESS))
 
 
-@operator(fields=(*_SHAPE, *_BRIGHTNESS, *(f"{name}_*" for name in _BRIGHTNESS), "objects"))
+@operator(fields=(*_FIELDS, "objects", "unit"))
 def regions(
     image: Image,
     *,
     intensity: list[Image] | None = None,
     min_area: Annotated[int, Range(1)] = 1,
+    shape: bool = False,
+    units: bool = False,
     labels: bool = False,
     summary: bool = False,
 ) -> Iterator[dict[str, Any]]:
@@ -29,8 +30,13 @@ def regions(
         intensity: Also report each object's mean, min, max and sum in this image, and in each
             channel if it has several. May be repeated.
         min_area: Leave out objects of fewer pixels.
+        shape: Also report perimeter, circularity, eccentricity, solidity, major_axis, minor_axis,
+            the angle of the major axis, clockwise from the horizontal, and feret, the longest span.
+        units: Give places, lengths and areas in the picture's unit, which the field unit names.
         labels: Take each value as one object, however scattered it is.
         summary: Give one row per image instead: the number of objects, and their total area.
+
+    Also: analyze particles, measure, regionprops, count, blobs, area, roi
 
     Example: threshold otsu then regions
     """
@@ -41,19 +47,33 @@ def regions(
             while suffix in planes or (count > 1 and not suffix and f"_{count}" not in planes):
                 suffix += f"_{count}"
             planes[suffix] = plane
-    runs = _Runs(image, labels)
+    runs = Runs(image, labels)
     columns = runs.shapes()
     is_kept = columns["area"] >= min_area
+    across, down, unit = _pixel_size(image) if units else (1, 1, {})
     if summary:
-        yield {"objects": int(is_kept.sum()), "area": int(columns["area"][is_kept].sum())}
+        area = int(columns["area"][is_kept].sum()) * across * down
+        yield {"objects": int(is_kept.sum()), "area": area} | unit
     elif not is_kept.any():
         note("regions: no objects found")
     else:
+        if shape and abs(across / down - 1) > 0.01:
+            raise ImproError("--shape needs square pixels: put `resize` first")
+        columns |= shapes.measured(runs, columns, across) if shape else {}
+        scales = {"area": across * down, "x": across, "left": across, "width": across}
+        for name in _BOX[1:]:
+            columns[name] = columns[name] * scales.get(name, down)
         for suffix, plane in planes.items():
             measured = zip(_BRIGHTNESS, runs.brightness(plane), strict=True)
             columns |= {name + suffix: values for name, values in measured}
         for row in zip(*(values[is_kept].tolist() for values in columns.values()), strict=True):
-            yield dict(zip(columns, row, strict=True))
+            yield dict(zip(columns, row, strict=True)) | unit
+
+
+def _pixel_size(image: Image) -> tuple[float, float, dict[str, str]]:
+    if (resolution := image.metadata.resolution) is None:
+        raise ImproError("it does not say how large a pixel is: put `calibrate` first")
+    return 1 / resolution.x, 1 / resolution.y, {"unit": resolution.unit}
 
 
 def _planes(image: Image) -> dict[str, Array]:
@@ -66,67 +86,3 @@ def _planes(image: Image) -> dict[str, Array]:
         )
         planes |= {f"_{name}": plane for name, plane in each}
     return planes
-
-
-class _Runs:
-    """The objects as stretches of pixels within rows, so that all are measured at once."""
-
-    def __init__(self, image: Image, has_labels: bool) -> None:
-        labels = masks.labels_of(image, is_certain=has_labels)
-        marks = masks.objects(image) if labels is None else labels
-        is_start = np.ones(marks.shape, bool)
-        np.not_equal(marks[:, 1:], marks[:, :-1], out=is_start[:, 1:])
-        starts = np.flatnonzero(is_start)
-        rows, lefts = np.divmod(starts, image.width)
-        is_object = marks[rows, lefts] != 0
-        self._inside = marks.view(bool) if labels is None else marks != 0
-        self._rows, self._lefts = rows[is_object], lefts[is_object]
-        self._lengths = np.diff(starts, append=marks.size)[is_object]
-        owners = cv2.connectedComponents(marks)[1] if labels is None else labels
-        owners = owners[self._rows, self._lefts]
-        self._labels, firsts = np.unique(owners, return_index=True)
-        if labels is None:  # numbered as `label` does, in reading order
-            owners = firsts[owners - 1]
-        self._order = np.argsort(owners, kind="stable")
-        self._firsts = np.flatnonzero(np.diff(owners[self._order], prepend=-1))
-
-    def shapes(self) -> dict[str, Array]:
-        rows, lefts, lengths = self._rows, self._lefts, self._lengths
-        area = self._of_objects(np.add, lengths)
-        left, top = self._of_objects(np.minimum, lefts), self._of_objects(np.minimum, rows)
-        return {
-            "label": self._labels.astype(int),
-            "area": area,
-            "x": self._of_objects(np.add, lengths * (2 * lefts + lengths - 1)) / (2 * area),
-            "y": self._of_objects(np.add, lengths * rows) / area,
-            "left": left,
-            "top": top,
-            "width": self._of_objects(np.maximum, lefts + lengths) - left,
-            "height": self._of_objects(np.maximum, rows) + 1 - top,
-        }
-
-    def brightness(self, plane: Array) -> tuple[Array, ...]:
-        """Each object's mean, least, greatest and sum; NaN if it has no finite sample."""
-        values, starts = plane[self._inside], np.cumsum(self._lengths) - self._lengths
-
-        def reduced(reduce: np.ufunc, values: Array, dtype: Any = None) -> Array:
-            return self._of_objects(reduce, reduce.reduceat(values, starts, dtype=dtype))
-
-        is_float = values.dtype.kind == "f"
-        if is_float and not (is_finite := np.isfinite(values)).all():
-            note("regions: samples that are not finite were left out")
-            counts = reduced(np.add, is_finite, int)
-            sums = np.where(counts, reduced(np.add, np.where(is_finite, values, 0), float), np.nan)
-            values = np.where(is_finite, values, np.nan)
-        else:
-            counts = self._of_objects(np.add, self._lengths)
-            sums = reduced(np.add, values, float if is_float else np.int64)
-        return (
-            sums / np.maximum(counts, 1),
-            reduced(np.fmin, values),
-            reduced(np.fmax, values),
-            sums,
-        )
-
-    def _of_objects(self, reduce: np.ufunc, of_runs: Array) -> Array:
-        return np.asarray(reduce.reduceat(of_runs[self._order], self._firsts))

@@ -13,7 +13,6 @@ from impro import (
     Image,
     ImproError,
     arrays,
-    by_strips,
     convert,
     note,
     rowwise,
@@ -298,13 +297,8 @@ def gray(image: Image) -> Image:
     return real(image) if image.colors == 1 else convert.to_gray(real(image))
 
 
-def displayed(image: Image) -> Image:
-    """`convert.for_display`. Only plain numbers, which it stretches, are needed whole."""
-    return by_strips(convert.for_display, image) if image.maxval else convert.for_display(image)
-
-
 def channel_names(image: Image) -> list[str | int]:
-    if image.layout == "bands":
+    if image.layout == "bands" or (image.channels == 1 and image.metadata.channel_names):
         return list(image.metadata.channel_names or range(image.channels))
     colors: list[str | int] = ["gray"] if image.colors == 1 else ["red", "green", "blue"]
     return [*colors, "alpha"] if image.has_alpha else colors

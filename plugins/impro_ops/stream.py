@@ -23,8 +23,7 @@ from impro import (
     note,
     operator,
 )
-from impro_ops.resampling import resized
-from impro_ops.samples import displayed
+from impro_ops.previews import alike_for_the_eye, shrunk
 
 _SPELLINGS: dict[Callable[[Any, Any], Any], str] = {
     compare.eq: "is = == eq equals",
@@ -141,6 +140,8 @@ def frames(
         which: Numbers from 0 and ranges, such as 0, 2-5, 10-, last or 0,2,4.
         every: Of those, only the frames whose number this divides.
 
+    Also: substack, slice, subseq
+
     Example: frames 0
     """
     count = image.origin.frames
@@ -157,6 +158,8 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
     Args:
         location: The position, a GeoTIFF's too, and the maker note, which may hide it.
         extras: What cannot be carried, such as a video, a gain map, a pyramid or CMYK inks.
+
+    Also: remove exif, anonymize
 
     Example: strip --location
     """
@@ -206,7 +209,7 @@ def show(
         size = Size(
             max(int(image.width * scale + 1e-6), 1), 2 * max(round(image.height * scale / 2), 1)
         )
-        colors = convert.to_rgb(resized(displayed(image), size, "area")).pixels
+        colors = convert.to_rgb(alike_for_the_eye([shrunk(image, size, "area")])[0]).pixels
         cell = "\x1b[38;2;{};{};{};48;2;{};{};{}m\N{UPPER HALF BLOCK}"  # two pixels
         for row in np.dstack([colors[::2], colors[1::2]]).tolist():
             print(*(cell.format(*pair) for pair in row), "\x1b[0m", sep="")

@@ -25,11 +25,10 @@ from impro import (
     operator,
     rowwise,
 )
-from impro_ops.arguments import Level, Side, in_samples
-from impro_ops.folds import Histogram, Moments, color, counted_in, finite_range
-from impro_ops.masks import as_mask, white_of_mask, with_mask
+from impro_ops.arguments import Level, in_samples
+from impro_ops.folds import Histogram, Moments, color, finite_range
+from impro_ops.masks import as_mask
 from impro_ops.samples import (
-    REFLECT,
     Kernel,
     around_gaps,
     as_bytes,
@@ -38,7 +37,6 @@ from impro_ops.samples import (
     floats,
     gray,
     in_own_type,
-    is_simple,
     numbers,
     plain,
     real,
@@ -46,6 +44,7 @@ from impro_ops.samples import (
     shown,
     with_kind,
 )
+from impro_ops.thresholds import threshold
 
 Positive = Annotated[float, Range(above=0)]
 
@@ -73,6 +72,8 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
     Args:
         limit: How many times the mean count a level may have before it is cut.
         grid: Tiles along each side.
+
+    Also: local contrast
 
     Example: clahe --limit 4
     """
@@ -108,6 +109,8 @@ def normalize(
     Args:
         clip: The percentage of samples to let saturate at each end.
         sequence: Take one range for all the frames of a file, so that they stay comparable.
+
+    Also: auto level, contrast stretch, enhance contrast, autocontrast
 
     Example: normalize --clip 5
     """
@@ -151,6 +154,8 @@ def levels(image: Image, black: Level, white: Level, *, gamma: Positive = 1) -> 
         black: The sample value or percentage that becomes black.
         white: The one that becomes white.
         gamma: Above 1 brightens what lies between.
+
+    Also: level, brightness, contrast, window
 
     Example: levels 20% 70%
     """
@@ -199,6 +204,8 @@ def _signed_log(image: Image) -> Image:
 def invert(image: Image) -> Image:
     """Make the negative. Plain integers are mirrored within their type, plain floats negated.
 
+    Also: negate, negative
+
     Example: invert
     """
     if (white := image.maxval) is None:
@@ -233,66 +240,6 @@ def match_histogram(image: Image, reference: Image) -> Image:
 
 
 @operator(fields=())
-def threshold(
-    image: Image,
-    level: Literal["otsu", "adaptive"] | Level,
-    *,
-    window: Side = 31,
-    offset: Level | None = None,
-) -> Image:
-    """Make a mask: brightness above the level becomes white, the rest black.
-
-    Args:
-        level: A sample value; a percentage of white; `otsu`, chosen from the histogram; or
-            `adaptive`, the mean around each pixel.
-        window: For `adaptive`: the side of the square to average.
-        offset: For `adaptive`: how far below that mean still counts as white. Default: 2% of
-            white, or of the span of plain numbers.
-
-    Example: threshold otsu
-    """
-    if level == "adaptive":
-        below = _usual_offset(image) if offset is None else in_samples(offset, image)
-        return by_strips(partial(_above_mean, window=window, below=below), image, reach=window // 2)
-    image = by_strips(gray, image) if real(image).colors > 1 else image
-    at = Histogram.of([image]).otsu_level() if level == "otsu" else in_samples(level, image)
-    # Against a whole number, integer samples are compared without a float copy.
-    at = int(np.floor(at)) if image.dtype.kind in "iu" else at
-    return by_strips(partial(_above, level=at), image)
-
-
-def _above(image: Image, level: float) -> Image:
-    if not (is_simple(image) and image.maxval and 0 <= level <= image.maxval):
-        return as_mask(image, numbers(image) > level)
-    white = float(white_of_mask(image))
-    return with_mask(image, cv2.threshold(image.color, level, white, cv2.THRESH_BINARY)[1])
-
-
-def _usual_offset(image: Image) -> float:
-    low, high = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
-    return (high - low) * 2 / 100
-
-
-def _above_mean(image: Image, window: int, below: float) -> Image:
-    image = gray(image)
-    mean = partial(cv2.blur, ksize=(window, window), borderType=REFLECT)
-    counted = counted_in(image)
-    if counted is None and is_simple(image) and window**2 << 8 * image.dtype.itemsize < 2**31:
-        sums = cv2.boxFilter(
-            image.color, cv2.CV_32S, (window, window), None, (-1, -1), False, REFLECT
-        )
-        bounds = np.arange(256**image.dtype.itemsize) * window**2 + math.ceil(below * window**2)
-        return as_mask(
-            image, sums < arrays.looked_up(image.color, convert.quantize(bounds, np.int32))
-        )
-    if counted is None:
-        return as_mask(image, image.color > mean(image.color.astype(float)) - below)
-    around = mean(np.where(counted, image.color, 0).astype(float))
-    around /= np.maximum(mean(counted.astype(float)), 0.5 / window**2)
-    return as_mask(image, counted & (image.color > around - below))
-
-
-@operator(fields=())
 def dither(image: Image) -> Image:
     """Reduce each channel to black and white, by Floyd-Steinberg error diffusion.
 
@@ -314,6 +261,8 @@ def depth(image: Image, bits: Literal[8, 16, "float", "plain"]) -> Image:
     Args:
         bits: `float` runs from 0 to 1. `plain` keeps the values, as floats with no declared
             range, so that later steps clip nothing; it drops alpha.
+
+    Also: 8 bit, 16 bit, 32 bit, convert type
 
     Example: depth 16
     """

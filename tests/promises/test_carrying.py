@@ -46,7 +46,8 @@ def test_what_a_format_cannot_hold_is_named(cli, exiftool, target):
     save("a.jpg", photo(), comment="hello")
     exiftool("-XMP-dc:Subject=a", "-IPTC:Keywords=b", "-Artist=c", "a.jpg")
     told = cli(f"read a.jpg then write b.{target}").err
-    assert all(name in told for name in ("EXIF", "XMP", "IPTC", "text 'Comment'"))
+    assert all(name in told for name in ("EXIF", "XMP", "IPTC"))
+    assert ("text 'Comment'" in told) == (b"hello" not in Path(f"b.{target}").read_bytes())
 
 
 def test_previews_sizes_and_regions_in_xmp_follow_the_rules_for_exif(cli, exiftool):

@@ -55,6 +55,8 @@ def subtract(image: Image, other: float | Image) -> Image:
     Args:
         other: A number in sample units, a file, a template or a kept image.
 
+    Also: dark frame, image calculator
+
     Example: subtract other.png
     """
     return _summed(image, other, "subtract", is_taken_away=True)
@@ -96,6 +98,8 @@ def divide(image: Image, other: float | Image) -> Image:
 
     Args:
         other: A number, a file, a template or a kept image.
+
+    Also: flat field, image calculator
 
     Example: divide 2
     """

@@ -11,6 +11,7 @@ from impro import (
     Image,
     Point,
     Range,
+    Size,
     arrays,
     by_strips,
     convert,
@@ -18,7 +19,8 @@ from impro import (
     rowwise,
     with_rows,
 )
-from impro_ops.resampling import overlapping, part_under
+from impro_ops.arguments import Length, Place, corner_at
+from impro_ops.resampling import overlapping, part_under, resized
 from impro_ops.samples import DEPTHS, flat, float_type, is_simple
 
 
@@ -27,24 +29,35 @@ def overlay(
     image: Image,
     other: Image,
     *,
-    at: Point | None = None,
+    at: Place | Point | None = None,
+    margin: Length = Length(0),
+    size: Length | None = None,
     opacity: Annotated[float, Range(0, 1)] = 1,
 ) -> Image:
     """Lay another image on top, through its alpha.
 
     Args:
         other: A file, a template or a kept image.
-        at: Where its top left corner goes. Default: centred.
+        at: A place from top-left to bottom-right, or X,Y for its top left corner. Default: center.
+        margin: From the edges, at a named place: pixels, or a percentage of the shorter side.
+        size: Its width, in pixels or as a percentage of the picture's. Default: its own.
         opacity: From 0, unseen, to 1.
+
+    Also: watermark, logo, composite, gravity, dissolve, blend, paste
 
     Example: overlay other.png --opacity 0.5
     """
     image, other = (by_strips(convert.apply_palette, each) for each in (image, other))
+    if size:
+        width = max(size.of(image.width), 1)
+        other = resized(
+            other, Size(width, max(round(width * other.height / other.width), 1)), "auto"
+        )
     if image.colors != other.colors:
         image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
     other = by_strips(lambda strip: convert.to_profile(strip, image.metadata.icc), other)
     whites = convert.white(image), convert.white(other)
-    x, y = at or ((image.width - other.width) // 2, (image.height - other.height) // 2)
+    x, y = corner_at(at or "center", margin, other.size, image.size)
 
     swell = 4 if image.has_alpha or other.has_alpha else 1
 

@@ -42,6 +42,8 @@ _HELD_BYTES = 1 << 22  # about what a picture holds while it is read in strips
 def mean(images: Iterable[Image]) -> Image:
     """Average the images, as floats on the first one's scale.
 
+    Also: z project, projection, average
+
     Example: mean --by dir
     """
     return _reduced(images, _mean)
@@ -66,6 +68,8 @@ def sum(images: Iterable[Image]) -> Image:
 def max(images: Iterable[Image]) -> Image:
     """Take the brightest sample at each place, as in a maximum projection.
 
+    Also: z project, projection, maximum intensity, mip
+
     Example: max --by file
     """
     return _reduced(images, partial(_extreme, pick=np.fmax))
@@ -79,7 +83,10 @@ def min(images: Iterable[Image]) -> Image:
 
 @operator(fields=(), keeps_pixels=True)
 def stack(images: Iterable[Image]) -> Frames:
-    """Make the images the frames of one sequence, to be written as one file."""
+    """Make the images the frames of one sequence, to be written as one file.
+
+    Also: images to stack, animate, concatenate, multipage
+    """
     return Frames(images)
 
 
@@ -88,6 +95,8 @@ def merge(images: Iterable[Image]) -> Image:
     """Make the images the channels of one: three give RGB, other counts bands.
 
     A last image that `split` named alpha is alpha again.
+
+    Also: combine, merge channels
     """
     first, *rest = images
     for image in rest:

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import Image, ImproError, Metadata, Range, Size, Verbatim, convert, operator
-from impro_ops.resampling import check_size, resized
+from impro import Image, ImproError, Metadata, Range, Size, Verbatim, operator
+from impro_ops.lettering import usual_font
+from impro_ops.previews import alike_for_the_eye, shrunk
+from impro_ops.resampling import check_size
 
 _GAP, _CAPTION_HEIGHT, _FONT_SIZE = 6, 16, 11
 _LARGEST_CELL, _NARROWEST_CAPTION = 160, 64
@@ -36,21 +36,25 @@ def montage(
     cell: Size | None = None,
     caption: Annotated[Caption | None, Verbatim] = None,
 ) -> Image:
-    """Lay the images out as a contact sheet.
+    """Lay the images out as a contact sheet. Data that would look black is stretched, all alike.
 
     Args:
         columns: Default: enough to make the sheet about square.
         cell: The room for each picture. Default: its own size, up to 160x160.
         caption: Fields to print below each, such as person,distance; or none. Default: its name.
 
+    Also: contact sheet, append, mosaic, tile
+
     Example: tiles 80x60 then montage --caption x,y
     """
     import PIL.Image
     from PIL import ImageDraw, ImageFont
 
-    cards = [(_thumbnail(image, cell), _text(image, caption)) for image in images]
-    if not cards:
+    seen = [(image.is_data, _thumbnail(image, cell), _text(image, caption)) for image in images]
+    if not seen:
         raise ImproError("there are no images")
+    are_data, thumbnails, texts = zip(*seen, strict=True)
+    cards = list(zip(alike_for_the_eye(thumbnails), texts, strict=True))
     width, height = cell or (max(p.width for p, _ in cards), max(p.height for p, _ in cards))
     has_text = any(text for _, text in cards)
     width = max(width, _NARROWEST_CAPTION * has_text)
@@ -60,7 +64,7 @@ def montage(
     check_size(*size)
     is_gray = all(picture.channels == 1 for picture, _ in cards)
     sheet = PIL.Image.new("L" if is_gray else "RGB", size, "white")
-    pen, font = ImageDraw.Draw(sheet), ImageFont.truetype(_font_file(), _FONT_SIZE)
+    pen, font = ImageDraw.Draw(sheet), ImageFont.truetype(usual_font(), _FONT_SIZE)
     for index, (picture, text) in enumerate(cards):
         left, top = _GAP + index % columns * across, _GAP + index // columns * down
         corner = (left + (width - picture.width) // 2, top + (height - picture.height) // 2)
@@ -68,19 +72,14 @@ def montage(
         while len(text) > 1 and font.getlength(text) > width:  # the end of a name tells most
             text = "\N{HORIZONTAL ELLIPSIS}" + text[2:]
         pen.text((left + width / 2, top + height + 2), text, "black", font, anchor="ma")
-    exact = any(picture.metadata.exact for picture, _ in cards)
-    return Image(np.asarray(sheet), metadata=Metadata(exact=exact))
+    return Image(np.asarray(sheet), metadata=Metadata(exact=any(are_data)))
 
 
 def _thumbnail(image: Image, cell: Size | None) -> Image:
     room = cell or (min(image.width, _LARGEST_CELL), min(image.height, _LARGEST_CELL))
     scale = min(room[0] / image.width, room[1] / image.height)
     size = Size(max(round(image.width * scale), 1), max(round(image.height * scale), 1))
-    is_data = image.is_data  # before a pass has used up the rows that are at hand
-    shown = convert.for_display(image) if image.maxval is None else image
-    small = convert.for_display(resized(shown, size, "auto"))
-    # A copy, because a view would keep its whole source alive.
-    return Image(small.pixels.copy(), metadata=Metadata(exact=is_data), copy=False)
+    return shrunk(image, size, "auto")
 
 
 def _text(image: Image, caption: Caption | None) -> str:
@@ -89,10 +88,3 @@ def _text(image: Image, caption: Caption | None) -> str:
         values = [image.field(name) for name in caption.needed_fields]
     words = (f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)
     return "".join(letter if letter.isprintable() else "?" for letter in " ".join(words)[-200:])
-
-
-def _font_file() -> Path:
-    """Matplotlib's DejaVu, which has the accents that Pillow's own font lacks."""
-    spec = find_spec("matplotlib")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"

@@ -1,0 +1,96 @@
+"""Draw files to try the cookbook on, in the working folder: python examples/cookbook_files.py"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+import PIL.ImageFont
+import tifffile
+
+LETTERS = list("eeeettaaooiinnsshrdlcumwfgypb")
+
+
+def nuclei(seed, size=(512, 384)):
+    """Two channels of 12 bits, and the true labels. Two nuclei in three touch another."""
+    random, truth = np.random.default_rng(seed), np.zeros(size[::-1], np.int32)
+    for row, column in np.ndindex(size[1] // 96, size[0] // 96):
+        centre = np.array([column, row]) * 96 + random.uniform(42, 54, 2)
+        turn, radii = random.uniform(0, np.pi), random.uniform(11, 16, 2)
+        apart = np.array([np.cos(turn), np.sin(turn)]) * radii.sum() * random.uniform(0.4, 0.47)
+        places = [centre - apart, centre + apart] if (row + column) % 2 else [centre]
+        for place, radius in zip(places, radii, strict=False):
+            squeeze = random.uniform(1, 1.12 if len(places) > 1 else 1.35)
+            ellipse = place, (2 * radius * squeeze, 2 * radius / squeeze), random.uniform(0, 180)
+            cv2.ellipse(truth, ellipse, int(truth.max()) + 1, -1)
+    channels = []
+    for low, high in ((1500, 2200), (200, 2500)):
+        levels = np.append(0, random.uniform(low, high, truth.max()))
+        smooth = cv2.GaussianBlur(levels[truth] + 150, None, 1.2)
+        channels.append(random.poisson(smooth / 4) * 4)
+    return np.array(channels, np.uint16), truth
+
+
+def save_nuclei(path, channels):
+    told = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+    told |= {"PhysicalSizeX": 0.325, "PhysicalSizeY": 0.325}
+    tifffile.imwrite(path, channels, ome=True, metadata=told)
+
+
+def landscape(seed, size=(1200, 900)):
+    """Hills under a sky, other ones for each seed."""
+    random, (width, height) = np.random.default_rng(seed), size
+    sky = random.uniform((60, 110, 170), (255, 220, 255), (2, 1, 3)).astype(np.uint8)
+    picture = cv2.resize(sky, size)
+    sun = (random.random(2) * (width, height / 2)).astype(int).tolist()
+    cv2.circle(picture, sun, height // 14, (255, 245, 200), -1, cv2.LINE_AA)
+    x, tint = np.linspace(0, width, 60), random.uniform(90, 200, 3)
+    for depth in (0.4, 0.55, 0.7, 0.85):
+        y = (depth + np.cumsum(random.normal(0, 0.016, len(x)))) * height
+        hill = np.array([*zip(x, y, strict=True), (width, height), (0, height)], np.int32)
+        cv2.fillPoly(picture, [hill], (tint * (1.2 - depth)).tolist(), cv2.LINE_AA)
+    return picture
+
+
+def save_photo(path, picture, day):
+    """With what a phone records."""
+    exif = PIL.Image.Exif()
+    exif.update({271: "Acme", 272: "Phone 3", 33432: "CC BY 4.0"})
+    exif[0x8769] = {36867: f"2024:05:{day % 28 + 1:02} 14:30:00"}
+    exif[0x8825] = {1: "N", 2: (48.0, 51.0, 30.0), 3: "E", 4: (2.0, 17.0, 40.0)}
+    PIL.Image.fromarray(picture).save(path, quality=92, exif=exif)
+
+
+def page(seed, skew, dpi=100):
+    """A grey sheet of A4, turned clockwise by so many degrees."""
+    random = np.random.default_rng(seed)
+    sheet = PIL.Image.new("L", (round(8.27 * dpi), round(11.69 * dpi)), 232)
+    pen, font = PIL.ImageDraw.Draw(sheet), PIL.ImageFont.load_default(dpi / 6)
+    for line in range(38):
+        words = ("".join(random.choice(LETTERS, n)) for n in random.integers(2, 9, 13))
+        pen.text((dpi, dpi * (1 + line / 4)), " ".join(words)[: random.integers(55, 75)], 35, font)
+    turned = np.asarray(sheet.rotate(-skew, PIL.Image.Resampling.BICUBIC, fillcolor=232))
+    light = np.linspace(0.75, 1, sheet.width)
+    return np.clip(turned * light + random.normal(0, 4, turned.shape), 0, 255).astype(np.uint8)
+
+
+def draw_all():
+    for folder in ("cells", "phone", "crooked", "albums/sent"):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    for number, skew in enumerate((3.2, -1.7, 0.6)):
+        save_nuclei(f"cells/well{number}.ome.tif", nuclei(number)[0])
+        save_photo(f"phone/IMG_{number}.jpg", landscape(number), number)
+        PIL.Image.fromarray(page(number, skew)).save(f"crooked/{number}.png", dpi=(100, 100))
+    for number in range(5):
+        save_photo(f"albums/{number}.jpg", landscape(number + 10), number)
+    for number, suffix in ((1, "jpg"), (1, "png"), (3, "webp")):
+        with PIL.Image.open(f"albums/{number}.jpg") as original:
+            original.resize((400, 300)).save(f"albums/sent/{number}.{suffix}")
+    logo = PIL.Image.new("RGBA", (240, 80))
+    PIL.ImageDraw.Draw(logo).text((8, 4), "IMPRO", "white", PIL.ImageFont.load_default(70))
+    logo.save("logo.png")
+
+
+if __name__ == "__main__":
+    draw_all()

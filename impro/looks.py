@@ -1,0 +1,56 @@
+"""Pictures for the eye, in which data that would look black is stretched."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+import impro.convert as convert
+from impro.image import Image
+from impro.samples import Array, quantize
+
+Span = tuple[float, float]
+
+_DIM_DATA, _DIM_BYTES = 1 / 4, 1 / 16  # of white
+_SAMPLED = 1 << 16
+
+
+def span_for_the_eye(images: Sequence[Image]) -> Span | None:
+    """The samples to show as black and as white in all these pictures; None if they look fine.
+
+    It counts in fractions of white, or else in plain numbers: give it pictures of one kind.
+    """
+    numbers = [each[np.isfinite(each)] for each in map(_numbers, images)]
+    if not (numbers := [each for each in numbers if each.size]):
+        return None
+    if images[0].maxval is None:
+        return float(min(map(np.min, numbers))), float(max(map(np.max, numbers)))
+    brightest = float(max(map(np.max, numbers)))
+    if all((image.maxval or 0) <= 255 and image.dtype.kind != "f" for image in images):
+        return (0, brightest) if 0 < brightest < _DIM_BYTES else None
+    # A few hot pixels do not count.
+    usual = max(np.quantile(each[:: each.size // _SAMPLED + 1], 0.999) for each in numbers)
+    return (0, min(brightest, 2 * float(usual))) if 0 < usual <= _DIM_DATA else None
+
+
+def for_the_eye(image: Image, span: Span | None) -> Image:
+    """`convert.for_display`, with a span from `span_for_the_eye` stretched from black to white."""
+    if span is None:
+        return convert.for_display(image)
+    image = convert.apply_palette(image)
+    fractions = (_numbers(image) - span[0]) / (span[1] - span[0] or 1)
+    if image.maxval:
+        return convert.for_display(image.with_values(fractions * image.maxval))
+    return convert.for_display(image.with_pixels(quantize(fractions * 255, np.uint8), 255))
+
+
+def notebook_picture(image: Image) -> bytes:
+    """The PNG that a notebook shows for an image."""
+    from imagecodecs import png_encode
+
+    return bytes(png_encode(for_the_eye(image, span_for_the_eye([image])).pixels.copy()))
+
+
+def _numbers(image: Image) -> Array:
+    image = convert.apply_palette(image)
+    values = np.log1p(np.abs(image.values)) if image.dtype.kind == "c" else image.values
+    return values / image.maxval if image.maxval else values

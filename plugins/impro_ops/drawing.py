@@ -1,0 +1,253 @@
+"""Steps that draw for the eye: text, outlines, colours for channels, and a scale bar."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from impro import (
+    Array,
+    Change,
+    Frames,
+    Image,
+    ImproError,
+    Point,
+    Range,
+    Size,
+    arrays,
+    convert,
+    for_the_eye,
+    hookimpl,
+    operator,
+    span_for_the_eye,
+)
+from impro_ops import lettering, masks, samples, shapes
+from impro_ops.arguments import WHITE, Color, Distance, Length, Place, corner_at, with_room_for
+from impro_ops.combine.layers import overlay
+from impro_ops.pairs import check_same_size
+
+_MARGIN = Length(2, is_percent=True)
+_YELLOW = Color("yellow", (1.0, 1.0, 0.0, 1.0))
+_USUAL_COLORS = ("red", "lime", "blue", "white", "cyan", "magenta", "yellow")
+_DYES = {
+    "blue": "dapi|hoechst|blue|405",
+    "lime": "gfp|fitc|green|488",
+    "red": "rfp|cherry|tritc|texas|cy3|red|555|568|594",
+    "magenta": "cy5|647|magenta",
+}
+
+
+def _check_font(font: Path | None) -> None:
+    if isinstance(font, Path):
+        lettering.opened(font)
+
+
+@operator(check=_check_font, fields=())
+def text(
+    image: Image,
+    words: str,
+    *,
+    at: Place | Point = "bottom-right",
+    margin: Length = _MARGIN,
+    size: Length = Length(5, is_percent=True),
+    color: Color = WHITE,
+    opacity: Annotated[float, Range(0, 1)] = 1,
+    font: Path | None = None,
+    edge: bool = True,
+) -> Image:
+    """Write on the picture. Text that is too long for it is made smaller.
+
+    Args:
+        words: They may hold {field}, and several lines.
+        at: A place from top-left to bottom-right, or X,Y for its top left corner.
+        margin: From the edges: pixels, or a percentage of the shorter side.
+        size: Of the letters: pixels, or a percentage of the shorter side.
+        color: Of the letters.
+        opacity: From 0, unseen, to 1.
+        font: A TrueType or OpenType file. Default: DejaVu Sans.
+        edge: Leave out the thin rim that shows the letters on any ground.
+
+    Also: watermark, annotate, caption, label, draw, stamp
+
+    Example: text "Hello" --size 20%
+    """
+    if not words.strip():
+        return image
+    height = max(size.of(min(image.size)), 1)
+    rim = (height // 24 + 1) * edge
+    gap = 2 * (rim + margin.of(min(image.size)))
+    room = Size(*(max(side - gap, 1) for side in image.size))
+    align = next((side for side in ("left", "right") if side in str(at)), "center")
+    cover = lettering.lettered(words, font, height, room, align if isinstance(at, str) else "left")
+    layer = lettering.inked(cover, color, rim)
+    return overlay(image, layer, at=corner_at(at, margin, layer.size, image.size), opacity=opacity)
+
+
+@operator(fields=())
+def scale_bar(
+    image: Image,
+    length: Distance | Annotated[float, Range(above=0)] | None = None,
+    *,
+    at: Place | Point = "bottom-right",
+    margin: Length = Length(3, is_percent=True),
+    color: Color = WHITE,
+) -> Image:
+    """Draw a bar of a known length, with that length above it.
+
+    Args:
+        length: In the picture's unit, or with one, such as 10um. Default: a round one.
+        at: A place from top-left to bottom-right, or X,Y for its top left corner.
+        margin: From the edges: pixels, or a percentage of the shorter side.
+        color: Of the bar and the text.
+
+    Also: scalebar, ruler
+
+    Example: calibrate 0.5um then scale-bar
+    """
+    if (resolution := image.metadata.resolution) is None:
+        raise ImproError("it does not say how large a pixel is: put `calibrate` first")
+    unit = length.unit if isinstance(length, Distance) else resolution.unit
+    if (resolution := resolution.per(unit)).unit != unit:
+        raise ImproError(f"its unit is {resolution.unit}, which cannot be given in {unit}")
+    amount = length.across if isinstance(length, Distance) else length
+    amount = amount or _round_length(image.width / resolution.x / 4)
+    if not 1 <= (pixels := round(amount * resolution.x)) <= image.width:
+        raise ImproError(
+            f"{amount:g} {unit} are {pixels} pixels, which do not fit: give another length"
+        )
+    height = max(min(image.size) // 22, 9)
+    words = f"{amount:g} {unit}".replace("um", "\N{MICRO SIGN}m")
+    label = lettering.lettered(words, None, height, image.size, "center")
+    bar = np.pad(np.full((height // 3, pixels), 255, np.uint8), [(height // 3, 0), (0, 0)])
+    width = max(pixels, label.shape[1])
+    spare = [width - part.shape[1] for part in (label, bar)]
+    parts = [
+        np.pad(p, [(0, 0), (n // 2, n - n // 2)]) for p, n in zip((label, bar), spare, strict=True)
+    ]
+    layer = lettering.inked(np.vstack(parts), color, 0)
+    return overlay(image, layer, at=corner_at(at, margin, layer.size, image.size))
+
+
+def _round_length(most: float) -> float:
+    power = 10.0 ** math.floor(math.log10(most))
+    return max((step for step in (1, 2, 5) if step * power <= most), default=1) * power
+
+
+class Colors(NamedTuple):
+    """Colours, with commas between."""
+
+    each: tuple[Color, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        names = ("lime" if name == "green" else name for name in text.replace(" ", "").split(","))
+        return cls(tuple(map(Color.parse, names)))
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.each))
+
+
+@operator(fields=())
+def composite(
+    image: Image, *, colors: Colors | None = None, sequence: Frames | None = None
+) -> Image:
+    """Add up the channels, each in a colour, to a picture for the eye. Dim ones are stretched.
+
+    Args:
+        colors: One for each channel, such as blue,green. Default: by the names of common dyes, or
+            else red, green, blue, white, cyan, magenta and yellow.
+        sequence: Stretch all the frames of a file alike.
+
+    Also: merge channels, lut, false color, fluorescence
+
+    Example: composite --colors cyan,magenta,yellow
+    """
+    image = convert.apply_palette(image)
+    tints = colors.each if colors else _tints(samples.channel_names(image)[: image.colors])
+    if len(tints) != image.colors:
+        raise ImproError(f"it has {image.colors} channels, and --colors names {len(tints)}")
+    spans = sequence.once(_spans) if sequence else _spans([image])
+    planes = [for_the_eye(*pair).pixels for pair in zip(_planes(image), spans, strict=True)]
+    weights = np.array([_as_bytes(tint) for tint in tints]).T / 255
+    mixed = np.zeros((*image.shape[:2], 3), np.uint8)
+    for plane, weight in zip(planes, weights.T, strict=True):
+        mixed = cv2.add(mixed, cv2.transform(plane, weight[:, None]))
+    return _in_place_of(image, mixed)
+
+
+def _planes(image: Image) -> list[Image]:
+    values = samples.numbers(samples.real(image))
+    planes = arrays.planes_of(samples.shown(image, values))
+    return [Image(plane, image.maxval) for plane in planes]
+
+
+def _spans(frames: Sequence[Image]) -> list[tuple[float, float] | None]:
+    """For each channel. A long sequence is judged by some of its frames."""
+    some = [_planes(frame) for frame in frames[:: len(frames) // 16 + 1]]
+    return [span_for_the_eye(planes) for planes in zip(*some, strict=False)]
+
+
+def _tints(names: Sequence[str | int]) -> list[Color]:
+    if len(names) == 1 and names[0] == "gray":
+        return [WHITE]
+    dyes = [
+        next((c for c, known in _DYES.items() if re.search(known, str(n).lower())), "")
+        for n in names
+    ]
+    dyes = [dye if dye not in dyes[:index] else "" for index, dye in enumerate(dyes)]
+    free = iter([color for color in _USUAL_COLORS if color not in dyes])
+    return [Color.parse(dye or next(free, "white")) for dye in dyes]
+
+
+def _as_bytes(color: Color) -> Array:
+    return with_room_for(color, Image(np.zeros((1, 1, 3), np.uint8)))[1][:3]
+
+
+def _in_place_of(image: Image, colors: Array) -> Image:
+    image = image.with_metadata(nodata=None, exact=False)
+    return image.with_pixels(
+        colors, 255, layout="rgb", copy=False, change=Change.VALUES | Change.COLORS
+    )
+
+
+@operator(fields=())
+def outline(
+    image: Image,
+    objects: Image,
+    *,
+    color: Color = _YELLOW,
+    width: Annotated[int, Range(1, 100)] = 1,
+) -> Image:
+    """Draw the edges of objects on the picture, as it is shown to the eye.
+
+    Args:
+        objects: A mask or labels: a file, a template or a kept image.
+        color: Of the lines.
+        width: Of the lines, in pixels.
+
+    Also: contours, edges, roi, boundaries
+
+    Example: keep raw then threshold otsu then keep cells then use raw then outline cells
+    """
+    check_same_size(image, objects)
+    numbers = masks.labels_of(objects)
+    numbers = masks.objects(objects) if numbers is None else numbers
+    edges = (shapes.borders(np.pad(numbers, 1))[1:-1, 1:-1] & (numbers != 0)).view(np.uint8)
+    edges = cv2.dilate(edges, np.ones((width, width), np.uint8)) if width > 1 else edges
+    seen = (
+        composite(image)
+        if image.layout == "bands"
+        else for_the_eye(image, span_for_the_eye([image]))
+    )
+    pixels = convert.to_rgb(seen).pixels.copy()
+    pixels[edges.view(bool)] = _as_bytes(color)
+    return _in_place_of(image, pixels)
+
+
+@hookimpl
+def impro_operators() -> list[Callable[..., object]]:
+    return [text, outline, composite, scale_bar]
