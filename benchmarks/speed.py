@@ -18,7 +18,10 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-from jobs import JOBS
+import cookbook
+import jobs
+
+JOBS = jobs.JOBS | cookbook.JOBS
 
 # The first two pin OpenBLAS to an older processor's code. The next would make an editable install
 # compile its source at every start, and the last every script write its rows one by one.

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
+import direct_jobs  # noqa: F401 (it adds to the cases)
 import numpy as np
 from direct import CASES, UNTIMED
 from inputs import KINDS, SIZES, Pictures
@@ -30,6 +31,8 @@ def registered():
 
 def finished(result):
     """All that a step gives, as arrays that a library could take, or as rows."""
+    if isinstance(result, tuple):  # with fields
+        return finished(result[0])
     if isinstance(result, Iterator):
         return [finished(each) for each in result]
     return np.ascontiguousarray(result.pixels) if isinstance(result, impro.Image) else result

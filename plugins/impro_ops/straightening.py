@@ -184,6 +184,7 @@ def _skew(page: Array, most: float) -> float | None:
         cv2.morphologyEx(page, kind, np.ones((_STROKE, _STROKE), np.uint8)), _FAINTEST_INK
     )
     profiles = ink[:, : bands * _BAND].reshape(len(ink), bands, _BAND).sum(axis=2, dtype=np.float32)
+    profiles -= profiles.mean(axis=0)  # or the grain of the paper would draw its edges
     length = fft.next_fast_len(len(ink) + int(page.shape[1] * np.tan(np.radians(most))), real=True)
     rates = fft.rfftfreq(length).astype(np.float32)
     spectra = fft.rfft(profiles, length, axis=0) * np.sqrt(rates)[:, None]

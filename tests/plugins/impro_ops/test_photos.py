@@ -1,0 +1,107 @@
+"""Text, tags, colours and duplicates, beside Pillow, ExifTool and OpenCV."""
+
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import pytest
+from PIL import ImageEnhance
+
+import impro_ops as ops
+from cookbook_files import landscape, page, save_photo
+from kit import apart, photo, run, save, tree
+
+ROWS, COLUMNS = {"top": 10, "bottom": 170}, {"left": 10, "right": 250}
+
+
+def box(picture):
+    return cv2.boundingRect((np.atleast_3d(picture).max(axis=2) > 0).view(np.uint8))
+
+
+@pytest.mark.parametrize("row", ["top", "", "bottom"])
+@pytest.mark.parametrize("column", ["left", "", "right"])
+def test_a_logo_goes_to_a_named_place(row, column):
+    at, logo = f"{row}-{column}".strip("-") or "center", np.full((50, 100), 255, np.uint8)
+    laid = ops.overlay(np.zeros((200, 300), np.uint8), logo, at=at, margin="5%", size=40)
+    assert box(laid.pixels) == (COLUMNS.get(column, 130), ROWS.get(row, 90), 40, 20)
+
+
+@pytest.mark.parametrize("words", ["© 2024", "Привет, κόσμε", "long " * 60, "two\nlines"])
+def test_text_stays_within_its_margins(words):
+    left, top, width, height = box(ops.text(np.zeros((200, 300, 3), np.uint8), words).pixels)
+    assert min(left, top) >= 3
+    assert 285 < left + width <= 297
+    assert 185 < top + height <= 197
+
+
+def test_letters_that_the_font_lacks_are_refused(cli):
+    assert "--font" in cli("blank 99x99 then text 写真 then stats", status=None).err
+
+
+def test_tags_are_read_and_name_files(cli):
+    save_photo("a.jpg", landscape(0, (64, 48)), 6)
+    fields = run("read a.jpg then tags")[0].row
+    assert fields["taken"] == datetime(2024, 5, 7, 14, 30)
+    assert (fields["camera"], fields["copyright"]) == ("Acme Phone 3", "CC BY 4.0")
+    cli("read a.jpg then tags then copy 'out/{taken:%Y/%m-%d}.jpg'")
+    assert tree("out") == ["2024/05-07.jpg"]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
+def test_a_tag_replaces_every_copy_of_the_old_one(cli, exiftool, suffix):
+    save("a.jpg", photo())
+    exiftool("-Copyright=Old", "-XMP-dc:Rights=Old", "-IPTC:CopyrightNotice=Old", "a.jpg")
+    cli(f"read a.jpg then tag 'copyright=© {{stem}}' taken=2020-02-03 then write b.{suffix}")
+    found = set(map(str, exiftool(f"b.{suffix}").values()))
+    assert "Old" not in found
+    assert found >= {"© a", "2020:02:03 00:00:00"}
+    assert run(f"read b.{suffix} then tags")[0].row["copyright"] == "© a"
+
+
+def test_a_hips_header_is_set_and_read(cli):
+    cli("gabor 32x32 then tag 'description=A patch' originator=lab period=16 then write a.hips")
+    header = Path("a.hips").read_bytes().split(b"\n")
+    assert (header[1], b"A patch" in header) == (b"lab", True)
+    fields = run("read a.hips then tags")[0].row
+    assert (fields["description"], str(fields["period"])) == ("A patch", "16")
+
+
+@pytest.mark.parametrize("factor", [0, 0.5, 1.7])
+def test_saturation_agrees_with_pillow(factor):
+    theirs = np.asarray(ImageEnhance.Color(PIL.Image.fromarray(photo())).enhance(factor))
+    assert apart(ops.saturation(photo(), factor), theirs) < 0.004
+
+
+@pytest.mark.parametrize("neutral", ["gray-world", "white-patch", "20,30"])
+def test_white_balance_makes_a_tinted_grey_picture_grey(neutral):
+    tinted = (photo(channels=1)[..., None] * [0.9, 0.7, 0.5]).round().astype(np.uint8)
+    balanced = ops.white_balance(tinted, neutral).values
+    assert np.ptp(balanced, axis=2).max() <= 4
+    assert balanced.mean() == pytest.approx(ops.gray(tinted).values.mean(), rel=0.02)
+
+
+def test_sharpness_is_the_variance_of_the_laplacian_at_any_depth():
+    expected = cv2.Laplacian(plane := photo(channels=1), cv2.CV_64F).var()
+    for samples in (plane, plane.astype(np.uint16) * 257):
+        assert ops.sharpness(samples)["sharpness"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_copies_in_any_size_or_format_are_grouped_and_nothing_else_is():
+    for number in range(30):
+        save_photo(f"{number}-best.jpg", landscape(number, (600, 450)), number)
+        with PIL.Image.open(f"{number}-best.jpg") as original:
+            original.resize((200, 150)).save(f"{number}-small.jpg", quality=40)
+            original.save(f"{number}.{('png', 'webp', 'gif')[number % 3]}")
+    for number in range(30, 36):
+        save(f"{number}-best.png", page(number, 0, 50))
+    save("36-best.png", np.zeros((9, 9), np.uint8)), save("37-best.png", np.full((9, 9), 255, "u1"))
+    shutil.copy("30-best.png", "30-twin.png")
+    before, rows = tree(), [result.row for result in run("read . then duplicates")]
+    names = [Path(result.image.origin.path).stem for result in run("read .")]
+    pairs = {(name.split("-")[0], row["group"]) for name, row in zip(names, rows, strict=True)}
+    assert len(pairs) == len({group for _, group in pairs}) == 38
+    assert [row["best"] for row in rows] == [name.endswith("best") for name in names]
+    assert tree() == before
