@@ -70,7 +70,7 @@ JOBS = {
         [wells],
         {
             "IMPRO": "impro read wells then keep raw then channel DAPI then blur 1 "
-            "then threshold otsu then fill-holes then watershed "
+            "then threshold otsu then watershed "
             "then filter-objects --min-area 50 --no-border then keep nuclei "
             "then use raw then outline nuclei then write {out}/ --format png "
             "then use nuclei then regions --shape --units --intensity raw --csv > {out}/rows",

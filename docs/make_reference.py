@@ -1,6 +1,8 @@
 """Write the operator reference and the manual's pictures from the registry: `make docs`."""
 
 import contextlib
+import re
+import runpy
 import shutil
 import tempfile
 from itertools import groupby
@@ -112,10 +114,31 @@ def front_picture():
         )[-1]
 
 
+def cookbook_pictures():
+    """Each is made from what the cookbook's own line has written."""
+    jobs = (DOCS / "cookbook.md").read_text(encoding="utf-8").partition("measure nuclei")[2]
+    lines = re.findall(r"^impro ([^>\n]*)", jobs.replace("\\\n", ""), re.MULTILINE)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        runpy.run_path(DOCS.parent / "examples" / "cookbook_files.py", run_name="__main__")
+        for line in lines[:4]:
+            run(line.replace("--csv", ""))
+        copies = "read albums then duplicates then where copies above 1"
+        pages = "read crooked/0.png book.pdf then frames 0 then resize 280x then gray then depth 8"
+        return {
+            "nuclei": run("read previews/well0* then crop 512x200 --at 0,184")[0],
+            "published": run("read site/*_0-512.avif then resize 360x")[0],
+            "straightened": side_by_side(run(pages)),
+            "drift": side_by_side(run("read drift.hips then frames --every 4 then resize 96x")),
+            "duplicates": run(f"{copies} then montage --caption best --columns 5")[-1],
+        }
+
+
 if __name__ == "__main__":
     page, pictures = reference()
     (DOCS / "steps.md").write_text(page, encoding="utf-8")
     shutil.rmtree(DOCS / "pictures", ignore_errors=True)
     for name, picture in pictures.items():
         impro.write(picture, DOCS / "pictures" / "steps" / f"{name}.png")
+    for name, picture in cookbook_pictures().items():
+        impro.write(picture, DOCS / "pictures" / "cookbook" / f"{name}.png")
     impro.write(front_picture(), DOCS / "pictures" / "recognized.png")

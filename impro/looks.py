@@ -29,7 +29,8 @@ def span_for_the_eye(images: Sequence[Image]) -> Span | None:
         return (0, brightest) if 0 < brightest < _DIM_BYTES else None
     # A few hot pixels do not count.
     usual = max(np.quantile(each[:: each.size // _SAMPLED + 1], 0.999) for each in numbers)
-    return (0, min(brightest, 2 * float(usual))) if 0 < usual <= _DIM_DATA else None
+    white = brightest if brightest < 2 * usual else 1.25 * float(usual)
+    return (0, white) if 0 < usual <= _DIM_DATA else None
 
 
 def for_the_eye(image: Image, span: Span | None) -> Image:

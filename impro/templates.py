@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from impro.errors import ImproError, UsageError
@@ -38,7 +40,14 @@ class Template(NamedTuple):
 
 def formatted(placeholder: re.Match[str], value: Any) -> str:
     if value is None and placeholder[2]:
-        raise ImproError(f"it has no value for the field '{placeholder[1]}'")
+        name = placeholder[1]
+        raise ImproError(
+            f"it has no value for the field '{name}': `where {name}=` picks such images, "
+            f"and `where {name}!=` the others"
+        )
+    if isinstance(value, str) and (placeholder[2] or "").startswith("%"):
+        with suppress(ValueError):
+            value = datetime.fromisoformat(value)
     try:
         return format(value, placeholder[2] or "")
     except (TypeError, ValueError) as error:

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import tifffile
 
+import cookbook_files
 import impro
 from facepro.sample import draw_face
 from impro.testing import check_operator
@@ -38,6 +39,7 @@ def user_files(cli):
     Path("lapses").mkdir()
     tifffile.imwrite("lapses/a.tif", noise(3, 2, 9, 8), imagej=True, metadata={"axes": "TZYX"})
     cli("read scans then write archive/ --format hips then write archive/more/")
+    cookbook_files.draw_all()
     Path("examples").symlink_to(ROOT / "examples")
 
 

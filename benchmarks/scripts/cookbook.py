@@ -21,11 +21,11 @@ def each(function, folder, pool=ThreadPoolExecutor):
 def nuclei_of(out, path):
     import cv2
     import tifffile
-    from skimage import feature, measure, morphology, segmentation
+    from skimage import feature, measure, segmentation
 
     raw = tifffile.imread(path)
     smooth = cv2.GaussianBlur(raw[0], (0, 0), 1)
-    mask = morphology.remove_small_holes(cv2.threshold(smooth, 0, 1, cv2.THRESH_OTSU)[1] > 0)
+    mask = cv2.threshold(smooth, 0, 1, cv2.THRESH_OTSU)[1] > 0
     depth = cv2.GaussianBlur(cv2.distanceTransform(mask.view("u1"), cv2.DIST_L2, 0), (0, 0), 1)
     tops, seeds = feature.peak_local_max(depth, 8), np.zeros(mask.shape, int)
     seeds[tuple(tops.T)] = np.arange(1, len(tops) + 1)
@@ -61,7 +61,8 @@ def publish(out):
                     done.remove(field)
             name = f"{out}/{day}-{path.stem}-{side}"
             done.jpegsave(f"{name}.jpg", Q=90, subsample_mode="on")
-            done.heifsave(f"{name}.avif", Q=75, effort=1, bitdepth=8, compression="av1")
+            # This effort is the speed 6 that libavif and IMPRO give the same encoder.
+            done.heifsave(f"{name}.avif", Q=75, effort=3, bitdepth=8, compression="av1")
 
     each(one, "dated")
 

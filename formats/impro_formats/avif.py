@@ -12,6 +12,7 @@ import PIL.Image
 from PIL.AvifImagePlugin import AvifImageFile
 
 from impro import Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, convert, note, threads
+from impro.tags import exif
 from impro_formats import heic
 from impro_formats.support import animation, orientation, whole
 
@@ -30,6 +31,8 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         like = heic.described(heic.opened(data)[0])
     # Pillow has put the container's orientation into the EXIF block, which alone counts from here.
     block = info.get("exif", b"").removeprefix(b"Exif\0\0") or None
+    if like.metadata.exif:  # the stored one, whose texts Pillow has not reduced to ASCII
+        block = exif.with_orientation(like.metadata.exif, exif.orientation(block))
     like = like.with_metadata(
         exif=block, xmp=info.get("xmp"), icc=info.get("icc_profile") or like.metadata.icc
     )
@@ -81,7 +84,7 @@ def write(
         speed=_SPEED,
         max_threads=threads(),
         icc_profile=first.metadata.icc,
-        exif=first.metadata.exif,
+        exif=orientation.unstated(first.metadata.exif),  # or Pillow writes it anew, in ASCII
         xmp=first.metadata.xmp,
         **options,
     )

@@ -44,7 +44,9 @@ def _header(images: Sequence[Image], version: int) -> Header:
     )
     code = _code(first, old.code if version == 2 else 0)
     colors = 1 if pixels.FORMATS[code].order else first.channels
-    steps = [f"impro {' '.join(step.split())}" for step in first.steps]
+    # What `tag` sets must be gone once it is removed again.
+    told = (step.split()[: 1 if step.startswith("tag ") else None] for step in first.steps)
+    steps = [f"impro {' '.join(words)}" for words in told]
     if version == 1 and first.dtype.itemsize > 1:
         steps.append(byte_order.V1_HISTORY_LINE)
     earlier = [old.history.removesuffix("\n")] if old.history.strip() else []

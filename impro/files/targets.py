@@ -11,6 +11,7 @@ from impro.metadata import Origin, safe_name
 from impro.templates import PLACEHOLDER, Field, Template, formatted, refuse_tilde
 
 _SEPARATORS = ("/", os.sep)
+_DATED_FOLDERS = re.compile(r"(?<!\{)(\{\w+:)%[^{}]*\}")  # {taken:%Y/%m} is {taken:%Y}/{taken:%m}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Target:
         refuse_tilde(text)
         base, is_template = base or os.getcwd(), False
         if not os.path.lexists(os.path.join(base, text)):  # a name that exists means itself
+            text = _DATED_FOLDERS.sub(lambda m: m[0].replace("/", f"}}/{m[1]}"), text)
             if set("{}") & set(PLACEHOLDER.sub("", text)):
                 raise UsageError(f"'{text}' has a stray brace: write {{field}}, or double it")
             template = Template(text)

@@ -105,7 +105,7 @@ def erode(image: Image | Array, size: int, *, shape: Literal['square', 'disk', '
 def fft(image: Image | Array) -> Image:
     """Take the Fourier transform of each channel, with frequency 0 at the top left."""
 
-def fill_holes(image: Image | Array) -> Image:
+def fill_holes(image: Image | Array, *, max_area: int | None = ...) -> Image:
     """Fill the parts of a mask's background that do not reach the border."""
 
 def filter_objects(image: Image | Array, *, min_area: int = ..., max_area: int | None = ..., min_circularity: float = ..., border: bool = ...) -> Image:
@@ -235,7 +235,7 @@ def saturation(image: Image | Array, factor: float) -> Image:
     """Make the colours stronger or paler, at the same brightness."""
 
 def scale_bar(image: Image | Array, length: str | float | None = ..., *, at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right'] | tuple[int, int] | str = ..., margin: float | str = ..., color: float | str = ...) -> Image:
-    """Draw a bar of a known length, with that length above it."""
+    """Draw a bar of a known length, with that length above it. Dim data needs `composite` first."""
 
 def sharpen(image: Image | Array, sigma: float = ..., *, amount: float = ...) -> Image:
     """Strengthen detail with an unsharp mask."""
@@ -309,7 +309,7 @@ def trim(image: Image | Array, *, tolerance: float | str = ..., sequence: Sequen
 def warp(image: Image | Array, matrix: Sequence[Sequence[float]] | Array | str, *, size: tuple[int, int] | str | None = ..., filter: Literal['nearest', 'linear', 'cubic', 'lanczos'] = ..., color: float | str | None = ...) -> Image:
     """Apply an affine or perspective map."""
 
-def watershed(image: Image | Array, *, min_distance: float = ...) -> Image:
+def watershed(image: Image | Array, *, min_distance: float = ..., neck: float = ...) -> Image:
     """Split the touching objects of a mask at their necks, and number them as `label` does."""
 
 def where(image: Image | Array, field: str, *comparison: str | float) -> Iterator[Image]:

@@ -80,7 +80,8 @@ def text(
     height = max(size.of(min(image.size)), 1)
     rim = (height // 24 + 1) * edge
     gap = 2 * (rim + margin.of(min(image.size)))
-    room = Size(*(max(side - gap, 1) for side in image.size))
+    taken = (gap, gap) if isinstance(at, str) else (at.x + 2 * rim, at.y + 2 * rim)
+    room = Size(*(max(side - part, 1) for side, part in zip(image.size, taken, strict=True)))
     align = next((side for side in ("left", "right") if side in str(at)), "center")
     cover = lettering.lettered(words, font, height, room, align if isinstance(at, str) else "left")
     layer = lettering.inked(cover, color, rim)
@@ -96,7 +97,7 @@ def scale_bar(
     margin: Length = Length(3, is_percent=True),
     color: Color = WHITE,
 ) -> Image:
-    """Draw a bar of a known length, with that length above it.
+    """Draw a bar of a known length, with that length above it. Dim data needs `composite` first.
 
     Args:
         length: In the picture's unit, or with one, such as 10um. Default: a round one.
@@ -108,8 +109,7 @@ def scale_bar(
 
     Example: calibrate 0.5um then scale-bar
     """
-    if (resolution := image.metadata.resolution) is None:
-        raise ImproError("it does not say how large a pixel is: put `calibrate` first")
+    resolution = samples.resolution(image)
     unit = length.unit if isinstance(length, Distance) else resolution.unit
     if (resolution := resolution.per(unit)).unit != unit:
         raise ImproError(f"its unit is {resolution.unit}, which cannot be given in {unit}")

@@ -143,4 +143,4 @@ def _objection(node: ast.expr) -> str:
             return "must name a field without braces"
         case ast.Call(ast.Name(name)):
             return f"must call only {', '.join(sorted(FUNCTIONS))}; {name} is none of them"
-    return f"must be arithmetic, which '{ast.unparse(node)}' is not"
+    return f"must be arithmetic, with nothing like {ast.unparse(node)} in it"

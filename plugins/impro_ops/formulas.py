@@ -1,7 +1,6 @@
 """The step that computes each sample from an expression."""
 
 from collections.abc import Callable
-from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,9 +18,11 @@ from impro import (
     rowwise,
     with_rows,
 )
-from impro_ops.expressions import Expression
+from impro_ops.expressions import OWN_NAMES, Expression
 from impro_ops.pairs import check_same_size, in_units_of
 from impro_ops.samples import clipped, real
+
+_OWN_LETTERS = frozenset("vrgbe")
 
 
 @operator(fields=())
@@ -41,6 +42,11 @@ def formula(image: Image, expression: Annotated[Expression, Verbatim]) -> Image:
     Example: formula "v * (0.6 + 0.4 * sin(x / 5))"
     """
     image, names = real(image), expression.names
+    shadowed = (
+        {*image.kept, *_OWN_LETTERS.intersection(image.fields)} & set(OWN_NAMES) & names.keys()
+    )
+    if shadowed:
+        raise ImproError(f"'{min(shadowed)}' has its own meaning in a formula: choose another name")
     others = {
         name: real(image.kept[name]) for name in expression.needed_names if name in image.kept
     }
@@ -87,10 +93,11 @@ def formula(image: Image, expression: Annotated[Expression, Verbatim]) -> Image:
     return with_rows(image, image.size, rows, change=Change.VALUES)
 
 
-def _number(image: Image, name: str) -> Any:
-    if not isinstance(value := image.field(name), Real):
-        raise ImproError(f"the field '{name}' is not a number")
-    return value
+def _number(image: Image, name: str) -> float:
+    try:
+        return float(image.field(name))
+    except (TypeError, ValueError):
+        raise ImproError(f"the field '{name}' is not a number") from None
 
 
 @hookimpl

@@ -1,4 +1,8 @@
-"""Telling copies of one picture from other pictures, among many."""
+"""Telling copies of one picture from other pictures, among many.
+
+A tree of coarse shapes finds the few that are worth a look. Those are compared place by place, so
+that two forms with other words in them, or two portraits from one sitting, stay apart.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,80 +10,97 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from impro import Array, Image, Size, convert
+from impro import Array, Image, Size, Spool, convert, parked
 from impro_ops.previews import alike_for_the_eye, shrunk
 
-SIDE = 48
+SIDE = 192
 
-_COLOR_SIDE, _COARSE = 8, 5
+_SHAPE_SIDE, _COLOR_SIDE, _COARSE = 24, 8, 5
 _FAINT = 3.0  # levels: contrast below this is what coding alone leaves behind
-# Two copies differ by at most so much of their contrast: in coarse shapes, in all, in detail.
-_RADIUS, _DIFFERENCE, _DETAIL, _DETAIL_SLACK = 0.2, 0.25, 0.55, 0.015
+_RADIUS, _DIFFERENCE = 0.15, 0.16  # of their contrast: in coarse shapes, and in finer ones
 _HUE, _GRAY, _FLAT_LEVELS = 7, 1.5, 6  # levels
-_CANDIDATES = 64
+_SPOT, _SPOT_SHARE = 4, 0.3  # levels, and of the detail at that place
+_CANDIDATES = 32
 
 
 class Fingerprint(NamedTuple):
-    luma: Array
+    luma: Image
+    shape: Array  # a smaller one, whatever its brightness and contrast
     chroma: Array
+    mean: float
+    spread: float
+
+    @property
+    def has_color(self) -> bool:
+        return bool(_sizes(self.chroma) >= _GRAY)
 
 
-def fingerprint(image: Image) -> Fingerprint:
-    (small,) = alike_for_the_eye([shrunk(image, Size(SIDE, SIDE), "area")])
-    luma, *chroma = cv2.split(cv2.cvtColor(convert.to_rgb(small).pixels, cv2.COLOR_RGB2YCrCb))
-    colors = cv2.resize(cv2.merge(chroma), (_COLOR_SIDE,) * 2, interpolation=cv2.INTER_AREA)
-    return Fingerprint(luma, colors)
+def fingerprint(image: Image, spool: Spool) -> Fingerprint:
+    side = int(np.clip(min(image.size), _SHAPE_SIDE, SIDE))
+    (small,) = alike_for_the_eye([shrunk(image, Size(side, side), "area")])
+    colors = convert.to_rgb(small).pixels
+    luma = cv2.cvtColor(colors, cv2.COLOR_RGB2GRAY)
+    chroma = cv2.cvtColor(_shrunk(colors, _COLOR_SIDE), cv2.COLOR_RGB2YCrCb)[..., 1:]
+    coarse = _shrunk(luma, _SHAPE_SIDE).ravel()
+    mean, spread = (value.item() for value in cv2.meanStdDev(coarse))
+    shape = (coarse - np.float32(mean)) / np.float32(np.hypot(spread, _FAINT))
+    waiting = parked(Image(luma, copy=False), spool)
+    return Fingerprint(waiting, shape, chroma.ravel() - np.float32(128), mean, spread)
 
 
 def leaders(prints: Sequence[Fingerprint], order: Sequence[int]) -> Array:
     """For each picture, the first in some order that it is a copy of, or else itself.
 
     Each is compared with that one, so that a slow change over many pictures does not join them.
-    A tree of their coarse shapes finds the few that are worth comparing.
     """
     from scipy.spatial import KDTree
 
     found = np.full(len(prints), -1)
     if not prints:
         return found
-    coarse = np.array([cv2.dct(_shape(each))[:_COARSE, :_COARSE].ravel() / SIDE for each in prints])
-    tree = KDTree(coarse)
+    _, shapes, chromas, means, spreads = zip(*prints, strict=True)
+    shape, chroma, mean, spread = map(np.array, (shapes, chromas, means, spreads))
+    waves = (cv2.dct(each.reshape(_SHAPE_SIDE, -1)) for each in shape)
+    coarse = np.array([each[:_COARSE, :_COARSE].ravel() / _SHAPE_SIDE for each in waves])
+    tree, is_gray = KDTree(coarse), _sizes(chroma) < _GRAY
     for index in order:
         if found[index] >= 0:
             continue
         found[index] = index
         near = np.array(tree.query_ball_point(coarse[index], _RADIUS))
-        near = near[found[near] < 0]
-        near, misses = near[np.argsort(np.square(coarse[near] - coarse[index]).sum(axis=1))], 0
-        for other in near:
-            if _are_copies(prints[index], prints[other]):
+        if not (near := near[found[near] < 0]).size:
+            continue
+        is_flat = np.minimum(spread[near], spread[index]) < _FAINT
+        fits = _sizes(chroma[near] - chroma[index]) <= _HUE
+        fits |= (is_gray[near] | is_gray[index]) & ~is_flat
+        near = near[fits & (~is_flat | (abs(mean[near] - mean[index]) <= _FLAT_LEVELS))]
+        apart, misses = _sizes(shape[near] - shape[index]), 0
+        for other in near[np.argsort(apart)[: np.count_nonzero(apart <= _DIFFERENCE)]]:
+            if _agree_everywhere(prints[index].luma, prints[other].luma):
                 found[other] = index
             elif (misses := misses + 1) >= _CANDIDATES:
                 break
     return found
 
 
-def _shape(each: Fingerprint) -> Array:
-    """Its luma, whatever its brightness and contrast."""
-    mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(each.luma))
-    return np.asarray((each.luma.astype(np.float32) - mean) / np.float32(np.hypot(spread, _FAINT)))
+def _agree_everywhere(*pair: Image) -> bool:
+    """Whether no place differs by much of the detail that it has, at a size that both can show."""
+    side = min(each.width for each in pair)
+    planes = (_shrunk(each.rows(0, each.height), side).astype(np.float32) for each in pair)
+    one, other = (cv2.GaussianBlur(p, None, 1) - cv2.GaussianBlur(p, None, 2.5) for p in planes)
+    gain = np.clip(np.sqrt((cv2.norm(one) + side) / (cv2.norm(other) + side)), 0.5, 2)
+    one, other = one / np.float32(gain), other * np.float32(gain)
+    differing, detail = (
+        np.sqrt(cv2.blur(squares, (7, 7)).clip(0))
+        for squares in ((one - other) ** 2, (one**2 + other**2) / 2)
+    )
+    return bool((differing - _SPOT_SHARE * detail).max() <= _SPOT)
 
 
-def _are_copies(one: Fingerprint, other: Fingerprint) -> bool:
-    colors = [each.chroma.astype(np.float32) - 128 for each in (one, other)]
-    is_flat = min(one.luma.std(), other.luma.std()) < _FAINT
-    has_gray = min(map(_size, colors)) < _GRAY and not is_flat
-    if not has_gray and _size(colors[0] - colors[1]) > _HUE:
-        return False
-    if is_flat and abs(one.luma.mean() - other.luma.mean()) > _FLAT_LEVELS:
-        return False
-    shapes = _shape(one), _shape(other)
-    if _size(shapes[0] - shapes[1]) > _DIFFERENCE:
-        return False
-    details = [cv2.GaussianBlur(s, None, 0.6) - cv2.GaussianBlur(s, None, 1.5) for s in shapes]
-    return _size(details[0] - details[1]) <= _DETAIL * min(map(_size, details)) + _DETAIL_SLACK
+def _shrunk(pixels: Array, side: int) -> Array:
+    return np.asarray(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA))
 
 
-def _size(values: Array) -> float:
-    """The root mean square."""
-    return float(cv2.norm(values)) / float(np.sqrt(values.size))
+def _sizes(vectors: Array) -> Array:
+    """The root mean square of each."""
+    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors) / vectors.shape[-1]))

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, hookimpl, operator
+from impro import Array, Image, Range, hookimpl, operator
 from impro_ops.arguments import Side
 from impro_ops.masks import as_labels, as_mask, objects
 from impro_ops.samples import (
@@ -112,14 +112,22 @@ def thin(image: Image) -> Image:
 
 
 @operator(fields=())
-def fill_holes(image: Image) -> Image:
+def fill_holes(image: Image, *, max_area: Annotated[int, Range(1)] | None = None) -> Image:
     """Fill the parts of a mask's background that do not reach the border.
+
+    Args:
+        max_area: Leave holes of more pixels, such as the gaps within a ring of cells.
 
     Example: threshold otsu then fill-holes
     """
     # Not by a flood fill, which OpenCV does with coordinates of 16 bits.
     _, parts = cv2.connectedComponents(1 - np.pad(objects(image), 1), connectivity=4)
-    return as_mask(gray(image), parts[1:-1, 1:-1] != parts[0, 0])
+    outside, parts = parts[0, 0], parts[1:-1, 1:-1]
+    is_filled = parts != outside
+    if max_area:
+        inner = parts[is_filled]
+        is_filled[is_filled] = (np.bincount(inner) <= max_area)[inner] | (inner == 0)
+    return as_mask(gray(image), is_filled)
 
 
 @operator(fields=())

@@ -58,7 +58,9 @@ def regions(
         note("regions: no objects found")
     else:
         if shape and abs(across / down - 1) > 0.01:
-            raise ImproError("--shape needs square pixels: put `resize` first")
+            raise ImproError(
+                "--shape needs square pixels: put `resize` first, for labels with --filter nearest"
+            )
         columns |= shapes.measured(runs, columns, across) if shape else {}
         scales = {"area": across * down, "x": across, "left": across, "width": across}
         for name in _BOX[1:]:
@@ -71,8 +73,7 @@ def regions(
 
 
 def _pixel_size(image: Image) -> tuple[float, float, dict[str, str]]:
-    if (resolution := image.metadata.resolution) is None:
-        raise ImproError("it does not say how large a pixel is: put `calibrate` first")
+    resolution = samples.resolution(image)
     return 1 / resolution.x, 1 / resolution.y, {"unit": resolution.unit}
 
 

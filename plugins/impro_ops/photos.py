@@ -54,7 +54,8 @@ def white_balance(
     """Remove a colour cast, by scaling red, green and blue. The brightness stays.
 
     Args:
-        neutral: What should be grey: the picture's mean, its brightest parts, or the spot at X,Y.
+        neutral: What should be grey: `gray-world`, the picture's mean; `white-patch`, its
+            brightest parts; or the spot at X,Y.
 
     Also: color cast, color balance, temperature
 
@@ -142,7 +143,7 @@ def duplicates(images: Iterable[Image]) -> Iterator[Image]:
     """Give pictures that look alike one group, in any size or format. It deletes nothing.
 
     Every picture gets the fields group, a number; copies, the size of that group; and best, which
-    is true for the one with most pixels; among those, one with EXIF, and then the least loss.
+    is true for one: colour counts first, and then most pixels, having EXIF, and the least loss.
 
     Also: dedupe, deduplicate, similar, perceptual hash, phash
 
@@ -150,9 +151,9 @@ def duplicates(images: Iterable[Image]) -> Iterator[Image]:
     """
     spool, waiting, prints, ranks = Spool(), [], [], []
     for image in images:
-        prints.append(likeness.fingerprint(image))
+        prints.append(likeness.fingerprint(image, spool))
         waiting.append(parked(at_full_size(image), spool))
-        ranks.append(_rank(waiting[-1]))
+        ranks.append((prints[-1].has_color, *_rank(waiting[-1])))
     best_first = sorted(range(len(ranks)), key=ranks.__getitem__, reverse=True)
     leaders = likeness.leaders(prints, best_first)
     sizes, numbers = np.bincount(leaders).tolist(), dict[int, int]()
@@ -166,7 +167,6 @@ def _rank(image: Image) -> tuple[Any, ...]:
     metadata, length = image.metadata, image.stored.stamp[0] if image.stored else 0
     return (
         image.width * image.height,
-        image.colors,
         bool(metadata.exif),
         not metadata.native.get("lossy"),
         length,

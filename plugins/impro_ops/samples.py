@@ -12,6 +12,7 @@ from impro import (
     Change,
     Image,
     ImproError,
+    Resolution,
     arrays,
     convert,
     note,
@@ -297,9 +298,20 @@ def gray(image: Image) -> Image:
     return real(image) if image.colors == 1 else convert.to_gray(real(image))
 
 
+def resolution(image: Image) -> Resolution:
+    if (told := image.metadata.resolution) is None:
+        raise ImproError("it does not say how large a pixel is: put `calibrate` first")
+    # PNG and JPEG have no microns, and no scanner is as fine as this.
+    return told.per("um") if told.unit in ("inch", "cm") and told.per("inch").x > 1e4 else told
+
+
 def channel_names(image: Image) -> list[str | int]:
     if image.layout == "bands" or (image.channels == 1 and image.metadata.channel_names):
-        return list(image.metadata.channel_names or range(image.channels))
+        labels = image.metadata.block("slice labels") or ()  # ImageJ's, which may be anything
+        are_names = len({label for label in labels if label.isalnum()}) == image.channels
+        return list(
+            image.metadata.channel_names or (labels if are_names else range(image.channels))
+        )
     colors: list[str | int] = ["gray"] if image.colors == 1 else ["red", "green", "blue"]
     return [*colors, "alpha"] if image.has_alpha else colors
 

@@ -15,21 +15,31 @@ from impro_ops.morphology import distance
 from impro_ops.runs import Runs
 
 _SMOOTHING = 1.0  # pixels: a ragged edge would give every bump a centre of its own
-_NECK, _NECK_SHARE = 0.25, 0.02  # pixels, and of the radius: how much thinner a neck must be
+_NECK_SHARE = 0.02  # of the radius
+_PINHOLE, _PINHOLE_SHARE = (3, 60), 1 / 200  # pixels at least and at most, and of the object
 
 
 @operator(fields=())
-def watershed(image: Image, *, min_distance: Annotated[float, Range(0)] = 0) -> Image:
+def watershed(
+    image: Image,
+    *,
+    min_distance: Annotated[float, Range(0)] = 0,
+    neck: Annotated[float, Range(0)] = 0.25,
+) -> Image:
     """Split the touching objects of a mask at their necks, and number them as `label` does.
+
+    Pinholes do not count. Enlarge objects of under ten pixels across before making the mask.
 
     Args:
         min_distance: Leave parts together whose centres are nearer than so many pixels.
+        neck: How deep a neck must be, in pixels. Less splits more.
 
     Also: segment, segmentation, separate, split touching, nuclei, cells
 
     Example: threshold otsu then watershed
     """
-    mask = masks.objects(image)
+    porous = masks.objects(image)
+    mask = _without_pinholes(porous)
     depths = samples.gaussian(distance(Image(mask)).pixels, _SMOOTHING) * mask
     tops = ((depths == cv2.dilate(depths, None)) & mask.view(bool)).view(np.uint8)
     count, seeds, _, centres = cv2.connectedComponentsWithStats(tops)
@@ -42,9 +52,25 @@ def watershed(image: Image, *, min_distance: Annotated[float, Range(0)] = 0) -> 
         from skimage.segmentation import watershed as flooded
 
         basins = flooded(-depths, seeds, mask=is_shared[objects], connectivity=2)
-        joined = _joined(_passes(basins, depths), heights, centres, min_distance)
+        joined = _joined(_passes(basins, depths), heights, centres, min_distance, neck)
         objects = np.where(basins, (objects_count + joined)[basins], objects)
-    return masks.as_labels(image, _in_reading_order(objects))
+    return masks.as_labels(image, _in_reading_order(objects * porous))
+
+
+def _without_pinholes(mask: Array) -> Array:
+    borders, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    areas = [cv2.contourArea(border) for border in borders]
+    pinholes = [
+        border
+        for border, area, (*_, around) in zip(
+            borders, areas, nesting[0] if borders else (), strict=True
+        )
+        # A hole's border runs through the pixels around it.
+        if around >= 0
+        and area - cv2.arcLength(border, True) / 2
+        < np.clip(areas[around] * _PINHOLE_SHARE, *_PINHOLE)
+    ]
+    return np.asarray(cv2.fillPoly(mask.copy(), pinholes, 1)) if pinholes else mask
 
 
 def _passes(basins: Array, depths: Array) -> list[tuple[int, int, float]]:
@@ -68,7 +94,7 @@ def _passes(basins: Array, depths: Array) -> list[tuple[int, int, float]]:
 
 
 def _joined(
-    passes: list[tuple[int, int, float]], heights: Array, centres: Array, apart: float
+    passes: list[tuple[int, int, float]], heights: Array, centres: Array, apart: float, neck: float
 ) -> Array:
     """For each basin, the one that it belongs to once those with no neck between are one."""
     leaders = list(range(len(heights)))
@@ -81,7 +107,7 @@ def _joined(
 
     for one, other, depth in passes:
         low, high = sorted((leader(one), leader(other)), key=heights.__getitem__)
-        has_neck = heights[low] - depth > _NECK + _NECK_SHARE * heights[low]
+        has_neck = heights[low] - depth > neck + _NECK_SHARE * heights[low]
         if not has_neck or math.dist(centres[low], centres[high]) < apart:
             leaders[low] = high
     return np.array([leader(basin) for basin in range(len(heights))], np.int32)

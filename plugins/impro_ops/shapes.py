@@ -21,14 +21,15 @@ def measured(runs: Runs, box: dict[str, Array], pixel: float) -> dict[str, Array
     """``box`` has their areas and centres in pixels, and ``pixel`` is the length of one."""
     area, perimeter = box["area"], perimeters(runs)
     major, minor, angle = _ellipses(runs, box)
-    hull, feret = np.array([_hull(each) for each in runs.by_object(_ends(runs))]).T
+    ends = _ends(runs.lefts, runs.lefts + runs.lengths - 1, runs.rows)
+    hull, feret = np.array([_hull(each) for each in runs.by_object(ends)]).T
     eccentricity = np.sqrt(np.where(major > 0, 1 - (minor / np.maximum(major, 1e-9)) ** 2, 0))
     columns = (
         *(
             perimeter * pixel,
             circularities(area, perimeter),
             eccentricity,
-            np.minimum(area / hull, 1),
+            area / hull,
         ),
         *(major * pixel, minor * pixel, angle, feret * pixel),
     )
@@ -78,15 +79,21 @@ def _ellipses(runs: Runs, box: dict[str, Array]) -> tuple[Array, Array, Array]:
     return major, minor, np.degrees(np.arctan2(2 * xy.round(6) + 0.0, (xx - yy).round(6))) / 2
 
 
-def _ends(runs: Runs) -> Array:
+def _ends(lefts: Array, rights: Array, rows: Array) -> Array:
     """For each run, the middles of the outer edges of its first and last pixel, in half pixels."""
-    left, right, y = 2 * runs.lefts, 2 * (runs.lefts + runs.lengths - 1), 2 * runs.rows
+    left, right, y = 2 * lefts, 2 * rights, 2 * rows
     points = [left - 1, y, left, y - 1, left, y + 1, right + 1, y, right, y - 1, right, y + 1]
-    return np.stack(points, axis=1, dtype=np.int32)
+    return np.array(points, np.int32).T.copy()
 
 
 def _hull(ends: Array) -> tuple[float, float]:
-    """Its area, and its longest span."""
-    corners = cv2.convexHull(ends.reshape(-1, 2))
+    """How many pixels have their centres within the convex hull, and the longest span of those."""
+    x, y = cv2.convexHull(ends.reshape(-1, 2)).reshape(-1, 2).T[:, :, None] / 2
+    rows, next_x, next_y = np.arange(y.min() + 0.5, y.max()), np.roll(x, 1), np.roll(y, 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        along = (rows - y) / (next_y - y)
+        crossings = np.where(abs(along - 0.5) <= 0.5, x + along * (next_x - x), np.nan).round(6)
+    lefts, rights = np.ceil(np.fmin.reduce(crossings)), np.floor(np.fmax.reduce(crossings))
+    corners = cv2.convexHull(_ends(lefts, rights, rows).reshape(-1, 2))
     places = corners.astype(float).view(complex).ravel()
-    return cv2.contourArea(corners) / 4, float(np.abs(places[:, None] - places).max()) / 2
+    return (rights - lefts + 1).sum(), np.abs(places[:, None] - places).max() / 2

@@ -13,11 +13,10 @@ from impro_ops.arguments import Color
 from impro_ops.geometry import rotate
 from impro_ops.pairs import check_same_size
 from impro_ops.resampling import warped
+from impro_ops.skew import skew_of
 
 _SEARCHED_SIDE, _LEAST_SIDE = 1024, 8
-_PAGE_SIDE, _STROKE, _BAND = 1200, 11, 16  # pixels, in the small copy of a page
-_FAINTEST_INK = 12  # levels
-_CLEAR_PEAK = 1.5  # times the usual score
+_PAGE_SIDE = 1200  # pixels, in the small copy of a page
 
 
 class Shift(TypedDict):
@@ -68,7 +67,8 @@ def _plane(image: Image) -> Array:
     """Its brightness as finite floats of about 1."""
     values = samples.visible(samples.gray(image))
     values = values if np.isfinite(values).all() else samples.filled(values)
-    values = values - values.mean()
+    # A camera's hot and dead pixels stay where they are.
+    values = cv2.medianBlur((values - values.mean()).astype(np.float32), 3)
     return np.asarray(values / (np.abs(values).max() or 1), np.float32)
 
 
@@ -132,9 +132,9 @@ def deskew(
     """
     image = convert.apply_palette(samples.real(image))
     page = _small_page(image)
-    skew = _skew(page, max_angle)
+    skew = skew_of(page, max_angle)
     if skew is None:
-        note("deskew: no lines were found, so the picture stays as it is")
+        note(f"deskew: no lines were found within {max_angle:g} degrees, so nothing is turned")
     if not skew:
         return image, Skew(skew=0.0)
     is_bilevel = image.maxval and not image.has_alpha and masks.is_bilevel(image)
@@ -165,45 +165,6 @@ def _paper(image: Image) -> Color:
     if image.layout == "rgb" and image.maxval:
         return Color("paper", (*(usual / image.maxval).tolist(), 1.0))
     return Color.parse(f"{usual.mean():f}")
-
-
-def _skew(page: Array, most: float) -> float | None:
-    """The slope along which the sums of the ink rise and fall most sharply.
-
-    Each upright band of the page gives a profile. Shifting those in their spectra tries any
-    slope at little cost, and to any fraction of a pixel.
-    """
-    from scipy import fft
-
-    bands = page.shape[1] // _BAND
-    if bands < 2 or len(page) < 2 * _BAND:
-        return None
-    # Only thin strokes count, not the shadow of a binding or the edge of the glass.
-    kind = cv2.MORPH_BLACKHAT if np.median(page[::4, ::4]) >= page.mean() - 1 else cv2.MORPH_TOPHAT
-    ink = cv2.subtract(
-        cv2.morphologyEx(page, kind, np.ones((_STROKE, _STROKE), np.uint8)), _FAINTEST_INK
-    )
-    profiles = ink[:, : bands * _BAND].reshape(len(ink), bands, _BAND).sum(axis=2, dtype=np.float32)
-    profiles -= profiles.mean(axis=0)  # or the grain of the paper would draw its edges
-    length = fft.next_fast_len(len(ink) + int(page.shape[1] * np.tan(np.radians(most))), real=True)
-    rates = fft.rfftfreq(length).astype(np.float32)
-    spectra = fft.rfft(profiles, length, axis=0) * np.sqrt(rates)[:, None]
-
-    def scores(angles: Array, finest: float) -> Array:
-        used = (rates > 0.01) & (rates < finest)
-        turns = np.exp(2j * np.pi * _BAND * np.outer(np.tan(np.radians(angles)), rates[used]))
-        sums = np.zeros(turns.shape, complex)
-        for band in spectra[used].T[::-1]:  # by Horner's rule
-            sums *= turns
-            sums += band
-        return np.asarray(np.square(np.abs(sums)).sum(axis=1))
-
-    angles = np.linspace(-most, most, int(most * 5) * 2 + 1)
-    rough = scores(angles, 0.12)
-    if rough.max() <= _CLEAR_PEAK * np.median(rough):
-        return None
-    angles = angles[rough.argmax()] + np.linspace(-0.3, 0.3, 61)
-    return round(float(angles[scores(angles, 0.3).argmax()]), 2) + 0.0
 
 
 @hookimpl

@@ -5,6 +5,7 @@ import operator as compare
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from itertools import filterfalse, pairwise
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -65,8 +66,10 @@ def _condition(field: Subject, comparison: Iterable[str]) -> tuple[Callable[...,
     if test is None:
         known = ", ".join(words.split()[0] for words in _SPELLINGS.values())
         raise UsageError(f"write FIELD=VALUE, or FIELD COMPARISON VALUE with one of {known}")
-    if test not in (compare.eq, compare.ne, compare.contains) and _number(value) is None:
-        raise UsageError(f"'{value}' is not a number")
+    if test not in (compare.eq, compare.ne, compare.contains) and _number(value) is None is _date(
+        value
+    ):
+        raise UsageError(f"'{value}' is not a number or a date")
     return test, value
 
 
@@ -77,16 +80,20 @@ def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
     Args:
         field: FIELD=VALUE, or just the field: a measured one, or file, dir, stem, ext or frame.
         comparison: is, is-not, above, below, at-least, at-most or contains, and then the value.
+            It may be a date, such as 2024-05-31.
 
     Example: stats then where mean above 100
     """
     test, wanted = _condition(field, comparison)
     value, number = image.field(field.field), _number(wanted)
+    value = "" if value is None else value
     if test in (compare.eq, compare.ne, compare.contains):
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         text = str(value).lower() if isinstance(value, bool) else str(value)
         by_number = is_number and number is not None and test is not compare.contains
         passes = test(value, number) if by_number else test(text, wanted)
+    elif number is None:
+        passes = (day := _date(value)) is not None and test(day, _date(wanted))
     elif (own := _number(value)) is None:
         raise ImproError(f"its {field.field}, '{value}', is not a number")
     else:
@@ -99,6 +106,13 @@ def _number(value: Any) -> float | None:
     try:
         return float(value)
     except (TypeError, ValueError):
+        return None
+
+
+def _date(value: Any) -> datetime | None:
+    try:
+        return datetime.fromisoformat(str(value)).replace(tzinfo=None)
+    except ValueError:
         return None
 
 

@@ -41,14 +41,16 @@ def tags(image: Image) -> dict[str, Any]:
     A HIPS file gives its originator, name, date and parameters too. A date takes a format, as in
     {taken:%Y-%m-%d}.
 
-    Also: exif, metadata, identify, header, seeheader, date, exiftool
+    Also: exif, metadata, identify, header, seeheader, date, exiftool, rename
 
     Example: tags then write "sorted/{taken:%Y}/"
     """
     from impro.tags import exif, iptc, xmp
 
     metadata = image.metadata
-    own, texts = dict(metadata.native.get("tags", {})), dict(metadata.texts)
+    own, texts = dict(metadata.native.get("tags", {})), dict[str, str]()
+    for key, text in metadata.texts:
+        texts[key] = f"{texts[key]}\n{text}" if key in texts else text
     stated, packet = exif.parse(metadata.exif), metadata.xmp or b""
     records = [data for data in iptc.datasets(metadata.iptc or b"") if data[1] == 2]
 
@@ -102,6 +104,8 @@ class Tag(NamedTuple):
         name, equals, value = text.partition("=")
         if not equals or not re.fullmatch(r"[A-Za-z][\w-]{0,60}", name, re.ASCII):
             raise ValueError("must be a name, = and a value, such as artist=Ann")
+        if name.lower().startswith(("gps", "location")):
+            raise ValueError("must be a text; `strip --location` removes the position")
         if name.lower() == "taken" and value and not _date(value):
             raise ValueError("must have a date such as 2024-05-31 or '2024-05-31 14:30'")
         return cls(name.lower() if name.lower() in ("taken", "camera", *_FACTS) else name, value)

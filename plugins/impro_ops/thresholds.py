@@ -35,7 +35,7 @@ def threshold(
         window: For `adaptive` and `sauvola`: the side of the square around a pixel.
         offset: For `adaptive`: how far below that mean still counts as white. Default: 2% of
             white, or of the span of plain numbers.
-        k: For `sauvola`: more makes the ink thinner.
+        k: For `sauvola`: more makes the ink thinner. Faint pencil needs about 0.05.
 
     Also: segment, binarize, make binary, convert to mask, auto threshold, monochrome
 
@@ -45,7 +45,8 @@ def threshold(
         below = _usual_offset(image) if offset is None else in_samples(offset, image)
         return by_strips(partial(_above_mean, window=window, below=below), image, reach=window // 2)
     if level == "sauvola":
-        span = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
+        low, high = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
+        span = min(low, 0), high
         above = partial(_above_sauvola, window=window, k=k, span=span)
         return by_strips(above, image, reach=window // 2)
     image = by_strips(gray, image) if real(image).colors > 1 else image

@@ -195,3 +195,27 @@ def test_an_installed_codec_can_take_over_a_newer_format():
     codec = "Codec('heic', ('heic',), '', lambda head: b'heic' in head, lambda *_: [Image([[7]])])"
     install("heic", f"from impro import *\nimpro_codecs = hookimpl(lambda: [{codec}])", "codecs")
     assert '"max": 7' in run("read a.heic then stats --json").stdout
+
+
+def test_a_new_codec_works_as_it_is(cli):
+    cli("new-plugin dots --codec")
+    (source,) = Path("dots").glob("*/__init__.py")
+    array = save("a.png")
+    cli(f"--plugin {source} read a.png then write a.dots")
+    cli(f"--plugin {source} read a.dots then write b.npy")
+    assert np.array_equal(np.load("b.npy"), array)
+
+
+@pytest.mark.parametrize(
+    ("words", "step"),
+    [
+        ("segment", "watershed"),
+        ("watermark", "text"),
+        ("watermark", "overlay"),
+        ("analyze particles", "regions"),
+        ("fx", "formula"),
+        ("modulate", "saturation"),
+    ],
+)
+def test_the_words_of_other_programs_find_steps(cli, words, step):
+    assert step in cli(f"ops {words}").out.split()

@@ -26,6 +26,12 @@ def settled(block: bytes | None, xmp: bytes | None) -> bytes | None:
     return exif.with_orientation(block, int(stated[1]))
 
 
+def unstated(block: bytes | None) -> bytes | None:
+    """An upright picture's EXIF block, without the tag that says so."""
+    tags = exif.parse(block)
+    return exif.serialized(tags, block) if tags.pop(_ORIENTATION, None) else block
+
+
 def swaps_sides(block: bytes | None) -> bool:
     return _TURNS.get(exif.orientation(block), (False,))[0]
 

@@ -15,6 +15,7 @@ from impro import (
     arrays,
     by_strips,
     convert,
+    note,
     operator,
     rowwise,
     with_rows,
@@ -58,7 +59,8 @@ def overlay(
     other = by_strips(lambda strip: convert.to_profile(strip, image.metadata.icc), other)
     whites = convert.white(image), convert.white(other)
     x, y = corner_at(at or "center", margin, other.size, image.size)
-
+    if not (-other.width < x < image.width and -other.height < y < image.height):
+        note(f"nothing is drawn at {x},{y}, which lies outside the picture")
     swell = 4 if image.has_alpha or other.has_alpha else 1
 
     def lay(result: Array, below: Array, above: Array) -> None:

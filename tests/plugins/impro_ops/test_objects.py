@@ -4,13 +4,14 @@ import cv2
 import numpy as np
 import pytest
 import skimage
+import tifffile
 
 import impro_ops as ops
 from cookbook_files import nuclei, save_nuclei
 from impro import Image, ImproError
 from kit import load, photo, run, save
 
-SPLIT = "channel DAPI then blur 1 then threshold otsu then fill-holes then watershed"
+SPLIT = "channel DAPI then blur 1 then threshold otsu then watershed"
 
 
 def matched(truth, found):
@@ -47,6 +48,25 @@ def test_two_discs_part_at_any_size_and_an_ellipse_stays_whole(radius):
         assert np.array_equal(ops.watershed(oval).pixels, oval // 255), (angle, length)
 
 
+def test_pinholes_do_not_split_and_the_gap_in_a_ring_does_not_join():
+    porous = discs((100, 100, 60))
+    porous[70:130:13, 70:130:17] = 0
+    assert np.array_equal(ops.watershed(porous).pixels, porous // 255)
+    turns = np.linspace(0, 2 * np.pi, 5, endpoint=False)
+    ring = discs(*((int(99 + 30 * np.cos(t)), int(99 + 30 * np.sin(t)), 20) for t in turns))
+    assert ops.watershed(ring).pixels.max() == 5
+    assert np.array_equal(ops.fill_holes(ring, max_area=50).pixels, ring)
+    assert np.array_equal(ops.fill_holes(porous, max_area=50).pixels, discs((100, 100, 60)))
+
+
+def test_imagejs_labels_name_channels_and_a_png_keeps_its_microns(cli):
+    told = {"axes": "CYX", "Labels": ["DAPI", "GFP"]}
+    tifffile.imwrite("a.tif", nuclei(0)[0], imagej=True, metadata=told)
+    cli("read a.tif then channel DAPI then calibrate 0.25um then write a.png")
+    row = run("read a.png then threshold 0 then regions --units")[0].row
+    assert (row["width"], row["unit"]) == (pytest.approx(128), "um")
+
+
 def test_shapes_agree_with_scikit_image():
     labels = nuclei(1)[1]
     rows = list(ops.regions(Image(labels), shape=True))
@@ -60,7 +80,7 @@ def test_shapes_agree_with_scikit_image():
             "minor_axis": region.axis_minor_length,
             "feret": region.feret_diameter_max,
         }
-        assert {name: row[name] for name in expected} == pytest.approx(expected, rel=0.02)
+        assert {name: row[name] for name in expected} == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize("angle", [-60, 0, 25])
@@ -84,7 +104,7 @@ def test_pixels_that_are_not_square_have_an_area_but_no_shape(cli):
     save("a.png", mask := discs((99, 99, 30)))
     line = "read a.png then calibrate 1x2um then regions --units"
     assert run(line)[0].row["area"] == 2 * np.count_nonzero(mask)
-    assert "put `resize` first" in cli(f"{line} --shape", status=1).err
+    assert "--filter nearest" in cli(f"{line} --shape", status=1).err
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,13 @@ def test_tags_are_read_and_name_files(cli):
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
 def test_a_tag_replaces_every_copy_of_the_old_one(cli, exiftool, suffix):
     save("a.jpg", photo())
-    exiftool("-Copyright=Old", "-XMP-dc:Rights=Old", "-IPTC:CopyrightNotice=Old", "a.jpg")
+    exiftool(
+        "-Orientation#=6",
+        "-Copyright=Old",
+        "-XMP-dc:Rights=Old",
+        "-IPTC:CopyrightNotice=Old",
+        "a.jpg",
+    )
     cli(f"read a.jpg then tag 'copyright=© {{stem}}' taken=2020-02-03 then write b.{suffix}")
     found = set(map(str, exiftool(f"b.{suffix}").values()))
     assert "Old" not in found
@@ -67,6 +73,32 @@ def test_a_hips_header_is_set_and_read(cli):
     assert (header[1], b"A patch" in header) == (b"lab", True)
     fields = run("read a.hips then tags")[0].row
     assert (fields["description"], str(fields["period"])) == ("A patch", "16")
+    cli("read a.hips then tag description= then write b.hips")
+    assert b"A patch" not in Path("b.hips").read_bytes()
+
+
+def test_dates_are_compared_and_a_photo_without_one_is_named(cli):
+    save_photo("a.jpg", landscape(0, (64, 48)), 6), save("b.jpg")
+    for condition, found in (("above 2024-05-06", "a"), ("below 2024-05-06", ""), ("is ''", "b")):
+        rows = cli(f"read . then tags then where taken {condition} --json").rows
+        assert "".join(Path(row["file"]).stem for row in rows) == found
+    assert "b.jpg" in cli("read . then tags then copy '{taken:%Y}/'", status=1).err
+
+
+def test_a_turned_avif_keeps_its_letters(exiftool, program):
+    save("a.jpg", photo()), exiftool("-Artist=José", "a.jpg")
+    program("avifenc --irot 1 a.jpg a.avif")
+    (result,) = run("read a.avif then tags")
+    assert (result.row["artist"], result.image.shape[:2]) == ("José", (64, 48))
+
+
+def test_forms_with_other_words_are_no_duplicates():
+    for number in range(3):
+        form = np.full((1100, 800), 255, np.uint8)
+        form[:200] = 90
+        form[500:560] = np.where(page(number, 0)[200:260, :800] < 120, 0, 255)
+        save(f"{number}.png", form)
+    assert [result.row["copies"] for result in run("read . then duplicates")] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("factor", [0, 0.5, 1.7])

@@ -36,6 +36,19 @@ def test_other_kinds_of_page(changed):
     assert ops.deskew(changed(page(2, 2.4)))[1]["skew"] == pytest.approx(2.4, abs=0.1)
 
 
+@pytest.mark.parametrize("lower", [2, 5, 11])
+def test_columns_whose_lines_do_not_meet(lower):
+    sheet = page(3, 0)
+    sheet[:, 380:] = np.roll(sheet[:, 380:], lower, axis=0)
+    sheet[:, 365:395] = sheet[:1, 365:395]
+    assert ops.deskew(sheet)[1]["skew"] == pytest.approx(0, abs=0.1)
+
+
+def test_a_skew_beyond_the_limit_is_left():
+    assert ops.deskew(page(0, 20))[1] == {"skew": 0}
+    assert ops.deskew(page(0, 20), max_angle=30)[1]["skew"] == pytest.approx(20, abs=0.1)
+
+
 def test_a_blank_page_stays_as_it_is():
     blank = noise(400, 300, top=20) + 220
     straight, fields = ops.deskew(blank)
@@ -54,6 +67,13 @@ def test_a_shift_is_found_to_a_fraction_of_a_pixel(dx, dy):
     assert (fields["dx"], fields["dy"]) == pytest.approx((dx, dy), abs=0.1)
     inner = np.s_[75:-75, 75:-75]
     assert np.abs(aligned.values - reference)[inner].mean() < 45
+
+
+def test_hot_pixels_do_not_hold_a_picture_in_place():
+    pair = shifted(30, -20) // 10, shifted(0, 0) // 10
+    for frame in pair:
+        frame[noise(*frame.shape, dtype=float) > 0.999] = 60000
+    assert ops.align(*pair)[1] == pytest.approx({"dx": 30, "dy": -20}, abs=0.1)
 
 
 def test_each_file_is_aligned_to_its_own_first_frame():
