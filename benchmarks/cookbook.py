@@ -114,15 +114,19 @@ JOBS = {
         bytes_of_both,
     ),
 } | {
-    f"duplicates-{count}": Job(
-        f"Duplicates among {count:,} photos",
-        [album(count)],
+    f"duplicates-{folder}": Job(
+        f"Duplicates among {title}",
+        [make],
         {
-            "IMPRO": f"impro read album-{count} then duplicates then where copies above 1 "
+            "IMPRO": f"impro read {folder} then duplicates then where copies above 1 "
             "--csv > {out}/rows",
-            "OpenCV": f"{SCRIPT} duplicates {{out}} album-{count} > {{out}}/rows",
+            "OpenCV": f"{SCRIPT} duplicates {{out}} {folder} > {{out}}/rows",
         },
         rows_of_both,
     )
-    for count in (1000, 10000)
+    for folder, make, title in (
+        ("jpegs", inputs.jpegs, "60 photos of 12 MP"),
+        ("album-1000", album(1000), "1,000 drawn ones of 20 KB"),
+        ("album-10000", album(10000), "10,000 such"),
+    )
 }

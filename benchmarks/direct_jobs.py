@@ -151,7 +151,7 @@ case("align", lambda p: np.roll(p.a, 5, 1), kinds=OPAQUE, opencv=aligned)
 
 def halves(p):
     levels = [p.a]
-    while min(levels[-1].shape[:2]) >= 15:
+    for _ in range(4):
         levels.append(cv2.pyrDown(levels[-1]))
     return levels
 
@@ -161,7 +161,7 @@ def patch(p):
     return cv2.convertScaleAbs(kernel, alpha=127.5, beta=127.5)
 
 
-case("pyramid", kinds=OPAQUE, agrees=same_count, opencv=halves)
+case("pyramid", options={"levels": 5}, kinds=OPAQUE, agrees=same_count, opencv=halves)
 case("gabor", **drawn, options={"angle": 30}, opencv=patch)
 case(
     "formula",

@@ -33,7 +33,7 @@ result on the right; plain numbers are stretched from black to white for showing
 - A level is a sample value, such as `128`, or a percentage of white, such as `50%`.
 - A step that cannot work on an image names the step to put first.
 """
-NOTHING_TO_SEE = ("where", "frames", "depth")
+NOTHING_TO_SEE = ("where", "frames", "depth", "deskew")
 
 
 def scene():

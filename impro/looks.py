@@ -19,18 +19,22 @@ def span_for_the_eye(images: Sequence[Image]) -> Span | None:
 
     It counts in fractions of white, or else in plain numbers: give it pictures of one kind.
     """
-    numbers = [each[np.isfinite(each)] for each in map(_numbers, images)]
-    if not (numbers := [each for each in numbers if each.size]):
+    shown = [convert.apply_palette(image) for image in images]
+    numbers = [(each, image.maxval or 1) for image in shown if (each := _finite(image)).size]
+    if not numbers:
         return None
+    brightest = max(float(each.max()) / white for each, white in numbers)
     if images[0].maxval is None:
-        return float(min(map(np.min, numbers))), float(max(map(np.max, numbers)))
-    brightest = float(max(map(np.max, numbers)))
+        return min(float(each.min()) / white for each, white in numbers), brightest
     if all((image.maxval or 0) <= 255 and image.dtype.kind != "f" for image in images):
         return (0, brightest) if 0 < brightest < _DIM_BYTES else None
     # A few hot pixels do not count.
-    usual = max(np.quantile(each[:: each.size // _SAMPLED + 1], 0.999) for each in numbers)
-    white = brightest if brightest < 2 * usual else 1.25 * float(usual)
-    return (0, white) if 0 < usual <= _DIM_DATA else None
+    usual = max(
+        float(np.quantile(each[:: each.size // _SAMPLED + 1], 0.999)) / white
+        for each, white in numbers
+    )
+    top = brightest if brightest < 2 * usual else 1.25 * usual
+    return (0, top) if 0 < usual <= _DIM_DATA else None
 
 
 def for_the_eye(image: Image, span: Span | None) -> Image:
@@ -38,10 +42,11 @@ def for_the_eye(image: Image, span: Span | None) -> Image:
     if span is None:
         return convert.for_display(image)
     image = convert.apply_palette(image)
-    fractions = (_numbers(image) - span[0]) / (span[1] - span[0] or 1)
+    stretched = _numbers(image) - span[0] * (image.maxval or 1)
+    stretched *= (1 if image.maxval else 255) / (span[1] - span[0] or 1)
     if image.maxval:
-        return convert.for_display(image.with_values(fractions * image.maxval))
-    return convert.for_display(image.with_pixels(quantize(fractions * 255, np.uint8), 255))
+        return convert.for_display(image.with_values(stretched))
+    return convert.for_display(image.with_pixels(quantize(stretched, np.uint8), 255))
 
 
 def notebook_picture(image: Image) -> bytes:
@@ -52,6 +57,11 @@ def notebook_picture(image: Image) -> bytes:
 
 
 def _numbers(image: Image) -> Array:
-    image = convert.apply_palette(image)
-    values = np.log1p(np.abs(image.values)) if image.dtype.kind == "c" else image.values
-    return values / image.maxval if image.maxval else values
+    return np.log1p(np.abs(image.values)) if image.dtype.kind == "c" else image.values
+
+
+def _finite(image: Image) -> Array:
+    if image.dtype.kind in "iu" and image.metadata.nodata is None:
+        return image.color.ravel()
+    numbers = _numbers(image).ravel()
+    return numbers if (is_finite := np.isfinite(numbers)).all() else numbers[is_finite]

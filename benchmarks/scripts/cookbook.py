@@ -116,7 +116,7 @@ def duplicates(out, folder):
     import cv2
 
     def hashed(path):
-        small = cv2.imread(str(path), cv2.IMREAD_REDUCED_GRAYSCALE_4)
+        small = cv2.imread(str(path), cv2.IMREAD_REDUCED_GRAYSCALE_8)
         small = cv2.resize(small, (32, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
         waves = cv2.dct(small)[:8, :8]
         return np.packbits(waves > np.median(waves)).view(np.uint64)[0]

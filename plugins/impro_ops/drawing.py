@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
@@ -173,16 +174,16 @@ def composite(
     spans = sequence.once(_spans) if sequence else _spans([image])
     planes = [for_the_eye(*pair).pixels for pair in zip(_planes(image), spans, strict=True)]
     weights = np.array([_as_bytes(tint) for tint in tints]).T / 255
-    mixed = np.zeros((*image.shape[:2], 3), np.uint8)
-    for plane, weight in zip(planes, weights.T, strict=True):
-        mixed = cv2.add(mixed, cv2.transform(plane, weight[:, None]))
+    # OpenCV is quick with up to four channels.
+    fours = (slice(start, start + 4) for start in range(0, len(planes), 4))
+    mixed = reduce(cv2.add, (cv2.transform(cv2.merge(planes[s]), weights[:, s]) for s in fours))
     return _in_place_of(image, mixed)
 
 
 def _planes(image: Image) -> list[Image]:
     values = samples.numbers(samples.real(image))
     planes = arrays.planes_of(samples.shown(image, values))
-    return [Image(plane, image.maxval) for plane in planes]
+    return [Image(plane, image.maxval, copy=False) for plane in planes]
 
 
 def _spans(frames: Sequence[Image]) -> list[tuple[float, float] | None]:
@@ -244,7 +245,7 @@ def outline(
         else for_the_eye(image, span_for_the_eye([image]))
     )
     pixels = convert.to_rgb(seen).pixels.copy()
-    pixels[edges.view(bool)] = _as_bytes(color)
+    pixels.reshape(-1, 3)[np.flatnonzero(edges.view(bool))] = _as_bytes(color)
     return _in_place_of(image, pixels)
 
 

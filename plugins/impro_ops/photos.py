@@ -89,8 +89,10 @@ def _plane(image: Image, index: int) -> Array:
 def _sums(image: Image) -> Array:
     if samples.is_simple(image) and not image.has_alpha:
         return np.array(cv2.sumElems(image.pixels)[:3])
-    values = samples.visible(image).reshape(-1, 3)
-    return np.asarray(values[np.isfinite(values).all(axis=1)].sum(axis=0, dtype=float))
+    values = samples.visible(image)
+    if not np.isfinite(sums := cv2.sumElems(values)[:3]).all():
+        sums = cv2.sumElems(np.where(np.isfinite(values).all(axis=2, keepdims=True), values, 0))[:3]
+    return np.array(sums)
 
 
 def _mixed(image: Image, matrix: Array) -> Image:
@@ -135,7 +137,7 @@ def sharpness(image: Image) -> Sharpness:
 
 
 @operator(
-    needed_size=lambda: Size(likeness.SIDE, likeness.SIDE),
+    needed_size=lambda: Size(likeness.SIDE // 2, likeness.SIDE // 2),
     fields=("group", "best", "copies"),
     keeps_pixels=True,
 )
