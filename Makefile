@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PYTEST := -m pytest -q -n auto --dist loadgroup
+PAGE := plugins/impro_workbench
 
 .PHONY: demo test lint docs bench test-oldest
 .PRECIOUS: $(VENV)/with-%
@@ -13,11 +14,12 @@ demo: $(VENV)/installed
 test: $(VENV)/with-test
 	$(BIN)/python $(PYTEST)
 
-lint: $(VENV)/with-test $(VENV)/with-lint
+lint: $(VENV)/with-test $(VENV)/with-lint $(PAGE)/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm --prefix $(PAGE) run --silent lint
 
 docs: $(VENV)/installed
 	$(BIN)/python docs/make_reference.py
@@ -27,6 +29,7 @@ bench: $(VENV)/with-bench
 	$(BIN)/python benchmarks/everyday.py
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/formats.py
+	$(BIN)/python benchmarks/workbench.py
 	$(if $(SAMPLES),$(BIN)/python benchmarks/libraries.py $(SAMPLES))
 	$(BIN)/python benchmarks/speed.py $(if $(ORL),--orl $(ORL))
 
@@ -42,6 +45,9 @@ $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e .
 	@touch $@
+
+$(PAGE)/node_modules: $(PAGE)/package-lock.json
+	npm --prefix $(PAGE) ci --silent
 
 $(VENV)/with-%: $(VENV)/installed
 	$(BIN)/python -m pip install -q -e ".[$*]"

@@ -1,9 +1,7 @@
 """The cookbook's whole jobs, for speed.py, beside the scripts that they replace."""
 
-import runpy
 import shlex
 from pathlib import Path
-from types import SimpleNamespace
 
 import cv2
 import folders
@@ -11,8 +9,9 @@ import inputs
 import PIL.Image
 from jobs import Job
 
+from impro_workbench import samples as drawn
+
 HERE = Path(__file__).absolute().parent
-drawn = SimpleNamespace(**runpy.run_path(str(HERE.parent / "examples" / "cookbook_files.py")))
 SCRIPT = f"python {shlex.quote(str(HERE / 'scripts' / 'cookbook.py'))}"
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import runpy
 import shutil
 import tempfile
 from itertools import groupby
@@ -17,6 +16,7 @@ from impro.operators import Gives, Takes
 from impro.plan.vocabulary import Vocabulary
 from impro.registry import Registry
 from impro_ops import generate
+from impro_workbench import samples
 
 DOCS = Path(__file__).absolute().parent
 OPENING = """\
@@ -119,7 +119,7 @@ def cookbook_pictures():
     jobs = (DOCS / "cookbook.md").read_text(encoding="utf-8").partition("measure nuclei")[2]
     lines = re.findall(r"^impro ([^>\n]*)", jobs.replace("\\\n", ""), re.MULTILINE)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        runpy.run_path(DOCS.parent / "examples" / "cookbook_files.py", run_name="__main__")
+        samples.draw_all(Path())
         for line in lines[:4]:
             run(line.replace("--csv", ""))
         copies = "read albums then duplicates then where copies above 1"

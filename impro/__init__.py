@@ -1,8 +1,10 @@
 """IMPRO: image-processing pipelines made of plugins."""
 
 from impro import arrays, convert
+from impro.access import confined_to, is_accessible
 from impro.api import read, read_all, write
 from impro.arguments import OutputFile, Point, Range, Size, Verbatim
+from impro.cli.rows import Rows as RowWriter
 from impro.codecs import Codec, Holds, ReadRequest, away_from_file, stack_fields, stack_shape
 from impro.cores import threads
 from impro.errors import ImproError, PluginError, UsageError
@@ -15,12 +17,13 @@ from impro.looks import for_the_eye, notebook_picture, span_for_the_eye
 from impro.memory import Spool
 from impro.metadata import Block, Change, Metadata, Move, Origin, Resolution
 from impro.notes import note
-from impro.operators import operator
+from impro.operators import Operator, operator
 from impro.parameters import Parameter
 from impro.parts import rowwise
 from impro.plan.pipeline import Pipeline
 from impro.run.run import Result, Run
 from impro.samples import Array, Layout
+from impro.steps import Step
 
 __version__ = "0.1.0"
 
@@ -40,6 +43,7 @@ __all__ = [
     "LazyFrames",
     "Metadata",
     "Move",
+    "Operator",
     "Origin",
     "OutputFile",
     "Parameter",
@@ -50,9 +54,11 @@ __all__ = [
     "ReadRequest",
     "Resolution",
     "Result",
+    "RowWriter",
     "Run",
     "Size",
     "Spool",
+    "Step",
     "UsageError",
     "Verbatim",
     "arrays",
@@ -60,10 +66,12 @@ __all__ = [
     "away_from_file",
     "by_curve",
     "by_strips",
+    "confined_to",
     "convert",
     "for_the_eye",
     "from_rows",
     "hookimpl",
+    "is_accessible",
     "note",
     "operator",
     "parked",

@@ -155,6 +155,10 @@ class Operator:
         return _declarations(self.function)
 
     @property
+    def is_source(self) -> bool:
+        return self.takes is Takes.NOTHING
+
+    @property
     def is_grouped(self) -> bool:
         return self.takes is Takes.STREAM and not self.ends_images
 

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 import numpy as np
 
+from impro.access import check_access
 from impro.arguments import OutputFile, Point, Range, Size, Verbatim
 from impro.errors import ImproError, UsageError
 from impro.frames import Frames
@@ -74,7 +75,7 @@ class Parameter:
     def explanation(self) -> str:
         """The help, followed by what the type and the default add to it."""
         parts = [self.help]
-        if self.choices and not self.is_flag and all(map(_choices, self.types)):
+        if self.takes_only_choices and not self.is_flag:
             parts.append(f"One of {', '.join(self.choices)}.")
         if self.default not in (REQUIRED, None, (), "") and not self.is_flag:
             parts.append(f"Default: {self.spell(self.default)}.")
@@ -108,6 +109,14 @@ class Parameter:
     def choices(self) -> dict[str, Any]:
         """The fixed words that it accepts, with their values."""
         return {word: value for kind in self.types for word, value in _choices(kind).items()}
+
+    @property
+    def takes_only_choices(self) -> bool:
+        return bool(self.types) and all(map(_choices, self.types))
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is REQUIRED
 
     @property
     def is_usable(self) -> bool:
@@ -258,6 +267,8 @@ def _convert(kind: Any, word: str) -> Any:
         return Deferred(kind, word)
     if kind is Path:
         refuse_tilde(word)
+    if kind is Path or hasattr(kind, "parse"):  # which may open what the word names
+        check_access(word)
     if choices := _choices(kind):
         if word not in choices:
             raise ValueError(f"must be one of {', '.join(choices)}")

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from impro.arguments import OutputFile
 from impro.errors import ImproError, UsageError
+from impro.frames import Frames
 from impro.image import Image
-from impro.operators import Operator
+from impro.operators import Gives, Operator, Takes
 from impro.parameters import REQUIRED, Deferred, Parameter
 from impro.templates import Field, Template
 
@@ -27,12 +29,14 @@ class Step:
         arguments: A value or a `Template` for every parameter, defaults included.
         words: The words that give this step again, with its name first.
         place: The line of a recipe that holds it, if one does.
+        given: The words of each parameter that was given.
     """
 
     operator: Operator
     arguments: Mapping[str, Any]
     words: tuple[str, ...]
     place: str = ""
+    given: Mapping[str, list[str]] = field(default_factory=dict)
     _fillings: dict[tuple[str, ...], "Step"] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -56,6 +60,24 @@ class Step:
         """Those that may be either fields or kept images."""
         for _, value in self._values():
             yield from getattr(value, "needed_names", ())
+
+    @property
+    def acts(self) -> bool:
+        """Whether it may write, print or change a file, and so must not run merely to be seen."""
+        operator, values = self.operator, [value for _, value in self._values()]
+        if operator.takes is Takes.SOURCE or operator.declared.prints:
+            return True
+        if any(each.type is OutputFile for each in self.deferred):
+            return True
+        if operator.takes is not Takes.STREAM:
+            return operator.takes is Takes.NOTHING and operator.ends_images
+        words = (word for words in self.given.values() for word in words)
+        has_path = any(isinstance(value, PurePath | Template) for value in values)
+        return has_path or operator.gives is Gives.NOTHING or any(map(os.path.isfile, words))
+
+    @property
+    def needs_other_frames(self) -> bool:
+        return self.operator.takes is Takes.STREAM or Deferred(Frames) in self.deferred
 
     @cached_property
     def by(self) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from facepro import networks as face_networks
 from impro.cli.main import execute
 from impro.plan.grammar import split_words
-from kit import ROOT
+from kit import ROOT, missing
 
 settings.register_profile(
     "seeded",
@@ -61,17 +61,11 @@ def cli(capsysbinary):
     return run
 
 
-def _missing(what):
-    if os.environ.get("CI") == "true":
-        pytest.fail(f"{what} is missing")
-    pytest.skip(f"{what} is missing")
-
-
 @pytest.fixture(scope="session")
 def data():
     """The public test sets, which are not part of the project."""
     folder = Path(os.environ.get("IMPRO_TEST_DATA", ROOT.parent / "shared" / "data"))
-    return folder if folder.is_dir() else _missing(f"the test data folder {folder}")
+    return folder if folder.is_dir() else missing(f"the test data folder {folder}")
 
 
 @pytest.fixture
@@ -79,7 +73,7 @@ def networks(monkeypatch):
     """The real face networks, where `impro face-models` puts them."""
     monkeypatch.setenv("IMPRO_MODELS", os.environ["IMPRO_TEST_MODELS"])
     if not face_networks.are_there():
-        _missing(f"what `impro face-models` puts into {face_networks.folder()}")
+        missing(f"what `impro face-models` puts into {face_networks.folder()}")
     return face_networks.folder()
 
 
@@ -87,7 +81,7 @@ def networks(monkeypatch):
 def netpbm():
     """Run one of Netpbm's programs, and return its output."""
     if not shutil.which("pngtopam"):
-        _missing("Netpbm")
+        missing("Netpbm")
     return lambda *words, input=None: (
         subprocess.run(list(map(str, words)), input=input, capture_output=True, check=True).stdout
     )
@@ -100,7 +94,7 @@ def program():
     def run(line):
         words = split_words(line)
         if not shutil.which(words[0]):
-            _missing(words[0])
+            missing(words[0])
         done = subprocess.run(words, capture_output=True, stdin=subprocess.DEVNULL)
         assert not done.returncode, done.stderr
         return done.stdout
@@ -118,7 +112,7 @@ def more(data):
 def exiftool():
     """Run ExifTool. With no assignment among the words, give each file's tags by group and name."""
     if not shutil.which("exiftool"):
-        _missing("ExifTool")
+        missing("ExifTool")
 
     def run(*words):
         if any("=" in str(word) for word in words):

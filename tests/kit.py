@@ -1,11 +1,13 @@
 """Pictures and files for tests, made without IMPRO, and ways to run it."""
 
+import os
 import sys
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import PIL.Image
+import pytest
 from hypothesis import strategies as st
 from scipy import ndimage
 
@@ -13,6 +15,12 @@ import impro
 
 ROOT = Path(__file__).parent.parent
 IMPRO = [sys.executable, "-m", "impro"]
+
+
+def missing(what):
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
 
 
 def noise(*shape, dtype="uint8", top=None, seed=0):

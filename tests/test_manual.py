@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 import tifffile
 
-import cookbook_files
 import impro
 from facepro.sample import draw_face
 from impro.testing import check_operator
+from impro_workbench import samples
 from kit import ROOT, load, noise, photo, save
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,7 +39,7 @@ def user_files(cli):
     Path("lapses").mkdir()
     tifffile.imwrite("lapses/a.tif", noise(3, 2, 9, 8), imagej=True, metadata={"axes": "TZYX"})
     cli("read scans then write archive/ --format hips then write archive/more/")
-    cookbook_files.draw_all()
+    samples.draw_all(Path())
     Path("examples").symlink_to(ROOT / "examples")
 
 
@@ -54,7 +54,7 @@ def test_a_page_runs_from_top_to_bottom(cli, page):
             exec(code, names)
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
-                if line.startswith("impro ") and "--cluster" not in line:
+                if line.startswith("impro ") and not re.search("--cluster|workbench", line):
                     cli(re.sub(r" [>|] .*", "", line.removeprefix("impro ")))
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / link).exists(), link

@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from importlib.metadata import entry_points
 from itertools import groupby
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
@@ -15,6 +17,7 @@ from impro.cli.scaffold import write_package
 from impro.cli.terminal import say
 from impro.errors import ImproError, UsageError, suggest
 from impro.plan.grammar import PLAIN
+from impro.plan.pipeline import Pipeline
 from impro.plan.vocabulary import COMMANDS, CORE_STEPS, Vocabulary
 from impro.registry import Plugin, Registry
 from impro.settings import Settings
@@ -32,7 +35,7 @@ class _Setting(NamedTuple):
     registry: Registry
     rows: Rows
     wants_rows: bool
-    dry_run: bool
+    settings: Settings
 
 
 def carry_out(words: Sequence[str], settings: Settings) -> None:
@@ -43,7 +46,7 @@ def carry_out(words: Sequence[str], settings: Settings) -> None:
                 [word.removeprefix(PLAIN) for word in words],
                 "impro",
                 standalone_mode=False,
-                obj=_Setting(registry, rows, wants_rows, settings.dry_run),
+                obj=_Setting(registry, rows, wants_rows, settings),
             )
         except typer.TyperException as error:
             raise UsageError(getattr(error, "format_message", error.__str__)()) from error
@@ -130,7 +133,7 @@ def new_plugin(
         "then",
     ):
         raise UsageError(f"there is a step called '{step}' already: choose another name")
-    print(f"would write {name}/" if setting.dry_run else write_package(name, step, codec))
+    print(f"would write {name}/" if setting.settings.dry_run else write_package(name, step, codec))
 
 
 @app.command()
@@ -140,6 +143,25 @@ def completion(shell: Literal["bash", "zsh", "fish"]) -> None:
     Example: eval "$(impro completion bash)"
     """
     print(SCRIPTS[shell])
+
+
+@app.command()
+def workbench(
+    context: typer.Context,
+    path: Annotated[
+        Path | None, typer.Argument(exists=True, help="A folder or a file. Default: some samples.")
+    ] = None,
+    recipe: Annotated[Path | None, typer.Option(help="Start with the steps in this file.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+) -> None:
+    """See a pipeline in the browser, tune it by eye, and run it."""
+    setting: _Setting = context.obj
+    if setting.settings.dry_run or setting.settings.cluster:
+        raise UsageError("the workbench takes neither --dry-run nor --cluster")
+    (point,) = entry_points(group="impro.workbench")
+    empty = Pipeline(registry=setting.registry, settings=setting.settings)
+    point.load()(empty, path, recipe, port, browser)
 
 
 def _loosely(text: str) -> str:

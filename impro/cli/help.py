@@ -17,6 +17,7 @@ Run image-processing steps on files, folders or pipes.
   impro read cells/ then threshold otsu then regions --csv
 
 Find your way:
+  impro workbench [PATH]   Tune a pipeline by eye, in the browser.
   impro ops [WORD]         List the steps, or search them.
   impro STEP --help        Explain one step.
   impro formats            List the file formats.

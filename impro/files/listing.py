@@ -14,6 +14,7 @@ from contextlib import ExitStack, nullcontext
 from pathlib import PurePath
 from typing import NamedTuple
 
+from impro.access import check_access, is_accessible, refuse_if_confined
 from impro.codecs import Codec
 from impro.errors import UsageError, describe
 from impro.metadata import Origin
@@ -72,6 +73,9 @@ def check_paths(paths: Sequence[str]) -> None:
         raise UsageError("give a file, a folder, a pattern or -")
     for path in paths:
         refuse_tilde(path)
+        check_access(path)
+        if path == "-":
+            refuse_if_confined("standard input")
         if path == "-" and sys.stdin is None:
             raise UsageError("standard input is closed")
         if path != "-" and not os.path.lexists(path) and not _WILDCARD.search(path):
@@ -88,7 +92,9 @@ def identify(head: bytes, name: str, registry: Registry) -> tuple[Codec | None, 
     return codec, suffix if named else ""
 
 
-def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) -> list[Input]:
+def list_inputs(
+    paths: Sequence[str], registry: Registry, cleanup: ExitStack, stills_only: bool = True
+) -> list[Input]:
     """The images that some files, folders and patterns hold, in natural order."""
     check_paths(paths)
     skipped: Counter[str] = Counter()
@@ -120,7 +126,8 @@ def list_inputs(paths: Sequence[str], registry: Registry, cleanup: ExitStack) ->
                 inputs.append(found._replace(problem=problem) if problem else found)
             else:
                 skipped["non-image"] += 1
-        inputs[count:] = _stills(inputs[count:], path, registry, skipped)
+        if stills_only:
+            inputs[count:] = _stills(inputs[count:], path, registry, skipped)
         if len(inputs) == count:
             note(f"{path}: no images found")
     if not inputs:
@@ -178,6 +185,8 @@ _NOT_AN_IMAGE = "not an image in a known format (see `impro formats`)"
 
 def _sniffed(found: Input, registry: Registry) -> Input:
     path = found.spool or found.file
+    if not is_accessible(path):
+        return found._replace(problem="it leads outside the folders that may be read")
     try:
         with io.FileIO(path) as file:
             head = file.read(BUFFER_BYTES)
@@ -259,6 +268,9 @@ class _Walk:
         real = os.path.realpath(folder)
         if real in above:
             self._skipped["looping"] += 1
+            return
+        if not is_accessible(real):
+            self._skipped["outside"] += 1
             return
         try:
             with os.scandir(folder or ".") as entries:  # it knows most kinds without asking again

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from impro.access import check_access, refuse_if_confined
 from impro.errors import UsageError
 from impro.metadata import Origin, safe_name
 from impro.templates import PLACEHOLDER, Field, Template, formatted, refuse_tilde
@@ -27,6 +28,8 @@ class Target:
     def parse(cls, text: str, base: str | None = None) -> Self:
         if not text:
             raise UsageError("the path is empty")
+        if text == "-":
+            refuse_if_confined("standard output")
         refuse_tilde(text)
         base, is_template = base or os.getcwd(), False
         if not os.path.lexists(os.path.join(base, text)):  # a name that exists means itself
@@ -36,6 +39,7 @@ class Target:
             template = Template(text)
             is_template = bool(template.needed_fields)
             text = text if is_template else template.fill(str)
+        check_access(os.path.join(base, text))
         is_folder = text.endswith(_SEPARATORS) or os.path.isdir(os.path.join(base, text))
         return cls(text, is_folder and text != "-", is_template, base)
 
@@ -91,6 +95,7 @@ class Target:
         if self.is_folder:
             folder = os.path.join(path, origin.dir, "") if origin.dir or path[-1] != "/" else path
             path = folder + origin.stem + suffix
+        check_access(os.path.join(self.base, path))
         return path
 
     def __str__(self) -> str:

@@ -101,7 +101,7 @@ def _step(operator: Operator, given: Given, place: str = "") -> Step:
                 example = f", as in `{synopsis.example}`" if synopsis.example else ""
                 raise UsageError(f"{parameter.label} is missing{example}")
             arguments[name] = value
-        step = Step(operator, arguments, _spelt(synopsis, arguments, words), place)
+        step = Step(operator, arguments, _spelt(synopsis, arguments, words), place, words)
         if not step.templates:  # otherwise it is checked as they are filled
             operator.check(arguments)
     except ImproError:

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from impro.access import check_access
 from impro.errors import UsageError, at, describe
 from impro.plan.run_options import take_run_options
 
@@ -74,6 +75,7 @@ def _phrases(
 def _recipe(path: Path, including: tuple[Path, ...], options: dict[str, Any]) -> Iterator[Phrase]:
     if including and (including[-1].parent / path).exists():
         path = including[-1].parent / path
+    check_access(path)
     if any(path.resolve() == outer.resolve() for outer in including):
         raise UsageError(f"the recipe {path} includes itself")
     try:

@@ -5,15 +5,19 @@ import os
 import shlex
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeAlias, overload
 
+from impro.access import refuse_if_confined
 from impro.errors import ImproError, UsageError, at
+from impro.files.listing import list_inputs
 from impro.image import Image, Loans, as_image
 from impro.lazy import parked
 from impro.memory import Spool
-from impro.notes import note
+from impro.metadata import Origin
+from impro.notes import listening, note
 from impro.operators import Operator
 from impro.plan.binding import step_from_call
 from impro.plan.grammar import Line, split_words
@@ -86,6 +90,21 @@ class Pipeline:
             added = step_from_call(operator, args, kwargs)
         return self._with_steps([added])
 
+    def then_words(self, words: Sequence[str]) -> "Pipeline":
+        """`then`, for words that are split already."""
+        return self.then_line(Line.of(words))
+
+    def operators(self) -> Iterator[Operator]:
+        """Every step that its words may name, each with the `synopsis` that its help is made of."""
+        return Vocabulary(self.registry).operators()
+
+    def files(self, *paths: PathLike, stills_only: bool = True) -> list[Origin]:
+        """What `read` would find, undecoded. Without ``stills_only``, films and documents too."""
+        words = [os.fspath(path) for path in paths]
+        with ExitStack() as cleanup, listening(len):
+            found = list_inputs(words, self.registry, cleanup, stills_only)
+        return [each.origin for each in found]
+
     def then_line(self, line: Line) -> "Pipeline":
         """`then`, for words whose run options have been taken out."""
         options, phrases = line.expanded()
@@ -134,8 +153,9 @@ class Pipeline:
         paths, pictures = _sorted_out(inputs)
         if pictures is not None:
             listed = (each for i in inputs for each in (i if isinstance(i, list | tuple) else [i]))
-            files = [i.origin.path for i in listed if isinstance(i, Image) and i.origin.path]
-            return planner.plan(steps)._replace(
+            images = [each for each in listed if isinstance(each, Image)]
+            files = [image.origin.path for image in images if image.origin.path]
+            return planner.plan(steps, {name for i in images for name in i.kept})._replace(
                 paths=paths, parcels=_parcels(pictures), protected=files
             )
         with at("read"):
@@ -145,6 +165,8 @@ class Pipeline:
 
     def _with_options(self, options: dict[str, Any]) -> "Pipeline":
         registry = self.registry
+        for name in options.keys() & {"plugin", "cluster"}:
+            refuse_if_confined(f"--{name}")
         if "plugin" in options:
             files = list(dict.fromkeys([*(self.settings.plugin or ()), *options["plugin"]]))
             registry, options = Registry(files), options | {"plugin": files}

@@ -59,7 +59,9 @@ class Planner:
         self._fields: list[str] | None = [*NAME_FIELDS, *STACK_FIELDS]  # None: cannot be known
         self._assigned: dict[str, tuple[Any, ...] | None] = {}  # with the values, where known
 
-    def plan(self, steps: Sequence[Step]) -> Plan:
+    def plan(self, steps: Sequence[Step], kept: Iterable[str] = ()) -> Plan:
+        """``kept`` names the images that the inputs bring along."""
+        self._kept.update(kept)
         reader, paths = self._plain_reader, ()
         if source_of(steps) is None:  # the images come from Python, with any fields
             self._fields = None

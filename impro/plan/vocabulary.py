@@ -18,7 +18,7 @@ from impro.steps import Step
 from impro.synopsis import Synopsis, step_name
 
 CORE = "core"
-COMMANDS = ("ops", "formats", "plugins", "new-plugin", "completion")
+COMMANDS = ("ops", "formats", "plugins", "new-plugin", "completion", "workbench")
 CORE_STEPS: dict[str, Callable[..., Any]] = {
     step_name(function): function
     for function in (

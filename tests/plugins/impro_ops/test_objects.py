@@ -7,8 +7,8 @@ import skimage
 import tifffile
 
 import impro_ops as ops
-from cookbook_files import nuclei, save_nuclei
 from impro import Image, ImproError
+from impro_workbench.samples import nuclei, save_nuclei
 from kit import load, photo, run, save
 
 SPLIT = "channel DAPI then blur 1 then threshold otsu then watershed"

@@ -11,7 +11,7 @@ import pytest
 from PIL import ImageEnhance
 
 import impro_ops as ops
-from cookbook_files import landscape, page, save_photo
+from impro_workbench.samples import landscape, page, save_photo
 from kit import apart, photo, run, save, tree
 
 ROWS, COLUMNS = {"top": 10, "bottom": 170}, {"left": 10, "right": 250}

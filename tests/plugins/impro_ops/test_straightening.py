@@ -8,7 +8,7 @@ import tifffile
 from scipy import ndimage
 
 import impro_ops as ops
-from cookbook_files import page
+from impro_workbench.samples import page
 from kit import noise, run
 
 

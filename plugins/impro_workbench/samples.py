@@ -1,4 +1,4 @@
-"""Draw files to try the cookbook on, in the working folder: python examples/cookbook_files.py"""
+"""Drawn files to try things on. `python -m impro_workbench.samples` puts them where you are."""
 
 from pathlib import Path
 
@@ -9,10 +9,13 @@ import PIL.ImageDraw
 import PIL.ImageFont
 import tifffile
 
+from impro import Array
+
 LETTERS = list("eeeettaaooiinnsshrdlcumwfgypb")
+_SKIES = np.array([[[(50, 110, 180)], [(220, 170, 130)]], [[(140, 180, 240)], [(255, 235, 220)]]])
 
 
-def nuclei(seed, size=(512, 384)):
+def nuclei(seed: int, size: tuple[int, int] = (512, 384)) -> tuple[Array, Array]:
     """Two channels of 12 bits, and the true labels. Two nuclei in three touch another."""
     random, truth = np.random.default_rng(seed), np.zeros(size[::-1], np.int32)
     for row, column in np.ndindex(size[1] // 96, size[0] // 96):
@@ -32,16 +35,16 @@ def nuclei(seed, size=(512, 384)):
     return np.array(channels, np.uint16), truth
 
 
-def save_nuclei(path, channels):
-    told = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+def save_nuclei(path: Path | str, channels: Array) -> None:
+    told: dict[str, object] = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
     told |= {"PhysicalSizeX": 0.325, "PhysicalSizeY": 0.325}
     tifffile.imwrite(path, channels, ome=True, metadata=told)
 
 
-def landscape(seed, size=(1200, 900)):
+def landscape(seed: int, size: tuple[int, int] = (1200, 900)) -> Array:
     """Hills under a sky, other ones for each seed."""
     random, (width, height) = np.random.default_rng(seed), size
-    sky = random.uniform((60, 110, 170), (255, 220, 255), (2, 1, 3)).astype(np.uint8)
+    sky = random.uniform(*_SKIES).astype(np.uint8)
     picture = cv2.resize(sky, size)
     sun = (random.random(2) * (width, height / 2)).astype(int).tolist()
     cv2.circle(picture, sun, height // 14, (255, 245, 200), -1, cv2.LINE_AA)
@@ -50,10 +53,10 @@ def landscape(seed, size=(1200, 900)):
         y = (depth + np.cumsum(random.normal(0, 0.016, len(x)))) * height
         hill = np.array([*zip(x, y, strict=True), (width, height), (0, height)], np.int32)
         cv2.fillPoly(picture, [hill], (tint * (1.2 - depth)).tolist(), cv2.LINE_AA)
-    return picture
+    return np.asarray(picture)
 
 
-def save_photo(path, picture, day):
+def save_photo(path: Path | str, picture: Array, day: int) -> None:
     """With what a phone records."""
     exif = PIL.Image.Exif()
     exif.update({271: "Acme", 272: "Phone 3", 33432: "CC BY 4.0"})
@@ -62,7 +65,7 @@ def save_photo(path, picture, day):
     PIL.Image.fromarray(picture).save(path, quality=92, exif=exif)
 
 
-def page(seed, skew, dpi=100):
+def page(seed: int, skew: float, dpi: int = 100) -> Array:
     """A grey sheet of A4, turned clockwise by so many degrees."""
     random = np.random.default_rng(seed)
     sheet = PIL.Image.new("L", (round(8.27 * dpi), round(11.69 * dpi)), 232)
@@ -72,25 +75,26 @@ def page(seed, skew, dpi=100):
         pen.text((dpi, dpi * (1 + line / 4)), " ".join(words)[: random.integers(55, 75)], 35, font)
     turned = np.asarray(sheet.rotate(-skew, PIL.Image.Resampling.BICUBIC, fillcolor=232))
     light = np.linspace(0.75, 1, sheet.width)
-    return np.clip(turned * light + random.normal(0, 4, turned.shape), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(turned * light + random.normal(0, 4, turned.shape), 0, 255), np.uint8)
 
 
-def draw_all():
-    for folder in ("cells", "phone", "crooked", "albums/sent"):
-        Path(folder).mkdir(parents=True, exist_ok=True)
+def draw_all(root: Path) -> None:
+    """In new folders, so that no file is replaced."""
+    for folder in ("cells", "phone", "crooked", "albums", "albums/sent", "logos"):
+        (root / folder).mkdir()
     for number, skew in enumerate((3.2, -1.7, 0.6)):
-        save_nuclei(f"cells/well{number}.ome.tif", nuclei(number)[0])
-        save_photo(f"phone/IMG_{number}.jpg", landscape(number), number)
-        PIL.Image.fromarray(page(number, skew)).save(f"crooked/{number}.png", dpi=(100, 100))
+        save_nuclei(root / f"cells/well{number}.ome.tif", nuclei(number)[0])
+        save_photo(root / f"phone/IMG_{number}.jpg", landscape(number), number)
+        PIL.Image.fromarray(page(number, skew)).save(root / f"crooked/{number}.png", dpi=(100, 100))
     for number in range(5):
-        save_photo(f"albums/{number}.jpg", landscape(number + 10), number)
+        save_photo(root / f"albums/{number}.jpg", landscape(number + 10), number)
     for number, suffix in ((1, "jpg"), (1, "png"), (3, "webp")):
-        with PIL.Image.open(f"albums/{number}.jpg") as original:
-            original.resize((400, 300)).save(f"albums/sent/{number}.{suffix}")
+        with PIL.Image.open(root / f"albums/{number}.jpg") as original:
+            original.resize((400, 300)).save(root / f"albums/sent/{number}.{suffix}")
     logo = PIL.Image.new("RGBA", (240, 80))
     PIL.ImageDraw.Draw(logo).text((8, 4), "IMPRO", "white", PIL.ImageFont.load_default(70))
-    logo.save("logo.png")
+    logo.save(root / "logos/logo.png")
 
 
 if __name__ == "__main__":
-    draw_all()
+    draw_all(Path())

@@ -1,0 +1,74 @@
+"""`impro workbench`: what it opens on, and its server's life."""
+
+import os
+import secrets
+import shlex
+import socket
+import tempfile
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from impro import Pipeline, UsageError, confined_to
+from impro_workbench import samples
+from impro_workbench.forms import cards_of
+from impro_workbench.guard import HOST, Guard
+from impro_workbench.server import Workbench
+
+# A title, the folder of samples, and the steps.
+_EXAMPLES = (
+    (
+        "Count nuclei",
+        "cells",
+        "keep raw then channel DAPI then blur 1 then threshold otsu then watershed "
+        "then regions --shape --units --intensity raw",
+    ),
+    (
+        "Publish photos",
+        "phone",
+        "saturation 1.4 then resize 800x800 --fit inside then text '© {stem}' then write web/",
+    ),
+    ("Clean scans", "crooked", "deskew then threshold sauvola then stack then write book.pdf"),
+)
+
+
+def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, browser: bool) -> None:
+    """Until it is interrupted. ``base`` is an empty pipeline with the command's run options."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise UsageError(
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    with listener, tempfile.TemporaryDirectory(prefix="impro-") as scratch:
+        examples = {}
+        if path is None:
+            (path := Path(scratch, "samples")).mkdir()
+            samples.draw_all(path)
+            for title, folder, line in _EXAMPLES:
+                examples[title] = f"read {shlex.quote(str(path / folder))} then {line}"
+        steps = base.then_words(["recipe", "--", str(recipe)]).steps if recipe else ()
+        own_source = any(step.operator.is_source for step in steps)
+        read = () if own_source else base.then_words(["read", "--", str(path)]).steps
+        bench = Workbench(base, cards_of([*read, *steps]), examples)
+        key, port = secrets.token_urlsafe(24), listener.getsockname()[1]
+        config = uvicorn.Config(
+            Guard(bench.app(key), port, key),
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=2,
+        )
+        address = f"http://{HOST}:{port}/{key}/"
+        print(f"The workbench is at {address}\nCtrl+C stops it.", flush=True)
+        if browser:
+            webbrowser.open(address)
+        with confined_to([Path(), path if path.is_dir() else path.parent]):
+            try:
+                with suppress(KeyboardInterrupt):
+                    uvicorn.Server(config).run([listener])
+            finally:
+                bench.close()

@@ -1,0 +1,171 @@
+"""Steps as forms. A card is a step's name, the words in its fields, and whether it is on."""
+
+import dataclasses
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypedDict
+
+from impro import Image, ImproError, Operator, OutputFile, Parameter, Pipeline, Point, Size, Step
+
+
+class Card(TypedDict):
+    name: str
+    values: dict[str, list[str]]
+    on: bool
+
+
+def cards_of(steps: Iterable[Step]) -> list[Card]:
+    return [Card(name=step.operator.name, values=dict(step.given), on=True) for step in steps]
+
+
+def typed(base: Pipeline, text: str) -> list[Card]:
+    """The cards for a recipe, or for a line as it is pasted from a terminal or the manual."""
+    text = re.sub(r"\\\r?\n", " ", text.strip().removeprefix("\N{BYTE ORDER MARK}"))
+    for line in re.sub(r"^(\$ *)?impro\s|\s>\s*\S+\.(csv|jsonl?|txt)$", "", text).splitlines():
+        base = base.then(line.strip().removeprefix("then "))
+    return cards_of(base.steps)
+
+
+def form_of(operator: Operator, base: Pipeline) -> dict[str, Any]:
+    synopsis, example = operator.synopsis, dict[str, list[str]]()
+    for phrase in synopsis.example.split(" then "):
+        if phrase.partition(" ")[0] == synopsis.name:
+            with suppress(ImproError, IndexError):  # it names a file that is not here
+                example = dict(base.then(phrase).steps[0].given)
+    needed = {p.name for p in synopsis.parameters if p.is_required or p.is_variadic}
+    return {
+        "name": synopsis.name,
+        "plugin": operator.plugin,
+        "summary": synopsis.summary,
+        "description": " ".join(synopsis.description.split()),
+        "keywords": synopsis.keywords,
+        "searchable": synopsis.searchable.lower(),
+        "isSource": operator.is_source,
+        "fields": list(map(_field, synopsis.parameters)),
+        "start": {name: words for name, words in example.items() if name in needed},
+    }
+
+
+def _field(parameter: Parameter) -> dict[str, Any]:
+    kinds, bounds = set(parameter.types), parameter.bounds
+    has_default = not parameter.is_required and parameter.default not in (None, ())
+    is_free = parameter.is_verbatim or not kinds.isdisjoint((str, Path, Image, OutputFile))
+    return {
+        "name": parameter.name,
+        "label": parameter.name.rstrip("_").replace("_", " "),
+        "help": parameter.help,
+        "isOption": parameter.is_option,
+        "repeats": parameter.repeats,
+        "flag": [*parameter.labels, bool(parameter.default)] if parameter.is_flag else None,
+        "default": parameter.spell(parameter.default) if has_default else "",
+        "choices": list(parameter.choices),
+        "isClosed": parameter.takes_only_choices,
+        "number": "real" if float in kinds else "whole" if int in kinds else None,
+        "percent": not is_free and _takes(parameter, "50%") and not _takes(parameter, "red"),
+        "min": bounds and (bounds.above if bounds.min is None else bounds.min),
+        "max": bounds and bounds.max,
+        "isAbove": bool(bounds and bounds.above is not None),
+        "role": "size" if Size in kinds else "corner" if kinds == {Point} else None,
+    }
+
+
+def _takes(parameter: Parameter, word: str) -> bool:
+    try:
+        parameter.convert(word)
+    except Exception:  # a stranger's type may refuse in any way
+        return False
+    return True
+
+
+class Draft:
+    """Cards, checked one by one.
+
+    Attributes:
+        pipeline: Those that are on, up to the first that is wrong.
+        places: For each of its steps, the number of its card.
+        problems: For each card, what is wrong by the name of the field, or by "" for the step.
+    """
+
+    def __init__(
+        self, base: Pipeline, operators: dict[str, Operator], cards: Sequence[Card]
+    ) -> None:
+        self.pipeline = base
+        self.places: list[int] = []
+        self.problems: list[dict[str, str]] = []
+        for place, card in enumerate(cards):
+            parameters = operators[card["name"]].synopsis.parameters
+            values = {name: list(filter(None, words)) for name, words in card["values"].items()}
+            problems = dict(_faults(parameters, values)) if card["on"] else {}
+            if card["on"] and not problems and not any(self.problems):
+                try:
+                    words = [card["name"], *_words(parameters, values)]
+                    self.pipeline = self.pipeline.then_words(words)
+                    self.places += [place] * (len(self.pipeline.steps) - len(self.places))
+                except ImproError as error:
+                    problems = {"": str(error).removeprefix(f"{card['name']}: ")}
+            self.problems.append(problems)
+
+    def whole(self) -> Pipeline:
+        if any(self.problems):
+            raise ImproError("mend the step that is marked first")
+        return self.pipeline
+
+    def spelt(self) -> dict[str, str]:
+        """As words, a command, Python and a recipe. That has no `read`, so it fits any files."""
+        steps, settings = self.pipeline.steps, self.pipeline.settings
+        phrases = [shlex.join(step.words) for step in steps]
+        plugins = "".join(f" --plugin {shlex.quote(str(file))}" for file in settings.plugin or ())
+        first = f"{''.join(phrases[:1])}{plugins}"
+        python = [f"impro.Pipeline.parse({first!r})", *(f".then({each!r})" for each in phrases[1:])]
+        has_read = bool(steps) and steps[0].operator.name == "read"
+        return {
+            "line": " then ".join(phrases),
+            "command": f"impro {self.pipeline}",
+            "python": _PYTHON.format("\n    ".join(python)),
+            "recipe": "".join(f"{phrase}\n" for phrase in phrases[has_read:]),
+        }
+
+
+_PYTHON = """\
+import impro
+
+pipeline = (
+    {}
+)
+print(pipeline.run().table())
+"""
+
+
+def part_of(pipeline: Pipeline, steps: Iterable[Step]) -> Pipeline:
+    """Other steps, with the same plugins and run options."""
+    return dataclasses.replace(pipeline, steps=tuple(steps))
+
+
+def _faults(
+    parameters: Iterable[Parameter], values: dict[str, list[str]]
+) -> Iterator[tuple[str, str]]:
+    for parameter in parameters:
+        words = values.get(parameter.name, [])
+        if parameter.is_required and not words:
+            yield parameter.name, "needs a value"
+        for word in () if parameter.is_flag else words:
+            try:
+                parameter.read(word)
+            except ImproError as error:
+                yield parameter.name, str(error).removeprefix(f"{parameter.label} ")
+
+
+def _words(parameters: Sequence[Parameter], values: dict[str, list[str]]) -> Iterator[str]:
+    """Spelt so that nothing in a field can become an option or another step."""
+    for p in (p for p in parameters if p.is_option):
+        for word in values.get(p.name, ()):
+            yield p.labels[-1 if word == p.labels[-1] else 0] if p.is_flag else f"{p.label}={word}"
+    positional = [p for p in parameters if not p.is_option]
+    while positional and not values.get(positional[-1].name):
+        positional.pop()
+    for p in positional:
+        for word in values.get(p.name) or [p.word(p.default)]:
+            yield from ("--", word)

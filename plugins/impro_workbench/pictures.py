@@ -1,0 +1,145 @@
+"""An image as the page sees it: tiles at any zoom, a histogram, and single samples."""
+
+import math
+import threading
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from impro import Array, Image, for_the_eye, span_for_the_eye
+
+TILE = 512
+Span = tuple[float, float]
+
+_SAMPLED_SIDE, _BINS = 384, 128
+_READ_BYTES, _BAND_BYTES = 1 << 24, 96 << 20
+
+_LABEL_COLORS = np.random.default_rng(0).integers(70, 256, (256, 3), np.uint8)
+
+_bands: OrderedDict[tuple[str, int, int], Array] = OrderedDict()  # the latest last
+_bands_lock = threading.Lock()
+
+
+class Picture:
+    """``go_on`` is called between strips, and raises if nobody waits for them any more."""
+
+    def __init__(self, image: Image, go_on: Callable[[], None] = lambda: None) -> None:
+        self.image, self.id, self.is_dropped = image, uuid.uuid4().hex, False
+        self._lock, every = threading.Lock(), max(image.size) // _SAMPLED_SIDE + 1
+
+        def some(strip: Array) -> Array:
+            go_on()
+            return strip[::every, ::every].copy()
+
+        self._sample = image.replace(pixels=self._gathered(0, image.height, every, some))
+        self._span = span_for_the_eye([self._sample])
+        is_counted = image.maxval is None and image.dtype.kind in "iu" and image.channels == 1
+        self._is_labels = is_counted and image.metadata.exact
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        image, values = self.image, self._sample.values
+        values = np.atleast_3d(np.log1p(abs(values)) if values.dtype.kind == "c" else values)
+        finite, white = values[np.isfinite(values)], image.maxval or 1
+        low, high = (each * white for each in self._span or (0, 1))
+        least, most = (float(finite.min()), float(finite.max())) if finite.size else (low, high)
+        least, most = min(least, low), max(most, high, least + 1e-9)
+        counts = [
+            np.histogram(plane[np.isfinite(plane)].astype(float), _BINS, (least, most))[0].tolist()
+            for plane in np.moveaxis(values, 2, 0)[:8]
+        ]
+        names = image.metadata.channel_names if image.layout == "bands" else None
+        usual = {"rgb": "RGB", "rgba": "RGBA", "gray-alpha": ("gray", "alpha")}.get(image.layout)
+        return {
+            "id": self.id,
+            "width": image.width,
+            "height": image.height,
+            "kind": f"{image.layout} {image.dtype.name}",
+            "isColor": image.layout in ("rgb", "rgba"),
+            "channels": [str(name) for name in names or usual or range(image.channels)],
+            "range": [least, most],
+            "span": [low, high],
+            "counts": counts,
+        }
+
+    def samples_at(self, x: int, y: int) -> list[str]:
+        pixel = np.atleast_1d(self.image.rows(y, y + 1)[0, x]).tolist()
+        return [f"{value}" if isinstance(value, int) else f"{value:.6g}" for value in pixel]
+
+    def tile(self, level: int, x: int, y: int, channel: int | None, span: Span | None) -> bytes:
+        """A BMP, which loses nothing and costs no time. At each level the sides are halved."""
+        part = self.image.replace(pixels=self._band(level, y)[:, x * TILE : (x + 1) * TILE])
+        return encoded(".bmp", self._shown(part, channel, span))
+
+    def thumbnail(self, side: int) -> bytes:
+        level = max(int(math.log2(max(self.image.size) / side)), 0)
+        shown = self._shown(self.image.replace(pixels=self._shrunk(level, 0)), None, None)
+        return encoded(".jpg", shown)
+
+    def _shown(self, part: Image, channel: int | None, span: Span | None) -> Array:
+        white = part.maxval or 1
+        if self._is_labels and not span:
+            return np.asarray(
+                _LABEL_COLORS[part.pixels.astype(np.uint8)] * (part.pixels != 0)[..., None]
+            )
+        if channel is not None and channel < part.channels:
+            part = Image(np.atleast_3d(part.pixels)[..., channel], part.maxval)
+        shown = for_the_eye(part, (span[0] / white, span[1] / white) if span else self._span)
+        return shown.pixels
+
+    def _band(self, level: int, y: int) -> Array:
+        """A whole row of tiles, because images are made in rows."""
+        key = self.id, level, y
+        with self._lock:
+            band = _bands.get(key)
+            band = self._shrunk(level, y) if band is None else band
+            with _bands_lock:
+                _bands[key] = band
+                _bands.move_to_end(key)
+                while len(_bands) > 1 and sum(map(_weight, _bands.values())) > _BAND_BYTES:
+                    _bands.popitem(last=False)
+        return band
+
+    def _shrunk(self, level: int, y: int) -> Array:
+        image, metadata = self.image, self.image.metadata
+        can_mix = image.dtype in (np.uint8, np.uint16, np.float32) and image.channels <= 4
+        can_mix = can_mix and metadata.palette is None and metadata.nodata is None
+
+        def halved(strip: Array) -> Array:
+            if self.is_dropped:
+                raise LookupError(self.id)
+            for _ in range(level):
+                strip = _halved(strip) if can_mix else strip[::2, ::2].copy()
+            return strip
+
+        top = y * TILE << level
+        return self._gathered(top, min(top + (TILE << level), image.height), 1 << level, halved)
+
+    def _gathered(self, top: int, bottom: int, every: int, less: Callable[[Array], Array]) -> Array:
+        """What is left of some rows, which are read a multiple of ``every`` at a time."""
+        image = self.image
+        step = max(_READ_BYTES * image.height // image.nbytes // every, 1) * every
+        parts = [less(image.rows(y, min(y + step, bottom))) for y in range(top, bottom, step)]
+        return np.concatenate(parts)
+
+
+def _weight(band: Array) -> int:
+    return band.nbytes
+
+
+def _halved(strip: Array) -> Array:
+    odd = [side % 2 for side in strip.shape[:2]]
+    even = (
+        cv2.copyMakeBorder(strip, 0, odd[0], 0, odd[1], cv2.BORDER_REPLICATE) if any(odd) else strip
+    )
+    return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+
+
+def encoded(suffix: str, shown: Array) -> bytes:
+    stored = cv2.cvtColor(shown, cv2.COLOR_RGB2BGR) if shown.ndim == 3 else shown
+    return bytes(cv2.imencode(suffix, stored)[1].data)

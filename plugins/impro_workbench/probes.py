@@ -1,0 +1,55 @@
+"""Steps of the workbench's own, which look into a pipeline and change nothing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from impro import Image, Origin, Pipeline, Size, Step, operator
+
+THUMBNAIL = 128
+
+
+@dataclass(eq=False, repr=False)
+class Call:
+    """A function as a step's argument."""
+
+    function: Callable[[Image], object]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        raise ValueError("has no word")
+
+
+@operator(fields=(), fields_only=True)
+def probe(image: Image, call: Call) -> Image:
+    """Hand each image over while its rows are still to be made, with the images that it keeps."""
+    call.function(image)
+    return image
+
+
+@operator(fields=(), needed_size=lambda: Size(THUMBNAIL // 2, THUMBNAIL // 2))
+def glance(image: Image, call: Call) -> Image:
+    """`probe`, for which a codec may decode less."""
+    call.function(image)
+    return image
+
+
+@operator(fields=(), fields_only=True)
+def pick(image: Image, call: Call) -> Iterator[Image]:
+    if isinstance(picked := call.function(image), Image):
+        yield picked
+
+
+def reading(base: Pipeline, read: Step | None, origin: Origin, frame: int | None) -> Pipeline:
+    """A `read` step's work on one of its files, and perhaps on just one frame of that."""
+
+    def as_in_its_folder(image: Image) -> Image | None:
+        is_wanted = frame is None or image.frame == min(frame, image.origin.frames - 1)
+        return image.replace(origin=image.origin._replace(dir=origin.dir)) if is_wanted else None
+
+    options = [
+        words[0] if p.is_flag else f"{p.label}={words[0]}"
+        for p in (read.operator.parameters if read else ())
+        if read and p.is_option and (words := read.given.get(p.name))
+    ]
+    return base.then_words(["read", *options, "--", origin.file]).then(pick, Call(as_in_its_folder))

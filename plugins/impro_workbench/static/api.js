@@ -1,0 +1,76 @@
+// Calls to the server.
+
+import { useEffect, useRef, useState } from "./vendor/preact.js";
+
+const PATIENCE = 400; // milliseconds, after which work is given up for a newer request
+const POLL = 200;
+
+/** @param {string} name @param {object} body @returns {Promise<any>} */
+export async function call(name, body = {}) {
+  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body) }).catch(
+    () => {
+      throw new Error("the workbench has stopped: start it again in the terminal");
+    },
+  );
+  const answer = await response.json().catch(() => ({ error: "it failed: the terminal says why" }));
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+/** @param {string} name @param {Record<string, any>} query */
+export const address = (name, query) => `api/${name}?${new URLSearchParams(query)}`;
+
+/**
+ * The answer to the latest request. Those that change while one is under way are never sent.
+ * @param {string} name @param {object | null} body @param {number} epoch asks again when it changes
+ * @returns {{value: any, error: string, isBusy: boolean}}
+ */
+export function useAnswer(name, body, epoch = 0) {
+  const key = JSON.stringify([body, epoch]);
+  const [answer, setAnswer] = useState({ key: "", value: null, error: "" });
+  const own = useRef({ key, sent: "", since: 0, turn: 0, timer: 0 }).current;
+  own.key = key;
+
+  function send() {
+    clearTimeout(own.timer);
+    if (own.key === own.sent) return;
+    const wait = own.since + PATIENCE - performance.now();
+    if (own.since && wait > 0) {
+      own.timer = window.setTimeout(send, wait);
+      return;
+    }
+    const [key, turn] = [own.key, ++own.turn];
+    const [body] = JSON.parse(key);
+    Object.assign(own, { sent: key, since: performance.now() });
+    const done = (value, error = "") => {
+      if (turn !== own.turn) return;
+      own.since = 0;
+      setAnswer({ key, value, error });
+      send();
+    };
+    (body ? call(name, body) : Promise.resolve(null)).then(done, (error) =>
+      done(null, error.message),
+    );
+  }
+
+  send();
+  return { ...answer, isBusy: answer.key !== key };
+}
+
+/**
+ * A job's status, followed while it runs, and a function to call once one has been started.
+ * @param {string} name @param {object} body @returns {[any, () => Promise<void>]}
+ */
+export function useJob(name, body = {}) {
+  const [status, setStatus] = useState(null);
+  const look = () =>
+    call(name, body).then(setStatus, (error) =>
+      setStatus(/** @type {any} */ ({ error: error.message })),
+    );
+  useEffect(() => void look(), []);
+  useEffect(() => {
+    const timer = /** @type {any} */ (status)?.isRunning ? setTimeout(look, POLL) : undefined;
+    return () => clearTimeout(timer);
+  }, [status]);
+  return [status, look];
+}

@@ -1,0 +1,90 @@
+// The page as a whole.
+
+import { call, useAnswer } from "./api.js";
+import { Faces } from "./faces.js";
+import { Gallery } from "./gallery.js";
+import { Line, Sharing } from "./line.js";
+import { RunButton } from "./run.js";
+import { Stage } from "./stage.js";
+import { Steps } from "./steps.js";
+import { forms, redo, set, state, undo, watcher } from "./store.js";
+import { html, render, useEffect, useState } from "./vendor/preact.js";
+
+const TABS = { pipeline: "Pipeline", faces: "Faces" };
+
+function App({ examples }) {
+  const [, redraw] = useState(0);
+  const [epoch, setEpoch] = useState(0); // rises when files may have changed
+  const [isCropping, setCropping] = useState(false);
+  watcher.changed = () => redraw(state.version);
+  useEffect(() => setCropping(false), [state.selected]);
+
+  const { cards, selected, tab } = state;
+  const read = cards.findIndex((card) => card.name === "read" && card.on);
+  const paths = read < 0 ? null : { paths: (cards[read].values.path ?? []).filter(Boolean) };
+  const listing = useAnswer("files", paths, epoch);
+  const files = listing.value?.files ?? [];
+  const file = files.find((each) => each.id === state.file) ?? files[0];
+  const checked = useAnswer("check", { cards }, epoch);
+  const asked = {
+    cards: cards.slice(0, selected + 1),
+    file: file?.id ?? null,
+    frame: state.frame,
+    item: state.item,
+  };
+  const preview = useAnswer("preview", tab === "pipeline" ? asked : null, epoch);
+  const problems = checked.value?.problems ?? [];
+  const wrong = problems.findIndex((each) => Object.keys(each).length);
+  const refresh = () => setEpoch((before) => before + 1);
+
+  return html`
+    <header>
+      <h1>IMPRO</h1>
+      <nav class="segments" aria-label="View">
+        ${Object.entries(TABS).map(
+          ([name, title]) => html`
+          <button aria-pressed=${tab === name} onClick=${() => set({ tab: name })}>${title}</button>`,
+        )}
+      </nav>
+      <span class="gap" />
+      <button class="quiet" onClick=${undo} disabled=${!state.past.length} title="Ctrl+Z">Undo</button>
+      <button class="quiet" onClick=${redo} disabled=${!state.future.length} title="Ctrl+Shift+Z">Redo</button>
+      <${Sharing} spelt=${wrong < 0 && checked.value} />
+      <${RunButton} isReady=${wrong < 0 && cards.length > 0} onDone=${refresh} />
+    </header>
+    <main class=${tab}>
+      <${Gallery} listing=${listing} file=${file} read=${read} epoch=${epoch} />
+      ${
+        tab === "faces"
+          ? html`<${Faces} onChange=${refresh} />`
+          : html`
+          <${Stage} preview=${preview} file=${file} isListing=${listing.isBusy}
+            wrong=${wrong >= 0 && wrong <= selected ? cards[wrong]?.name : ""}
+            isCropping=${isCropping} onCropped=${() => setCropping(false)} />
+          <${Steps} checked=${checked.value} examples=${examples} picture=${preview.value?.before}
+            isCropping=${isCropping} setCropping=${setCropping} />`
+      }
+    </main>
+    <${Line} line=${checked.value?.line ?? ""} isCut=${wrong >= 0} />`;
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  const isTyping = /** @type {Element} */ (event.target).matches(
+    "input[type=text], input[type=search], textarea",
+  );
+  if (isTyping || document.querySelector("dialog[open]")) return;
+  if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z")
+    (event.shiftKey ? redo : undo)();
+  else if (event.ctrlKey || event.metaKey || event.altKey) return;
+  else if (event.key === "/") document.getElementById("search")?.focus();
+  else if (event.key === "b") set({ mode: state.mode === "before" ? "after" : "before" });
+  else return;
+  event.preventDefault();
+}
+
+const start = await call("start");
+for (const form of start.forms) forms.set(form.name, form);
+Object.assign(state, start.state);
+document.addEventListener("keydown", onKey);
+render(html`<${App} examples=${start.examples} />`, document.body);

@@ -1,0 +1,76 @@
+// Running on all the files: first what would be written, and then the run itself.
+
+import { call, useJob } from "./api.js";
+import { counted, Outcome, Problem, Progress } from "./parts.js";
+import { state } from "./store.js";
+import { Table } from "./table.js";
+import { html, useEffect, useRef, useState } from "./vendor/preact.js";
+
+function heading({ isDry, isRunning, isCancelled, error, written }) {
+  if (isDry)
+    return isRunning
+      ? "Finding out what a run would do"
+      : error
+        ? "This run is refused"
+        : "What a run would do";
+  if (isRunning) return "Running";
+  return `${isCancelled ? "Cancelled" : error ? "Stopped" : "Done"}: ${counted(written, "file")} written`;
+}
+
+export function RunButton({ isReady, onDone }) {
+  const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
+  const [job, look] = useJob("progress");
+  const [refusal, setRefusal] = useState("");
+  const [isStarting, setStarting] = useState(false);
+  const status = isStarting || refusal ? null : job;
+  const isRunning = job?.isRunning;
+  useEffect(() => {
+    if (isRunning) dialog.current?.showModal(); // after a reload too
+    if (job && !isRunning && !job.isDry) onDone();
+  }, [job && `${isRunning} ${job.isDry}`]);
+
+  async function start(dry) {
+    setRefusal("");
+    setStarting(true);
+    dialog.current?.showModal();
+    if (!dry) await call("cancel").catch(() => {}); // enough of the trial has been seen
+    await call("run", { cards: state.cards, dry }).then(look, (error) => setRefusal(error.message));
+    setStarting(false);
+  }
+
+  const cancel = () => call("cancel").then(look, look);
+  const close = () =>
+    (isRunning ? cancel() : Promise.resolve()).then(() => dialog.current?.close());
+  const isTrial = status?.isDry && !status.error;
+  return html`
+    ${job?.table && html`<button class="quiet" onClick=${() => dialog.current?.showModal()}>Last run</button>`}
+    <button class="primary" disabled=${!isReady} onClick=${() => start(true)}>Run…</button>
+    <dialog ref=${dialog} aria-label="Run" onCancel=${(event) => {
+      event.preventDefault();
+      if (!isRunning || job.isDry) close();
+    }}>
+      <h2>${status ? heading(status) : refusal ? "This run is refused" : "Starting"}</h2>
+      <${Problem} text=${refusal} />
+      ${
+        status &&
+        html`
+        ${isRunning && html`<${Progress} status=${status} onCancel=${status.isDry ? close : cancel} />`}
+        ${
+          isTrial &&
+          status.planned > 0 &&
+          html`
+          <ul class="lines">
+            ${status.plan.map((text) => html`<li>${text}</li>`)}
+            ${status.planned > status.plan.length && html`<li>and ${(status.planned - status.plan.length).toLocaleString("en")} more</li>`}
+          </ul>`
+        }
+        ${isTrial && !status.planned && !isRunning && html`<p class="note">It would write no file. To save pictures, add the step <code>write</code>.</p>`}
+        <${Outcome} status=${status} />
+        ${status.table && html`<${Table} table=${status.table} source="run" />`}`
+      }
+      <div class="actions">
+        ${!isRunning && html`<button onClick=${close}>Close</button>`}
+        ${isTrial && html`<button class="primary" onClick=${() => start(false)}>Run on ${status.total ? counted(status.total, "file") : "everything"}</button>`}
+      </div>
+    </dialog>`;
+}

@@ -1,0 +1,145 @@
+// A picture that can be zoomed and panned, by Leaflet. At zoom 0 a pixel is a pixel.
+
+import { address } from "./api.js";
+
+const TILE = 512;
+const CRS = { ...L.CRS.Simple, transformation: new L.Transformation(1, 0, 1, 0) };
+/** @param {number[]} box */
+const boundsOf = ([left, top, width, height]) =>
+  L.latLngBounds([top, left], [top + height, left + width]);
+
+/** The tiles at a picture's edges are smaller than the others. */
+const Tiles = L.GridLayer.extend({
+  createTile({ x, y, z }, done) {
+    const [tile, image] = [document.createElement("div"), new Image()];
+    image.onload = image.onerror = () => done(null, tile);
+    image.src = address("tile", { .../** @type {any} */ (this).options.query, level: -z, x, y });
+    image.alt = "";
+    tile.append(image);
+    return tile;
+  },
+});
+
+export class Viewer {
+  /** @param {HTMLElement} element */
+  constructor(element) {
+    const options = { crs: CRS, zoomSnap: 0, minZoom: -16, maxZoom: 6, wheelPxPerZoomLevel: 90 };
+    const plain = {
+      attributionControl: false,
+      zoomControl: false,
+      fadeAnimation: false,
+      zoomAnimation: false,
+    };
+    this.map = L.map(element, { ...options, ...plain }).setView([0, 0], 0);
+    this.layers = /** @type {L.Layer[]} */ ([]);
+    this.box = L.rectangle(boundsOf([0, 0, 1, 1]), { className: "box", interactive: false });
+    this.size = [0, 0, 1, 1];
+    this.isFitted = true;
+    this.map.on("dragstart zoomstart", () => {
+      this.isFitted = false;
+    });
+    this.watcher = new ResizeObserver(() => {
+      this.map.invalidateSize();
+      if (this.isFitted) this.fit();
+    });
+    this.watcher.observe(element);
+  }
+
+  close() {
+    this.watcher.disconnect();
+    this.map.remove();
+  }
+
+  /** The old picture stays until the new one is whole, so that nothing flickers. */
+  show(picture, display) {
+    const size = [0, 0, picture.width, picture.height];
+    if (`${size}` !== `${this.size}`) {
+      for (const old of this.layers.splice(0)) old.remove();
+      this.size = size;
+      this.fit();
+    }
+    const options = {
+      tileSize: TILE,
+      bounds: boundsOf(size),
+      minZoom: -16,
+      maxNativeZoom: 0,
+      keepBuffer: 1,
+      updateWhenIdle: false,
+    };
+    const layer = new /** @type {any} */ (Tiles)({
+      ...options,
+      query: { id: picture.id, ...display },
+    });
+    const element = this.map.getContainer();
+    this.layers.push(layer);
+    layer.once("load", () => {
+      for (const old of this.layers.splice(0, this.layers.indexOf(layer))) old.remove();
+      element.dataset.shown = picture.id;
+    });
+    layer.addTo(this.map);
+  }
+
+  fit() {
+    const room = this.map.getSize();
+    const scale = Math.min((room.x - 24) / this.size[2], (room.y - 24) / this.size[3], 8);
+    if (scale > 0)
+      this.map.setView(boundsOf(this.size).getCenter(), Math.log2(scale), { animate: false });
+    this.isFitted = true;
+  }
+
+  /** Outline a box, and bring it into view at a size that can be seen. */
+  mark(box) {
+    if (!box) return void this.box.remove();
+    const bounds = boundsOf(box);
+    this.box.setBounds(bounds).addTo(this.map);
+    const [side, zoom] = [Math.max(box[2], box[3], 8), this.map.getZoom()];
+    if (side * 2 ** zoom < 16 || !this.map.getBounds().contains(bounds))
+      this.map.setView(
+        bounds.getCenter(),
+        Math.min(Math.max(zoom, Math.log2(32 / side)), Math.log2(400 / side)),
+        { animate: false },
+      );
+  }
+
+  /** Let a drag draw a box, until the function that is returned is called. */
+  drawBox(onDone) {
+    const [element, [, , width, height]] = [this.map.getContainer(), this.size];
+    const place = (event) => {
+      const { lat, lng } = this.map.mouseEventToLatLng(event);
+      return [
+        Math.round(Math.max(Math.min(lng, width), 0)),
+        Math.round(Math.max(Math.min(lat, height), 0)),
+      ];
+    };
+    element.onpointerdown = (down) => {
+      const [x, y] = place(down);
+      const boxTo = (event) => {
+        const [u, v] = place(event);
+        return [Math.min(x, u), Math.min(y, v), Math.abs(u - x), Math.abs(v - y)];
+      };
+      element.setPointerCapture(down.pointerId);
+      element.onpointermove = (event) => this.box.setBounds(boundsOf(boxTo(event))).addTo(this.map);
+      element.onpointerup = (event) => {
+        element.onpointermove = null;
+        if (boxTo(event).slice(2).every(Boolean)) onDone(boxTo(event));
+      };
+    };
+    this.map.dragging.disable();
+    return () => {
+      element.onpointerdown = element.onpointermove = element.onpointerup = null;
+      this.map.dragging.enable();
+      this.box.remove();
+    };
+  }
+
+  /** Show what another shows, if their pictures have one size. */
+  follow(other) {
+    const [centre, zoom] = [other.map.getCenter(), other.map.getZoom()];
+    const isThere =
+      this.map.getZoom() === zoom &&
+      this.map.project(centre).distanceTo(this.map.project(this.map.getCenter())) < 1.5;
+    if (`${this.size}` === `${other.size}` && !isThere)
+      this.map.setView(centre, zoom, { animate: false });
+    this.isFitted = other.isFitted;
+  }
+}

@@ -1,0 +1,68 @@
+"""All that the page shows for one step: the pictures before and after it, and its rows."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from impro import Image, Origin, Pipeline
+from impro_workbench.forms import part_of
+from impro_workbench.previews import Previews, Stage
+from impro_workbench.tables import Table
+
+
+class Choice(NamedTuple):
+    """Which file, which of its frames, and which of the pictures that come of that."""
+
+    origin: Origin | None
+    frame: int
+    item: int
+
+
+def view(
+    previews: Previews, pipeline: Pipeline, choice: Choice, go_on: Callable[[], None]
+) -> tuple[dict[str, Any], Table]:
+    steps = [step for step in pipeline.steps if not step.acts]
+    source = next((n for n, step in enumerate(steps) if step.operator.is_source), None)
+    if source is None or (steps[source].operator.name == "read" and not choice.origin):
+        return {}, Table()
+    frame = None if any(step.needs_other_frames for step in steps) else choice.frame
+    last = next((n for n, step in enumerate(steps) if step.operator.ends_images), len(steps))
+
+    def after(count: int) -> Stage:
+        count = max(count, source + 1)
+        return previews.stage(part_of(pipeline, steps[:count]), choice.origin, frame, go_on)
+
+    def shown(stage: Stage) -> dict[str, Any] | None:
+        items = [n for n, image in enumerate(stage.images) if image.frame == choice.frame]
+        is_of_file = bool(choice.origin and items and stage.images[items[0]].origin.frames > 1)
+        if not (items := items if is_of_file else list(range(len(stage.images)))):
+            return None
+        picture = previews.picture(stage, items[min(choice.item, len(items) - 1)], go_on)
+        return picture.description | {"items": len(items)}
+
+    first = after(0)
+    before = shown(after(min(len(steps) - 1, last)))
+    result = shown(after(last))
+    stage = after(len(steps))
+    measures = any(step.operator.measures or step.operator.fields for step in steps[source + 1 :])
+    table = Table(stage.rows if measures else ())
+    found: dict[str, Any] = {"before": before, "after": result, "notes": stage.notes}
+    found["frames"] = first.images[0].origin.frames if choice.origin and first.images else 1
+    found["isAlone"] = bool(choice.origin) and any(s.operator.is_grouped for s in steps)
+    # Places count in the picture that went into the step that found them.
+    finders = [n for n, step in enumerate(steps) if "x" in (step.operator.fields or ())]
+    finders = finders or [min(last, len(steps) - 1)]
+    if table.count and "x" in stage.rows[0] and (ground := after(finders[0])).images:
+        found["ground"] = shown(ground)
+        found["boxes"] = [_box(row, ground.images[0]) for row in stage.rows[: Table.SHOWN]]
+    return found | {"table": table.shown()}, table
+
+
+def _box(row: dict[str, Any], image: Image) -> list[float] | None:
+    """Left, top, width and height in pixels, of an object, a face or a point."""
+    box = [row.get("left", row.get("x")), row.get("top", row.get("y"))]
+    box += [row.get("width", 1), row.get("height", 1)]
+    numbers = [float(each) for each in box if isinstance(each, int | float)]
+    if (resolution := image.metadata.resolution) and "unit" in row:
+        scales = resolution.per(row["unit"])[:2] * 2
+        numbers = [each * scale for each, scale in zip(numbers, scales, strict=False)]
+    return numbers if len(numbers) == 4 else None
