@@ -15,7 +15,7 @@ import impro
 from facepro.sample import draw_face
 from impro.testing import check_operator
 from impro_workbench import samples
-from kit import ROOT, load, noise, photo, save
+from kit import ROOT, apart, load, noise, photo, save, tree
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(
@@ -79,6 +79,23 @@ def test_the_manuals_python_passes_mypy_and_a_wrong_argument_does_not():
     assert set(re.findall(r"^(\S+): error", found, re.MULTILINE)) == {
         f"wrong.py:{line}" for line in range(2, 7)
     }, found
+
+
+EQUIVALENTS = re.findall(
+    r"^\| (.+) \| `(.+)` \|$", (ROOT / "docs" / "coming-from.md").read_text("utf-8"), re.MULTILINE
+)
+
+
+@pytest.mark.parametrize(("there", "here"), EQUIVALENTS)
+def test_an_equivalent_runs_and_gives_imagemagicks_picture(cli, program, there, here):
+    save("a.png", photo(96, 128)), save("other.png", photo(96, 128, seed=1))
+    gives_rows = re.search("info|stats|peaks|regions|compare", here)
+    assert (
+        cli(f"read a.png then {here} {'' if gives_rows else 'then write b.png'}").out or tree()[2:]
+    )
+    if there.startswith(("`-", "`other")):
+        program(f"convert a.png {there.strip('`')} -depth 8 PNG24:theirs.png")
+        assert apart(load("theirs.png"), impro.convert.to_rgb(impro.read("b.png"))) < 0.01
 
 
 def test_the_stub_is_not_stale():

@@ -6,9 +6,11 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from impro import Origin, Pipeline, UsageError, is_accessible
+from impro import Origin, Pipeline, Size, UsageError, is_accessible
 from impro_workbench.pictures import Picture
-from impro_workbench.probes import THUMBNAIL, Call, glance, reading
+from impro_workbench.probes import Call, decode_for, probe, reading
+
+_SIDE = 128
 
 
 class Gallery:
@@ -45,8 +47,9 @@ class Gallery:
 
     def _drawn(self, origin: Origin, stamp: int) -> bytes:
         made: list[bytes] = []
-        draw = Call(lambda image: made.append(Picture(image).thumbnail(THUMBNAIL)))
-        for result in reading(self._base, None, origin, 0).then(glance, draw).run(images=False):
+        draw = Call(lambda image: made.append(Picture(image).thumbnail(_SIDE)))
+        small = reading(self._base, None, origin, 0).then(decode_for, Size(_SIDE // 2, _SIDE // 2))
+        for result in small.then(probe, draw).run(images=False):
             if result.error:
                 raise result.error
         return made[0]

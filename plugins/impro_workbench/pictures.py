@@ -17,11 +17,12 @@ TILE = 512
 Span = tuple[float, float]
 
 _SAMPLED_SIDE, _BINS = 384, 128
-_READ_BYTES, _BAND_BYTES = 1 << 24, 96 << 20
+_READ_BYTES, _BAND_BYTES = 1 << 22, 48 << 20
+_ACROSS = 8  # tiles in a band
 
 _LABEL_COLORS = np.random.default_rng(0).integers(70, 256, (256, 3), np.uint8)
 
-_bands: OrderedDict[tuple[str, int, int], Array] = OrderedDict()  # the latest last
+_bands: OrderedDict[tuple[str, int, int, int], Array] = OrderedDict()  # the latest last
 _bands_lock = threading.Lock()
 
 
@@ -73,12 +74,13 @@ class Picture:
 
     def tile(self, level: int, x: int, y: int, channel: int | None, span: Span | None) -> bytes:
         """A BMP, which loses nothing and costs no time. At each level the sides are halved."""
-        part = self.image.replace(pixels=self._band(level, y)[:, x * TILE : (x + 1) * TILE])
+        band, left = self._band(level, x // _ACROSS, y), x % _ACROSS * TILE
+        part = self.image.replace(pixels=band[:, left : left + TILE])
         return encoded(".bmp", self._shown(part, channel, span))
 
     def thumbnail(self, side: int) -> bytes:
         level = max(int(math.log2(max(self.image.size) / side)), 0)
-        shown = self._shown(self.image.replace(pixels=self._shrunk(level, 0)), None, None)
+        shown = self._shown(self.image.replace(pixels=self._shrunk(level, 0, 0)), None, None)
         return encoded(".jpg", shown)
 
     def _shown(self, part: Image, channel: int | None, span: Span | None) -> Array:
@@ -92,12 +94,12 @@ class Picture:
         shown = for_the_eye(part, (span[0] / white, span[1] / white) if span else self._span)
         return shown.pixels
 
-    def _band(self, level: int, y: int) -> Array:
-        """A whole row of tiles, because images are made in rows."""
-        key = self.id, level, y
+    def _band(self, level: int, x: int, y: int) -> Array:
+        """Several tiles side by side, because images are made in rows."""
+        key = self.id, level, x, y
         with self._lock:
             band = _bands.get(key)
-            band = self._shrunk(level, y) if band is None else band
+            band = self._shrunk(level, x, y) if band is None else band
             with _bands_lock:
                 _bands[key] = band
                 _bands.move_to_end(key)
@@ -105,7 +107,7 @@ class Picture:
                     _bands.popitem(last=False)
         return band
 
-    def _shrunk(self, level: int, y: int) -> Array:
+    def _shrunk(self, level: int, x: int, y: int) -> Array:
         image, metadata = self.image, self.image.metadata
         can_mix = image.dtype in (np.uint8, np.uint16, np.float32) and image.channels <= 4
         can_mix = can_mix and metadata.palette is None and metadata.nodata is None
@@ -113,11 +115,12 @@ class Picture:
         def halved(strip: Array) -> Array:
             if self.is_dropped:
                 raise LookupError(self.id)
+            strip = strip[:, x * width : (x + 1) * width]
             for _ in range(level):
                 strip = _halved(strip) if can_mix else strip[::2, ::2].copy()
-            return strip
+            return strip if level else strip.copy()
 
-        top = y * TILE << level
+        top, width = y * TILE << level, _ACROSS * TILE << level
         return self._gathered(top, min(top + (TILE << level), image.height), 1 << level, halved)
 
     def _gathered(self, top: int, bottom: int, every: int, less: Callable[[Array], Array]) -> Array:

@@ -4,11 +4,14 @@ The engine itself does the work, on the whole picture, so the samples are those 
 earlier steps made is kept, so that a moved slider costs one step.
 """
 
+import gc
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count, pairwise
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -17,9 +20,10 @@ import numpy as np
 from impro import Image, ImproError, Origin, Pipeline, Step
 from impro_workbench.forms import part_of
 from impro_workbench.pictures import Picture
-from impro_workbench.probes import Call, probe, reading
+from impro_workbench.probes import ANSWER, Call, decode_for, probe, reading
 
-_LOADED_BYTES, _KEPT_BYTES, _KEPT_STAGES = 160 << 20, 400 << 20, 12
+_LOADED_BYTES, _KEPT_BYTES, _KEPT_STAGES = 160 << 20, 200 << 20, 24
+_FACTORS = range(2, 33)
 _HELD_BYTES = 64 << 20  # the most that the strips of a larger image take in memory
 
 
@@ -69,23 +73,48 @@ class Previews:
         go_on: Callable[[], None],
     ) -> Stage:
         """``origin`` stands in for the paths of `read`. Without a ``frame``, all of them run."""
-        steps = pipeline.steps
-        keys = [_key(steps[:count], origin, frame) for count in range(len(steps) + 1)]
-        if keys[-1] not in self._stages:
-            done = next((n for n in _cuts(steps) if keys[n] in self._stages), 0)
-            start = self._stages.get(keys[done])
-            rest = part_of(pipeline, steps[done:]) if done else _from(pipeline, origin, frame)
-            self._make_room(keys[done])
-            self._stages[keys[-1]] = _run(rest, start, go_on)
-        self._stages.move_to_end(keys[-1])
-        return self._stages[keys[-1]]
+        key = _key(pipeline.steps, origin, frame)
+        return self._kept(key, lambda: _run(*self._rest(pipeline, origin, frame, go_on), go_on))
 
-    def _make_room(self, needed: Hashable) -> None:
+    def _rest(
+        self,
+        pipeline: Pipeline,
+        origin: Origin | None,
+        frame: int | None,
+        go_on: Callable[[], None],
+    ) -> tuple[Pipeline, Stage | None]:
+        """The steps that are still to run, and what they start from."""
+        steps = pipeline.steps
+        for done in _cuts(steps):
+            key = _key(steps[:done], origin, frame)
+            start, step = self._stages.get(key), steps[done]
+            if start is None or not _are_frames(start.images):
+                continue
+            self._stages.move_to_end(key)
+            looking = [each for each in steps[:done] if not each.operator.declared.fields_only]
+            if origin and len(looking) == 1 and start.images and not step.templates:
+                # In a run, the codec does a part of the first step's shrinking.
+                full = start.images[0].size
+                needed = step.operator.needed_size(step.arguments, full)
+                if needed and (factor := full.reduction(needed, _FACTORS)) > 1:
+                    read = _from(part_of(pipeline, steps[:done]), origin, frame)
+                    less = partial(_run, read.then(decode_for, needed), None, go_on)
+                    start = self._kept((key, factor), less)
+            return part_of(pipeline, steps[done:]), start
+        return _from(pipeline, origin, frame), None
+
+    def _kept(self, key: Hashable, make: Callable[[], Stage]) -> Stage:
         stages = self._stages
-        for key in [key for key in list(stages)[:-2] if key != needed]:
-            if len(stages) > _KEPT_STAGES or sum(s.nbytes for s in stages.values()) > _KEPT_BYTES:
-                for picture in stages.pop(key).pictures.values():
+        if key not in stages:
+            while len(stages) > 2 and (
+                len(stages) >= _KEPT_STAGES or sum(s.nbytes for s in stages.values()) > _KEPT_BYTES
+            ):
+                for picture in stages.popitem(last=False)[1].pictures.values():
                     picture.is_dropped = True
+            gc.collect(1)  # a finished run may hold its pictures in a cycle
+            stages[key] = make()
+        stages.move_to_end(key)
+        return stages[key]
 
 
 def _key(steps: Sequence[Step], origin: Origin | None, frame: int | None) -> Hashable:
@@ -98,13 +127,19 @@ def _cuts(steps: Sequence[Step]) -> list[int]:
     """After how many steps a pipeline may be taken up with the same result, the most first."""
     operators = [step.operator for step in steps]
     looking = [n for n, each in enumerate(operators) if not each.declared.fields_only]
-    first, last = looking[0] + 1, next((n for n in looking if operators[n].ends_images), len(steps))
-    if looking[1:] and operators[looking[1]].declared.needed_size:  # the codec does part of it
-        first = looking[1] + 1
+    first = looking[0] + 1
+    last = next((n for n in looking if operators[n].ends_images), len(steps) - 1)
+    if looking[1:] and operators[looking[1]].declared.needed_size:  # `_rest` must meet that next
+        first = min(looking[1], last + 1)
     if any(each.is_grouped for each in operators):  # it must know the fields that `set` gave
         assigned = (n for n, each in enumerate(operators) if each.name in ("set", "each"))
         last = min(last, next(assigned, last))
     return list(range(last, first - 1, -1))
+
+
+def _are_frames(images: Sequence[Image]) -> bool:
+    """Only those of one file go on together, as they would have in one run."""
+    return all(a.origin == b.origin and a.frame < b.frame for a, b in pairwise(images))
 
 
 def _from(pipeline: Pipeline, origin: Origin | None, frame: int | None) -> Pipeline:
@@ -118,18 +153,21 @@ def _from(pipeline: Pipeline, origin: Origin | None, frame: int | None) -> Pipel
 
 
 def _run(pipeline: Pipeline, start: Stage | None, go_on: Callable[[], None]) -> Stage:
-    stage = Stage(notes=list(start.notes) if start else [])
+    stage, numbers = Stage(notes=list(start.notes) if start else []), count()
     if start and not start.images:
         return stage
 
-    def take(image: Image) -> None:
+    taken: dict[int, Image] = {}  # in the order of the threads, which need not be the run's
+
+    def take(image: Image) -> int:
         go_on()
         if stage.nbytes + image.nbytes <= _LOADED_BYTES:
             stage.nbytes += image.nbytes
-            stage.images.append(_loaded(image, go_on))
+            image = _loaded(image, go_on)
         else:
-            stage.nbytes = _LOADED_BYTES if stage.images else _HELD_BYTES
-            stage.images.append(image.hold())
+            stage.nbytes = _LOADED_BYTES if taken else _HELD_BYTES
+        taken[number := next(numbers)] = image.hold()
+        return number
 
     has_images = not any(step.operator.ends_images for step in pipeline.steps)
     pipeline = pipeline.then(probe, Call(take)) if has_images else pipeline
@@ -139,7 +177,9 @@ def _run(pipeline: Pipeline, start: Stage | None, go_on: Callable[[], None]) -> 
             go_on()
             if result.error:
                 raise result.error
-            stage.rows += [result.row] if result.row else []
+            if ANSWER in (row := result.row or {}):
+                stage.images.append(taken[row.pop(ANSWER)])
+            stage.rows += [row] if row else []
     finally:
         run.close()
     stage.notes += run.notes

@@ -6,7 +6,7 @@ from typing import Self
 
 from impro import Image, Origin, Pipeline, Size, Step, operator
 
-THUMBNAIL = 128
+ANSWER = "workbench_answer"  # the field for what a probe's function returns
 
 
 @dataclass(eq=False, repr=False)
@@ -20,18 +20,16 @@ class Call:
         raise ValueError("has no word")
 
 
-@operator(fields=(), fields_only=True)
+@operator(fields=(ANSWER,), fields_only=True)
 def probe(image: Image, call: Call) -> Image:
     """Hand each image over while its rows are still to be made, with the images that it keeps."""
-    call.function(image)
-    return image
+    return image.with_fields({ANSWER: call.function(image)})
 
 
-@operator(fields=(), needed_size=lambda: Size(THUMBNAIL // 2, THUMBNAIL // 2))
-def glance(image: Image, call: Call) -> Image:
-    """`probe`, for which a codec may decode less."""
-    call.function(image)
-    return image
+@operator(fields=(), needed_size=lambda size: size)
+def decode_for(image: Image, size: Size) -> Iterator[Image]:
+    """Let the codec decode less, as it would for a step that shrinks to this size."""
+    yield image
 
 
 @operator(fields=(), fields_only=True)

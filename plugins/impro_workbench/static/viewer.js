@@ -38,6 +38,7 @@ export class Viewer {
     this.map.on("dragstart zoomstart", () => {
       this.isFitted = false;
     });
+    this.map.on("zoomend", () => element.classList.toggle("enlarged", this.map.getZoom() >= 0));
     this.watcher = new ResizeObserver(() => {
       this.map.invalidateSize();
       if (this.isFitted) this.fit();

@@ -1,0 +1,87 @@
+"""A preview has the samples and rows of a run, whatever was previewed before."""
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given, settings
+
+from impro import Image, ImproError, Pipeline
+from impro_workbench.forms import part_of
+from impro_workbench.pictures import TILE, Picture
+from impro_workbench.previews import Previews, Stale
+from impro_workbench.views import Choice, view
+from kit import chains, noise, photo, save
+
+
+def previewed(previews, line, frame=0):
+    """Step by step, as a user builds it."""
+    pipeline = Pipeline.parse(line)
+    origin = pipeline.files(pipeline.steps[0].words[1])[0]
+    for count in range(1, len(pipeline.steps) + 1):
+        some = part_of(pipeline, pipeline.steps[:count])
+        shown, _ = view(previews, some, Choice(origin, frame, 0), previews.turn())
+    return shown
+
+
+def check(line, frame=0, previews=None):
+    previews, results = previews or Previews(), list(Pipeline.parse(line).run())
+    if any(result.error for result in results):
+        with pytest.raises(ImproError):
+            previewed(previews, line, frame)
+        return
+    image = next((r.image for r in results if r.image.frame == frame), results[0].image)
+    seen = previews.pictures[previewed(previews, line, frame)["after"]["id"]].image
+    assert np.array_equal(seen.pixels, image.pixels, equal_nan=True)
+
+
+@settings(max_examples=60)
+@given(chain=chains())
+def test_any_chain(chain):
+    save("a.jpg", photo(90, 120))
+    check(f"read a.jpg then keep raw then {chain}")
+
+
+def test_a_jpeg_is_decoded_smaller_just_as_in_a_run():
+    save("a.jpg", photo(600, 800))
+    previews = Previews()
+    for before in ("", "set a=1 then", "flip then"):
+        for size in (500, 200, 190, 95, 40):
+            check(f"read a.jpg then {before} resize {size}x then invert", previews=previews)
+
+
+@pytest.mark.parametrize(
+    "steps", ["blur 1", "normalize --sequence", "align first", "max", "add m/{dir}/{stem}.tif"]
+)
+def test_frames_folders_and_second_images(steps):
+    for folder, seed in (("in", 0), ("m", 1)):
+        save(f"{folder}/deep/a.tif")
+        tifffile.imwrite(f"{folder}/deep/a.tif", noise(5, 30, 40, top=99, seed=seed))
+    check(f"read in then {steps}", frame=2)
+
+
+def test_a_file_that_has_changed_is_read_again():
+    previews = Previews()
+    for seed in range(2):
+        save("a.png", photo(seed=seed)), save("b.png", photo(seed=seed + 5))
+        check("read a.png then add b.png", previews=previews)
+
+
+def test_work_is_dropped_once_a_newer_preview_is_asked_for():
+    save("a.png")
+    previews, pipeline = Previews(), Pipeline.parse("read a.png then invert")
+    older, _ = previews.turn(), previews.turn()
+    with pytest.raises(Stale):
+        view(previews, pipeline, Choice(pipeline.files("a.png")[0], 0, 0), older)
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_tiles_make_up_the_picture(level):
+    array = noise(1100, 4700)
+    expected, picture = (
+        cv2.resize(array, None, fx=0.5**level, fy=0.5**level, interpolation=cv2.INTER_AREA),
+        Picture(Image(array)),
+    )
+    for y, x in np.ndindex(*(-(-side // TILE) for side in expected.shape)):
+        tile = cv2.imdecode(np.frombuffer(picture.tile(level, x, y, None, None), np.uint8), 0)
+        assert cv2.absdiff(tile, expected[y * TILE :, x * TILE :][:TILE, :TILE]).max() <= level
