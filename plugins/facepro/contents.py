@@ -36,6 +36,8 @@ class Settings:
             raise UsageError(f"a face's sides must be from {_SIDES[0]} to {_SIDES[1]} pixels")
         if not 0 < self.false_accept < 1:
             raise UsageError("the false-accept rate must lie between 0 and 1")
+        if any(n is not None and n < 1 for n in (self.components, self.train_per_person)):
+            raise UsageError("a count of eigenfaces or of pictures must be at least 1")
 
     @property
     def how(self) -> Method:

@@ -88,6 +88,8 @@ class Judge:
         weights = model.space.project([pixels])
         distances = self._method.distances(model, weights, vector[None])[0]
         name, distance = self._people[distances.argmin()], float(distances.min())
+        if not self._vectors[name]:
+            raise ImproError(f"the face library is damaged: it has no picture of {name}")
         likeness = float((np.array(self._vectors[name], np.float32) @ vector).max())
         outside = float(model.space.distance_from([pixels], weights)[0])
         limit = model.threshold if threshold is None else threshold

@@ -8,6 +8,7 @@ import tempfile
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
+from types import FrameType
 
 import uvicorn
 
@@ -32,6 +33,17 @@ _EXAMPLES = (
     ),
     ("Clean scans", "crooked", "deskew then threshold sauvola then stack then write book.pdf"),
 )
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, bench: Workbench) -> None:
+        super().__init__(config)
+        self._bench = bench
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if any(job.is_running for job in self._bench.abandon()):
+            print("Finishing the files in hand.", flush=True)
+        super().handle_exit(sig, frame)
 
 
 def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, browser: bool) -> None:
@@ -60,7 +72,6 @@ def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, bro
             log_level="error",
             lifespan="off",
             ws="none",
-            timeout_graceful_shutdown=2,
         )
         address = f"http://{HOST}:{port}/{key}/"
         print(f"The workbench is at {address}\nCtrl+C stops it.", flush=True)
@@ -69,6 +80,7 @@ def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, bro
         with confined_to([Path(), path if path.is_dir() else path.parent]):
             try:
                 with suppress(KeyboardInterrupt):
-                    uvicorn.Server(config).run([listener])
+                    _Server(config, bench).run([listener])
             finally:
-                bench.close()
+                for job in bench.abandon():
+                    job.wait()

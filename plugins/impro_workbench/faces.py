@@ -1,7 +1,7 @@
 """Putting names to faces, by FACEPRO's own steps."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from itertools import count
 from typing import Any
 
 from impro import Image, Pipeline, Result, Spool, UsageError, parked
@@ -16,8 +16,8 @@ class Faces:
 
     def __init__(self, base: Pipeline) -> None:
         self.jobs: dict[str, Job] = {}
-        self._found: dict[str, dict[int, Image]] = {}
-        self._base, self._spool, self._ids = base, Spool(), count()
+        self._found: dict[str, dict[str, Image]] = {}
+        self._base, self._spool = base, Spool()
 
     def search(self, kind: str, read: Sequence[str], library: str) -> None:
         library = _literal(library)
@@ -26,13 +26,13 @@ class Faces:
             "recognized": [*read, "then", "face-detect", "then", "face-recognize", "--", library],
             "eigenfaces": ["face-eigenfaces", "--", library],
         }[kind]
-        pipeline, found = self._base.then_words(words), dict[int, Image]()
+        pipeline, found = self._base.then_words(words), dict[str, Image]()
         if kind in self.jobs:
-            self.jobs[kind].stop()
+            self.jobs[kind].cancel()
 
         def take(result: Result) -> None:
             if result.image and not (kind == "eigenfaces" and len(found) > _EIGENFACES):
-                found[next(self._ids)] = parked(result.image, self._spool)
+                found[_id(result.image)] = parked(result.image, self._spool)
 
         self._found[kind], self.jobs[kind] = found, Job(pipeline, take=take)
 
@@ -47,16 +47,16 @@ class Faces:
         ]
         return status | {"faces": told}
 
-    def thumbnail(self, kind: str, id: int) -> bytes:
+    def thumbnail(self, kind: str, id: str) -> bytes:
         return Picture(self._found[kind][id]).thumbnail(_SIDE)
 
-    def enrol(self, people: Mapping[str, list[int]], library: str) -> dict[str, Any]:
-        """Add the faces under their names, and train the library if that was never done."""
+    def enrol(self, people: Mapping[str, list[str]], library: str) -> dict[str, Any]:
+        """Store the faces under these names alone, and train the library if it never was."""
         if not people:
             raise UsageError("name a group first")
         library, summary = _literal(library), dict[str, Any]()
         for name, ids in people.items():
-            words = ["face-enroll", f"--person={_doubled(name)}", "--", library]
+            words = ["face-enroll", "--move", f"--person={_doubled(name)}", "--", library]
             summary = self._row(words, [self._found["groups"][id] for id in ids])
         if summary["eigenfaces"] is None:
             summary = self._row(["face-retrain", "--", library])
@@ -68,6 +68,12 @@ class Faces:
             if result.error:
                 raise result.error
         return results[-1].row or {}
+
+
+def _id(face: Image) -> str:
+    """The same in every search, so that the page keeps the names that it has given."""
+    place = face.origin, face.frame, face.fields.get("x"), face.fields.get("y"), face.steps
+    return hashlib.sha1(ascii(place).encode() + face.pixels[0].tobytes()).hexdigest()[:16]
 
 
 def _literal(path: str) -> str:

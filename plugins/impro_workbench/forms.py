@@ -94,6 +94,7 @@ class Draft:
     ) -> None:
         self.pipeline = base
         self.places: list[int] = []
+        self._unchecked: list[str] = []  # the words from the first wrong card on
         self.problems: list[dict[str, str]] = []
         for place, card in enumerate(cards):
             parameters = operators[card["name"]].synopsis.parameters
@@ -107,6 +108,9 @@ class Draft:
                 except ImproError as error:
                     problems = {"": str(error).removeprefix(f"{card['name']}: ")}
             self.problems.append(problems)
+            if card["on"] and any(self.problems):
+                plain = (word for word in _words(parameters, values) if word != "--")
+                self._unchecked.append(shlex.join([card["name"], *plain]))
 
     def whole(self) -> Pipeline:
         if any(self.problems):
@@ -122,7 +126,7 @@ class Draft:
         python = [f"impro.Pipeline.parse({first!r})", *(f".then({each!r})" for each in phrases[1:])]
         has_read = bool(steps) and steps[0].operator.name == "read"
         return {
-            "line": " then ".join(phrases),
+            "line": " then ".join([*phrases, *self._unchecked]),
             "command": f"impro {self.pipeline}",
             "python": _PYTHON.format("\n    ".join(python)),
             "recipe": "".join(f"{phrase}\n" for phrase in phrases[has_read:]),
@@ -167,5 +171,5 @@ def _words(parameters: Sequence[Parameter], values: dict[str, list[str]]) -> Ite
     while positional and not values.get(positional[-1].name):
         positional.pop()
     for p in positional:
-        for word in values.get(p.name) or [p.word(p.default)]:
+        for word in values.get(p.name) or ["" if p.is_required else p.word(p.default)]:
             yield from ("--", word)

@@ -24,7 +24,7 @@ class Job:
         dry_run: bool = False,
         take: Callable[[Result], None] | None = None,
     ) -> None:
-        self.table, self.is_cancelled = Table(), False
+        self.table, self.is_dry, self.is_cancelled = Table(), dry_run, False
         self._run = pipeline.run(images=take is not None, dry_run=dry_run)
         self._run.on_progress, self._run.on_dry_run = self._advance, self._foresee
         operators = [step.operator for step in pipeline.steps]
@@ -46,8 +46,11 @@ class Job:
             return told
         return told | {"notes": list(self._run.notes), "table": self.table.shown()}
 
-    def stop(self) -> None:
+    def cancel(self) -> None:
+        """It ends once the files in hand are done."""
         self.is_cancelled = self.is_running or self.is_cancelled
+
+    def wait(self) -> None:
         self._thread.join()
 
     def _follow(self, take: Callable[[Result], None] | None) -> None:

@@ -47,10 +47,13 @@ class Workbench:
         ]
         return Starlette(routes=[Mount(f"/{key}", routes=routes)])
 
-    def close(self) -> None:
+    def abandon(self) -> list[Job]:
+        """Tell all work to end, and give the jobs, which may take a while to."""
         self._previews.turn()
-        for job in filter(None, [self._job, *self._faces.jobs.values()]):
-            job.stop()
+        jobs = list(filter(None, [self._job, *self._faces.jobs.values()]))
+        for job in jobs:
+            job.cancel()
+        return jobs
 
     # The pipeline
 
@@ -113,8 +116,9 @@ class Workbench:
     # Running
 
     def run(self, cards: list[Card], dry: bool) -> None:
-        if self._job and self._job.is_running:
+        if self._job and self._job.is_running and not self._job.is_dry:
             raise ImproError("another run is under way")
+        self.cancel()
         self._job = Job(self._draft(cards).whole(), dry_run=dry)
 
     def progress(self) -> Json | None:
@@ -122,7 +126,7 @@ class Workbench:
 
     def cancel(self, kind: str | None = None) -> None:
         if job := self._faces.jobs.get(kind) if kind else self._job:
-            job.stop()
+            job.cancel()
 
     # Faces
 
@@ -136,9 +140,9 @@ class Workbench:
         return self._faces.status(kind)
 
     def face(self, kind: str, id: str) -> Response:
-        return Response(self._faces.thumbnail(kind, int(id)), media_type="image/jpeg")
+        return Response(self._faces.thumbnail(kind, id), media_type="image/jpeg")
 
-    def enrol(self, people: list[tuple[str, list[int]]], library: str) -> Json:
+    def enrol(self, people: list[tuple[str, list[str]]], library: str) -> Json:
         return self._faces.enrol(dict(people), library)
 
 

@@ -32,21 +32,25 @@ def view(
         return previews.stage(part_of(pipeline, steps[:count]), choice.origin, frame, go_on)
 
     def shown(stage: Stage) -> dict[str, Any] | None:
-        items = [n for n, image in enumerate(stage.images) if image.frame == choice.frame]
+        items = [n for n, image in enumerate(stage.images) if image.frame == wanted]
         is_of_file = bool(choice.origin and items and stage.images[items[0]].origin.frames > 1)
         if not (items := items if is_of_file else list(range(len(stage.images)))):
             return None
         picture = previews.picture(stage, items[min(choice.item, len(items) - 1)], go_on)
-        return picture.description | {"items": len(items)}
+        fields = list(picture.image.fields.items())[-2:]
+        caption = " ".join(f"{name}={value}" for name, value in fields)[:40]
+        return picture.description | {"items": len(items), "caption": caption}
 
     first = after(0)
+    frames = first.images[0].origin.frames if choice.origin and first.images else 1
+    wanted = min(choice.frame, frames - 1)
     before = shown(after(min(len(steps) - 1, last)))
     result = shown(after(last))
     stage = after(len(steps))
     measures = any(step.operator.measures or step.operator.fields for step in steps[source + 1 :])
     table = Table(stage.rows if measures else ())
     found: dict[str, Any] = {"before": before, "after": result, "notes": stage.notes}
-    found["frames"] = first.images[0].origin.frames if choice.origin and first.images else 1
+    found["frames"] = frames
     found["isAlone"] = bool(choice.origin) and any(s.operator.is_grouped for s in steps)
     # Places count in the picture that went into the step that found them.
     finders = [n for n, step in enumerate(steps) if "x" in (step.operator.fields or ())]

@@ -13,7 +13,7 @@ from facepro.maths.eigenspace import Eigenspace
 from facepro.maths.matchers import Matcher, mean_direction
 from facepro.maths.trials import Trials
 from facepro.pictures import AnyPicture, Face
-from impro import Array, Size
+from impro import Array, ImproError, Size
 
 TOO_FAR = "farther than the threshold"
 
@@ -146,6 +146,8 @@ class Method(ABC):
         """With a false-accept rate, it runs the trials, and calibrates e unless that is given."""
         matcher, run_trials = self.matcher(gallery, space)
         mean_vector, labels = mean_direction(gallery.vectors), gallery.labels
+        if not np.isfinite(mean_vector).all():
+            raise ImproError("the face library is damaged: a picture's description is no number")
         if false_accept is None:
             return Model(space, matcher, threshold or 0, mean_vector)
         strangers, members = run_trials()

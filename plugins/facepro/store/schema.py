@@ -1,6 +1,7 @@
 """Format 2: its tables, and how a library's contents go into them and come out."""
 
 import io
+import re
 import sqlite3
 from collections import defaultdict
 from typing import Any
@@ -58,6 +59,7 @@ def create(database: sqlite3.Connection) -> None:
 
 def read(database: sqlite3.Connection) -> tuple[Contents, dict[Member, int]]:
     """The contents, and each member's row."""
+    _check_types(database)
     ((method, width, height, *rest),) = database.execute("SELECT * FROM settings")
     ((kind, aspect, *usual),) = database.execute("SELECT * FROM framing")
     framings: dict[str, Framing] = {
@@ -165,6 +167,16 @@ def _model(database: sqlite3.Connection) -> Model | None:
     return model("main", model("witness") if "witness" in records else None)
 
 
+def _check_types(database: sqlite3.Connection) -> None:
+    """SQLite lets any column hold anything."""
+    for table in re.findall(r"CREATE TABLE (\w+) \(", _MEMBERS + DESCRIPTION):
+        columns = database.execute(f"PRAGMA table_info({table})").fetchall()
+        for _, column, kind, *_ in columns:
+            kinds = database.execute(f'SELECT DISTINCT typeof("{column}") FROM {table}').fetchall()
+            if not {found.upper() for (found,) in kinds} <= {kind, "NULL"}:
+                raise ValueError(f"{table}.{column} holds more than {kind}")
+
+
 def _try_out(contents: Contents) -> None:
     """Raise now, where the parts of a damaged file do not fit together."""
     found = 0
@@ -172,6 +184,9 @@ def _try_out(contents: Contents) -> None:
         with np.errstate(all="ignore"):
             weights = model.space.project([np.zeros(contents.settings.size[::-1], np.uint8)])
             found = contents.settings.how.distances(model, weights, model.mean_vector[None]).size
+        name, mean = contents.settings.how.vector, model.mean_vector
+        if any(m.vectors.get(name, mean).size != mean.size for m in contents.members):
+            raise ValueError("the members' vectors do not fit the model")
     if found != len(contents.people):
         raise ValueError(f"the model knows {found} people")
 

@@ -35,6 +35,7 @@ function App({ examples }) {
   const preview = useAnswer("preview", tab === "pipeline" ? asked : null, epoch);
   const problems = checked.value?.problems ?? [];
   const wrong = problems.findIndex((each) => Object.keys(each).length);
+  const isReady = wrong < 0 && cards.length > 0 && state.typed === null;
   const refresh = () => setEpoch((before) => before + 1);
 
   return html`
@@ -49,8 +50,8 @@ function App({ examples }) {
       <span class="gap" />
       <button class="quiet" onClick=${undo} disabled=${!state.past.length} title="Ctrl+Z">Undo</button>
       <button class="quiet" onClick=${redo} disabled=${!state.future.length} title="Ctrl+Shift+Z">Redo</button>
-      <${Sharing} spelt=${wrong < 0 && checked.value} />
-      <${RunButton} isReady=${wrong < 0 && cards.length > 0} onDone=${refresh} />
+      <${Sharing} spelt=${isReady && checked.value} />
+      <${RunButton} isReady=${isReady} onDone=${refresh} />
     </header>
     <main class=${tab}>
       <${Gallery} listing=${listing} file=${file} read=${read} epoch=${epoch} />
@@ -58,14 +59,14 @@ function App({ examples }) {
         tab === "faces"
           ? html`<${Faces} onChange=${refresh} />`
           : html`
-          <${Stage} preview=${preview} file=${file} isListing=${listing.isBusy}
+          <${Stage} preview=${preview} file=${file} isListing=${listing.isBusy} hasOthers=${files.length > 1}
             wrong=${wrong >= 0 && wrong <= selected ? cards[wrong]?.name : ""}
             isCropping=${isCropping} onCropped=${() => setCropping(false)} />
           <${Steps} checked=${checked.value} examples=${examples} picture=${preview.value?.before}
             isCropping=${isCropping} setCropping=${setCropping} />`
       }
     </main>
-    <${Line} line=${checked.value?.line ?? ""} isCut=${wrong >= 0} />`;
+    <${Line} line=${checked.value?.line ?? ""}  />`;
 }
 
 /** @param {KeyboardEvent} event */

@@ -28,7 +28,8 @@ function useSearch(kind) {
 /** Strangers come last. */
 function byPerson(faces) {
   const groups = new Map();
-  for (const face of faces) groups.set(face.person, [...(groups.get(face.person) ?? []), face]);
+  for (const face of faces)
+    (groups.get(face.person) ?? groups.set(face.person, []).get(face.person)).push(face);
   return [...groups].sort(
     ([a, x], [b, y]) => +(a === "unknown") - +(b === "unknown") || y.length - x.length,
   );
@@ -62,9 +63,16 @@ export function Faces({ onChange }) {
   const look = () => Promise.all([eigenfaces.start(), recognized.start()]);
 
   const people = new Map();
-  for (const { id, person } of groups.faces) {
-    const name = names[person]?.trim();
-    if (name && !removed.includes(id)) people.set(name, [...(people.get(name) ?? []), id]);
+  const kept = (faces) => faces.map(({ id }) => id).filter((id) => !removed.includes(id));
+  const nameOf = (faces) =>
+    kept(faces)
+      .map((id) => names[id])
+      .find(Boolean) ?? "";
+  const setName = (faces, name) =>
+    set({ names: { ...names, ...Object.fromEntries(faces.map(({ id }) => [id, name])) } });
+  for (const [person, faces] of byPerson(groups.faces)) {
+    const name = person !== "unknown" && nameOf(faces).trim();
+    if (name) people.set(name, [...(people.get(name) ?? []), ...kept(faces)]);
   }
 
   async function enrol() {
@@ -80,21 +88,16 @@ export function Faces({ onChange }) {
     }
   }
 
-  function regroup() {
-    set({ names: {}, removed: [] });
-    groups.start();
-  }
-
   const group = ([person, faces]) => html`
     <div class="person" key=${faces[0].id}>
       <div class="row">
         ${
           person === "unknown"
             ? html`<b>Like no other</b>`
-            : html`<input type="text" aria-label=${`Name of ${person}`} placeholder="Who is this?" value=${names[person] ?? ""}
-              onInput=${(event) => set({ names: { ...names, [person]: event.target.value } })} />`
+            : html`<input type="text" aria-label=${`Name of ${person}`} placeholder="Who is this?" value=${nameOf(faces)}
+              onInput=${(event) => setName(faces, event.target.value)} />`
         }
-        <span class="note">${counted(faces.filter(({ id }) => !removed.includes(id)).length, "face")}</span>
+        <span class="note">${counted(kept(faces).length, "face")}</span>
       </div>
       <${Strip} kind="groups" faces=${faces} onToggle=${person !== "unknown" && toggle} />
     </div>`;
@@ -107,7 +110,7 @@ export function Faces({ onChange }) {
     <section class="people" aria-label="Groups">
       <div class="bar">
         <h2 class="gap">Groups</h2>
-        <button class=${groups.faces.length ? "" : "primary"} disabled=${groups.isRunning} onClick=${regroup}>Find faces</button>
+        <button class=${groups.faces.length ? "" : "primary"} disabled=${groups.isRunning} onClick=${groups.start}>Find faces</button>
       </div>
       <div class="scroll">
         <p class=${groups.faces.length ? "note" : "empty"}>

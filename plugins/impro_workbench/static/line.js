@@ -1,22 +1,23 @@
 // The pipeline as words: to type, to copy, to save and to open.
 
 import { Problem } from "./parts.js";
-import { adopt } from "./store.js";
+import { adopt, set, state } from "./store.js";
 import { html, useEffect, useRef, useState } from "./vendor/preact.js";
 
-export function Line({ line, isCut }) {
-  const [typed, setTyped] = useState(/** @type {string | null} */ (null));
+export function Line({ line }) {
+  const { typed } = state;
+  const setTyped = (text) => set({ typed: text });
   const [problem, setProblem] = useState("");
   function forget() {
     setTyped(null);
     setProblem("");
   }
-  useEffect(forget, [line]);
+  useEffect(() => setProblem(""), [typed === null]);
   function onKeyDown(event) {
     if (event.key === "Escape") forget();
     if (event.key !== "Enter" || event.shiftKey) return;
     event.preventDefault();
-    if (typed !== null) adopt(typed).then(forget, (error) => setProblem(error.message));
+    if (typed !== null) adopt(typed, true).then(forget, (error) => setProblem(error.message));
   }
   return html`
     <footer>
@@ -25,7 +26,7 @@ export function Line({ line, isCut }) {
         <code>impro</code>
         <textarea aria-label="Command line" rows="1" spellcheck=${false} aria-invalid=${!!problem} aria-describedby="line-problem"
           value=${typed ?? line} onInput=${(event) => setTyped(event.target.value)} onKeyDown=${onKeyDown} />
-        <span class="note">${typed !== null ? "Enter applies it" : isCut && "Up to the step that needs mending"}</span>
+        <span class="note">${typed !== null && "Enter applies it, Esc drops it"}</span>
       </label>
     </footer>`;
 }
@@ -49,7 +50,10 @@ export function Sharing({ spelt }) {
 
   async function open({ target }) {
     const [file] = target.files;
-    await file?.text().then(adopt).catch(fail(file.name));
+    await file
+      ?.text()
+      .then((text) => adopt(text))
+      .catch(fail(file.name));
     target.value = "";
   }
 

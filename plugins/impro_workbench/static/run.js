@@ -6,15 +6,17 @@ import { state } from "./store.js";
 import { Table } from "./table.js";
 import { html, useEffect, useRef, useState } from "./vendor/preact.js";
 
-function heading({ isDry, isRunning, isCancelled, error, written }) {
+function heading({ isDry, isRunning, isCancelled, error, written, table }) {
   if (isDry)
     return isRunning
       ? "Finding out what a run would do"
       : error
         ? "This run is refused"
         : "What a run would do";
-  if (isRunning) return "Running";
-  return `${isCancelled ? "Cancelled" : error ? "Stopped" : "Done"}: ${counted(written, "file")} written`;
+  if (isRunning)
+    return isCancelled ? "Cancelling: the files in hand are being finished" : "Running";
+  const end = isCancelled ? "Cancelled" : error ? "Stopped" : "Done";
+  return written || !table ? `${end}: ${counted(written, "file")} written` : end;
 }
 
 export function RunButton({ isReady, onDone }) {
@@ -25,7 +27,7 @@ export function RunButton({ isReady, onDone }) {
   const status = isStarting || refusal ? null : job;
   const isRunning = job?.isRunning;
   useEffect(() => {
-    if (isRunning) dialog.current?.showModal(); // after a reload too
+    if (isRunning && !job.isCancelled) dialog.current?.showModal(); // after a reload too
     if (job && !isRunning && !job.isDry) onDone();
   }, [job && `${isRunning} ${job.isDry}`]);
 
@@ -33,7 +35,7 @@ export function RunButton({ isReady, onDone }) {
     setRefusal("");
     setStarting(true);
     dialog.current?.showModal();
-    if (!dry) await call("cancel").catch(() => {}); // enough of the trial has been seen
+
     await call("run", { cards: state.cards, dry }).then(look, (error) => setRefusal(error.message));
     setStarting(false);
   }

@@ -58,7 +58,7 @@ const Choice = ({ label, value, count, name = `${value + 1} of ${count}`, onInpu
       <output>${name}</output>
     </label>`;
 
-export function Stage({ preview, file, isListing, wrong, isCropping, onCropped }) {
+export function Stage({ preview, file, isListing, hasOthers, wrong, isCropping, onCropped }) {
   const viewers = useRef(new Set()).current;
   const [zoom, setZoom] = useState(0);
   const [point, setPoint] = useState(/** @type {any} */ (null));
@@ -75,6 +75,7 @@ export function Stage({ preview, file, isListing, wrong, isCropping, onCropped }
     frames = 1,
     isAlone,
   } = preview.value ?? {};
+  const frame = Math.min(state.frame, frames - 1);
   const box = boxes?.[row];
   const card = state.cards[state.selected];
   const mode = isCropping ? "before" : box ? "after" : state.mode;
@@ -102,7 +103,7 @@ export function Stage({ preview, file, isListing, wrong, isCropping, onCropped }
     shown &&
     html`
     <${Pane} key=${key} picture=${shown} label=${label} display=${shown.kind === picture?.kind ? display : {}}
-      viewers=${viewers} onPoint=${setPoint} onZoom=${setZoom} ...${more} />`;
+      viewers=${viewers} onPoint=${setPoint} onZoom=${key === "main" ? setZoom : () => {}} ...${more} />`;
   const each = (action) => () => viewers.forEach(action);
   const label = isCropping
     ? "Drag a box"
@@ -114,12 +115,16 @@ export function Stage({ preview, file, isListing, wrong, isCropping, onCropped }
   const empty =
     preview.isBusy || isListing
       ? ""
-      : before
-        ? "This step passes on no picture for this file."
-        : "Choose a folder with pictures, or start with a step that draws one.";
+      : frames > 1
+        ? "These steps pass on no picture for this frame. Try another."
+        : before
+          ? "This step passes on no picture for this file."
+          : "Choose a folder with pictures, or start with a step that draws one.";
   const messages = [
     ...(wrong ? [`shown up to \`${wrong}\`, which needs mending.`] : []),
-    ...(isAlone ? ["shown for this file alone. A run takes all the files together."] : []),
+    ...(isAlone && hasOthers
+      ? ["shown for this file alone. A run takes all the files together."]
+      : []),
     ...notes,
   ];
   return html`
@@ -149,8 +154,8 @@ export function Stage({ preview, file, isListing, wrong, isCropping, onCropped }
       <div class="display">
         ${picture && html`<${Histogram} picture=${picture} channel=${shownChannel} span=${span} onSpan=${setSpan} />`}
         <div class="choices">
-          <${Choice} label="Frame" value=${state.frame} count=${frames} name=${`${state.frame} of 0 to ${frames - 1}`} onInput=${(frame) => set({ frame })} />
-          <${Choice} label="Result" value=${Math.min(state.item, after?.items - 1)} count=${after?.items} onInput=${(item) => set({ item })} />
+          <${Choice} label="Frame" value=${frame} count=${frames} name=${`${frame} of 0 to ${frames - 1}`} onInput=${(frame) => set({ frame })} />
+          <${Choice} label="Result" value=${Math.min(state.item, after?.items - 1)} count=${after?.items} name=${after?.caption || undefined} onInput=${(item) => set({ item })} />
           <${Choice} label="Channel" value=${shownChannel} count=${channels.length > 1 ? channels.length + 1 : 0}
             name=${channels[shownChannel - 1] ?? "all"} onInput=${setChannel} />
         </div>

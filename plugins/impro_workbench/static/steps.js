@@ -133,6 +133,11 @@ function Search() {
   function choose(form) {
     add(form.name);
     look(null);
+    requestAnimationFrame(() =>
+      /** @type {HTMLElement | null} */ (
+        document.querySelector(".open .form :is([type=text], select)")
+      )?.focus(),
+    );
   }
   function onKeyDown(event) {
     const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];

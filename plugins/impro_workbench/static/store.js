@@ -19,8 +19,9 @@ export const state = {
   mode: "after",
   tab: "pipeline",
   library: "people.faces",
-  names: /** @type {Record<string, string>} */ ({}),
-  removed: /** @type {number[]} */ ([]),
+  typed: /** @type {string | null} */ (null), // a line that is not applied yet
+  names: /** @type {Record<string, string>} */ ({}), // by face
+  removed: /** @type {string[]} */ ([]),
 };
 
 /** @type {Map<string, any>} */
@@ -50,7 +51,13 @@ export function edit(/** @type {Card[]} */ cards, selected = state.selected, nam
   const goesOn = name && name === gesture.name && Date.now() - gesture.at < ONE_GESTURE;
   gesture = { name, at: Date.now() };
   const past = goesOn ? state.past : [...state.past, now()].slice(-UNDONE_STEPS);
-  set({ cards, selected: Math.max(Math.min(selected, cards.length - 1), 0), past, future: [] });
+  set({
+    cards,
+    selected: Math.max(Math.min(selected, cards.length - 1), 0),
+    past,
+    future: [],
+    typed: null,
+  });
 }
 
 const now = () => ({ cards: state.cards, selected: state.selected });
@@ -97,8 +104,12 @@ export function add(name) {
 }
 
 /** A line or a recipe in place of the steps. Without a source, it keeps the present one. */
-export async function adopt(/** @type {string} */ text) {
+export async function adopt(/** @type {string} */ text, isEdit = false) {
   const typed = await call("parse", { text });
   const cards = [...(typed.some(isSource) ? [] : state.cards.filter(isSource)), ...typed];
-  edit(cards, cards.length - 1);
+  const last = cards.at(-1);
+  // The line does not show the steps that are off, so editing it cannot mean to drop them.
+  for (const [index, card] of state.cards.entries())
+    if (isEdit && !card.on && !isSource(card)) cards.splice(index, 0, card);
+  edit(cards, cards.indexOf(last));
 }

@@ -82,7 +82,7 @@ export class Viewer {
 
   fit() {
     const room = this.map.getSize();
-    const scale = Math.min((room.x - 24) / this.size[2], (room.y - 24) / this.size[3], 8);
+    const scale = Math.min((room.x - 24) / this.size[2], (room.y - 24) / this.size[3], 32);
     if (scale > 0)
       this.map.setView(boundsOf(this.size).getCenter(), Math.log2(scale), { animate: false });
     this.isFitted = true;

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from kit import IMPRO, missing
 
-expect.set_options(timeout=int(os.environ.get("TO", 30_000)))
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture

@@ -106,8 +106,13 @@ def test_steps_are_added_moved_disabled_removed_and_brought_back(visit):
     page.get_by_label("sigma", exact=True).fill("-1")
     expect(page.locator(".field").get_by_role("alert")).to_contain_text("must be")
     expect(page.get_by_role("button", name="Run…")).to_be_disabled()
+    expect(line(page)).to_have_value("read in then gray then blur -1")
+    page.get_by_label("Use blur").uncheck()
+    enter(page, "gray then flip")
+    expect(page.locator(".title b")).to_have_text(["read", "gray", "blur", "flip"])
     line(page).fill("blurr 2"), line(page).press("Enter")
     expect(page.locator("footer").get_by_role("alert")).to_contain_text("blur")
+    expect(page.get_by_role("button", name="Run…")).to_be_disabled()
 
 
 def test_at_full_zoom_the_screen_has_what_a_run_writes(visit, cli):
@@ -248,6 +253,8 @@ def test_faces_are_grouped_named_enrolled_and_recognised(visit, cli, data, netwo
     page.get_by_label("Name of group-1").fill("<b>{one}")
     page.get_by_label("Name of group-2").fill("two")
     page.locator("button.face").first.click()
+    press(page, "Find faces")
+    expect(page.get_by_label("Name of group-2")).to_have_value("two")
     press(page, "Enrol")
     expect(page.get_by_text("people.faces holds 11 pictures of 2 people")).to_be_visible()
     library = page.get_by_role("region", name="Library")
