@@ -137,3 +137,21 @@ def test_thousands_of_tiny_files(cli, stop):
     assert stop == signal.SIGKILL or not list(Path("out").glob(".impro*"))
     cli("read in then invert then write out/ --skip-existing", status=1)
     assert tree("out") == [name for name in tree("in") if name != "40.pgm"]
+
+
+def test_an_interrupt_that_lands_in_a_finalizer_still_stops_the_run():
+    save("a.png")
+    source = """
+class _Hit:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+def hit(image: Image) -> Image:
+    _Hit()
+    for _ in range(2000):
+        time.sleep(0.01)
+    return image
+"""
+    line = f"{plugin('hit.py', source)} read a.png then hit then write b.png --jobs 1"
+    done = subprocess.run([*IMPRO, *line.split()], capture_output=True, text=True)
+    assert (done.returncode, Path("b.png").exists()) == (130, False), done.stderr

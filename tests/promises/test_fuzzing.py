@@ -141,6 +141,7 @@ def test_headers(cli, target):
         check(cli, f"read {path} then tags then flip then write b{path.suffix} --overwrite")
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 def test_metadata(cli, exiftool):
     save_photo("a.jpg", landscape(0, (16, 12)), 0)
     exiftool(

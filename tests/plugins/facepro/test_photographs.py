@@ -64,7 +64,7 @@ def test_members_are_named_and_strangers_are_not(library, lfw):
     is_right = said == np.array(PEOPLE)[:, None]
     assert is_right.mean() >= 0.94
     assert np.all(is_right | (said == "unknown"))
-    assert sum(library.recognize(load(f)).status == "known" for f in lfw[None][:200]) <= 2
+    assert np.mean([library.recognize(load(f)).status == "known" for f in lfw[None]]) <= 0.01
     assert library.recognize(skimage.data.coffee()).reason == "no face was found"
 
 
