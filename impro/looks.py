@@ -43,10 +43,11 @@ def for_the_eye(image: Image, span: Span | None) -> Image:
         return convert.for_display(image)
     image = convert.apply_palette(image)
     stretched = _numbers(image) - span[0] * (image.maxval or 1)
-    stretched *= (1 if image.maxval else 255) / (span[1] - span[0] or 1)
-    if image.maxval:
-        return convert.for_display(image.with_values(stretched))
-    return convert.for_display(image.with_pixels(quantize(stretched, np.uint8), 255))
+    with np.errstate(over="ignore"):  # what lies far beyond the span is white all the same
+        stretched /= span[1] - span[0] or 1
+        if image.maxval:
+            return convert.for_display(image.with_values(stretched))
+        return convert.for_display(image.with_pixels(quantize(stretched * 255, np.uint8), 255))
 
 
 def notebook_picture(image: Image) -> bytes:
