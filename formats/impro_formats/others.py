@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 from typing import Any, BinaryIO
 
 import imageio.v3 as imageio
@@ -16,7 +17,6 @@ from impro import (
     Metadata,
     ReadRequest,
     Resolution,
-    note,
 )
 from impro_formats.catalogue.newer import THROUGH_IMAGEIO
 from impro_formats.support import inks, lab
@@ -31,7 +31,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     if not any(re.match(start, data, re.DOTALL) for _, _, start in THROUGH_IMAGEIO.values()):
         raise ImproError("damaged, or not in the format that its name says")
     if _DEEP_SGI.match(data):
-        note("SGI samples of 16 bits became 8")
+        return LazyFrames(1, lambda _: _deep_sgi(data, request))
     if _PADDED_SUN.match(data):  # each pixel's unused byte comes first, and Pillow has it last
         data = data[:32] + data[33:] + b"\0"
     try:
@@ -68,3 +68,13 @@ def _image(pixels: Array, told: dict[str, Any], is_animated: bool) -> Image:
         blocks=tuple(blocks),
     )
     return Image(pixels, metadata=metadata)
+
+
+def _deep_sgi(data: bytes, request: ReadRequest) -> Image:
+    """Pillow would keep 8 of its 16 bits. Its planes follow the header, each from the bottom."""
+    is_packed, width, height, channels = struct.unpack_from(">2xB3x3H", data)
+    if is_packed:
+        raise ImproError("run-length SGI of 16 bits cannot be read: save it uncompressed")
+    request.check((height, width), least_bytes=2 * width * height * channels)
+    planes = np.frombuffer(data, ">u2", width * height * channels, 512).reshape(-1, height, width)
+    return Image(np.dstack(list(planes[:, ::-1])).astype(np.uint16))

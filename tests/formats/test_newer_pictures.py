@@ -222,3 +222,9 @@ def test_raw_is_developed_upright_with_its_tags(cli, more, exiftool):
     assert apart(load("quick.jpg"), load("small.jpg")) < 0.02
     assert "raw sensor data" in cli("read photo.tif then write photo.tif --overwrite", None).err
     assert Path("photo.tif").stat().st_size < 5e6
+
+
+def test_sgi_keeps_its_16_bits(program):
+    impro.write(array := noise(5, 7, 3, dtype="uint16"), "a.ppm")
+    program("convert a.ppm -compress none a.sgi")
+    assert np.array_equal(impro.read("a.sgi").pixels, array)
