@@ -24,6 +24,7 @@ from impro.plan.pipeline import Pipeline
 from impro.run.run import Result, Run
 from impro.samples import Array, Layout
 from impro.steps import Step
+from impro.templates import escaped
 
 __version__ = "0.1.0"
 
@@ -68,6 +69,7 @@ __all__ = [
     "by_strips",
     "confined_to",
     "convert",
+    "escaped",
     "for_the_eye",
     "from_rows",
     "hookimpl",

@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import datetime
 from fractions import Fraction
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
@@ -106,6 +107,14 @@ def corner_at(place: Place | Point, margin: Length, size: Size, picture: Size) -
     gap, (across, down) = margin.of(min(picture)), np.subtract(picture, size).tolist()
     x = gap if "left" in place else across - gap if "right" in place else across // 2
     return Point(x, gap if "top" in place else down - gap if "bottom" in place else down // 2)
+
+
+def as_date(value: object) -> datetime | None:
+    """A date in ISO's order, as the clock there showed it."""
+    try:
+        return datetime.fromisoformat(str(value)).replace(tzinfo=None)
+    except ValueError:
+        return None
 
 
 def exact(number: float) -> str:

@@ -5,7 +5,6 @@ import operator as compare
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from itertools import filterfalse, pairwise
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -24,6 +23,7 @@ from impro import (
     note,
     operator,
 )
+from impro_ops.arguments import as_date
 from impro_ops.previews import alike_for_the_eye, shrunk
 
 _SPELLINGS: dict[Callable[[Any, Any], Any], str] = {
@@ -66,9 +66,8 @@ def _condition(field: Subject, comparison: Iterable[str]) -> tuple[Callable[...,
     if test is None:
         known = ", ".join(words.split()[0] for words in _SPELLINGS.values())
         raise UsageError(f"write FIELD=VALUE, or FIELD COMPARISON VALUE with one of {known}")
-    if test not in (compare.eq, compare.ne, compare.contains) and _number(value) is None is _date(
-        value
-    ):
+    is_ordered = test not in (compare.eq, compare.ne, compare.contains)
+    if is_ordered and _number(value) is None and as_date(value) is None:
         raise UsageError(f"'{value}' is not a number or a date")
     return test, value
 
@@ -93,7 +92,7 @@ def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
         by_number = is_number and number is not None and test is not compare.contains
         passes = test(value, number) if by_number else test(text, wanted)
     elif number is None:
-        passes = (day := _date(value)) is not None and test(day, _date(wanted))
+        passes = (day := as_date(value)) is not None and test(day, as_date(wanted))
     elif (own := _number(value)) is None:
         raise ImproError(f"its {field.field}, '{value}', is not a number")
     else:
@@ -106,13 +105,6 @@ def _number(value: Any) -> float | None:
     try:
         return float(value)
     except (TypeError, ValueError):
-        return None
-
-
-def _date(value: Any) -> datetime | None:
-    try:
-        return datetime.fromisoformat(str(value)).replace(tzinfo=None)
-    except ValueError:
         return None
 
 

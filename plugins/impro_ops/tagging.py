@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 from impro import Image, Metadata, Resolution, UsageError, hookimpl, operator
-from impro_ops.arguments import Distance
+from impro_ops.arguments import Distance, as_date
 
 _EXIF_DIRECTORY, _MAKE, _MODEL, _TAKEN, _DIGITIZED = 0x8769, 271, 272, 36867, 36868
 _DATES = r"/exif/1\.0/ DateTimeOriginal$|/photoshop/1\.0/ DateCreated$|/xap/1\.0/ CreateDate$"
@@ -85,12 +84,8 @@ def _decoded(stored: bytes) -> str:
 
 
 def _date(text: str) -> datetime | None:
-    """As the camera's clock showed it. EXIF has colons in the date too."""
-    with suppress(ValueError):
-        return datetime.fromisoformat(re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text)).replace(
-            tzinfo=None
-        )
-    return None
+    """EXIF has colons in the date too."""
+    return as_date(re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text))
 
 
 class Tag(NamedTuple):

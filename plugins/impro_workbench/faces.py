@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from impro import Image, Pipeline, Result, Spool, UsageError, parked
+from impro import Image, Pipeline, Result, Spool, UsageError, escaped, parked
 from impro_workbench.jobs import Job
 from impro_workbench.pictures import Picture
 
@@ -56,7 +56,7 @@ class Faces:
             raise UsageError("name a group first")
         library, summary = _literal(library), dict[str, Any]()
         for name, ids in people.items():
-            words = ["face-enroll", "--move", f"--person={_doubled(name)}", "--", library]
+            words = ["face-enroll", "--move", f"--person={escaped(name)}", "--", library]
             summary = self._row(words, [self._found["groups"][id] for id in ids])
         if summary["eigenfaces"] is None:
             summary = self._row(["face-retrain", "--", library])
@@ -79,9 +79,4 @@ def _id(face: Image) -> str:
 def _literal(path: str) -> str:
     if not path.strip():
         raise UsageError("give the library a file name, such as people.faces")
-    return _doubled(path)
-
-
-def _doubled(text: str) -> str:
-    """Braces that the user typed here name no field."""
-    return text.replace("{", "{{").replace("}", "}}")
+    return escaped(path)

@@ -29,7 +29,7 @@ class Job:
         self._run.on_progress, self._run.on_dry_run = self._advance, self._foresee
         operators = [step.operator for step in pipeline.steps]
         self._has_rows = not dry_run and any(op.measures or op.fields for op in operators)
-        self._told: dict[str, Any] = {"isDry": dry_run, "done": 0, "total": 0, "error": ""}
+        self._told: dict[str, Any] = {"done": 0, "total": 0, "error": ""}
         self._told |= {"plan": [], "planned": 0, "failures": []}
         self._thread = threading.Thread(target=self._follow, args=[take], daemon=True)
         self._thread.start()
@@ -41,7 +41,7 @@ class Job:
     def status(self) -> dict[str, Any]:
         is_running = self.is_running
         told = self._told | {"isRunning": is_running, "isCancelled": self.is_cancelled}
-        told["written"] = self._run.written
+        told |= {"isDry": self.is_dry, "written": self._run.written}
         if is_running:
             return told
         return told | {"notes": list(self._run.notes), "table": self.table.shown()}

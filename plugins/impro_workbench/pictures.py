@@ -103,7 +103,7 @@ class Picture:
             with _bands_lock:
                 _bands[key] = band
                 _bands.move_to_end(key)
-                while len(_bands) > 1 and sum(map(_weight, _bands.values())) > _BAND_BYTES:
+                while len(_bands) > 1 and sum(b.nbytes for b in _bands.values()) > _BAND_BYTES:
                     _bands.popitem(last=False)
         return band
 
@@ -129,10 +129,6 @@ class Picture:
         step = max(_READ_BYTES * image.height // image.nbytes // every, 1) * every
         parts = [less(image.rows(y, min(y + step, bottom))) for y in range(top, bottom, step)]
         return np.concatenate(parts)
-
-
-def _weight(band: Array) -> int:
-    return band.nbytes
 
 
 def _halved(strip: Array) -> Array:

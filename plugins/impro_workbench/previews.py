@@ -9,6 +9,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count, pairwise
@@ -171,8 +172,7 @@ def _run(pipeline: Pipeline, start: Stage | None, go_on: Callable[[], None]) -> 
 
     has_images = not any(step.operator.ends_images for step in pipeline.steps)
     pipeline = pipeline.then(probe, Call(take)) if has_images else pipeline
-    run = pipeline.run(*([start.images] if start else []), images=False)
-    try:
+    with closing(pipeline.run(*([start.images] if start else []), images=False)) as run:
         for result in run:
             go_on()
             if result.error:
@@ -180,8 +180,6 @@ def _run(pipeline: Pipeline, start: Stage | None, go_on: Callable[[], None]) -> 
             if ANSWER in (row := result.row or {}):
                 stage.images.append(taken[row.pop(ANSWER)])
             stage.rows += [row] if row else []
-    finally:
-        run.close()
     stage.notes += run.notes
     return stage
 
