@@ -12,9 +12,9 @@ import numpy as np
 import impro
 from facepro.sample import draw_face
 from impro import Image, convert
-from impro.operators import Gives, Takes
 from impro.plan.vocabulary import Vocabulary
 from impro.registry import Registry
+from impro.signatures import Gives, Takes
 from impro_ops import generate
 from impro_workbench import samples
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import impro_ops
-from impro.operators import Operator, Takes
+from impro.operators import Operator
 from impro.parameters import REQUIRED
+from impro.signatures import Takes
 
 STUB = Path(impro_ops.__file__).with_suffix(".pyi")
 OPENING = """\

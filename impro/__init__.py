@@ -4,20 +4,21 @@ from impro import arrays, convert
 from impro.access import confined_to, is_accessible
 from impro.api import read, read_all, write
 from impro.arguments import OutputFile, Point, Range, Size, Verbatim
-from impro.cli.rows import Rows as RowWriter
+from impro.cli.rows import RowWriter
 from impro.codecs import Codec, Holds, ReadRequest, away_from_file, stack_fields, stack_shape
 from impro.cores import threads
 from impro.errors import ImproError, PluginError, UsageError
 from impro.files.originals import stored_file
-from impro.frames import Frames, LazyFrames
+from impro.frames import Frames, LazyFrames, at_full_size, parked
 from impro.hooks import hookimpl
 from impro.image import Image
-from impro.lazy import at_full_size, by_curve, by_strips, from_rows, parked, with_rows
+from impro.lazy import by_curve, by_strips, from_rows, with_rows
 from impro.looks import for_the_eye, notebook_picture, span_for_the_eye
 from impro.memory import Spool
-from impro.metadata import Block, Change, Metadata, Move, Origin, Resolution
+from impro.metadata import Block, Change, Metadata, Move, Resolution
 from impro.notes import note
 from impro.operators import Operator, operator
+from impro.origin import Origin
 from impro.parameters import Parameter
 from impro.parts import rowwise
 from impro.plan.pipeline import Pipeline

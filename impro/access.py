@@ -15,7 +15,8 @@ def confined_to(folders: Iterable[str | os.PathLike[str]]) -> Iterator[None]:
 
     Standard input and output, ``--plugin`` and ``--cluster`` are refused too.
     """
-    before, _folders[:] = _folders.copy(), map(os.path.realpath, folders)
+    before = _folders.copy()
+    _folders[:] = map(os.path.realpath, folders)
     try:
         yield
     finally:

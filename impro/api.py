@@ -12,14 +12,16 @@ import numpy as np
 from impro.codecs import MAX_PIXELS
 from impro.errors import ImproError, UsageError
 from impro.files.budget import ByteCount
+from impro.files.choosing import asked_codec
 from impro.files.ledger import Ledger
 from impro.files.listing import list_inputs
 from impro.files.reading import Reader
 from impro.files.staging import Existing, Staging
 from impro.files.targets import Target
-from impro.files.writing import Writer, asked_codec
+from impro.files.writing import Writer
 from impro.frames import gathered
-from impro.image import Image, Loans, as_image
+from impro.image import Image
+from impro.loans import Loans, as_image
 from impro.memory import Spool
 from impro.parameters import Parameter
 from impro.registry import Registry
@@ -114,6 +116,6 @@ def _named(image: Image, position: int, is_sequence: bool) -> Image:
 def _checked(options: dict[str, Any], known: Iterable[Parameter]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     parameters = {parameter.name: parameter for parameter in known} if given else {}
-    for name in given.keys() - parameters.keys():
-        raise UsageError(f"no format has the option '{name}'")
+    if unknown := given.keys() - parameters.keys():
+        raise UsageError(f"no format has the option '{min(unknown)}'")
     return {name: parameters[name].accept(value) for name, value in given.items()}

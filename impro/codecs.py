@@ -193,10 +193,7 @@ def stack_shape(images: Sequence[Image]) -> tuple[int, int] | None:
     places = [(image.fields.get("t"), image.fields.get("z")) for image in images]
     times, slices = (list(dict.fromkeys(axis)) for axis in zip(*places, strict=True))
     is_partly_named = any(None in axis and len(axis) > 1 for axis in (times, slices))
-    if (
-        is_partly_named
-        or places != [(t, z) for t in times for z in slices]
-        or places == [(None, None)]
-    ):
+    fills_grid = places == [(t, z) for t in times for z in slices]
+    if is_partly_named or not fills_grid or places == [(None, None)]:
         return None
     return len(times), len(slices)

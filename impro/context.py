@@ -4,7 +4,7 @@ from contextvars import ContextVar
 from typing import Any
 
 
-class Setting:
+class Temporarily:
     """A class, because a generator's overhead would show in a run of tiny files."""
 
     __slots__ = ("_token", "_value", "_variable")

@@ -17,6 +17,7 @@ from impro.samples import Array, can_hold, full_range, quantize, store
 
 __all__ = [
     "apply_palette",
+    "as_real",
     "can_hold",
     "flatten",
     "for_display",
@@ -29,6 +30,7 @@ __all__ = [
     "to_rgb",
     "to_srgb",
     "white",
+    "with_range",
 ]
 
 _SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
@@ -61,10 +63,16 @@ def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
 
         if any(rowwise(scale, pixels, image.pixels)):
             note("whole numbers cannot be NaN, so those samples became 0")
+    return with_range(image, pixels, maxval)
+
+
+def with_range(image: Image, samples: Array, maxval: float) -> Image:
+    """`Image.with_pixels`, for new values in the same places that are known to lie in a range."""
     if image.metadata.nodata is not None:
-        return image.with_pixels(pixels, maxval, copy=False, change=Change.VALUES)
-    like = Image(pixels[:1, :1].copy(), maxval, layout=image.layout)
-    return image.with_samples_of(like.replace(pixels=pixels), Change.VALUES)
+        return image.with_pixels(samples, maxval, copy=False, change=Change.VALUES)
+    layout = image.layout if samples.shape[2:] == image.shape[2:] else None
+    like = Image(samples[:1, :1].copy(), maxval, layout=layout, copy=False)
+    return image.with_samples_of(like.replace(pixels=samples), Change.VALUES)
 
 
 @lru_cache(maxsize=8)
@@ -244,13 +252,20 @@ def _through(ours: bytes | None, theirs: bytes | None, samples: Array) -> Array:
     return colors
 
 
+def as_real(image: Image) -> Image:
+    """A complex image as the logarithms of its magnitudes, which is how one is looked at."""
+    if image.dtype.kind != "c":
+        return image
+    return image.replace(pixels=np.log1p(np.abs(image.values)))
+
+
 def for_display(image: Image) -> Image:
     """Any image as 8-bit grey or sRGB on white; plain numbers are stretched over their range."""
-    image = apply_palette(image)
+    image = as_real(apply_palette(image))
     if image.layout == "bands":
         image = to_rgb(image) if image.channels == 3 else to_gray(image)
     if image.maxval is None:
-        values = np.log1p(np.abs(image.values)) if image.dtype.kind == "c" else image.values
+        values = image.values
         finite = values[np.isfinite(values)]
         low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
         stretched = (values - low) * (255 / (high - low) if high > low else 0)

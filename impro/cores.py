@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
-from impro.context import Setting
+from impro.context import Temporarily
 
 # Libraries read these as they are imported, which may be in the middle of a run.
 _VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
@@ -31,9 +31,9 @@ def is_granted() -> bool:
     return _granted.get() is not None
 
 
-def granting(count: int) -> Setting:
+def granting(count: int) -> Temporarily:
     """Make `threads` answer so on this thread."""
-    return Setting(_granted, count)
+    return Temporarily(_granted, count)
 
 
 @contextmanager

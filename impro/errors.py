@@ -54,6 +54,10 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence offering the known word nearest to a mistyped one, or nothing."""
     from difflib import get_close_matches

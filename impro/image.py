@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePosixPath
 from types import EllipsisType, MappingProxyType
 from typing import Any, TypeVar
 
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from impro.arguments import Size
 from impro.arrays import colors_of, with_alpha
 from impro.errors import ImproError, InvalidImage, suggest
-from impro.metadata import NAMES, Block, Change, Metadata, Move, Origin, Stored, safe_name
+from impro.metadata import NAMES, Block, Change, Metadata, Move, Stored
 from impro.notes import note
+from impro.origin import Origin, safe_name
 from impro.parts import rowwise, shared_out
 from impro.rows import Rows, recut, strip_height
 from impro.samples import (
@@ -138,6 +139,15 @@ class Image:
         return self.channels - self.has_alpha
 
     @property
+    def channel_names(self) -> list[str | int]:
+        """A name for each channel, or its number where it has none."""
+        named = self.metadata.channel_names
+        if self.layout == "bands" or (self.channels == 1 and named):
+            return list(named or self.metadata.channel_labels or range(self.channels))
+        colors: list[str | int] = ["gray"] if self.colors == 1 else ["red", "green", "blue"]
+        return [*colors, "alpha"] if self.has_alpha else colors
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return self.samples.dtype
 
@@ -238,8 +248,7 @@ class Image:
         if self.is_loaded and samples.shape[0] <= (height or most):
             yield self
             return
-        if (scope := current_scope()) and scope.is_reused:
-            self.hold()
+        self._hold_if_reused()
         blocks = samples.blocks() if isinstance(samples, Rows) else [samples]
         for rows in recut(blocks, height, most):
             yield self.replace(pixels=rows)
@@ -250,8 +259,7 @@ class Image:
         step = height or strip_height(samples.nbytes / samples.shape[0])
         if self.is_loaded and samples.shape[0] <= step:
             return iter([function(self)])
-        if (scope := current_scope()) and scope.is_reused:
-            self.hold()
+        self._hold_if_reused()
 
         def of_rows(rows: Array) -> T:
             return function(self.replace(pixels=rows))
@@ -260,6 +268,10 @@ class Image:
             return samples.scan(of_rows, height)
         tops = range(0, len(samples), step)
         return iter(shared_out(lambda top: of_rows(samples[top : top + step]), tops))
+
+    def _hold_if_reused(self) -> None:
+        if (scope := current_scope()) and scope.is_reused:
+            self.hold()
 
     def verify(self) -> None:
         """Compute every row, so that any error shows now."""
@@ -276,6 +288,11 @@ class Image:
     def is_loaded(self) -> bool:
         """Whether all the samples are in memory."""
         return not isinstance(self.samples, Rows) or self.samples.whole is not None
+
+    @property
+    def is_labels(self) -> bool:
+        """Whether a step has made its samples the numbers of objects, which must not be mixed."""
+        return self.metadata.exact and self.maxval is None and self.dtype.kind in "iu"
 
     @property
     def is_data(self) -> bool:
@@ -354,9 +371,8 @@ class Image:
         More metadata stays if ``change`` says what was done, and ``move`` where the pixels went.
         """
         new, source = self._alike(np.asarray(pixels), maxval, layout, copy), self
-        if self.metadata.nodata is not None and (
-            Change.VALUES in change or new.dtype != self.dtype
-        ):
+        has_other_values = Change.VALUES in change or new.dtype != self.dtype
+        if self.metadata.nodata is not None and has_other_values:
             source, new = self._with_gaps_in(new, change)
         return source.with_samples_of(new, change, move)
 
@@ -367,8 +383,8 @@ class Image:
             change &= ~Change.ASTRAY
         elif new.shape[:2] != self.shape[:2]:
             change |= Change.MOVED
-        if new.samples.shape[2:] != self.samples.shape[2:] or new.layout != self.layout:
-            change |= Change.CHANNELS if new.colors != self.colors else Change.NONE
+        if new.colors != self.colors:
+            change |= Change.CHANNELS
         if metadata.icc and not new.maxval:
             change |= Change.COLORS
         if metadata.palette is not None and change & (Change.VALUES | Change.MIXED):
@@ -479,31 +495,3 @@ def _with_gaps(samples: Array, gaps: Array, nodata: float) -> Array:
         )
         samples = np.where(is_taken, samples.dtype.type(beside), samples)
     return np.where(gaps, samples.dtype.type(nodata), samples)
-
-
-def as_image(given: Image | ArrayLike) -> Image:
-    if isinstance(given, str | PurePath):
-        raise InvalidImage(f"'{given}' is no image: read it with impro.read, or give it to run()")
-    return given if isinstance(given, Image) else Image(given)
-
-
-class Loans:
-    """The caller's arrays as images for the length of one call, neither copied nor locked."""
-
-    def __init__(self) -> None:
-        self._arrays: list[Array] = []
-
-    def image(self, given: Any) -> Any:
-        """An array as an image, and a list of them as images. Anything else stays as it is."""
-        if type(given) is list:
-            return list(map(self.image, given))
-        if type(given) is not np.ndarray or given.dtype.kind not in "iufc" or given.ndim < 2:
-            return given
-        self._arrays.append(given)
-        return Image(np.asarray(given.data.toreadonly()))
-
-    def ended(self, result: Image) -> Image:
-        """The result, with samples of its own if it only shows some that were lent."""
-        if any(np.may_share_memory(result.pixels, array) for array in self._arrays):
-            return result.replace(pixels=result.pixels.copy())
-        return result

@@ -14,13 +14,12 @@ from impro.arguments import Size
 from impro.arrays import looked_up
 from impro.errors import PluginError
 from impro.image import ANY_CHANGE, Image
-from impro.memory import Spool
 from impro.metadata import Change, Move
-from impro.notes import listening, note
+from impro.notes import listening, note, silenced
 from impro.parts import shared_out
 from impro.rows import MakeRows, Rows, is_one_strip, strip_height
 from impro.samples import Array, checked_maxval, frozen, quantize
-from impro.scope import Scope, current_scope, in_a_strip, is_outside_a_run
+from impro.scope import current_scope, in_a_strip, is_outside_a_run
 
 
 def from_rows(
@@ -92,8 +91,9 @@ def by_strips(
     # Margins are computed twice. They add an eighth to the work, or half if the strips are huge.
     most = strip_height(image.nbytes / size.height / 2)
     block = max(min(16 * reach, most), 4 * reach, 1)
-    # Neighbours are weighted by alpha in floats. And a lone call must share its strips evenly.
-    swell = 8 if reach and image.has_alpha else 2 if is_shared_out else 1
+    swell = 2 if is_shared_out else 1  # a lone call must share its strips evenly
+    if reach and image.has_alpha:  # neighbours are weighted by alpha in floats
+        swell = 8
     return _deferred(like, size, make, block, image, swell=swell)
 
 
@@ -125,50 +125,12 @@ def _table(curve: Callable[[Array], Array], dtype: np.dtype[Any], maxval: float 
     return quantize(curve(np.arange(256**dtype.itemsize, dtype=float)), dtype, maxval)
 
 
-def parked(image: Image, spool: Spool) -> Image:
-    """The same image, made fit to wait among thousands: its samples lie in a spool or a file."""
-    if image.kept:
-        image = image.replace(kept={name: parked(kept, spool) for name, kept in image.kept.items()})
-    if (indices := image.metadata.indices) is not None and _is_anchored(indices):
-        image = image.with_metadata(indices=parked(indices, spool))
-    if not _is_anchored(image):
-        return image
-    again = image.stored.again if image.stored and image.metadata.reduction == 1 else None
-    if image.stored and again and spool.is_full_for(image.nbytes):
-        rows = Rows(image.shape, image.dtype, lambda t, b: again(), Scope(spool), image.height)
-        return image.replace(samples=rows, stored=image.stored._replace(is_sound=image.is_loaded))
-    stored = spool.put(image.pixels)
-    if isinstance(stored, np.ndarray):
-        return image.replace(pixels=stored, stored=image.stored)
-    rows = Rows(stored.shape, stored.dtype, lambda t, b: stored[t:b], Scope(spool), step=0)
-    return image.replace(samples=rows, stored=image.stored)
-
-
-def at_full_size(image: Image) -> Image:
-    """An image that was decoded smaller for a `needed_size`, as it would have been otherwise.
-
-    Its samples are read again if a later step needs them.
-    """
-    stored, metadata = image.stored, image.metadata
-    if not (stored and (again := stored.again) and metadata.extent):
-        return image
-    factor, (_, _, width, height) = metadata.reduction, metadata.extent
-    resolution = metadata.resolution and metadata.resolution.scaled(factor, factor)
-    metadata = metadata._replace(reduction=1, extent=None, resolution=resolution)
-    shape = (round(height * factor), round(width * factor), *image.shape[2:])
-    rows = Rows(shape, image.dtype, lambda top, bottom: again(), Scope(Spool()), shape[0])
-    stored = stored._replace(metadata=metadata, is_sound=image.is_loaded)
-    return image.replace(samples=rows, metadata=metadata, stored=stored)
-
-
 def viewed(image: Image) -> Image:
     """The same image for a reader whose `Image.pixels` must not outlast it."""
     samples = image.samples
-    return (
-        image.replace(samples=samples.view(), stored=image.stored)
-        if isinstance(samples, Rows)
-        else image
-    )
+    if not isinstance(samples, Rows):
+        return image
+    return image.replace(samples=samples.view(), stored=image.stored)
 
 
 def _deferred(
@@ -189,13 +151,13 @@ def _deferred(
         row_bytes = max(row_bytes, source.nbytes / (height if block else source.height))
         if isinstance(source.samples, Rows) and source.samples.step and not source.is_loaded:
             block = block or 1
-    step = block and max(strip_height(swell * row_bytes) // block, 1) * block
+    step = max(strip_height(swell * row_bytes) // block, 1) * block if block else 0
     shape = (height, width, *like.shape[2:])
     if scope is None:
         return like.replace(pixels=_made_now(make, shape, like.dtype, step))
     rows = Rows(shape, like.dtype, make, scope, step)
     rows.is_sequential, rows.strip_bytes = is_sequential, step * row_bytes
-    rows.is_anchored = source is not None and _is_anchored(source)
+    rows.is_anchored = source is not None and is_anchored(source)
     return like.replace(samples=rows)
 
 
@@ -218,13 +180,10 @@ def _made_now(make: MakeRows, shape: tuple[int, ...], dtype: np.dtype[Any], step
 def _in_place(result: Image, source: Image) -> Image:
     """A function that works on strips has not moved the pixels, whatever it says."""
     changed = result.metadata.changed
-    if Change.ASTRAY not in changed or Change.ASTRAY in source.metadata.changed:
-        return result
-    return (
-        result.with_metadata(changed=changed & ~Change.ASTRAY)
-        if result.size == source.size
-        else result
-    )
+    is_newly_astray = Change.ASTRAY in changed and Change.ASTRAY not in source.metadata.changed
+    if is_newly_astray and result.size == source.size:
+        return result.with_metadata(changed=changed & ~Change.ASTRAY)
+    return result
 
 
 def _is_small(image: Image, size: Size) -> bool:
@@ -233,14 +192,14 @@ def _is_small(image: Image, size: Size) -> bool:
     return current_scope() is None or is_one_strip(largest * image.origin.frames)
 
 
-def _is_anchored(image: Image) -> bool:
+def is_anchored(image: Image) -> bool:
     return image.is_loaded or (isinstance(image.samples, Rows) and image.samples.is_anchored)
 
 
 def _tried(function: Callable[..., Image], images: Sequence[Image], rows: int) -> Image:
     """The header of a function's result. A few black rows tell it without decoding anything."""
     black = (i.replace(pixels=np.zeros((min(rows, 8), *i.shape[1:]), i.dtype)) for i in images)
-    with in_a_strip(), listening(len), np.errstate(all="ignore"):
+    with in_a_strip(), silenced(), np.errstate(all="ignore"):
         try:
             return function(*black)
         except Exception:  # perhaps it only refuses black, or so few rows

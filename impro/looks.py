@@ -20,7 +20,8 @@ def span_for_the_eye(images: Sequence[Image]) -> Span | None:
     It counts in fractions of white, or else in plain numbers: give it pictures of one kind.
     """
     shown = [convert.apply_palette(image) for image in images]
-    numbers = [(each, image.maxval or 1) for image in shown if (each := _finite(image)).size]
+    numbers = [(_finite(image), image.maxval or 1) for image in shown]
+    numbers = [(each, white) for each, white in numbers if each.size]
     if not numbers:
         return None
     brightest = max(float(each.max()) / white for each, white in numbers)
@@ -42,7 +43,7 @@ def for_the_eye(image: Image, span: Span | None) -> Image:
     if span is None:
         return convert.for_display(image)
     image = convert.apply_palette(image)
-    stretched = _numbers(image) - span[0] * (image.maxval or 1)
+    stretched = convert.as_real(image).values - span[0] * (image.maxval or 1)
     with np.errstate(over="ignore"):  # what lies far beyond the span is white all the same
         stretched /= span[1] - span[0] or 1
         if image.maxval:
@@ -57,12 +58,9 @@ def notebook_picture(image: Image) -> bytes:
     return bytes(png_encode(for_the_eye(image, span_for_the_eye([image])).pixels.copy()))
 
 
-def _numbers(image: Image) -> Array:
-    return np.log1p(np.abs(image.values)) if image.dtype.kind == "c" else image.values
-
-
 def _finite(image: Image) -> Array:
     if image.dtype.kind in "iu" and image.metadata.nodata is None:
         return image.color.ravel()
-    numbers = _numbers(image).ravel()
-    return numbers if (is_finite := np.isfinite(numbers)).all() else numbers[is_finite]
+    numbers = convert.as_real(image).values.ravel()
+    is_finite = np.isfinite(numbers)
+    return numbers if is_finite.all() else numbers[is_finite]

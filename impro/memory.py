@@ -38,7 +38,8 @@ class Spool:
     def put(self, array: Array) -> "Array | Spooled":
         """Keep an array, once however many images share it."""
         known = self._known.get(id(array))
-        if (stored := known() if known else None) is None:
+        stored = known() if known else None
+        if stored is None:
             stored = self._stored(array)
             for each in (array, stored):
                 self._known[id(each)] = weakref.ref(stored)

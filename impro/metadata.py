@@ -1,9 +1,7 @@
-"""What an image carries besides its samples: where it came from and what its file said."""
+"""What a file said about its picture, and which of that the steps since have left true."""
 
 import enum
 import math
-import os
-import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from operator import attrgetter
@@ -11,43 +9,10 @@ from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
-_UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]")
+from impro.origin import Origin
+
 _PER_INCH = {"inch": 1.0, "m": 0.0254, "cm": 2.54, "mm": 25.4, "um": 25.4e3, "nm": 25.4e6}
 _PER_INCH |= {"\N{LATIN CAPITAL LETTER A WITH RING ABOVE}": 25.4e7, "pm": 25.4e9, "km": 25.4e-6}
-
-
-class Origin(NamedTuple):
-    """The file, or the step, that an image came from.
-
-    Attributes:
-        file: The path as the user gave it; for a generated image, its name.
-        path: The absolute path, or None for a generated image.
-        dir: The folder below the common folder of the arguments, with forward slashes.
-        stem: The file's name without its image extension.
-        suffix: That extension as it was spelt, with its dot, or nothing.
-        format: The name of the codec that read it.
-        frames: How many frames the sequence has.
-        stored_frames: How many the file holds, which is more once a step has combined them.
-    """
-
-    file: str = ""
-    path: str | None = None
-    dir: str = ""
-    stem: str = ""
-    suffix: str = ""
-    format: str | None = None
-    frames: int = 1
-    stored_frames: int = 1
-
-    @property
-    def name(self) -> str:
-        """The relative name, which a folder target mirrors."""
-        return f"{self.dir}/{self.stem}{self.suffix}".lstrip("/")
-
-
-def safe_name(text: str) -> str:
-    """Text as one part of a path, which cannot lead to another folder."""
-    return _UNSAFE.sub("_", text) if text.strip(". ") else "_" * max(len(text), 1)
 
 
 class Stored(NamedTuple):
@@ -128,11 +93,13 @@ class Move(NamedTuple):
     def then(self, later: "Move") -> "Move":
         if self is _STILL:
             return later
-        a, b, c, d, e, f = self
-        g, h, i, j, k, m = later
         return Move(
-            *(a * g + b * j, a * h + b * k, a * i + b * m + c),
-            *(d * g + e * j, d * h + e * k, d * i + e * m + f),
+            xx=self.xx * later.xx + self.xy * later.yx,
+            xy=self.xx * later.xy + self.xy * later.yy,
+            x0=self.xx * later.x0 + self.xy * later.y0 + self.x0,
+            yx=self.yx * later.xx + self.yy * later.yx,
+            yy=self.yx * later.xy + self.yy * later.yy,
+            y0=self.yx * later.x0 + self.yy * later.y0 + self.y0,
         )
 
     @property
@@ -267,7 +234,8 @@ class Metadata(NamedTuple):
             gone.append("region of interest")
         if self.resolution and Change.SCALE in change:
             new["resolution"] = move and move.applied_to(self.resolution)
-            gone += [] if new["resolution"] else [NAMES["resolution"]]
+            if not new["resolution"]:
+                gone.append(NAMES["resolution"])
         if self.channel_names and Change.CHANNELS in change:
             new["channel_names"] = None
         if self.icc and change & (Change.CHANNELS | Change.COLORS):
@@ -295,6 +263,16 @@ class Metadata(NamedTuple):
         """The value of a block that is still true, or None."""
         true = (b for b in self.blocks if not b.untrue_after & self.changed)
         return next((block.value for block in true if block.name == name), None)
+
+    @property
+    def channel_labels(self) -> tuple[str, ...] | None:
+        """The free texts of a block for each channel, if they can serve as the channels' names."""
+        for block in self.blocks:
+            texts = (block.is_per_channel and self.block(block.name)) or ()
+            are_words = all(isinstance(text, str) and text.isalnum() for text in texts)
+            if texts and are_words and len(set(texts)) == len(texts):
+                return tuple(texts)
+        return None
 
     @property
     def holds_any(self) -> bool:

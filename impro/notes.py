@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
-from impro.context import Setting
+from impro.context import Temporarily
 
 _listener: ContextVar[Callable[[str], object] | None] = ContextVar("listener", default=None)
 
@@ -18,9 +18,14 @@ def note(text: str) -> None:
     (_listener.get() or logging.getLogger("impro").warning)(text)
 
 
-def listening(listener: Callable[[str], object]) -> Setting:
+def listening(listener: Callable[[str], object]) -> Temporarily:
     """Send this thread's notes to a listener."""
-    return Setting(_listener, listener)
+    return Temporarily(_listener, listener)
+
+
+def silenced() -> Temporarily:
+    """Drop this thread's notes."""
+    return listening(lambda text: None)
 
 
 class Notes:
@@ -36,4 +41,5 @@ class Notes:
     def __iter__(self) -> Iterator[str]:
         for text, (file, count) in self._seen.items():
             more = f" and {count - 1} more" if count > 1 else ""
-            yield f"{text} ({file}{more})" if file not in text or more else text
+            is_told_already = file in text and not more
+            yield text if is_told_already else f"{text} ({file}{more})"

@@ -1,7 +1,6 @@
 """Operators: what a plain typed function means as a step."""
 
 import dataclasses
-import enum
 import functools
 import inspect
 from collections import abc
@@ -9,18 +8,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import NoneType
-from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_origin, get_type_hints
 
 import numpy as np
 
 from impro.arguments import OutputFile, Size, Verbatim
 from impro.errors import PluginError, describe
 from impro.frames import Frames
-from impro.image import Image, Loans, as_image
+from impro.image import Image
 from impro.lazy import by_strips
+from impro.loans import Loans, as_image
 from impro.parameters import Parameter
 from impro.scope import is_outside_a_run
 from impro.settings import RUN_OPTIONS
+from impro.signatures import Gives, Takes, fields_of, gives_by, takes_by
 from impro.synopsis import Synopsis
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,23 +38,6 @@ _PLAIN = frozenset((str, int, float, bool, NoneType))
 _signature = functools.cache(inspect.signature)
 
 
-class Takes(enum.Enum):
-    NOTHING = enum.auto()
-    IMAGE = enum.auto()
-    SOURCE = enum.auto()  # all the images of one source, as `write` and `copy` do
-    STREAM = enum.auto()
-
-
-class Gives(enum.Enum):
-    NOTHING = enum.auto()
-    FILES = enum.auto()  # as `read` does
-    IMAGE = enum.auto()
-    IMAGES = enum.auto()
-    FRAMES = enum.auto()
-    ROW = enum.auto()
-    ROWS = enum.auto()
-
-
 class Declarations(NamedTuple):
     """What a signature cannot say. See `operator`."""
 
@@ -65,6 +49,9 @@ class Declarations(NamedTuple):
     keeps_pixels: bool = False
     prints: bool = False
     conceals: bool = False
+
+
+_NOTHING_DECLARED = Declarations()
 
 
 def operator(
@@ -182,10 +169,10 @@ class Operator:
         if any(OutputFile in parameter.types for parameter in self.parameters):
             added.append(OVERWRITE)
         reserved = {*RUN_OPTIONS, "--help", *(parameter.label for parameter in added)}
-        for label in reserved.intersection(parameter.label for parameter in self.parameters):
-            raise PluginError(
-                f"{self.name} has an unusable signature: the option {label} belongs to IMPRO"
-            )
+        for parameter in self.parameters:
+            if parameter.label in reserved:
+                cause = f"the option {parameter.label} belongs to IMPRO"
+                raise PluginError(f"{self.name} has an unusable signature: {cause}")
         return self.own.extended(*added)
 
     def called_from_python(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -278,11 +265,9 @@ def hiding_location(image: Image) -> Image:
     """The image, marked so that it is written without its position, if it may hold one."""
     metadata = image.metadata
     may_hold = metadata.exif or metadata.xmp or metadata.iptc or metadata.texts or metadata.blocks
-    return (
-        image.with_metadata(hides_location=True)
-        if may_hold and not metadata.hides_location
-        else image
-    )
+    if metadata.hides_location or not may_hold:
+        return image
+    return image.with_metadata(hides_location=True)
 
 
 def _accepted(parameter: Parameter, given: Mapping[str, Any], lend: Callable[[Any], Any]) -> Any:
@@ -303,9 +288,6 @@ def _cannot_be_cut(argument: Any) -> bool:
 
 def _declarations(function: Callable[..., Any]) -> Declarations:
     return getattr(function, "impro_declarations", _NOTHING_DECLARED)
-
-
-_NOTHING_DECLARED = Declarations()
 
 
 def _ask(declaration: Any, arguments: Mapping[str, Any]) -> Any:
@@ -346,16 +328,14 @@ def _described(function: Callable[..., Any]) -> Operator:
         raise PluginError("the return type is missing")
     first = next(iter(_signature(function).parameters.values()), None)
     subject = hints.get(first.name) if first and first.kind is not first.KEYWORD_ONLY else None
-    takes = Takes.IMAGE if subject is Image else Takes.NOTHING
-    if _element(subject) is Image:
-        takes = Takes.STREAM
-    gives, row = _gives(hints["return"])
+    takes = takes_by(subject)
+    gives, row = gives_by(hints["return"])
     if takes is Takes.IMAGE and gives is Gives.NOTHING:
         raise PluginError("a step that takes one image must return images or fields")
     declared = _declarations(function)
     fields = declared.fields
     if row is not None:
-        row_fields = _row_fields(row)
+        row_fields = fields_of(row)
         fields = declared.fields or row_fields
     return Operator(
         function,
@@ -368,31 +348,3 @@ def _described(function: Callable[..., Any]) -> Operator:
         is_recorded=not declared.fields_only,
         plugin=getattr(function, "__module__", ""),
     )
-
-
-def _element(hint: Any) -> Any:
-    """T of an iterable of T; otherwise None."""
-    iterables = (abc.Iterable, abc.Iterator, abc.Generator, abc.Sequence, list)
-    return get_args(hint)[0] if get_origin(hint) in iterables and get_args(hint) else None
-
-
-def _gives(hint: Any) -> tuple[Gives, Any]:
-    """What a return type means, and the type of its fields if it has any."""
-    if hint in (NoneType, Frames):
-        return Gives.FRAMES if hint is Frames else Gives.NOTHING, None
-    each = _element(hint) or hint
-    images, rows = (Gives.IMAGE, Gives.ROW) if each is hint else (Gives.IMAGES, Gives.ROWS)
-    if each is Image:
-        return images, None
-    if get_origin(each) is tuple and len(get_args(each)) == 2 and get_args(each)[0] is Image:
-        return images, get_args(each)[1]
-    return rows, each
-
-
-def _row_fields(row: Any) -> tuple[str, ...] | None:
-    if dataclasses.is_dataclass(row):
-        return tuple(field.name for field in dataclasses.fields(row))
-    kind = get_origin(row) or row
-    if isinstance(kind, type) and issubclass(kind, Mapping):
-        return tuple(getattr(kind, "__annotations__", ())) or None  # a TypedDict has them
-    raise PluginError(f"it returns {row}, which is neither images nor fields")

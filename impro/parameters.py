@@ -5,6 +5,7 @@ import inspect
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,8 +20,9 @@ from impro.access import check_access
 from impro.arguments import OutputFile, Point, Range, Size, Verbatim
 from impro.errors import ImproError, UsageError
 from impro.frames import Frames
-from impro.image import Image, as_image
-from impro.metadata import safe_name
+from impro.image import Image
+from impro.loans import as_image
+from impro.origin import safe_name
 from impro.templates import Field, Template, escaped, formatted, refuse_tilde
 
 REQUIRED = inspect.Parameter.empty
@@ -52,9 +54,9 @@ class Parameter:
     @property
     def label(self) -> str:
         """How the command line spells it. A last underscore, as in ``from_``, is Python's alone."""
-        return (
-            f"--{self.name.rstrip('_').replace('_', '-')}" if self.is_option else self.name.upper()
-        )
+        if not self.is_option:
+            return self.name.upper()
+        return "--" + self.name.rstrip("_").replace("_", "-")
 
     @property
     def labels(self) -> list[str]:
@@ -127,9 +129,8 @@ class Parameter:
 
     def read(self, word: str) -> Any:
         """What a word in a line stands for: a checked value, or a `Template` that gives one."""
-        names_file = OutputFile in self.types or (
-            Image in self.types and _FILE_NAME.fullmatch(word)
-        )
+        names_image_file = Image in self.types and _FILE_NAME.fullmatch(word)
+        names_file = names_image_file or OutputFile in self.types
         if self.is_verbatim or names_file or (Path in self.types and os.path.lexists(word)):
             return self.convert(word)
         template = Template(word)
@@ -278,6 +279,8 @@ def _convert(kind: Any, word: str) -> Any:
             number = kind(word)
         except ValueError:
             number = math.nan
+        if isinstance(number, int) and abs(number) > sys.maxsize:
+            raise ValueError("must be a number of fewer digits")
         if not math.isfinite(number):
             raise ValueError("must be a whole number" if kind is int else "must be a number")
         return number

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 DISTRIBUTION = "impro-platform"
 Tier = Literal["file", "bundled", "installed"]
+Group = Literal["operators", "codecs"]
+_GROUPS: tuple[Group, ...] = ("operators", "codecs")
 _IMPORTING = threading.RLock()
 
 
@@ -65,6 +67,9 @@ class Plugin:
     def codecs(self) -> list[Codec]:
         return self._offers[1]
 
+    def names(self, group: Group) -> list[str]:
+        return list(self.functions) if group == "operators" else [c.name for c in self.codecs]
+
     def operator(self, name: str) -> Operator:
         try:
             operator = dataclasses.replace(Operator.of(self.functions[name]), plugin=self.name)
@@ -96,33 +101,25 @@ class Registry:
             if not plugin.functions and not plugin.codecs:
                 raise PluginError(f"plugin {plugin} failed to load: {plugin.failure}")
 
-    def tiers(self, group: Literal["operators", "codecs"]) -> Iterator[list[Plugin]]:
+    def tiers(self, group: Group, installed: bool = True) -> Iterator[list[Plugin]]:
         """The plugins in order of precedence. Other packages are looked for only if asked."""
         yield self.files
         yield self._bundled[group]
-        yield self._installed[group]
+        if installed:
+            yield self._installed[group]
 
-    def plugins(self, group: Literal["operators", "codecs"]) -> Iterator[Plugin]:
-        return (plugin for tier in self.tiers(group) for plugin in tier)
+    def plugins(self, group: Group, installed: bool = True) -> Iterator[Plugin]:
+        return (plugin for tier in self.tiers(group, installed) for plugin in tier)
 
-    def groups_missed_by(self, plugin: Plugin) -> list[str]:
+    def groups_missed_by(self, plugin: Plugin) -> list[Group]:
         """Those for which it offers something in vain, having no entry point there."""
-        offered = {"operators": list(plugin.functions), "codecs": [c.name for c in plugin.codecs]}
-        listed = {
-            "operators": {
-                n
-                for p in self.plugins("operators")
-                if p.source == plugin.source
-                for n in p.functions
-            },
-            "codecs": {
-                c.name
-                for p in self.plugins("codecs")
-                if p.source == plugin.source
-                for c in p.codecs
-            },
-        }
-        return [group for group, names in offered.items() if not listed[group].issuperset(names)]
+        missed = []
+        for group in _GROUPS:
+            siblings = (other for other in self.plugins(group) if other.source == plugin.source)
+            listed = {name for sibling in siblings for name in sibling.names(group)}
+            if not listed.issuperset(plugin.names(group)):
+                missed.append(group)
+        return missed
 
     def operator(self, name: str) -> Operator | None:
         """The operator that a step's name means."""
@@ -143,9 +140,11 @@ class Registry:
     def codecs(self) -> Iterator[Codec]:
         """Every codec, in order of precedence, importing each plugin as it is reached."""
         # One that only recognises its format comes last, so that any plugin can step in for it.
-        for rank in ((True, False), (True, True), (False, True), (False, False)):
+        for works, gives_way in ((True, False), (True, True), (False, True), (False, False)):
             for plugin in self.plugins("codecs"):
-                yield from (c for c in plugin.codecs if (c.works, c.gives_way) == rank)
+                yield from (
+                    c for c in plugin.codecs if (c.works, c.gives_way) == (works, gives_way)
+                )
 
     def codec(self, word: str) -> Codec | None:
         """The codec with this name or extension."""

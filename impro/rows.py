@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
@@ -10,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from impro.context import Setting
+from impro.context import Temporarily
 from impro.cores import granting, libraries_limited_to, threads
 from impro.memory import Spool, Spooled, reserve
 from impro.notes import listening, note
@@ -66,7 +65,7 @@ def _on_threads(task: Callable[[T], U], items: Iterable[T], count: int) -> Itera
     context, at_work = copy_context(), threading.Semaphore(width)
 
     def in_turn(item: T) -> U:
-        with at_work, granting(1), Setting(_strips_ahead, 2 * width):
+        with at_work, granting(1), Temporarily(_strips_ahead, 2 * width):
             return task(item)
 
     def fetched() -> Iterator[T]:
@@ -78,7 +77,7 @@ def _on_threads(task: Callable[[T], U], items: Iterable[T], count: int) -> Itera
 
     with libraries_limited_to(1), ThreadPoolExecutor(width, "impro-strips") as executor:
         pool = Pool(executor, width)
-        for result in in_order(pool, lambda i: context.copy().run(in_turn, i), fetched(), id):
+        for result in in_order(pool, lambda item: context.copy().run(in_turn, item), fetched()):
             with at_work:  # the reader counts among the threads
                 yield result
 
@@ -107,17 +106,8 @@ class Rows:
 
     __slots__ = (
         *("__weakref__", "_at_hand", "_held", "_lock", "_make", "_next", "_said", "_scope"),
-        *(
-            "_sources",
-            "dtype",
-            "is_anchored",
-            "is_sequential",
-            "shape",
-            "step",
-            "strip_bytes",
-            "table",
-            "whole",
-        ),
+        *("_sources", "dtype", "is_anchored", "is_sequential", "shape", "step", "strip_bytes"),
+        *("table", "whole"),
     )
 
     def __init__(
@@ -225,7 +215,8 @@ class Rows:
             whole[top : top + self.step] = self[top : top + self.step]
 
         # In order and only a little ahead, or a sequential source might have to start over.
-        deque(_on_threads(fill, tops, len(tops) if self._is_for_threads else 0), maxlen=0)
+        for _ in _on_threads(fill, tops, len(tops) if self._is_for_threads else 0):
+            pass
         whole.setflags(write=False)
         return whole
 
@@ -263,7 +254,8 @@ class Rows:
         bottom = min(top + self.step, self.shape[0])
         reserve((bottom - top) * self._row_bytes)
         self._next = self.shape[0]  # if it fails, a sequential decoder must start over
-        rows, self._next = self._made(top, bottom), bottom
+        rows = self._made(top, bottom)
+        self._next = bottom
         if self._held is not None:
             self._held[top] = self._scope.spool.put(rows)
         return rows
@@ -274,9 +266,10 @@ class Rows:
             rows = self._scope.call(self._make, top, bottom, making=self)
         for text in heard:
             with self._lock:
-                is_new, self._said = text not in self._said, (*{*self._said, text},)
-            if is_new:
-                note(text)
+                if text in self._said:
+                    continue
+                self._said += (text,)
+            note(text)
         return rows
 
     def _release(self) -> None:

@@ -82,9 +82,9 @@ def _is_stored_by_opencv(
     if depth is None or values.dtype not in _OPENCV_VALUES or values.ndim < 2:
         return False
     most = _HUGE / factor
-    if not float(values.max()) < most or (
-        samples.dtype.kind == "i" and not float(values.min()) > -most
-    ):
+    if not float(values.max()) < most:
+        return False
+    if samples.dtype.kind == "i" and not float(values.min()) > -most:
         return False
     import cv2
 

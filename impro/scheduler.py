@@ -44,7 +44,10 @@ HERE = Pool(Here(), width=0, batch_seconds=0.01)
 
 
 def in_order(
-    pool: Pool, task: Callable[[T], U], items: Iterable[T], abandon: Callable[[U], object]
+    pool: Pool,
+    task: Callable[[T], U],
+    items: Iterable[T],
+    abandon: Callable[[U], object] = lambda result: None,
 ) -> Generator[U, None, None]:
     """``map(task, items)``, at most two batches for each worker ahead of the reader.
 
@@ -69,7 +72,8 @@ def in_order(
             ahead = 2 * chosen.width if batch else 0
             while len(pending) > ahead:
                 results, each = pending[0][1].result()
-                if undone := pending.popleft()[0][len(results) :]:
+                items_sent, _ = pending.popleft()
+                if undone := items_sent[len(results) :]:
                     pending.appendleft(sent(undone, chosen))
                 seconds += (each - seconds) * min(len(results) / 4, 1)
                 ready += results

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from impro.context import Setting
+from impro.context import Temporarily
 from impro.errors import ImproError, PluginError, describe, placed
 from impro.memory import Spool
 
@@ -61,6 +61,6 @@ def is_outside_a_run() -> bool:
     return working.get() is None
 
 
-def in_a_strip() -> Setting:
+def in_a_strip() -> Temporarily:
     """Leave nothing for later, and cut nothing further."""
-    return Setting(working, "a strip")
+    return Temporarily(working, "a strip")

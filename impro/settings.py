@@ -45,7 +45,8 @@ class Settings:
     def changed(self, **values: Any) -> "Settings":
         """With some values from Python, checked as their words would be."""
         known = {parameter.name: parameter for parameter in RUN_OPTIONS.values()}
-        for name in values.keys() - known.keys():
+        if unknown := values.keys() - known.keys():
+            name = min(unknown)
             raise UsageError(f"there is no run option '{name}'.{suggest(name, known)}")
         return replace(self, **{name: known[name].accept(value) for name, value in values.items()})
 

@@ -14,8 +14,9 @@ from impro.arguments import OutputFile
 from impro.errors import ImproError, UsageError
 from impro.frames import Frames
 from impro.image import Image
-from impro.operators import Gives, Operator, Takes
+from impro.operators import Operator
 from impro.parameters import REQUIRED, Deferred, Parameter
+from impro.signatures import Gives, Takes
 from impro.templates import Field, Template
 
 _REMEMBERED_FILLINGS = 64
@@ -124,9 +125,10 @@ class Step:
         try:
             for p in {parameter.name: parameter for parameter, _ in self.templates}.values():
                 value = arguments[p.name]
-                arguments[p.name] = (
-                    [converted(p, each) for each in value] if p.repeats else converted(p, value)
-                )
+                if p.repeats:
+                    arguments[p.name] = [converted(p, each) for each in value]
+                else:
+                    arguments[p.name] = converted(p, value)
             self.operator.check(arguments)
         except UsageError as error:  # the line is right: it is this image that does not suit it
             raise ImproError(str(error)) from error

@@ -32,9 +32,8 @@ class Synopsis(NamedTuple):
         if more is not None:
             given = [p for p in given if p.kind is not p.VAR_KEYWORD]
         parameters = tuple(_parameter(p, hints.get(p.name), helps.get(p.name, "")) for p in given)
-        return cls(step_name(function), parameters, description, example, keywords).extended(
-            *more or ()
-        )
+        own = cls(step_name(function), parameters, description, example, keywords)
+        return own.extended(*more or ())
 
     @property
     def summary(self) -> str:

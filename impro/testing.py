@@ -14,13 +14,15 @@ from impro.arguments import OutputFile
 from impro.errors import ImproError, InvalidImage, UsageError
 from impro.frames import Frames
 from impro.image import Image
-from impro.metadata import Metadata, Origin, Resolution
-from impro.notes import listening
-from impro.operators import Operator, Takes
+from impro.metadata import Metadata, Resolution
+from impro.notes import silenced
+from impro.operators import Operator
+from impro.origin import Origin
 from impro.parameters import REQUIRED, Deferred
 from impro.plan.binding import step_from_call, step_from_words
 from impro.plan.grammar import split_words
 from impro.samples import Array, Layout, quantize
+from impro.signatures import Takes
 
 __all__ = ["check_operator", "sample_images"]
 
@@ -78,7 +80,8 @@ def _oddities(samples: Array, maxval: float | None, layout: Layout) -> Iterator[
         for name, odd in [("NaN", [np.nan]), ("infinity", [] if maxval else [np.inf, -np.inf])]:
             spoilt = samples.copy()
             spoilt[40, 50 : 50 + len(odd), 0] = odd
-            yield from [(name, spoilt)] if odd else []
+            if odd:
+                yield name, spoilt
     if layout in ("gray-alpha", "rgba"):
         shape = samples.copy()
         shape[..., -1] = 0
@@ -165,7 +168,7 @@ def _swells(operator: Operator, arguments: Mapping[str, Any], line: Image) -> bo
 def _tried(
     operator: Operator, arguments: Mapping[str, Any], image: Image | None, keeps_metadata: bool
 ) -> list[Image]:
-    with tempfile.TemporaryDirectory() as folder, listening(len):
+    with tempfile.TemporaryDirectory() as folder, silenced():
         supplied = {name: _supplied(value, image, folder) for name, value in arguments.items()}
         with contextlib.redirect_stdout(io.StringIO()):
             return _checked(operator, supplied, image, keeps_metadata)
@@ -214,14 +217,14 @@ def _check_hidden(results: list[Image], twins: list[Image]) -> None:
     """A result without alpha shows all that its step was asked to uncover."""
     for result, twin in zip(results, twins, strict=False):
         if result.alpha is not None:
-            shown = (
-                image.pixels[image.pixels[..., -1] != 0].astype(float) for image in (result, twin)
-            )
-            ours, theirs = shown
-            same = ours.shape == theirs.shape and np.allclose(
-                ours, theirs, atol=(result.maxval or 1) / 100
-            )
+            ours, theirs = _shown(result), _shown(twin)
+            slack = (result.maxval or 1) / 100
+            same = ours.shape == theirs.shape and np.allclose(ours, theirs, atol=slack)
             _require(same, "colours that lie under transparent pixels show in its result")
+
+
+def _shown(image: Image) -> Array:
+    return np.asarray(image.pixels[image.pixels[..., -1] != 0], float)
 
 
 def _check_reach(
@@ -230,9 +233,7 @@ def _check_reach(
     reach = operator.reach(arguments)
     if reach is None or any(isinstance(value, Frames) for value in arguments.values()):
         return
-    _require(
-        whole.pixels.shape[:2] == image.pixels.shape[:2], "it has a reach but changes the size"
-    )
+    _require(whole.size == image.size, "it has a reach but changes the size")
     top, bottom = image.height // 2, image.height // 2 + 2
     start = max(top - reach, 0)
     others = {name: value for name, value in arguments.items() if isinstance(value, Image)}

@@ -12,7 +12,7 @@ import typer
 
 from impro.cli.completion import SCRIPTS
 from impro.cli.help import columns
-from impro.cli.rows import Rows, style_of
+from impro.cli.rows import RowWriter, style_of
 from impro.cli.scaffold import write_package
 from impro.cli.terminal import say
 from impro.errors import ImproError, UsageError, suggest
@@ -29,27 +29,28 @@ app = typer.Typer(
 )
 
 
-class _Setting(NamedTuple):
+class _Given(NamedTuple):
     """What the run options give a command."""
 
     registry: Registry
-    rows: Rows
+    rows: RowWriter
     wants_rows: bool
     settings: Settings
 
 
 def carry_out(words: Sequence[str], settings: Settings) -> None:
-    with closing(Rows(style_of(settings), sys.stdout)) as rows:
+    with closing(RowWriter(style_of(settings), sys.stdout)) as rows:
         registry, wants_rows = Registry(settings.plugin or ()), settings.json or settings.csv
         try:
             typer.main.get_command(app).main(
                 [word.removeprefix(PLAIN) for word in words],
                 "impro",
                 standalone_mode=False,
-                obj=_Setting(registry, rows, wants_rows, settings),
+                obj=_Given(registry, rows, wants_rows, settings),
             )
         except typer.TyperException as error:
-            raise UsageError(getattr(error, "format_message", error.__str__)()) from error
+            message = error.format_message() if hasattr(error, "format_message") else str(error)
+            raise UsageError(message) from error
 
 
 @app.command()
@@ -61,8 +62,8 @@ def ops(
     ] = None,
 ) -> None:
     """List the steps."""
-    setting: _Setting = context.obj
-    vocabulary, word = Vocabulary(setting.registry), " ".join(words or ())
+    given: _Given = context.obj
+    vocabulary, word = Vocabulary(given.registry), " ".join(words or ())
     found = [
         operator
         for operator in vocabulary.operators()
@@ -72,9 +73,9 @@ def ops(
         say(f"no step mentions '{word}'.{suggest(word, vocabulary.names())}")
     for plugin, operators in groupby(found, lambda operator: operator.plugin):
         synopses = [operator.synopsis for operator in operators]
-        if setting.wants_rows:
+        if given.wants_rows:
             for s in synopses:
-                setting.rows.add({"name": s.name, "plugin": plugin, "summary": s.summary})
+                given.rows.add({"name": s.name, "plugin": plugin, "summary": s.summary})
         else:
             print(plugin, *columns((s.usage, s.summary) for s in synopses), "", sep="\n")
 
@@ -82,10 +83,10 @@ def ops(
 @app.command()
 def formats(context: typer.Context) -> None:
     """List the file formats."""
-    setting: _Setting = context.obj
-    for codec in setting.registry.codecs():
+    given: _Given = context.obj
+    for codec in given.registry.codecs():
         if codec.works or codec.advice:
-            setting.rows.add(
+            given.rows.add(
                 {
                     "format": codec.name,
                     "extensions": " ".join(codec.extensions),
@@ -99,14 +100,14 @@ def formats(context: typer.Context) -> None:
 @app.command()
 def plugins(context: typer.Context) -> None:
     """List each plugin with its steps or formats, its failure or its clash."""
-    setting: _Setting = context.obj
-    registry = setting.registry
+    given: _Given = context.obj
+    registry = given.registry
     for plugin in dict.fromkeys([*registry.plugins("operators"), *registry.plugins("codecs")]):
         offers = " ".join([*plugin.functions, *(c.name for c in plugin.codecs if c.works)])
         problems = list(_problems(plugin, registry))
-        if setting.wants_rows:
+        if given.wants_rows:
             row: dict[str, Any] = {"plugin": plugin.name, "source": plugin.source}
-            setting.rows.add(row | {"offers": offers, "faults": "; ".join(problems)})
+            given.rows.add(row | {"offers": offers, "faults": "; ".join(problems)})
         else:
             lines = [("offers", offers)] if offers else []
             print(plugin, *columns([*lines, *(("fault", p) for p in problems)]), sep="\n")
@@ -123,17 +124,14 @@ def new_plugin(
     ] = False,
 ) -> None:
     """Write an installable plugin package with one operator, or one codec, and a test."""
-    setting: _Setting = context.obj
+    given: _Given = context.obj
     step = name.removeprefix("impro-").removeprefix("impro_").replace("_", "-").lower()
-    if codec and setting.registry.codec(step):
+    if codec and given.registry.codec(step):
         raise UsageError(f"there is a format called '{step}' already: choose another name")
-    if not codec and step in (
-        *Vocabulary(setting.registry).names(installed=False),
-        *COMMANDS,
-        "then",
-    ):
+    taken = (*Vocabulary(given.registry).names(installed=False), *COMMANDS, "then")
+    if not codec and step in taken:
         raise UsageError(f"there is a step called '{step}' already: choose another name")
-    print(f"would write {name}/" if setting.settings.dry_run else write_package(name, step, codec))
+    print(f"would write {name}/" if given.settings.dry_run else write_package(name, step, codec))
 
 
 @app.command()
@@ -156,11 +154,11 @@ def workbench(
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """See a pipeline in the browser, tune it by eye, and run it."""
-    setting: _Setting = context.obj
-    if setting.settings.dry_run or setting.settings.cluster:
+    given: _Given = context.obj
+    if given.settings.dry_run or given.settings.cluster:
         raise UsageError("the workbench takes neither --dry-run nor --cluster")
     (point,) = entry_points(group="impro.workbench")
-    empty = Pipeline(registry=setting.registry, settings=setting.settings)
+    empty = Pipeline(registry=given.registry, settings=given.settings)
     point.load()(empty, path, recipe, port, browser)
 
 
@@ -171,7 +169,8 @@ def _loosely(text: str) -> str:
 def _problems(plugin: Plugin, registry: Registry) -> Iterator[str]:
     if plugin.failure:
         yield f"failed to load: {plugin.failure}"
-    for group in (missed := registry.groups_missed_by(plugin)):
+    missed = registry.groups_missed_by(plugin)
+    for group in missed:
         yield f"it defines impro_{group}, but has no entry point in the group impro.{group}"
     for name in plugin.functions if "operators" not in missed else ():
         try:

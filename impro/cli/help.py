@@ -39,7 +39,7 @@ def overview() -> str:
 def step_help(synopsis: Synopsis) -> str:
     has_options = any(parameter.is_option for parameter in synopsis.parameters)
     sections = [
-        f"Usage: {synopsis.usage}{' [OPTIONS]' * has_options}",
+        f"Usage: {synopsis.usage} [OPTIONS]" if has_options else f"Usage: {synopsis.usage}",
         *(textwrap.fill(paragraph, _width()) for paragraph in synopsis.description.split("\n\n")),
         _entries("Arguments:", synopsis, is_option=False),
         _entries("Options:", synopsis, is_option=True),

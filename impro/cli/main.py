@@ -15,7 +15,7 @@ from typing import NoReturn
 from impro.cli import completion
 from impro.cli.help import overview, step_help
 from impro.cli.progress import ProgressBar
-from impro.cli.rows import Rows, style_of
+from impro.cli.rows import RowWriter, style_of
 from impro.cli.terminal import say
 from impro.errors import ImproError, UsageError, describe
 from impro.plan.grammar import Line
@@ -131,13 +131,13 @@ def _run(plan: Plan, settings: Settings) -> int:
         if not settings.quiet:
             cleanup.callback(_show_notes, run)
         out = sys.stderr if takes_stdout else sys.stdout
-        rows = cleanup.enter_context(closing(Rows(style_of(settings), out)))
+        rows = cleanup.enter_context(closing(RowWriter(style_of(settings), out)))
         if not settings.quiet and ProgressBar.is_wanted(settings.json or takes_stdout):
             run.on_progress = cleanup.enter_context(closing(ProgressBar())).update
         return _follow(cleanup.enter_context(closing(run)), rows if prints_rows else None, settings)
 
 
-def _follow(run: Run, rows: Rows | None, settings: Settings) -> int:
+def _follow(run: Run, rows: RowWriter | None, settings: Settings) -> int:
     status, is_empty = DONE, True
     try:
         for result in run:

@@ -24,10 +24,12 @@ _TABLE_LIST_ITEMS, _PRINTED_TOGETHER = 6, 1000
 
 
 def style_of(settings: Settings) -> Style:
-    return "json" if settings.json else "csv" if settings.csv else "table"
+    if settings.json:
+        return "json"
+    return "csv" if settings.csv else "table"
 
 
-class Rows:
+class RowWriter:
     """JSON goes out at once. A table and CSV must know every column, so they wait on disk."""
 
     def __init__(self, style: Style, out: TextIO) -> None:
@@ -48,17 +50,18 @@ class Rows:
         self._waiting.append((self._csv_line(cells) if self._style == "csv" else cells, len(cells)))
 
     def close(self) -> None:
-        if self._columns:
-            (self._print_csv if self._style == "csv" else self._print_table)()
+        if self._columns and self._style == "csv":
+            self._print_csv()
+        elif self._columns:
+            self._print_table()
         self._out.flush()
 
     def _rows(self) -> Iterator[list[Any]]:
         return (cells + [None] * (len(self._columns) - count) for cells, count in self._waiting)
 
     def _csv_line(self, cells: Iterable[Any]) -> str:
-        line: str = self._csv.writerow(
-            [c if type(c) in (int, float) else _csv_cell(c) for c in cells]
-        )
+        safe = [cell if type(cell) in (int, float) else _csv_cell(cell) for cell in cells]
+        line: str = self._csv.writerow(safe)
         return line[:-1]
 
     def _print_csv(self) -> None:
@@ -107,9 +110,8 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         return json.dumps(value)
     # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
-    return (
-        f"'{value}" if isinstance(value, str) and value != "-" and _FORMULA.match(value) else value
-    )
+    looks_like_formula = isinstance(value, str) and value != "-" and _FORMULA.match(value)
+    return f"'{value}" if looks_like_formula else value
 
 
 def _table_cell(value: Any) -> str:

@@ -155,15 +155,14 @@ def write_package(name: str, step: str, is_codec: bool = False) -> str:
         raise UsageError(f"{folder} exists already")
     identifier = step.replace("-", "_")
     is_taken = keyword.iskeyword(identifier) or identifier in ("hookimpl", "float")
+    use = f"write a.{step}" if is_codec else f"{step} then write a.png"
     values = {
         "step": step,
-        "function": identifier + "_" * is_taken,
+        "function": f"{identifier}_" if is_taken else identifier,
         "package": f"impro_{identifier}",
         "kind": "format" if is_codec else "step",
         "group": "codecs" if is_codec else "operators",
-        "command": f"impro checkers then write a.{step}"
-        if is_codec
-        else f"impro checkers then {step} then write a.png",
+        "command": f"impro checkers then {use}",
     }
     if find_spec(values["package"]):
         raise UsageError(f"the package {values['package']} exists already: choose another name")

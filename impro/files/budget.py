@@ -44,14 +44,18 @@ def within(
 
     if (last := length()) <= limit.most:
         return
-    fits, too_long = 0, (options.get("quality") or _BEST_TRIED + 1) if "quality" in options else 1
+    has_quality = "quality" in options
+    # A search between two qualities. Without any, there is nothing between them to try.
+    fits, too_long = 0, 1
+    if has_quality:
+        too_long = options["quality"] or _BEST_TRIED + 1
     while too_long - fits > 1:
-        last = length(quality=(middle := (fits + too_long) // 2))
+        middle = (fits + too_long) // 2
+        last = length(quality=middle)
         fits, too_long = (middle, too_long) if last <= limit.most else (fits, middle)
     if not fits:
-        advice = "put `resize` first" + (
-            "" if "quality" in options else ", or write a lossy format"
-        )
+        advice = "put `resize` first"
+        advice += "" if has_quality else ", or write a lossy format"
         raise ImproError(f"it takes at least {last:,} bytes, over {limit.most:,}: {advice}")
     if last > limit.most:
         length(quality=fits)

@@ -30,11 +30,11 @@ class Carried:
             self._revise_tags(is_hidden)
         self._drop_the_rest(codec)
         if self._missed:
-            self.losses.append(f"{', '.join(dict.fromkeys(self._missed))} dropped")
+            missed = ", ".join(dict.fromkeys(self._missed))
+            self.losses.append(f"{missed} dropped")
             way = "`strip --extras` or `strip`" if self._are_extras else "`strip`"
             self.objection = (
-                f"would lose its {', '.join(dict.fromkeys(self._missed))}: write it elsewhere, "
-                f"or put {way} first to give that up"
+                f"would lose its {missed}: write it elsewhere, or put {way} first to give that up"
             )
 
     def _sort_blocks(self, format: str, is_hidden: bool) -> None:
@@ -73,18 +73,22 @@ class Carried:
                 self._left_out(" and ".join(private), is_told=could_hold)
         if "texts" not in self._holds and "exif" in self._holds:
             metadata = tags.with_texts_in_exif(metadata, has_comments="comments" in self._holds)
+        if "xmp" in self._holds:
+            metadata = tags.with_keywords_in_xmp(metadata)
         self.metadata = metadata
 
     def _drop_the_rest(self, codec: Codec) -> None:
         metadata, count = self.metadata, len(self._missed)
         gone = [n for n in NAMES if getattr(metadata, n) is not None and n not in self._holds]
         texts = metadata.texts
-        if "texts" not in self._holds:
-            has_comments = "comments" in self._holds
-            texts = tuple(("Comment", _comment(*text)) for text in texts if has_comments)
-            self._missed += (f"text '{key}'" for key, _ in metadata.texts if not has_comments)
+        if "texts" not in self._holds and "comments" in self._holds:
+            texts = tuple(("Comment", _comment(*text)) for text in texts)
+        elif "texts" not in self._holds:
+            self._missed += (f"text '{key}'" for key, _ in texts)
+            texts = ()
         self._missed += (NAMES[name] for name in gone)
-        self._missed += ["ICC profile"] if metadata.icc and codec.holds is None else []
+        if metadata.icc and codec.holds is None:
+            self._missed.append("ICC profile")
         self._are_extras &= len(self._missed) == count
         emptied: dict[str, Any] = dict.fromkeys(gone)
         self.metadata = metadata._replace(texts=texts, **emptied)

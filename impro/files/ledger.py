@@ -91,11 +91,9 @@ class Ledger:
 
     def _took_free_name(self, output: Output) -> bool:
         """The usual case, in fewer calls to the system: one file, whose name nothing has."""
-        if (
-            output.shown == "-"
-            or not output.temporary
-            or not _linked(output.temporary, output.path)
-        ):
+        if output.shown == "-" or not output.temporary:
+            return False
+        if not _linked(output.temporary, output.path):
             return False
         self._staging.folders.add(os.path.dirname(output.path))
         self._taken.add(_identity(output.path))
@@ -201,9 +199,8 @@ def _take_over(temporary: str, path: str) -> None:
     with suppress(OSError):
         shutil.copystat(path, temporary)  # for its extended attributes
         os.utime(temporary, ns=(new.st_atime_ns, new.st_mtime_ns))
-    os.chmod(
-        temporary, old.st_mode & (0o777 if new.st_mode & 0o077 else 0o700)
-    )  # none gains access
+    is_private = not new.st_mode & 0o077  # and then nobody may gain access to it
+    os.chmod(temporary, old.st_mode & (0o700 if is_private else 0o777))
 
 
 def _rename(temporary: str, path: str, existing: Existing) -> None:

@@ -9,20 +9,22 @@ import stat
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from pathlib import PurePath
 from typing import NamedTuple
 
 from impro.access import check_access, is_accessible, refuse_if_confined
 from impro.codecs import Codec
-from impro.errors import UsageError, describe
-from impro.metadata import Origin
+from impro.errors import UsageError, counted, describe
+from impro.files.walking import Walk, root_of
 from impro.notes import note
+from impro.origin import Origin
 from impro.registry import Registry
 from impro.templates import refuse_tilde
 
 BUFFER_BYTES = 65536  # what codecs recognise a file by, and a small file in one system call
+_NOT_AN_IMAGE = "not an image in a known format (see `impro formats`)"
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -98,7 +100,7 @@ def list_inputs(
     """The images that some files, folders and patterns hold, in natural order."""
     check_paths(paths)
     skipped: Counter[str] = Counter()
-    roots = [os.path.abspath(_root(path)) for path in paths if path != "-"]
+    roots = [os.path.abspath(root_of(path)) for path in paths if path != "-"]
     common = _common(roots)
     folders: dict[str, Folder] = {}
 
@@ -120,7 +122,7 @@ def list_inputs(
             inputs.append(_sniffed(_spooled(entry(path), path, cleanup), registry))
             continue
         count = len(inputs)
-        for file, problem in _Walk(skipped).found(path):
+        for file, problem in Walk(skipped).found(path):
             found = _sniffed(entry(file), registry) if problem is None else entry(file)
             if found.format or problem or found.problem not in (None, _NOT_AN_IMAGE):
                 inputs.append(found._replace(problem=problem) if problem else found)
@@ -134,7 +136,7 @@ def list_inputs(
         raise UsageError(f"no images found in {', '.join(paths)}")
     if skipped:
         reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.items())
-        note(f"skipped {skipped.total()} file{'s' * (skipped.total() > 1)} ({reasons})")
+        note(f"skipped {counted(skipped.total(), 'file')} ({reasons})")
     return inputs
 
 
@@ -152,7 +154,8 @@ def _stills(
     def stem(each: Input) -> str:
         return os.path.splitext(each.file)[0].casefold()
 
-    stems, stills, examples = {stem(each) for each in found if each.format not in extra}, [], {}
+    stems = {stem(each) for each in found if each.format not in extra}
+    stills, examples = [], {}
     for each in found:
         codec = extra.get(each.format or "")
         is_asked = is_typed and fnmatch.fnmatch(each.name, last)
@@ -162,9 +165,8 @@ def _stills(
             skipped[f"{codec.name} twin" if codec.is_twin else codec.name] += 1
             examples[codec.name] = os.path.splitext(each.name)[1] or each.name
     if examples:
-        patterns = " ".join(
-            f'"{os.path.join(_root(path), "**", "*" + e)}"' for e in examples.values()
-        )
+        below = os.path.join(root_of(path), "**", "*")
+        patterns = " ".join(f'"{below}{ending}"' for ending in examples.values())
         note(f"a folder yields its still pictures: to read the rest, name them, as in {patterns}")
     return stills
 
@@ -173,14 +175,9 @@ def single_input(path: str, registry: Registry) -> Input:
     """The input for one file, by its absolute path, which is no pattern."""
     folder, name = os.path.split(path)
     found = Input(Folder(os.path.join(folder, ""), os.path.join(folder, ""), ""), name)
-    return (
-        _sniffed(found, registry)
-        if os.path.isfile(path)
-        else found._replace(problem="no such file")
-    )
-
-
-_NOT_AN_IMAGE = "not an image in a known format (see `impro formats`)"
+    if not os.path.isfile(path):
+        return found._replace(problem="no such file")
+    return _sniffed(found, registry)
 
 
 def _sniffed(found: Input, registry: Registry) -> Input:
@@ -195,16 +192,8 @@ def _sniffed(found: Input, registry: Registry) -> Input:
     codec, suffix = identify(head, found.name, registry)
     if codec is None:
         return found._replace(problem=_NOT_AN_IMAGE)
-    problem = None if head else "the file is empty"
-    return Input(
-        found.folder,
-        found.name,
-        codec.name,
-        suffix,
-        problem,
-        found.spool,
-        len(head) == BUFFER_BYTES,
-    )
+    problem, is_large = None if head else "the file is empty", len(head) == BUFFER_BYTES
+    return Input(found.folder, found.name, codec.name, suffix, problem, found.spool, is_large)
 
 
 def _spooled(found: Input, path: str, cleanup: ExitStack) -> Input:
@@ -220,89 +209,8 @@ def _spooled(found: Input, path: str, cleanup: ExitStack) -> Input:
     return found._replace(spool=spool)
 
 
-def _root(path: str) -> str:
-    """A folder itself, a file's parent, or a pattern's part before its first wildcard."""
-    while path and not os.path.isdir(path) and path != os.path.dirname(path):
-        path = os.path.dirname(path)
-    return path
-
-
 def _common(folders: Sequence[str]) -> str:
     try:
         return os.path.commonpath(folders)
     except ValueError:  # no folders, or different drives
         return ""
-
-
-def _natural(name: str) -> str:
-    """A sort key in which each number follows its own length, so that 9 comes before 10."""
-
-    def by_length(number: re.Match[str]) -> str:
-        return f"{len(number[1]):03}{number[1]}"
-
-    return re.sub(r"0*([0-9]+)", by_length, name.casefold()) + "\0" + name
-
-
-class _Walk:
-    """The files below a folder or matching a pattern, each with the reason if it is unreadable."""
-
-    def __init__(self, skipped: Counter[str]) -> None:
-        self._skipped = skipped
-
-    def found(self, path: str) -> Iterator[tuple[str, str | None]]:
-        root = _root(path)
-        parts = PurePath(path[len(root) :].lstrip("/" + os.sep)).parts
-        if parts and parts[-1] == "**":
-            parts = parts[:-1]  # a folder stands for all that is below it anyway
-        seen: set[str] = set()
-        for file, problem in self._visit(root, parts, ()):
-            if "**" in parts:  # the only way to reach a file twice
-                if file in seen:
-                    continue
-                seen.add(file)
-            yield file, problem
-
-    def _visit(
-        self, folder: str, pattern: Sequence[str], above: tuple[str, ...]
-    ) -> Iterator[tuple[str, str | None]]:
-        real = os.path.realpath(folder)
-        if real in above:
-            self._skipped["looping"] += 1
-            return
-        if not is_accessible(real):
-            self._skipped["outside"] += 1
-            return
-        try:
-            with os.scandir(folder or ".") as entries:  # it knows most kinds without asking again
-                is_plain = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
-        except OSError as error:
-            yield folder, describe(error)
-            return
-        names = sorted(is_plain, key=_natural)
-        deep = bool(pattern) and pattern[0] == "**"
-        wanted, *rest = pattern[deep:] or ["*"]
-        matches = _matcher(wanted, names)
-        for name in names:
-            path = os.path.join(folder, name)
-            if name.startswith(".") and not wanted.startswith("."):
-                self._skipped.update(["hidden"] * (matches(name) and not rest))
-            elif not is_plain[name] and os.path.isdir(path):
-                if matches(name):
-                    yield from self._visit(path, rest, (*above, real))
-                if deep:
-                    yield from self._visit(path, pattern, (*above, real))
-            elif matches(name) and not rest:
-                yield from [(path, None)] if is_plain[name] else self._other(path)
-
-    def _other(self, path: str) -> Iterator[tuple[str, str | None]]:
-        # A broken link that is named like a file is a missing input; a pipe or socket is no image.
-        if os.path.isfile(path) or (not os.path.exists(path) and os.path.splitext(path)[1]):
-            yield path, None
-        else:
-            self._skipped["non-image"] += 1
-
-
-def _matcher(wanted: str, names: Sequence[str]) -> Callable[[str], bool]:
-    if wanted in names:  # a literal name wins over the pattern that it looks like
-        return lambda name: name == wanted
-    return lambda name: wanted == "*" or fnmatch.fnmatch(name, wanted)

@@ -18,10 +18,7 @@ def has_stored_samples(images: Sequence[Image], codec: Codec) -> bool:
     if not first or (first.origin.format, first.origin.frames) != (codec.name, len(images)):
         return False
     frames = [i.stored.frame for i in images if i.stored and i.stored.origin == first.origin]
-    try:
-        return frames == list(range(len(images))) and _is_same(os.stat(_path(first)), first)
-    except OSError:
-        return False
+    return frames == list(range(len(images))) and _is_still_there(first)
 
 
 def is_unchanged(images: Sequence[Image], codec: Codec) -> bool:
@@ -48,11 +45,7 @@ def rewrite(image: Image, codec: Codec, file: BinaryIO) -> None:
 @contextmanager
 def stored_file(image: Image) -> Iterator[BinaryIO | None]:
     """The open file whose samples an image still has, so that a codec can reuse its coded data."""
-    stored = image.stored
-    try:
-        is_there = stored is not None and _is_same(os.stat(_path(stored)), stored)
-    except OSError:
-        is_there = False
+    is_there = image.stored is not None and _is_still_there(image.stored)
     with _source([image]) if is_there else nullcontext() as source:
         yield source
 
@@ -66,7 +59,7 @@ def _source(images: Sequence[Image]) -> Iterator[BinaryIO]:
     assert stored
     with open(_path(stored), "rb") as source:
         yield source
-        if not _is_same(os.fstat(source.fileno()), stored):
+        if stamp_of(os.fstat(source.fileno())) != stored.stamp:
             raise ImproError("the file has changed since it was opened")
 
 
@@ -74,8 +67,11 @@ def _path(stored: Stored) -> str:
     return str(stored.origin.path)
 
 
-def _is_same(status: os.stat_result, stored: Stored) -> bool:
-    return stamp_of(status) == stored.stamp
+def _is_still_there(stored: Stored) -> bool:
+    try:
+        return stamp_of(os.stat(_path(stored))) == stored.stamp
+    except OSError:
+        return False
 
 
 def stamp_of(status: os.stat_result) -> tuple[int, int, int]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from impro.arguments import Size
 from impro.codecs import MAX_PIXELS, Codec, ReadRequest, file_lock
-from impro.context import Setting
+from impro.context import Temporarily
 from impro.errors import ImproError, placed
 from impro.files.listing import BUFFER_BYTES, Input
 from impro.files.originals import stamp_of
@@ -65,9 +65,8 @@ class Reader:
         def frame(index: int) -> Image:
             image = stored[index]
             is_packed = image.nbytes > max(4 * scope.size, _WORTH_DECODING_AGAIN)
-            can_wait = (
-                is_packed and count == 1 and not source.spool
-            ) or image.metadata.reduction > 1
+            is_lone_file = count == 1 and not source.spool
+            can_wait = (is_packed and is_lone_file) or image.metadata.reduction > 1
             again = partial(self._samples, source, scope.stamp, index) if can_wait else None
             as_stored = Stored(origin, index, scope.stamp, image.metadata, again)
             image = image.replace(origin=origin, frame=index, stored=as_stored)
@@ -122,7 +121,7 @@ class _Decoding(Scope):
         self.size = self.stamp[0]
 
     def call(self, function: Callable[..., T], *arguments: Any, making: object = None) -> T:
-        with self._lock, Setting(file_lock, self._lock):
+        with self._lock, Temporarily(file_lock, self._lock):
             result = super().call(function, *arguments, making=making)
         if making and self._has_changed():
             raise self.explained(ImproError())

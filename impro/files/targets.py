@@ -8,7 +8,7 @@ from typing import Self
 
 from impro.access import check_access, refuse_if_confined
 from impro.errors import UsageError
-from impro.metadata import Origin, safe_name
+from impro.origin import Origin, safe_name
 from impro.templates import PLACEHOLDER, Field, Template, formatted, refuse_tilde
 
 _SEPARATORS = ("/", os.sep)
@@ -65,9 +65,9 @@ class Target:
     @property
     def root(self) -> str:
         """The folder below which every path lies."""
-        return os.path.dirname(
-            self.text.partition("{")[0] if self.is_template else self.text + "/" * self.is_folder
-        )
+        if self.is_template:
+            return os.path.dirname(self.text.partition("{")[0])
+        return os.path.dirname(f"{self.text}/" if self.is_folder else self.text)
 
     def predict(self, origin: Origin, suffix: str) -> str | None:
         """The path for a source's first image, unless that depends on what is measured."""

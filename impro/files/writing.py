@@ -1,121 +1,31 @@
-"""``write`` and ``copy``: from the images of one source to staged files."""
+"""``write``: from the images of one source to staged files."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, BinaryIO, ClassVar, TypeAlias
+from typing import Any, BinaryIO
 
 from impro.codecs import Codec
-from impro.errors import ImproError, UsageError, describe, suggest
+from impro.errors import ImproError, UsageError, describe
 from impro.files import originals
 from impro.files.budget import ByteCount, within
-from impro.files.fitting import fit, suits
-from impro.files.listing import BUFFER_BYTES
-from impro.files.staging import Existing, Output, Staging, discard
-from impro.files.targets import Target, numbered
+from impro.files.choosing import (
+    extension_is_field,
+    inherited,
+    named_codec,
+    suffix_for,
+    unasked_codec,
+)
+from impro.files.fitting import fit
+from impro.files.sinks import Numbered, Sink
+from impro.files.staging import Output, Staging
+from impro.files.targets import numbered
 from impro.image import Image
 from impro.lazy import viewed
-from impro.metadata import Origin
 from impro.notes import note
+from impro.origin import Origin
 from impro.registry import Registry
-
-GENERATED_FORMAT = "png"
-
-Numbered: TypeAlias = Mapping[int, Image]  # images of one source, by their {index}
-
-
-@dataclass(frozen=True)
-class Sink:
-    """A place for files: a target, and a rule for those that exist."""
-
-    target: Target
-    existing: Existing
-    may_replace_source: ClassVar[bool] = True
-
-    def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
-        """Stage the files for the images of one source."""
-        raise NotImplementedError
-
-    def suffix(self, origin: Origin) -> str:
-        """The extension that a source's output has, as far as that is known before reading."""
-        return origin.suffix
-
-    def predict(self, origin: Origin) -> Output | None:
-        """A source's first output, where its name does not depend on what is measured."""
-        path = self.target.predict(origin, self.suffix(origin))
-        return self.output(path, origin) if path else None
-
-    def _path(self, image: Image, index: int, suffix: str) -> str:
-        def value(name: str) -> Any:
-            return index if name == "index" else image.field(name)
-
-        return self.target.path(image.origin, suffix, value)
-
-    def output(
-        self, shown: str, origin: Origin, objection: str = "", concatenates: bool = False
-    ) -> Output:
-        folder = tempfile.gettempdir() if self.target.is_stdout else self.target.base
-        path, source = os.path.join(folder, shown), origin.path if self.may_replace_source else None
-        is_link = source and self.existing.replaces and os.path.islink(path)
-        if is_link and os.path.realpath(path) == os.path.realpath(str(source)):
-            path = os.path.realpath(path)  # in place, a link stays one
-        return Output(shown, path, None, self.existing, source, objection, concatenates)
-
-    def _staged(self, output: Output, staging: Staging, fill: Callable[[BinaryIO], Any]) -> Output:
-        is_left = self.existing is Existing.SKIP and os.path.lexists(output.path)
-        if staging.dry_run or is_left or staging.is_done(output):
-            return output
-        temporary = staging.temporary(output.path)
-        # A picture on its way to a pipe waits in a folder that other users can see.
-        opener = partial(os.open, mode=0o600) if self.target.is_stdout else None
-        try:
-            with open(temporary, "x+b", BUFFER_BYTES, opener=opener) as file:
-                fill(file)
-        except BaseException as error:
-            discard(temporary)
-            if isinstance(error, OSError):
-                raise ImproError(f"cannot write {output.shown}: {describe(error)}") from error
-            raise
-        return output._replace(temporary=temporary)
-
-
-class OwnFile(Sink):
-    """A file that a step writes itself. It is no picture, so it never replaces a source."""
-
-    may_replace_source = False
-
-    def reserved(self, image: Image, staging: Staging) -> Output:
-        """An output with a temporary name for the step to write to."""
-        output = self.output(self._path(image, 0, image.origin.suffix), image.origin)
-        if staging.dry_run:
-            return output
-        suffix = os.path.splitext(output.path)[1] or ".tmp"
-        return output._replace(temporary=staging.temporary(output.path, suffix))
-
-
-class Copier(Sink):
-    """Copies a source file's own bytes, once per destination."""
-
-    def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
-        origin = next(iter(images.values())).origin
-        if origin.path is None:
-            raise UsageError("a generated image has no file to copy: use `write`")
-        for image in images.values():  # a damaged file is named, not copied
-            image.verify()
-        paths = (self._path(image, index, origin.suffix) for index, image in images.items())
-        for path in dict.fromkeys(paths):
-            output = self._staged(self.output(path, origin), staging, partial(_copy, origin.path))
-            if output.temporary and not self.target.is_stdout:
-                shutil.copystat(origin.path, output.temporary)
-            yield output
-
-
-def _copy(path: str, file: BinaryIO) -> None:
-    with open(path, "rb") as source:
-        shutil.copyfileobj(source, file)
 
 
 @dataclass(frozen=True)
@@ -135,10 +45,11 @@ class Writer(Sink):
 
     def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
         every = list(images.values())
-        for image in every if staging.dry_run else ():  # which finds what a real run would
-            image.hold().verify()
-        origin, usual = every[0].origin, self._codec_for(every)
-        suffix = _suffix(origin, usual)
+        if staging.dry_run:  # it must find the damage that a real run would
+            for image in every:
+                image.hold().verify()
+        origin, usual = every[0].origin, self.codec or unasked_codec(every, self.registry)
+        suffix = suffix_for(origin, usual)
         groups: dict[str, list[Image]] = {}
         for index, image in images.items():
             groups.setdefault(self._path(image, index, suffix), []).append(image)
@@ -198,36 +109,13 @@ class Writer(Sink):
         return ", ".join(f"--{name.replace('_', '-')}" for name in unused)
 
     def suffix(self, origin: Origin) -> str:
-        return _suffix(origin, self.codec or self._inherited(origin)[0])
-
-    def _codec_for(self, images: Sequence[Image]) -> Codec:
-        """The named format; else the source's, or its first fallback that loses nothing."""
-        if self.codec:
-            return self.codec
-        origin = images[0].origin
-        codecs = self._inherited(origin)
-        fitting = (codec for codec in codecs if _is_for(codec, images) and _suits(codec, images))
-        codec = next(fitting, codecs[0]) if len(codecs) > 1 else codecs[0]
-        source = self.registry.codec(origin.format or GENERATED_FORMAT)
-        if source and not source.write:
-            note(f"written as {codec.name}, because IMPRO does not write {source.name}")
-        elif source and codec is not source:
-            cause = "would alter it" if _is_for(source, images) else "is for sequences"
-            note(f"written as {codec.name}, because {source.name} {cause}")
-        return codec
+        return suffix_for(origin, self.codec or inherited(origin, self.registry)[0])
 
     def _named_by(self, path: str) -> Codec | None:
         """The format of a path whose extension came from a field."""
-        if self.codec or not _extension_is_field(self.target):
+        if self.codec or not extension_is_field(self.target):
             return None
         return named_codec(os.path.splitext(path)[1][1:], self.registry)
-
-    def _inherited(self, origin: Origin) -> list[Codec]:
-        """A source's format and its fallbacks, as far as they can be written."""
-        own = self.registry.codec(origin.format or GENERATED_FORMAT)
-        codecs = [own, *map(self.registry.codec, own.fallbacks)] if own else []
-        written = [codec for codec in codecs if codec and codec.write]
-        return written or [named_codec(GENERATED_FORMAT, self.registry)]
 
     def _files(
         self, path: str, images: list[Image], codec: Codec
@@ -242,18 +130,6 @@ class Writer(Sink):
             yield path if self.target.is_stdout else numbered(path, number), [image]
 
 
-def _is_for(codec: Codec, images: Sequence[Image]) -> bool:
-    if not (codec.holds and codec.holds.only_sequences and codec.joins):
-        return True
-    return len({image.frame for image in images}) == len(images) > 1 and codec.joins(images)
-
-
-def _suits(codec: Codec, images: Sequence[Image]) -> bool:
-    """A film is judged by its first frame, since looking at all would decode it twice."""
-    is_film = codec.holds and codec.holds.only_sequences
-    return all(suits(image, codec) for image in (images[:1] if is_film else images))
-
-
 def _encode(
     codec: Codec, frames: Sequence[Image], options: Mapping[str, Any], file: BinaryIO
 ) -> None:
@@ -264,46 +140,3 @@ def _encode(
         raise
     except Exception as error:
         raise ImproError(f"the {codec.name} codec failed: {describe(error)}") from error
-
-
-def named_codec(word: str, registry: Registry) -> Codec:
-    """The format that a word names for writing."""
-    codec = registry.codec(word)
-    if codec is None:
-        known = [codec.name for codec in registry.codecs() if codec.write]
-        raise UsageError(f"'{word}' is not a format (see `impro formats`).{suggest(word, known)}")
-    if codec.write is None:
-        advice = f": {codec.advice}" if codec.advice and codec.holds else ""
-        raise UsageError(f"IMPRO does not write {codec.description}{advice}")
-    return codec
-
-
-def asked_codec(target: Target, format: str | None, registry: Registry) -> Codec | None:
-    """The format that ``--format`` or the target's extension names, if either does."""
-    asked = named_codec(format, registry) if format else None
-    extension = target.extension
-    if target.is_folder or target.is_stdout or extension == "{ext}" or _extension_is_field(target):
-        return asked
-    if asked is None:
-        if not extension:
-            raise UsageError(
-                f"'{target}' has no extension: end it with / for a folder, or give --format"
-            )
-        return named_codec(extension, registry)
-    if extension.lower() not in asked.extensions and (other := registry.codec(extension)):
-        raise UsageError(f"'{target}' is named as {other.name}, but --format says {asked.name}")
-    return asked
-
-
-def _extension_is_field(target: Target) -> bool:
-    has_field = target.is_template and not target.is_folder and "{" in target.extension
-    return has_field and target.extension != "{ext}"
-
-
-def _suffix(origin: Origin, codec: Codec) -> str:
-    """The source's own spelling, such as .JPEG, while it still names the format."""
-    return (
-        origin.suffix
-        if origin.suffix[1:].lower() in codec.extensions
-        else (f".{codec.extensions[0]}")
-    )

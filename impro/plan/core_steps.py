@@ -10,11 +10,13 @@ from typing import Annotated, Any
 from impro.arguments import Range, Verbatim
 from impro.errors import UsageError
 from impro.files.budget import ByteCount
+from impro.files.choosing import asked_codec
 from impro.files.listing import check_paths
 from impro.files.reading import Reader
+from impro.files.sinks import Copier
 from impro.files.staging import Existing
 from impro.files.targets import Target
-from impro.files.writing import Copier, Writer, asked_codec
+from impro.files.writing import Writer
 from impro.image import Image
 from impro.operators import operator
 from impro.plan.assignments import MOST_VALUES, Assignment, Sweep
@@ -127,8 +129,9 @@ def _check_assignments(field: list[Assignment]) -> None:
     names = [assignment.name for assignment in field]
     if not names:
         raise UsageError("give a name, = and a value, such as size=5")
-    for name in {name for name in names if names.count(name) > 1}:
-        raise UsageError(f"'{name}' is given twice")
+    for name in names:
+        if names.count(name) > 1:
+            raise UsageError(f"'{name}' is given twice")
     if math.prod(len(assignment.values) for assignment in field) > MOST_VALUES:
         raise UsageError(f"that makes more than {MOST_VALUES:,} combinations")
 

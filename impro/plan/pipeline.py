@@ -13,12 +13,13 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, overload
 from impro.access import refuse_if_confined
 from impro.errors import ImproError, UsageError, at
 from impro.files.listing import list_inputs
-from impro.image import Image, Loans, as_image
-from impro.lazy import parked
+from impro.frames import parked
+from impro.image import Image
+from impro.loans import Loans, as_image
 from impro.memory import Spool
-from impro.metadata import Origin
-from impro.notes import listening, note
+from impro.notes import note, silenced
 from impro.operators import Operator
+from impro.origin import Origin
 from impro.plan.binding import step_from_call
 from impro.plan.grammar import Line, split_words
 from impro.plan.planner import Planner, source_of
@@ -101,7 +102,7 @@ class Pipeline:
     def files(self, *paths: PathLike, stills_only: bool = True) -> list[Origin]:
         """What `read` would find, undecoded. Without ``stills_only``, films and documents too."""
         words = [os.fspath(path) for path in paths]
-        with ExitStack() as cleanup, listening(len):
+        with ExitStack() as cleanup, silenced():
             found = list_inputs(words, self.registry, cleanup, stills_only)
         return [each.origin for each in found]
 

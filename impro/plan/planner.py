@@ -11,15 +11,16 @@ from typing import Any
 from impro.codecs import STACK_FIELDS
 from impro.errors import ImproError, UsageError, at, suggest
 from impro.files.reading import Reader
-from impro.files.writing import Copier, OwnFile
+from impro.files.sinks import Copier, OwnFile
 from impro.image import NAME_FIELDS
-from impro.operators import Gives, Operator, Takes
+from impro.operators import Operator
 from impro.plan import core_steps
 from impro.registry import Registry
 from impro.run.run import Plan
 from impro.run.stages import EachImage, Stage, Store
 from impro.run.streams import WholeStream
 from impro.settings import Settings
+from impro.signatures import Gives, Takes
 from impro.steps import Step
 
 _STAGES: dict[Takes, type[Stage]] = {
@@ -98,7 +99,8 @@ class Planner:
         return step
 
     def _reader(self, step: Step) -> Reader:
-        for parameter, _ in step.templates:
+        if step.templates:
+            parameter, _ = step.templates[0]
             raise UsageError(f"{parameter.label} can hold only fields that `set` gave before it")
         reader: Reader = step.operator.call(step.arguments, self._plain_reader.registry)
         return dataclasses.replace(reader, max_pixels=self._settings.max_pixels)

@@ -4,16 +4,16 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 from impro.errors import ImproError, UsageError, at, suggest
-from impro.operators import Gives, Operator, Takes
+from impro.operators import Operator
 from impro.parameters import Parameter
 from impro.plan import core_steps
 from impro.plan.binding import step_from_words
 from impro.plan.grammar import Phrase
 from impro.registry import Registry
+from impro.signatures import Gives, Takes
 from impro.steps import Step
 from impro.synopsis import Synopsis, step_name
 
@@ -62,8 +62,8 @@ class Vocabulary:
         return operator
 
     def names(self, *, installed: bool = True) -> list[str]:
-        tiers = islice(self.registry.tiers("operators"), 3 if installed else 2)
-        offered = (name for tier in tiers for plugin in tier for name in plugin.functions)
+        plugins = self.registry.plugins("operators", installed)
+        offered = (name for plugin in plugins for name in plugin.functions)
         return list(dict.fromkeys([*CORE_STEPS, *offered]))
 
     def operators(self) -> Iterator[Operator]:
@@ -76,8 +76,8 @@ class Vocabulary:
 
     def _codec_options(self, step: str, all_codecs: bool) -> Iterator[Parameter]:
         if step in ("read", "write"):
-            for tier in islice(self.registry.tiers("codecs"), 3 if all_codecs else 2):
-                for codec in (codec for plugin in tier for codec in plugin.codecs):
+            for plugin in self.registry.plugins("codecs", installed=all_codecs):
+                for codec in plugin.codecs:
                     yield from codec.read_options if step == "read" else codec.write_options
 
     @contextmanager

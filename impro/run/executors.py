@@ -46,11 +46,7 @@ class Machine:
             yield from in_order(HERE, task, units, Parcel.discard)
             return
         with libraries_limited_to(task.threads):
-            if (
-                isinstance(units, Sequence)
-                and _are_many_and_tiny(units)
-                and not task.returns_images
-            ):
+            if isinstance(units, list) and not task.returns_images and _are_many_and_tiny(units):
                 trial = [work(task, [unit]) for unit in units[:_TRIAL_FILES]]
                 yield from (parcel for (parcel,), _ in trial)
                 units = units[_TRIAL_FILES:]

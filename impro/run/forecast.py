@@ -6,10 +6,11 @@ from itertools import takewhile
 
 from impro.errors import UsageError
 from impro.files.listing import Input
+from impro.files.sinks import Sink
 from impro.files.staging import Existing, Output, Staging
-from impro.files.writing import Sink, Writer
-from impro.metadata import Origin
+from impro.files.writing import Writer
 from impro.notes import note
+from impro.origin import Origin
 from impro.run.stages import Stage
 
 

@@ -8,7 +8,7 @@ from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from impro.cores import granting, later_libraries_limited_to, libraries_limited_to, threads
-from impro.errors import ImproError, UsageError
+from impro.errors import ImproError, UsageError, counted
 from impro.files.journal import Journal
 from impro.files.ledger import Ledger
 from impro.files.listing import Input, list_inputs
@@ -17,13 +17,13 @@ from impro.files.staging import Staging
 from impro.frames import drained
 from impro.image import Image
 from impro.notes import Notes, listening, note
-from impro.operators import Takes
 from impro.run import forecast
 from impro.run.executors import Machine
 from impro.run.stages import SourceStage, Stage
 from impro.run.streams import WholeStream
 from impro.run.tasks import Parcel, Task, Unit, row_of
 from impro.settings import Settings
+from impro.signatures import Takes
 
 if TYPE_CHECKING:
     import pandas
@@ -109,11 +109,8 @@ class Run(Iterator[Result]):
     def _all_results(self) -> Generator[Result, None, None]:
         with ExitStack() as cleanup:
             units = self._inputs_left(cleanup)
-            units = (
-                chain(units, map(self._protecting, self._plan.parcels))
-                if self._plan.parcels
-                else units
-            )
+            if self._plan.parcels:
+                units = chain(units, map(self._protecting, self._plan.parcels))
             for parcel in self._through_stages(units, self._workers(cleanup), cleanup):
                 if parcel.error:
                     yield Result(error=parcel.error)
@@ -122,7 +119,7 @@ class Run(Iterator[Result]):
                 for image in drained(parcel.images):
                     yield Result(image if image.origin.file else None, row_of(image))
         if skipped := self._ledger.skipped:
-            note(f"skipped {skipped} existing file{'s' * (skipped > 1)}")
+            note(f"skipped {counted(skipped, 'existing file')}")
 
     def _protecting(self, parcel: Parcel) -> Parcel:
         self._ledger.protect(image.origin.path for image in parcel.images if image.origin.path)
@@ -166,10 +163,8 @@ class Run(Iterator[Result]):
         sorted_by = self._inputs_sorted_by()
 
         def tasks_done(fed: WholeStream | None) -> Iterator[Parcel]:
-            returns_images, step = (
-                fed is not None or self._returns_images,
-                fed.step if fed else None,
-            )
+            returns_images = fed is not None or self._returns_images
+            step = fed.step if fed else None
             task = Task(self._plan.reader, tuple(stages), self._staging, returns_images, step)
             has_work = stages or (isinstance(units, list) and units)
             parcels = (workers if has_work else Machine(1)).map(task, units)
@@ -213,9 +208,9 @@ class Run(Iterator[Result]):
 
     def _inputs_sorted_by(self) -> list[str]:
         """The fields whose values each come in one unbroken run."""
-        runs = [name for name, _ in groupby(source.folder.relative for source in self._inputs)]
         if self._plan.parcels:
             return []
+        runs = [name for name, _ in groupby(source.folder.relative for source in self._inputs)]
         return ["file", "dir"] if len(runs) == len(set(runs)) else ["file"]
 
     def _protected_paths(self) -> Iterator[str]:

@@ -11,16 +11,17 @@ from impro.arguments import OutputFile
 from impro.errors import ImproError
 from impro.files.listing import single_input
 from impro.files.reading import Reader
+from impro.files.sinks import OwnFile, Sink
 from impro.files.staging import Existing, Output, Staging
 from impro.files.targets import Target
-from impro.files.writing import OwnFile, Sink
 from impro.frames import Frames, drained, gathered
 from impro.image import Image
 from impro.memory import Spool
 from impro.metadata import Block
-from impro.operators import Gives, Takes, hiding_location
+from impro.operators import hiding_location
 from impro.parameters import Deferred
 from impro.scope import Scope
+from impro.signatures import Gives, Takes
 from impro.steps import Step, is_default
 
 LOADED_BYTES = 80 << 20  # up to this, the images of a source may be in memory together
@@ -174,9 +175,8 @@ class Store(SourceStage):
 
     def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
         if waiting := gathered(images, work.spool):
-            Scope(work.spool, waiting[0].origin.file, plugin="core").call(
-                self._store, waiting, work
-            )
+            scope = Scope(work.spool, waiting[0].origin.file, plugin="core")
+            scope.call(self._store, waiting, work)
         yield from drained(waiting)
 
     def _store(self, images: Sequence[Image], work: Work) -> None:

@@ -8,15 +8,15 @@ from weakref import WeakValueDictionary
 
 from impro.errors import ImproError, UsageError
 from impro.files.staging import Staging
-from impro.frames import Frames, drained, gathered
+from impro.frames import Frames, drained, gathered, parked
 from impro.image import Image
-from impro.lazy import parked
 from impro.memory import Spool
-from impro.metadata import Change, Origin, safe_name
-from impro.operators import Gives, Takes
+from impro.metadata import Change
+from impro.origin import Origin, safe_name
 from impro.run.backlog import Backlog
 from impro.run.stages import Stage, Work
 from impro.run.tasks import Parcel, row_of
+from impro.signatures import Gives, Takes
 from impro.steps import Step
 
 # A row alone travels on a picture that has no name, so that `where` and `set` see no difference.
@@ -33,9 +33,9 @@ class Inflow:
 
     def __iter__(self) -> Iterator[Image]:
         for parcel in self._parcels:
-            rows = [row_of(image) for image in parcel.images if self._keeps_rows]
-            for row in rows:
-                parcel.rows.append(row)
+            if self._keeps_rows:
+                for image in parcel.images:
+                    parcel.rows.append(row_of(image))
             if parcel.error or parcel.rows:
                 self.let_pass(Parcel(parcel.file, rows=parcel.rows, error=parcel.error))
             yield from drained(parcel.images)

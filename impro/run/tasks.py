@@ -112,9 +112,9 @@ class Task:
     def _needed_size(self) -> Callable[[Size], Size | None] | None:
         """What the first step that looks at the picture shrinks it to, if that is known."""
         steps = [stage.step for stage in self.stages]
-        for step in (
-            [*steps, self.next_step] if self.next_step and not self.reader.maxval else steps
-        ):
+        if self.next_step and not self.reader.maxval:
+            steps.append(self.next_step)
+        for step in steps:
             declared = step.operator.declared
             if declared.needed_size and not step.templates:
                 return partial(step.operator.needed_size, step.arguments)
@@ -137,8 +137,8 @@ def _handed_on(images: Iterable[Image], work: Work, feeds_stream: bool) -> deque
     waiting = gathered((image.replace(kept={}) for image in images), work.spool)
     if sum({id(image.samples): image.nbytes for image in waiting}.values()) > LOADED_BYTES:
         # A failure must show here, where it costs this file and not the whole stream's result.
-        for image in waiting if feeds_stream else ():
-            if isinstance(image.samples, Rows) and image.samples.step:
+        for image in waiting:
+            if feeds_stream and isinstance(image.samples, Rows) and image.samples.step:
                 image.hold().verify()
         return waiting
     return deque(map(Image.loaded, waiting))

@@ -37,11 +37,8 @@ def without_location(metadata: Metadata) -> tuple[Metadata, list[str]]:
     records = metadata.iptc
     if records and is_told(records.decode("latin-1")):
         records = b"".join(d for d in iptc.datasets(records) if not is_told(d.decode("latin-1")))
-    had_position = in_exif or (packet, texts, records) != (
-        metadata.xmp,
-        metadata.texts,
-        metadata.iptc,
-    )
+    is_changed = (packet, texts, records) != (metadata.xmp, metadata.texts, metadata.iptc)
+    had_position = in_exif or is_changed
     found = [name for name, had in ((POSITION, had_position), (MAKER_NOTE, had_note)) if had]
     return metadata._replace(exif=block, xmp=packet, texts=texts, iptc=records or None), found
 
@@ -60,6 +57,16 @@ def with_texts_in_exif(metadata: Metadata, has_comments: bool) -> Metadata:
     if len(left) == len(metadata.texts):
         return metadata
     return metadata._replace(exif=exif.serialized(tags, metadata.exif), texts=tuple(left))
+
+
+def with_keywords_in_xmp(metadata: Metadata) -> Metadata:
+    """The text Keywords as the list that photo programs search, unless XMP has such a list."""
+    keywords = dict(metadata.texts).get("Keywords")
+    if not keywords or xmp.text_of(metadata.xmp or b"", xmp.KEYWORDS):
+        return metadata
+    words = [word for word in map(str.strip, re.split("[,;]", keywords)) if word]
+    texts = tuple(text for text in metadata.texts if text != ("Keywords", keywords))
+    return metadata._replace(xmp=xmp.with_keywords(metadata.xmp, words), texts=texts)
 
 
 def _is_stale(key: str, changed: Change) -> bool:

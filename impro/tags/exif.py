@@ -58,12 +58,10 @@ def text(value: str) -> Tag:
 
 def parse(block: bytes | None) -> Tags:
     """The tags of an EXIF block; none if it is damaged, which does not spoil the picture."""
+    if not block:
+        return {}
     try:
-        return (
-            read(io.BytesIO(block), block[:8], ImageFileDirectory_v2(block[:8]).next)
-            if block
-            else {}
-        )
+        return read(io.BytesIO(block), block[:8], ImageFileDirectory_v2(block[:8]).next)
     except Exception:
         return {}
 
@@ -118,9 +116,8 @@ def serialized(tags: Tags, old: bytes | None = None) -> bytes | None:
     if pinned:
         entry = struct.pack(f"{packing}HH", Base.MakerNote, maker.type)
         real = entry + struct.pack(f"{packing}II", len(maker.value), place)
-        directories = directories.replace(
-            entry + struct.pack(f"{packing}I", 4) + stand_in.value, real
-        )
+        standing_in = entry + struct.pack(f"{packing}I", 4) + stand_in.value
+        directories = directories.replace(standing_in, real)
     return order + struct.pack(f"{packing}HI", 42, 8 + len(pinned)) + pinned + directories
 
 

@@ -31,17 +31,11 @@ def resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
         start = position + 10 + (data[position + 6] + 2) // 2 * 2
         length = int.from_bytes(data[start - 4 : start])
         end = start + length + length % 2
-        yield (
-            number,
-            data[start : start + length],
-            data[position : start + length] + bytes(length % 2),
-        )
+        content, padding = data[start : start + length], bytes(length % 2)
+        yield number, content, data[position:start] + content + padding
         position = end
 
 
 def resource(records: bytes) -> bytes:
-    return (
-        struct.pack(">4sHHI", b"8BIM", RESOURCE, 0, len(records))
-        + records
-        + bytes(len(records) % 2)
-    )
+    header = struct.pack(">4sHHI", b"8BIM", RESOURCE, 0, len(records))
+    return header + records + bytes(len(records) % 2)

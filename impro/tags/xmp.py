@@ -1,7 +1,7 @@
-"""Reading the properties of an XMP packet, and taking some out."""
+"""Reading the properties of an XMP packet, taking some out, and adding keywords."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
@@ -9,7 +9,15 @@ from xml.parsers.expat import ExpatError
 from impro.metadata import Change
 from impro.notes import note
 
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'
+_ADDED_KEYWORDS = (
+    f'<rdf:Description rdf:about="" xmlns:rdf="{_RDF}" xmlns:dc="http://purl.org/dc/elements/1.1/">'
+    "<dc:subject><rdf:Bag/></dc:subject></rdf:Description>"
+)
+
 # Each pattern is matched against a property's namespace and name, joined by a space.
+KEYWORDS = r"/dc/elements/1\.1/ subject$"
 _LOCATION = (
     r"(?i) (gps.*|.*(latitude|longitude|longtitude|altitude).*|.*target(lat|lon|alt)"
     r"|.*coordinates|footprintwkt)$|wgs84_pos#|georss"
@@ -46,21 +54,25 @@ def without_location(packet: bytes) -> bytes | None:
 
 def text_of(packet: bytes, pattern: str) -> str:
     """The first such property's text, with the items of a list joined."""
-    try:
-        document = minidom.parseString(packet.rstrip(b"\0"))
-        elements = () if document.doctype else document.getElementsByTagName("*")
-    except (ExpatError, RecursionError, LookupError, ValueError):
-        return ""
-    for element in elements:
-        for node in (element, *element.attributes.values()):
-            if re.search(pattern, f"{node.namespaceURI} {node.localName}"):
-                items: list[Any] = (
-                    element.getElementsByTagNameNS("*", "li") if node is element else []
-                )
-                items = items[:1] if element.getElementsByTagNameNS("*", "Alt") else items
-                texts = ("".join(c.nodeValue or "" for c in i.childNodes) for i in items or [node])
-                return "; ".join(texts).strip()
+    _, properties = _parsed(packet)
+    for _, node in properties:
+        if _is_named(node, pattern):
+            return "; ".join(map(_text, _items(node))).strip()
     return ""
+
+
+def with_keywords(packet: bytes | None, keywords: Iterable[str]) -> bytes:
+    """For a packet that has none, or is damaged, or for no packet."""
+    document, _ = _parsed(packet or b"")
+    if not (document and document.getElementsByTagNameNS(_RDF, "RDF")):
+        document = minidom.parseString(_EMPTY)
+    added = document.importNode(minidom.parseString(_ADDED_KEYWORDS).documentElement, deep=True)
+    (bag,) = added.getElementsByTagNameNS(_RDF, "Bag")
+    for keyword in keywords:
+        text = document.createTextNode("".join(filter(str.isprintable, keyword)))
+        bag.appendChild(document.createElementNS(_RDF, "rdf:li")).appendChild(text)
+    document.getElementsByTagNameNS(_RDF, "RDF")[0].appendChild(added)
+    return _serialized(document)
 
 
 def without_people(packet: bytes) -> bytes | None:
@@ -72,24 +84,53 @@ def without(
     packet: bytes, pattern: str, is_unwanted: Callable[[str], object] = lambda text: False
 ) -> bytes | None:
     """Without the properties whose namespace and name match, or whose text is unwanted."""
-    try:
-        document = minidom.parseString(packet.rstrip(b"\0"))
-        if document.doctype:
-            raise ExpatError
-        elements = document.getElementsByTagName("*")
-    except (ExpatError, RecursionError, LookupError, ValueError):
+    document, properties = _parsed(packet)
+    if document is None:
         note("the XMP data is damaged, and was dropped")
         return None
     is_changed = False
-    for element in elements:
-        for node in (element, *element.attributes.values()):
-            if "xmlns" in (node.prefix, node.nodeName):
-                continue
-            text = "".join(child.nodeValue or "" for child in node.childNodes)
-            if re.search(pattern, f"{node.namespaceURI} {node.localName}") or is_unwanted(text):
-                is_changed = True
-                if isinstance(node, minidom.Attr):
-                    element.removeAttributeNode(node)
-                elif element.parentNode:
-                    element.parentNode.removeChild(element)
-    return "".join(n.toxml() for n in document.childNodes).encode() if is_changed else packet
+    for element, node in properties:
+        if _is_named(node, pattern) or is_unwanted(_text(node)):
+            is_changed = True
+            if node is not element:
+                element.removeAttributeNode(node)
+            elif element.parentNode:
+                element.parentNode.removeChild(element)
+    return _serialized(document) if is_changed else packet
+
+
+def _parsed(packet: bytes) -> tuple[Any, list[tuple[Any, Any]]]:
+    """The document, or None if it is damaged; and each element with itself and each attribute."""
+    try:
+        document = minidom.parseString(packet.rstrip(b"\0"))
+        elements = document.getElementsByTagName("*")
+    except (ExpatError, RecursionError, LookupError, ValueError):
+        return None, []
+    if document.doctype:
+        return None, []
+    return document, [
+        (element, node)
+        for element in elements
+        for node in (element, *element.attributes.values())
+        if "xmlns" not in (node.prefix, node.nodeName)
+    ]
+
+
+def _serialized(document: Any) -> bytes:
+    return "".join(node.toxml() for node in document.childNodes).encode()
+
+
+def _is_named(node: Any, pattern: str) -> bool:
+    return re.search(pattern, f"{node.namespaceURI} {node.localName}") is not None
+
+
+def _text(node: Any) -> str:
+    return "".join(child.nodeValue or "" for child in node.childNodes)
+
+
+def _items(node: Any) -> list[Any]:
+    """Those of a list, the first of some alternatives, or else the property itself."""
+    if isinstance(node, minidom.Attr):
+        return [node]
+    items = node.getElementsByTagNameNS("*", "li") or [node]
+    return items[:1] if node.getElementsByTagNameNS("*", "Alt") else items

@@ -1,0 +1,41 @@
+"""Where an image came from, and the names that follow from that."""
+
+import os
+import re
+from typing import NamedTuple
+
+_UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]")
+
+
+class Origin(NamedTuple):
+    """The file, or the step, that an image came from.
+
+    Attributes:
+        file: The path as the user gave it; for a generated image, its name.
+        path: The absolute path, or None for a generated image.
+        dir: The folder below the common folder of the arguments, with forward slashes.
+        stem: The file's name without its image extension.
+        suffix: That extension as it was spelt, with its dot, or nothing.
+        format: The name of the codec that read it.
+        frames: How many frames the sequence has.
+        stored_frames: How many the file holds, which is more once a step has combined them.
+    """
+
+    file: str = ""
+    path: str | None = None
+    dir: str = ""
+    stem: str = ""
+    suffix: str = ""
+    format: str | None = None
+    frames: int = 1
+    stored_frames: int = 1
+
+    @property
+    def name(self) -> str:
+        """The relative name, which a folder target mirrors."""
+        return f"{self.dir}/{self.stem}{self.suffix}".lstrip("/")
+
+
+def safe_name(text: str) -> str:
+    """Text as one part of a path, which cannot lead to another folder."""
+    return _UNSAFE.sub("_", text) if text.strip(". ") else "_" * max(len(text), 1)
