@@ -16,6 +16,7 @@ from impro.parts import rowwise
 from impro.samples import Array, can_hold, full_range, quantize, store
 
 __all__ = [
+    "LUMA",
     "apply_palette",
     "as_real",
     "can_hold",
@@ -35,7 +36,7 @@ __all__ = [
 
 _SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 _FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
-_RED_LUMA, _BLUE_LUMA = 0.299, 0.114
+LUMA = (0.299, 0.587, 0.114)  # of red, green and blue, by BT.601
 
 
 def white(image: Image) -> float:
@@ -118,8 +119,8 @@ def to_gray(image: Image) -> Image:
         part = image.replace(pixels=samples)
         red, green, blue = planes_of(samples if image.metadata.nodata is None else part.values)[:3]
         with np.errstate(invalid="ignore"):  # from green, so that a grey pixel stays exactly itself
-            np.add(green, np.subtract(red, green, dtype=luma.dtype) * _RED_LUMA, out=luma)
-            luma += np.subtract(blue, green, dtype=luma.dtype) * _BLUE_LUMA
+            np.add(green, np.subtract(red, green, dtype=luma.dtype) * LUMA[0], out=luma)
+            luma += np.subtract(blue, green, dtype=luma.dtype) * LUMA[2]
 
     rowwise(weigh, luma, image.pixels, swell=2)
     return _toned_as(image, image.with_values(luma, copy=False))

@@ -20,7 +20,9 @@ from impro_ops.combine import (
     subtract,
     sum,
 )
+from impro_ops.conditions import where
 from impro_ops.drawing import composite, outline, scale_bar, text
+from impro_ops.equalizing import clahe, equalize, match_histogram
 from impro_ops.filters import (
     bilateral,
     blur,
@@ -64,18 +66,15 @@ from impro_ops.photos import duplicates, saturation, sharpness, white_balance
 from impro_ops.pyramids import pyramid
 from impro_ops.segmenting import filter_objects, peaks, watershed
 from impro_ops.straightening import align, deskew
-from impro_ops.stream import frames, show, strip, where
+from impro_ops.stream import frames, show, strip
 from impro_ops.tagging import calibrate, tag, tags
 from impro_ops.tone import (
-    clahe,
     depth,
     dither,
-    equalize,
     gamma,
     invert,
     levels,
     log,
-    match_histogram,
     normalize,
     standardize,
     threshold,

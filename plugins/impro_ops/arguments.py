@@ -4,14 +4,29 @@ import math
 import re
 from datetime import datetime
 from fractions import Fraction
-from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from impro import Array, Change, Image, Point, Range, Size, UsageError, by_strips, convert
+from impro import (
+    Image,
+    Point,
+    Range,
+    Size,
+    UsageError,
+    convert,
+)
 
 Sigma = Annotated[float, Range(above=0, max=1000)]
 Side = Annotated[int, Range(1, 2001)]
+
+
+Depth: TypeAlias = Literal[8, 16, "float"]
+KINDS: dict[Depth, tuple[Any, float]] = {  # the type and the maxval
+    8: (np.uint8, 255),
+    16: (np.uint16, 65535),
+    "float": (np.float32, 1.0),
+}
 
 
 class Level(NamedTuple):
@@ -104,9 +119,15 @@ def corner_at(place: Place | Point, margin: Length, size: Size, picture: Size) -
     """The top left corner of something of a size that goes there."""
     if not isinstance(place, str):
         return place
-    gap, (across, down) = margin.of(min(picture)), np.subtract(picture, size).tolist()
-    x = gap if "left" in place else across - gap if "right" in place else across // 2
-    return Point(x, gap if "top" in place else down - gap if "bottom" in place else down // 2)
+    gap = margin.of(min(picture))
+
+    def along(spare: int, start: str, end: str) -> int:
+        if start in place:
+            return gap
+        return spare - gap if end in place else spare // 2
+
+    across, down = picture.width - size.width, picture.height - size.height
+    return Point(along(across, "left", "right"), along(down, "top", "bottom"))
 
 
 def as_date(value: object) -> datetime | None:
@@ -131,63 +152,6 @@ def in_samples(level: Level, image: Image) -> float:
     return level.number * convert.white(image) / 100 if level.is_percent else level.number
 
 
-class Color(NamedTuple):
-    """A name such as ``red``, a code such as ``#ff8000``, ``transparent``, or a grey `Level`."""
-
-    text: str
-    value: Level | tuple[float, ...]
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        from PIL import ImageColor
-
-        try:
-            if text[:1].isdigit() or text[:1] in "-.":
-                return cls(text, Level.parse(text))
-            rgba = ImageColor.getrgb("#0000" if text == "transparent" else text)
-        except ValueError:
-            raise ValueError("must be a colour name, a code such as #ff8000, or a level") from None
-        return cls(text, tuple(part / 255 for part in (*rgba, 255)[:4]))
-
-    def __str__(self) -> str:
-        return self.text
-
-
-WHITE = Color("white", (1.0, 1.0, 1.0, 1.0))
-
-
-def with_room_for(color: Color | None, image: Image) -> tuple[Image, Array]:
-    """The image with the channels that a colour needs, and that colour as one of its pixels.
-
-    No colour means the no-data value, or else zeros: black, or transparent with alpha.
-    """
-    if color is None:
-        return image, np.full(image.channels, image.metadata.nodata or 0, image.dtype)
-    if image.metadata.palette is not None:
-        image = by_strips(convert.apply_palette, image)
-    if isinstance(color.value, Level):
-        pixel = [in_samples(color.value, image)] * image.channels
-        pixel[-1] = convert.white(image) if image.has_alpha else pixel[-1]
-    else:
-        *rgb, opacity = (part * convert.white(image) for part in color.value)
-        is_clear = opacity < convert.white(image)
-        if (len(set(rgb)) > 1 or is_clear) and image.layout not in ("rgb", "rgba"):
-            image = by_strips(convert.to_rgb, image)
-        if is_clear and not image.has_alpha:
-            image = by_strips(_with_alpha, image)
-        pixel = rgb if image.colors == 3 else rgb[:1] * image.colors
-        if image.metadata.icc:  # a name or a code means sRGB
-            named = Image(np.array([[pixel]], np.float32), convert.white(image))
-            pixel = convert.to_profile(named, image.metadata.icc).pixels.ravel().tolist()
-        pixel += [opacity] if image.has_alpha else []
-    return image, convert.quantize(np.array(pixel, float), image.dtype, image.maxval)
-
-
-def _with_alpha(image: Image) -> Image:
-    opaque = np.full(image.shape[:2], image.maxval, image.dtype)
-    return image.with_pixels(np.dstack([image.pixels, opaque]), copy=False, change=Change.NONE)
-
-
 class Matrix(tuple[tuple[float, ...], ...]):
     """Rows separated by semicolons, of numbers separated by commas."""
 
@@ -209,3 +173,6 @@ class Matrix(tuple[tuple[float, ...], ...]):
 
     def word(self) -> str:
         return ";".join(",".join(exact(float(number)) for number in row) for row in self)
+
+
+Positive = Annotated[float, Range(above=0)]

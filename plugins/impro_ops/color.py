@@ -20,7 +20,7 @@ from impro import (
     operator,
 )
 from impro_ops import folds, samples
-from impro_ops.arguments import WHITE, Color, with_room_for
+from impro_ops.paint import WHITE, Color, with_room_for
 
 
 @operator(reach=0, fields=())
@@ -51,11 +51,8 @@ def channel(
 
     Example: channel red
     """
-    names = samples.channel_names(image)
-    loose = [str(name).casefold() for name in names]
-    index = which if isinstance(which, int) else names.index(which) if which in names else None
-    if index is None and str(which).casefold() in loose:
-        index = loose.index(str(which).casefold())
+    names = image.channel_names
+    index = _index_of(which, names)
     if index is None or index >= image.channels:
         advice = f"it has {', '.join(map(str, names))}"
         if which in ("red", "green", "blue") and not image.metadata.channel_names:
@@ -67,6 +64,15 @@ def channel(
     return band.replace(metadata=image.metadata.of_channel(index))
 
 
+def _index_of(which: int | str, names: list[str | int]) -> int | None:
+    if isinstance(which, int):
+        return which
+    if which in names:
+        return names.index(which)
+    loose = [str(name).casefold() for name in names]
+    return loose.index(which.casefold()) if which.casefold() in loose else None
+
+
 @operator(fields=("channel",))
 def split(image: Image) -> Iterator[Image]:
     """Give each channel as a grey image, with its name or number as the field channel.
@@ -75,7 +81,7 @@ def split(image: Image) -> Iterator[Image]:
 
     Example: split
     """
-    names = range(image.channels) if image.layout == "bands" else samples.channel_names(image)
+    names = range(image.channels) if image.layout == "bands" else image.channel_names
     for index, name in enumerate(names):
         band = by_strips(partial(channel, which=index), image) if image.channels > 1 else image
         yield band.with_fields(channel=name)
@@ -132,7 +138,7 @@ def colormap(image: Image, name: Colormap | None = None) -> Image:
     if name is None and image.metadata.palette is not None:
         return by_strips(convert.apply_palette, image)
     image = by_strips(samples.gray, image.with_metadata(palette=None, icc=None))
-    low, high = (0, image.maxval) if image.maxval else folds.finite_range([image])
+    low, high = folds.black_and_white(image)
     table = (name or Colormap.parse("viridis")).table
 
     def colored(strip: Image) -> Image:

@@ -26,9 +26,10 @@ from impro import (
     operator,
     span_for_the_eye,
 )
-from impro_ops import lettering, masks, samples, shapes
-from impro_ops.arguments import WHITE, Color, Distance, Length, Place, corner_at, with_room_for
+from impro_ops import alpha, lettering, masks, samples, shapes
+from impro_ops.arguments import Distance, Length, Place, corner_at
 from impro_ops.combine.layers import overlay
+from impro_ops.paint import WHITE, Color, with_room_for
 from impro_ops.pairs import check_same_size
 
 _MARGIN = Length(2, is_percent=True)
@@ -79,7 +80,7 @@ def text(
     if not words.strip():
         return image
     height = max(size.of(min(image.size)), 1)
-    rim = (height // 24 + 1) * edge
+    rim = height // 24 + 1 if edge else 0
     gap = 2 * (rim + margin.of(min(image.size)))
     taken = (gap, gap) if isinstance(at, str) else (at.x + 2 * rim, at.y + 2 * rim)
     room = Size(*(max(side - part, 1) for side, part in zip(image.size, taken, strict=True)))
@@ -112,11 +113,13 @@ def scale_bar(
     """
     resolution = samples.resolution(image)
     unit = length.unit if isinstance(length, Distance) else resolution.unit
-    if (resolution := resolution.per(unit)).unit != unit:
+    resolution = resolution.per(unit)
+    if resolution.unit != unit:
         raise ImproError(f"its unit is {resolution.unit}, which cannot be given in {unit}")
     amount = length.across if isinstance(length, Distance) else length
     amount = amount or _round_length(image.width / resolution.x / 4)
-    if not 1 <= (pixels := round(amount * resolution.x)) <= image.width:
+    pixels = round(amount * resolution.x)
+    if not 1 <= pixels <= image.width:
         raise ImproError(
             f"{amount:g} {unit} are {pixels} pixels, which do not fit: give another length"
         )
@@ -125,12 +128,14 @@ def scale_bar(
     label = lettering.lettered(words, None, height, image.size, "center")
     bar = np.pad(np.full((height // 3, pixels), 255, np.uint8), [(height // 3, 0), (0, 0)])
     width = max(pixels, label.shape[1])
-    spare = [width - part.shape[1] for part in (label, bar)]
-    parts = [
-        np.pad(p, [(0, 0), (n // 2, n - n // 2)]) for p, n in zip((label, bar), spare, strict=True)
-    ]
+    parts = [_centred(part, width) for part in (label, bar)]
     layer = lettering.inked(np.vstack(parts), color, 0)
     return overlay(image, layer, at=corner_at(at, margin, layer.size, image.size))
+
+
+def _centred(cover: Array, width: int) -> Array:
+    spare = width - cover.shape[1]
+    return np.pad(cover, [(0, 0), (spare // 2, spare - spare // 2)])
 
 
 def _round_length(most: float) -> float:
@@ -168,7 +173,7 @@ def composite(
     Example: composite --colors cyan,magenta,yellow
     """
     image = convert.apply_palette(image)
-    tints = colors.each if colors else _tints(samples.channel_names(image)[: image.colors])
+    tints = colors.each if colors else _tints(image.channel_names[: image.colors])
     if len(tints) != image.colors:
         raise ImproError(f"it has {image.colors} channels, and --colors names {len(tints)}")
     spans = sequence.once(_spans) if sequence else _spans([image])
@@ -182,7 +187,7 @@ def composite(
 
 def _planes(image: Image) -> list[Image]:
     values = samples.numbers(samples.real(image))
-    planes = arrays.planes_of(samples.shown(image, values))
+    planes = arrays.planes_of(alpha.shown(image, values))
     return [Image(plane, image.maxval, copy=False) for plane in planes]
 
 
@@ -195,11 +200,11 @@ def _spans(frames: Sequence[Image]) -> list[tuple[float, float] | None]:
 def _tints(names: Sequence[str | int]) -> list[Color]:
     if len(names) == 1 and names[0] == "gray":
         return [WHITE]
-    dyes = [
-        next((c for c, known in _DYES.items() if re.search(known, str(n).lower())), "")
-        for n in names
-    ]
-    dyes = [dye if dye not in dyes[:index] else "" for index, dye in enumerate(dyes)]
+    dyes: list[str] = []
+    for name in names:
+        matches = (color for color, known in _DYES.items() if re.search(known, str(name).lower()))
+        dye = next(matches, "")
+        dyes.append("" if dye in dyes else dye)
     free = iter([color for color in _USUAL_COLORS if color not in dyes])
     return [Color.parse(dye or next(free, "white")) for dye in dyes]
 
@@ -239,11 +244,10 @@ def outline(
     numbers = masks.objects(objects) if numbers is None else numbers
     edges = (shapes.borders(np.pad(numbers, 1))[1:-1, 1:-1] & (numbers != 0)).view(np.uint8)
     edges = cv2.dilate(edges, np.ones((width, width), np.uint8)) if width > 1 else edges
-    seen = (
-        composite(image)
-        if image.layout == "bands"
-        else for_the_eye(image, span_for_the_eye([image]))
-    )
+    if image.layout == "bands":
+        seen = composite(image)
+    else:
+        seen = for_the_eye(image, span_for_the_eye([image]))
     pixels = convert.to_rgb(seen).pixels.copy()
     pixels.reshape(-1, 3)[np.flatnonzero(edges.view(bool))] = _as_bytes(color)
     return _in_place_of(image, pixels)

@@ -1,5 +1,6 @@
 """Steps that look at each pixel's neighbours. Borders reflect."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -21,31 +22,31 @@ from impro import (
     operator,
 )
 from impro_ops import ranks
+from impro_ops.alpha import from_weighted, unweighted, visible, weighted
 from impro_ops.arguments import Level, Matrix, Sigma, in_samples, not_negative
+from impro_ops.kernels import (
+    REFLECT,
+    around_gaps,
+    at_full_range,
+    blended,
+    by_channel,
+    filled,
+    gaussian,
+    gaussian_reach,
+    in_own_type,
+)
 from impro_ops.masks import as_mask
 from impro_ops.samples import (
     DEPTHS,
-    REFLECT,
-    around_gaps,
-    blended,
-    by_channel,
     clipped,
-    filled,
     flat,
     floats,
-    from_weighted,
-    gaussian,
-    gaussian_reach,
     gray,
-    in_own_type,
     is_simple,
     may_have_gaps,
     numbers,
     plain,
     real,
-    unweighted,
-    visible,
-    weighted,
 )
 
 # From about this many weights OpenCV convolves by Fourier transform, whose rounding depends
@@ -87,13 +88,13 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
     else:
         blurred = by_channel(smooth, numbers(real(image)), together=4)
     if is_simple(image) and amount < 1e3:
-        depth = DEPTHS[image.dtype]
-        return in_own_type(
-            image,
-            lambda a, b, to: cv2.addWeighted(a, 1 + amount, b, -amount, 0, to, depth),
-            blurred,
-        )
-    values, blurred = numbers(image), arrays.colors_of(blurred) if image.has_alpha else blurred
+
+        def unsharp(sharp: Array, soft: Array, result: Array) -> None:
+            cv2.addWeighted(sharp, 1 + amount, soft, -amount, 0, result, DEPTHS[image.dtype])
+
+        return in_own_type(image, unsharp, blurred)
+    values = numbers(image)
+    blurred = arrays.colors_of(blurred) if image.has_alpha else blurred
     with np.errstate(invalid="ignore"):
         blurred -= values
         blurred *= -amount
@@ -154,19 +155,10 @@ def denoise(image: Image, strength: Level = Level(4, is_percent=True)) -> Image:
 
     Example: noise 6% then denoise 6%
     """
-    white = convert.white(image)
-    dtype, norm = (np.uint8, cv2.NORM_L2) if image.dtype == np.uint8 else (np.uint16, cv2.NORM_L1)
-    scale = np.iinfo(dtype).max / white
-    spread = [max(in_samples(strength, image) * scale, 1e-3)]
-
-    def average(array: Array) -> Array:
-        averaged = partial(cv2.fastNlMeansDenoising, h=spread, normType=norm)
-        if array.dtype == dtype and scale == 1:
-            return np.asarray(averaged(array))
-        full = convert.quantize(array * np.float32(scale), dtype)
-        return np.asarray(averaged(full) / np.float32(scale))
-
-    return blended(image, around_gaps(average, None))
+    top, norm = (255, cv2.NORM_L2) if image.dtype == np.uint8 else (65535, cv2.NORM_L1)
+    spread = max(in_samples(strength, image) * top / convert.white(image), 1e-3)
+    average = partial(cv2.fastNlMeansDenoising, h=[spread], normType=norm)
+    return blended(image, around_gaps(at_full_range(average, image), None))
 
 
 def _check_kernel(kernel: Matrix, normalize: bool) -> None:
@@ -194,18 +186,18 @@ def convolve(image: Image, kernel: Matrix, *, normalize: bool = False) -> Image:
     def convolved(array: Array, depth: int = -1) -> Array:
         return np.asarray(cv2.filter2D(array, depth, weights, anchor=anchor, borderType=REFLECT))
 
-    kernel_ = around_gaps(convolved, max(weights.shape) // 2)
+    guarded = around_gaps(convolved, max(weights.shape) // 2)
     keeps_level = np.isclose(weights.sum(), 1)
     if keeps_level and weights.min() >= 0:
-        return blended(image, kernel_)
+        return blended(image, guarded)
     if image.dtype == np.uint8 and not image.has_alpha and image.metadata.nodata is None:
         wide = by_channel(lambda array: convolved(array, cv2.CV_16S), image.pixels, together=4)
     elif keeps_level and image.has_alpha:  # only then does opaque stay so
-        mixed = kernel_(weighted(image))
+        mixed = guarded(weighted(image))
         clipped(image, arrays.colors_of(mixed).copy(), "convolve")
         return image.with_pixels(from_weighted(image, mixed), copy=False, change=Change.VALUES)
     else:
-        wide = by_channel(kernel_, visible(image), together=4)
+        wide = by_channel(guarded, visible(image), together=4)
     return clipped(image, wide, "convolve")
 
 
@@ -256,7 +248,7 @@ def noise(
     values = floats(image)
     seen = np.ascontiguousarray(visible(image) if image.has_alpha else values)
     random = np.random.default_rng([seed, image.frame, isal_zlib.crc32(seen.data)])
-    for rows in np.array_split(values, -(-values.nbytes // _NOISE_BYTES)):
+    for rows in np.array_split(values, math.ceil(values.nbytes / _NOISE_BYTES)):
         grain = random.standard_normal(rows.shape, np.float32)
         grain *= in_samples(sigma, image)
         rows += grain
@@ -297,14 +289,8 @@ def laplace(image: Image) -> Image:
 
     Example: laplace
     """
-    values = by_channel(
-        lambda a: cv2.Laplacian(a, -1, borderType=REFLECT), visible(image), together=4
-    )
-    return plain(image, values)
-
-
-def _finite(values: Array) -> Array:
-    return values if np.isfinite(values).all() else filled(values)
+    second_derivative = partial(cv2.Laplacian, ddepth=-1, borderType=REFLECT)
+    return plain(image, by_channel(second_derivative, visible(image), together=4))
 
 
 def _check_hysteresis(low: float, high: float) -> None:
@@ -336,7 +322,7 @@ def canny(
         both = [cv2.Sobel(smooth, -1, x, 1 - x, borderType=REFLECT) for x in (1, 0)]
         return Image(arrays.joined([convert.quantize(g, np.int16) for g in both]), copy=False)
 
-    levels = _finite(visible(image)) if may_have_gaps(image) or image.has_alpha else image.pixels
+    levels = filled(visible(image)) if may_have_gaps(image) or image.has_alpha else image.pixels
     both = by_strips(gradients, Image(levels, None), reach=gaussian_reach(sigma) + 1)
     edges = cv2.Canny(*arrays.planes_of(both.pixels), low * unit, high * unit, L2gradient=True)
     return as_mask(image, edges > 0)

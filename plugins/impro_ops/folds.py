@@ -8,8 +8,12 @@ from typing import NamedTuple, Self, TypeAlias, TypeVar
 import cv2
 import numpy as np
 
-from impro import Array, Image, arrays
-from impro_ops.samples import flat, has_few_levels, may_have_gaps
+from impro import (
+    Array,
+    Image,
+    arrays,
+)
+from impro_ops.samples import flat, has_few_levels, may_have_gaps, real
 
 T = TypeVar("T")
 Samples: TypeAlias = Callable[[Image], Array]  # picks the samples that count from a strip
@@ -23,7 +27,8 @@ def counted_in(strip: Image, visible_only: bool = True) -> Array | None:
     counted = None
     if may_have_gaps(strip):
         counted = np.isfinite(color(strip)) if strip.metadata.nodata is None else ~strip.gaps
-    if visible_only and strip.has_alpha and not (shows := strip.pixels[..., -1] != 0).all():
+    if visible_only and strip.has_alpha and not strip.pixels[..., -1].all():
+        shows = strip.pixels[..., -1] != 0
         shows = arrays.repeated(shows.view(np.uint8), strip.colors).view(bool)
         counted = shows if counted is None else counted & shows
     return None if counted is None or counted.all() else counted
@@ -169,6 +174,13 @@ def finite_range(
     return (min(ends), max(ends)) if ends else (0.0, 0.0)
 
 
+def black_and_white(image: Image, visible_only: bool = True) -> tuple[float, float]:
+    """Its declared range, or else that of its numbers."""
+    if image.maxval:
+        return 0, image.maxval
+    return finite_range([real(image).hold()], visible_only=visible_only)
+
+
 def _ends(samples: Array) -> list[float]:
     return [float(samples.min()), float(samples.max())] if samples.size else []
 
@@ -208,7 +220,7 @@ def _whole_sums(samples: Array) -> tuple[int, int, int, int, int] | None:
     if not samples.size:
         return None
     row, total, squares = samples.reshape(1, -1), 0, 0
-    step = 1 << 49 - 16 * row.itemsize  # so few that a 64-bit float holds their squares
+    step = 2 ** (49 - 16 * row.itemsize)  # so few that a 64-bit float holds their squares
     for start in range(0, row.size, step):
         part = row[:, start : start + step]
         total += round(cv2.sumElems(part)[0])
@@ -244,3 +256,7 @@ def _row_moments(strip: Image, visible_only: bool) -> tuple[Array, ...]:
     if counted is not None:
         values[~counted] = 0
     return counts, means, np.einsum("ij,ij->i", values, values), least, greatest
+
+
+def plane_of(image: Image, index: int) -> Array:
+    return np.atleast_3d(image.pixels)[..., index]

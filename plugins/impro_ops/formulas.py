@@ -42,9 +42,8 @@ def formula(image: Image, expression: Annotated[Expression, Verbatim]) -> Image:
     Example: formula "v * (0.6 + 0.4 * sin(x / 5))"
     """
     image, names = real(image), expression.names
-    shadowed = (
-        {*image.kept, *_OWN_LETTERS.intersection(image.fields)} & set(OWN_NAMES) & names.keys()
-    )
+    users_names = {*image.kept, *_OWN_LETTERS.intersection(image.fields)}
+    shadowed = users_names.intersection(OWN_NAMES, names)
     if shadowed:
         raise ImproError(f"'{min(shadowed)}' has its own meaning in a formula: choose another name")
     others = {
@@ -57,7 +56,8 @@ def formula(image: Image, expression: Annotated[Expression, Verbatim]) -> Image:
     if image.colors != 3 and not names.keys().isdisjoint("rgb"):
         raise ImproError("r, g and b need three colours: put `rgb` first")
     fixed: dict[str, Any] = {"width": image.width, "height": image.height, "frame": image.frame}
-    fixed |= {"white": convert.white(image)} if "white" in names else {}
+    if "white" in names:
+        fixed["white"] = convert.white(image)
     fixed |= {name: _number(image, name) for name in expression.needed_names if name not in others}
     fixed = {name: float(value) for name, value in fixed.items()}
     fixed["x"] = np.arange(image.width, dtype=float)[:, None]
@@ -65,13 +65,11 @@ def formula(image: Image, expression: Annotated[Expression, Verbatim]) -> Image:
     def compute(result: Array, y: Array, samples: Array, *kept: Array) -> None:
         part = image.replace(pixels=samples)
         v = np.atleast_3d(part.values)
-        known = (
-            fixed | {"v": v, "y": y} | {name: v[..., at : at + 1] for at, name in enumerate("rgb")}
-        )
+        colors = {name: v[..., at : at + 1] for at, name in enumerate("rgb")}
+        known = fixed | colors | {"v": v, "y": y}
         for (name, other), pixels in zip(others.items(), kept, strict=True):
-            known[name] = np.atleast_3d(in_units_of(part, other.replace(pixels=pixels))).astype(
-                v.dtype
-            )
+            scaled = in_units_of(part, other.replace(pixels=pixels))
+            known[name] = np.atleast_3d(scaled).astype(v.dtype)
         values = np.broadcast_to(expression(known), v.shape).reshape(part.color.shape).copy()
         if image.dtype.kind != "f" and image.metadata.nodata is None and np.isnan(values.max()):
             note("formula: where the result is no number, it became 0")
@@ -80,14 +78,8 @@ def formula(image: Image, expression: Annotated[Expression, Verbatim]) -> Image:
     def rows(top: int, bottom: int) -> Array:
         samples, y = image.rows(top, bottom), np.arange(top, bottom, dtype=float)[:, None, None]
         result = np.empty(samples.shape, samples.dtype)
-        rowwise(
-            compute,
-            result,
-            y,
-            samples,
-            *(other.rows(top, bottom) for other in others.values()),
-            swell=4,
-        )
+        kept = (other.rows(top, bottom) for other in others.values())
+        rowwise(compute, result, y, samples, *kept, swell=4)
         return result
 
     return with_rows(image, image.size, rows, change=Change.VALUES)

@@ -19,8 +19,10 @@ from impro import (
     rowwise,
     threads,
 )
+from impro_ops.alpha import visible
+from impro_ops.kernels import around_gaps, blended, filled
 from impro_ops.pyramids import pyramid
-from impro_ops.samples import around_gaps, blended, filled, floats, plain, visible
+from impro_ops.samples import floats, plain
 
 Cutoff = Annotated[float, Range(above=0, max=0.5)]
 Order = Annotated[int, Range(1, 20)]
@@ -42,11 +44,10 @@ def ifft(image: Image) -> Image:
         raise ImproError("the samples are not complex: put `fft` first")
     values = _by_scipy("ifft2", _without_gaps(image.values))
     before: Image | None = image.metadata.native.get(_BEFORE)
-    was_real = (
-        before.dtype.kind != "c"
-        if before
-        else np.abs(values.imag).max() <= 1e-4 * np.abs(values).max()
-    )
+    if before:
+        was_real = before.dtype.kind != "c"
+    else:
+        was_real = np.abs(values.imag).max() <= 1e-4 * np.abs(values).max()
     return _restored(image, values.real if was_real else values)
 
 
@@ -59,9 +60,9 @@ def spectrum(image: Image) -> Image:
     transform = image if image.dtype.kind == "c" else fft(plain(image, visible(image)))
     strength = np.fft.fftshift(np.abs(transform.pixels), _PLANE)
     rowwise(lambda part: np.nan_to_num(np.log1p(part, out=part), copy=False), strength)
-    return transform.with_pixels(
-        (strength / (strength.max() or 1)).astype(np.float32), 1.0, copy=False
-    ).with_metadata(native=image.metadata.native)
+    fractions = (strength / (strength.max() or 1)).astype(np.float32)
+    result = transform.with_pixels(fractions, 1.0, copy=False)
+    return result.with_metadata(native=image.metadata.native)
 
 
 @operator(fields=())
@@ -140,9 +141,8 @@ def _by_scipy(name: str, values: Array, norm: str | None = None) -> Array:
     import scipy.fft  # slow to import, and most lines never get here
 
     transform = getattr(scipy.fft, name)
-    return np.asarray(
-        transform(values, axes=_PLANE, norm=norm, overwrite_x=True, workers=threads())
-    )
+    result: Array = transform(values, axes=_PLANE, norm=norm, overwrite_x=True, workers=threads())
+    return result
 
 
 def _without_gaps(values: Array) -> Array:

@@ -2,25 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
 from impro import Array, Image, Range, Size, convert, from_rows, hookimpl, operator, rowwise
-from impro_ops.arguments import Color, with_room_for
+from impro_ops.arguments import KINDS, Depth
+from impro_ops.paint import Color, with_room_for
 from impro_ops.resampling import check_size
 
 Pattern: TypeAlias = Callable[[Array, Array], Array]  # fractions of white at columns and rows
 
 Contrast = Annotated[float, Range(0, 1)]
-Depth: TypeAlias = Literal[8, 16, "float"]
 
 _SIZE = Size(256, 256)
-_TYPES: dict[Depth, tuple[Any, int]] = {
-    8: (np.uint8, 255),
-    16: (np.uint16, 65535),
-    "float": (np.float32, 1),
-}
 
 
 @operator(fields=())
@@ -92,9 +87,8 @@ def grating(
 
     Example: grating 160x120 --angle 30
     """
-    return _drawn(
-        size, partial(_bars, period=period, angle=angle, phase=phase, height=contrast), depth
-    )
+    bars = partial(_bars, period=period, angle=angle, phase=phase, height=contrast)
+    return _drawn(size, bars, depth)
 
 
 @operator(fields=())
@@ -164,7 +158,7 @@ def _wave(across: Array, down: Array, height: Array | float = 1) -> Array:
 
 def _drawn(size: Size, pattern: Pattern, depth: Depth = 8) -> Image:
     check_size(*size)
-    columns, (dtype, white) = np.arange(size.width)[None, :], _TYPES[depth]
+    columns, (dtype, white) = np.arange(size.width)[None, :], KINDS[depth]
 
     def draw(samples: Array, rows: Array) -> None:
         fractions = pattern(columns, rows)

@@ -12,30 +12,29 @@ from impro import (
     Frames,
     Image,
     ImproError,
-    Move,
     Point,
     Range,
     Size,
     UsageError,
-    arrays,
-    convert,
     hookimpl,
     operator,
 )
-from impro_ops.arguments import Color, Level, Matrix, exact, in_samples, not_negative, with_room_for
+from impro_ops.arguments import Level, Matrix, exact, not_negative
+from impro_ops.borders import common_content, content_of
+from impro_ops.canvas import cut, on_canvas, reflected, turned
+from impro_ops.paint import Color
 from impro_ops.resampling import (
     Interpolation,
     check_size,
     moved,
-    overlapping,
     resized,
     warped,
 )
-from impro_ops.samples import flat
 from impro_ops.scaling import Filter
 
 Fit: TypeAlias = Literal["stretch", "inside", "cover", "pad"]
 
+_FILTER_REACH = 4
 _BAND_BYTES = 1 << 25
 
 
@@ -68,12 +67,24 @@ def _scaled_size(full: Size, size: Extent | tuple[int, int], fit: Fit) -> Size:
     if width and height and fit == "stretch":
         return Size(width, height)
     factors = [new / old for new, old in zip((width, height), full, strict=True) if new]
-    factor = percent / 100 if percent else max(factors) if fit == "cover" else min(factors)
+    choose = max if fit == "cover" else min
+    factor = percent / 100 if percent else choose(factors)
     return Size(*(max(1, int(side * factor + 0.5)) for side in full))
 
 
 def _needed_size(full: Size, size: Extent, fit: Fit, filter: Filter) -> Size | None:
     return _scaled_size(full, size, fit) if filter == "auto" else None
+
+
+def _little_used(full: Size, scaled: Size, box: Extent | tuple[int, int]) -> Size | None:
+    """The middle of a picture that is enlarged to cover a box, if most of it would be cut off."""
+    if not (box[0] and box[1]) or scaled.width <= full.width:
+        return None
+    factor = scaled.width / full.width
+    shown = (math.ceil(side / factor) + 2 * _FILTER_REACH for side in (box[0], box[1]))
+    # As much is left out on either side, so that the middle stays where it is.
+    used = Size(*(old - max(old - new, 0) // 2 * 2 for old, new in zip(full, shown, strict=True)))
+    return used if 4 * math.prod(used) <= math.prod(full) else None
 
 
 @operator(needed_size=_needed_size, fields=())
@@ -102,6 +113,8 @@ def resize(
     *_, width, height = image.metadata.extent or (0, 0, *image.size)
     full = Size(*(round(side * image.metadata.reduction) for side in (width, height)))
     scaled = _scaled_size(full, size, fit)
+    if fit == "cover" and enlarge and (used := _little_used(full, scaled, size)):
+        return resize(crop(image, used), size, fit=fit, filter=filter)
     result = resized(image, scaled if enlarge else Size(*map(min, scaled, full)), filter)
     if fit in ("cover", "pad") and size[0] and size[1]:
         box = Size(size[0], size[1])
@@ -126,11 +139,12 @@ def crop(image: Image, size: Size, *, at: Point | None = None) -> Image:
     width, height = size
     left, top = at or ((image.width - width) // 2, (image.height - height) // 2)
     if min(left, top) < 0 or left + width > image.width or top + height > image.height:
+        place = f" at {left},{top}" if at else ""
         raise ImproError(
-            f"{width}x{height}{f' at {left},{top}' * bool(at)} does not lie within "
+            f"{width}x{height}{place} does not lie within "
             f"{image.width}x{image.height}: put `pad` or `resize` first"
         )
-    return _cut(image, Size(width, height), Point(left, top))
+    return cut(image, Size(width, height), Point(left, top))
 
 
 @operator(fields=())
@@ -158,8 +172,8 @@ def pad(
     check_size(width, height, image)
     left, top = (width - image.width) // 2, (height - image.height) // 2
     if reflect:
-        return _reflected(image, Size(width, height), Point(left, top))
-    return _on_canvas(image, Size(width, height), Point(left, top), color)
+        return reflected(image, Size(width, height), Point(left, top))
+    return on_canvas(image, Size(width, height), Point(left, top), color)
 
 
 @operator(check=lambda tolerance: not_negative(tolerance, "--tolerance"), fields=())
@@ -174,48 +188,14 @@ def trim(image: Image, *, tolerance: Level = Level(0), sequence: Frames | bool =
     """
     moves = image.metadata.duration is not None or not image.fields.keys().isdisjoint("zt")
     if moves and isinstance(sequence, Frames):
-        rows, columns = sequence.once(_common_content, image.size, tolerance)
+        rows, columns = sequence.once(common_content, image.size, tolerance)
     else:
-        rows, columns = _content(image, tolerance)
+        rows, columns = content_of(image, tolerance)
     rows, columns = np.flatnonzero(rows), np.flatnonzero(columns)
     if not rows.size:
         return image
     size = Size(int(np.ptp(columns)) + 1, int(np.ptp(rows)) + 1)
-    return _cut(image, size, Point(int(columns[0]), int(rows[0])))
-
-
-def _common_content(frames: Frames, size: Size, tolerance: Level) -> tuple[Array, Array]:
-    rows, columns = np.zeros(size.height, bool), np.zeros(size.width, bool)
-    for own_rows, own_columns in (_content(f, tolerance) for f in frames if f.size == size):
-        rows, columns = rows | own_rows, columns | own_columns
-    return rows, columns
-
-
-def _content(image: Image, tolerance: Level) -> tuple[Array, Array]:
-    """Which rows and which columns hold more than border."""
-    border, slack = np.atleast_3d(image.rows(0, 1))[0, 0], in_samples(tolerance, image)
-    low, high = (np.tile(border, image.width) + np.float64(by) for by in (-slack, slack))
-    if image.dtype.kind in "iu":  # so that samples are compared in their own type
-        low, high = (convert.quantize(end, image.dtype) for end in (np.ceil(low), np.floor(high)))
-
-    def content(strip: Image) -> tuple[Array, Array]:
-        samples = flat(strip.pixels)
-        if image.dtype.kind == "c":
-            differs = np.abs(samples - (low + high) / 2) > slack
-        else:
-            differs = samples < low.astype(image.dtype)
-            differs |= samples > high.astype(image.dtype)
-        if image.dtype.kind in "fc":
-            differs |= np.isnan(samples) != np.isnan(low)
-        if image.has_alpha and border[-1] == 0:
-            differs &= flat(arrays.repeated(strip.pixels[..., -1], image.channels)) != 0
-        return differs.any(axis=1), differs.any(axis=0)
-
-    in_rows, in_columns = [], np.zeros(image.width * image.channels, bool)
-    for rows, columns in image.scan(content):
-        in_rows.append(rows)
-        in_columns |= columns
-    return np.concatenate(in_rows), np.asarray(in_columns.reshape(image.width, -1).any(axis=1))
+    return cut(image, size, Point(int(columns[0]), int(rows[0])))
 
 
 @operator(fields=())
@@ -239,12 +219,9 @@ def rotate(
     """
     turns, rest = divmod(degrees % 360, 90)
     if rest == 0 and not (keep_size and turns % 2 and image.width != image.height):
-        return _turned(image, swaps=turns in (1, 3), down=turns in (2, 3), across=turns in (1, 2))
+        return turned(image, swaps=turns in (1, 3), down=turns in (2, 3), across=turns in (1, 2))
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    matrix, old = (
-        np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]),
-        np.array([image.width, image.height]),
-    )
+    matrix, old = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array(image.size)
     new = old if keep_size else np.ceil(np.abs(matrix[:2, :2]) @ old - 1e-6).astype(int)
     matrix[:2, 2] = (new - 1) / 2 - matrix[:2, :2] @ ((old - 1) / 2)
     return warped(image, matrix, Size(*new.tolist()), filter, color)
@@ -261,7 +238,7 @@ def flip(image: Image, direction: Literal["horizontal", "vertical"] = "horizonta
 
     Example: flip vertical
     """
-    return _turned(image, down=direction == "vertical", across=direction == "horizontal")
+    return turned(image, down=direction == "vertical", across=direction == "horizontal")
 
 
 @operator(fields=())
@@ -270,7 +247,7 @@ def transpose(image: Image) -> Image:
 
     Example: transpose
     """
-    return _turned(image, swaps=True)
+    return turned(image, swaps=True)
 
 
 @operator(fields=())
@@ -287,13 +264,14 @@ def shift(image: Image, offset: Point, *, wrap: bool = False, color: Color | Non
     Example: shift 30,-15
     """
     if not wrap:
-        return _on_canvas(image, image.size, offset, color)
+        return on_canvas(image, image.size, offset, color)
 
     def rows(source: Image, top: int, bottom: int) -> Array:
         start = (top - offset.y) % source.height
         stop = start + bottom - top
         parts = [source.rows(start, stop)]
-        parts += [source.rows(0, stop - source.height)] if stop > source.height else []
+        if stop > source.height:
+            parts.append(source.rows(0, stop - source.height))
         return np.roll(np.concatenate(parts), offset.x, axis=1)
 
     return moved(image, image.size, rows, None)
@@ -330,7 +308,7 @@ def warp(
 
     Example: warp "1,0.3,0;0,1,0;0.002,0,1"
     """
-    return warped(image, _square(matrix), size or Size(image.width, image.height), filter, color)
+    return warped(image, _square(matrix), size or image.size, filter, color)
 
 
 def _check_overlap(size: Size, overlap: int) -> None:
@@ -350,86 +328,12 @@ def tiles(image: Image, size: Size, *, overlap: Annotated[int, Range(0)] = 0) ->
     """
     for y in range(0, max(image.height - overlap, 1), size.height - overlap):
         height = min(size.height, image.height - y)
-        band = _cut(image, Size(image.width, height), Point(0, y))
+        band = cut(image, Size(image.width, height), Point(0, y))
         is_at_hand = band.nbytes <= _BAND_BYTES  # so that a row of tiles is read once
         band = band.loaded() if is_at_hand else band.hold()
         for x in range(0, max(image.width - overlap, 1), size.width - overlap):
-            tile = _cut(band, Size(min(size.width, image.width - x), height), Point(x, 0))
+            tile = cut(band, Size(min(size.width, image.width - x), height), Point(x, 0))
             yield (tile.loaded() if is_at_hand else tile).with_fields(x=x, y=y)
-
-
-def _cut(image: Image, size: Size, corner: Point) -> Image:
-    x, y = corner
-
-    def rows(source: Image, top: int, bottom: int) -> Array:
-        return source.rows(y + top, y + bottom)[:, x : x + size.width]
-
-    return moved(image, size, rows, Move(x0=x, y0=y), block=0)
-
-
-def _turned(
-    image: Image, *, swaps: bool = False, down: bool = False, across: bool = False
-) -> Image:
-    """As `arrays.turned`."""
-    width, height = image.size[::-1] if swaps else image.size
-
-    def rows(source: Image, top: int, bottom: int) -> Array:
-        if swaps:
-            top, bottom = 0, source.height
-        elif down:
-            top, bottom = height - bottom, height - top
-        return arrays.turned(source.rows(top, bottom), swaps=swaps, down=down, across=across)
-
-    move = Move(0, 1, 0, 1, 0, 0) if swaps else Move()
-    move = move.then(Move(xx=-1, x0=width)) if across else move
-    move = move.then(Move(yy=-1, y0=height)) if down else move
-    return moved(image, Size(width, height), rows, move, block=height if swaps else 1)
-
-
-def _reflected(image: Image, size: Size, corner: Point) -> Image:
-    (left, above), right = corner, corner.x + image.width
-    places = np.pad(
-        np.arange(image.height), (above, size.height - image.height - above), "symmetric"
-    )
-    columns = np.pad(np.arange(image.width), (left, size.width - right), "symmetric")
-
-    def rows(source: Image, top: int, bottom: int) -> Array:
-        wanted = places[top:bottom]
-        old, wanted = source.rows(wanted.min(), wanted.max() + 1), wanted - wanted.min()
-        canvas = np.empty((bottom - top, size.width, *old.shape[2:]), old.dtype)
-        start, stop = np.clip([above - top, above + image.height - top], 0, len(canvas))
-        if start < stop:
-            canvas[start:stop, left:right] = old[wanted[start] : wanted[stop - 1] + 1]
-        for margin in (slice(start), slice(stop, None)):
-            canvas[margin, left:right] = old[wanted[margin]]
-        for margin in (slice(left), slice(right, None)):
-            canvas[:, margin] = canvas.take(left + columns[margin], axis=1)
-        return canvas
-
-    return moved(image, size, rows, Move(x0=-left, y0=-above))
-
-
-def _on_canvas(image: Image, size: Size, corner: Point, color: Color | None) -> Image:
-    image, fill = with_room_for(color, image)
-    indices, palette = None, image.metadata.source_palette
-    if image.metadata.indices and palette is not None and palette.shape[1] == len(fill):
-        places = np.flatnonzero((palette == fill).all(axis=1))
-        if places.size:
-            indices = _on_canvas(image.metadata.indices, size, corner, Color("", Level(places[0])))
-
-    ground = np.tile(fill, (size.width, 1))
-
-    def rows(source: Image, top: int, bottom: int) -> Array:
-        canvas = np.empty((bottom - top, size.width, source.channels), source.dtype)
-        place, shown = overlapping(canvas, source, Point(corner.x, corner.y - top))
-        x, y = max(corner.x, 0), max(corner.y - top, 0)
-        canvas[:y] = canvas[y + len(place) :] = ground
-        canvas[:, :x], canvas[:, x + place.shape[1] :] = ground[:x], ground[x + place.shape[1] :]
-        place[:] = shown
-        return canvas
-
-    move = Move(x0=-corner.x, y0=-corner.y)
-    return moved(image.with_metadata(indices=None), size, rows, move).with_metadata(indices=indices)
 
 
 @hookimpl

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from impro import Array, Image, ImproError, Size, UsageError
-from impro_ops.arguments import Color, with_room_for
+from impro_ops.paint import Color, with_room_for
 
 _LARGEST_LETTERS = 4000
 
@@ -73,9 +73,8 @@ def _check_letters(words: str, font: Path | None) -> None:
 
     unusual = (c for c in dict.fromkeys(words) if unicodedata.category(c)[0] not in "CZM")
     absent = drawn("\U0010fffd")
-    if missing := "".join(
-        c for c in unusual if not (c.isascii() and not font) and drawn(c) == absent
-    ):
+    doubtful = (c for c in unusual if font or not c.isascii())
+    if missing := "".join(c for c in doubtful if drawn(c) == absent):
         raise ImproError(f"the font has no letters for '{missing}': give --font with one that has")
     is_reversed = any(unicodedata.bidirectional(c) in ("R", "AL") for c in words)
     if is_reversed and face.layout_engine != ImageFont.Layout.RAQM:

@@ -68,7 +68,8 @@ def leaders(prints: Sequence[Fingerprint], order: Sequence[int]) -> Array:
             continue
         found[index] = index
         near = np.array(tree.query_ball_point(coarse[index], _RADIUS))
-        if not (near := near[found[near] < 0]).size:
+        near = near[found[near] < 0]
+        if not near.size:
             continue
         is_flat = np.minimum(spread[near], spread[index]) < _FAINT
         fits = _sizes(chroma[near] - chroma[index]) <= _HUE
@@ -78,7 +79,9 @@ def leaders(prints: Sequence[Fingerprint], order: Sequence[int]) -> Array:
         for other in near[np.argsort(apart)[: np.count_nonzero(apart <= _DIFFERENCE)]]:
             if _agree_everywhere(prints[index].luma, prints[other].luma):
                 found[other] = index
-            elif (misses := misses + 1) >= _CANDIDATES:
+                continue
+            misses += 1
+            if misses >= _CANDIDATES:
                 break
     return found
 

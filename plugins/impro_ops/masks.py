@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from impro import Array, Image, ImproError, arrays, rowwise
-from impro_ops.samples import gray, may_have_gaps, plain, renewed, with_kind
+from impro import Array, Image, ImproError, arrays, convert, rowwise
+from impro_ops.samples import gray, may_have_gaps, plain, renewed
 
 
 def as_mask(image: Image, is_white: Array) -> Image:
@@ -23,7 +23,7 @@ def with_mask(image: Image, samples: Array) -> Image:
     """`as_mask`, for samples that are 0 or `white_of_mask` already."""
     image = image.with_metadata(nodata=None)  # a gap is no object
     samples = samples if image.alpha is None else arrays.with_alpha(samples, image.alpha)
-    image = renewed(image, samples) if image.maxval else with_kind(image, samples, 255)
+    image = renewed(image, samples) if image.maxval else convert.with_range(image, samples, 255)
     return image.with_metadata(exact=True, icc=None)
 
 

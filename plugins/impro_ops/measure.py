@@ -22,19 +22,15 @@ from impro import (
     note,
     operator,
 )
-from impro_ops.folds import Moments, counted_in, finite_range, level_counts
+from impro_ops.alpha import shown
+from impro_ops.folds import Moments, black_and_white, counted_in, finite_range, level_counts
+from impro_ops.kernels import around_gaps, by_channel
 from impro_ops.objects import regions
 from impro_ops.pairs import check_same_size, in_units_of
-from impro_ops.samples import (
-    around_gaps,
-    by_channel,
-    floats,
-    has_few_levels,
-    real,
-    shown,
-)
+from impro_ops.samples import floats, has_few_levels, real
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
+_LINE_COLORS = {name: name for name in ("red", "green", "blue")}
 _COMPARED_SAMPLES = 1 << 18
 _PLOTTING = threading.Lock()  # Matplotlib's text layout is not thread-safe
 
@@ -74,11 +70,7 @@ def histogram(
         bins: How many equal bins span the range. Whole-number samples never get more than levels.
         plot: Draw it to this file, or template such as "plots/{stem}.png", instead of giving rows.
     """
-    low, high = (
-        (0, image.maxval)
-        if image.maxval
-        else finite_range([real(image).hold()], visible_only=False)
-    )
+    low, high = black_and_white(image, visible_only=False)
     if image.dtype.kind in "iu":
         levels = int(high) - int(low) + 1
         edges: Array = np.linspace(low, high + 1, min(bins, levels) + 1)
@@ -108,11 +100,9 @@ def _binned(strip: Image, edges: Array) -> Array:
         return np.asarray(np.diff(starts))
 
     planes, counted = arrays.planes_of(strip.pixels)[: strip.colors], counted_in(strip, False)
-    if counted is None:
-        return np.array([counts(plane) for plane in planes])
-    return np.array(
-        [counts(plane[np.atleast_3d(counted)[..., n]]) for n, plane in enumerate(planes)]
-    )
+    if counted is not None:
+        planes = [plane[np.atleast_3d(counted)[..., n]] for n, plane in enumerate(planes)]
+    return np.array([counts(plane) for plane in planes])
 
 
 def _draw(edges: Array, counts: dict[str, Array], title: str, file: OutputFile) -> None:
@@ -122,7 +112,7 @@ def _draw(edges: Array, counts: dict[str, Array], title: str, file: OutputFile) 
         figure = Figure(figsize=(6, 3.5), layout="constrained")
         axes = figure.subplots()
         for name, column in counts.items():
-            color = "dimgray" if len(counts) == 1 else name if name.isalpha() else None
+            color = "dimgray" if len(counts) == 1 else _LINE_COLORS.get(name)
             axes.stairs(column, edges, fill=len(counts) == 1, color=color, label=name)
         axes.set(xlabel="sample value", ylabel="count", xlim=(edges[0], edges[-1]))
         axes.set_title(ascii(title)[1:-1] if not title.isprintable() else title, parse_math=False)
@@ -160,9 +150,8 @@ def compare(image: Image, other: Image) -> Comparison:
     rows = max(_COMPARED_SAMPLES // (image.width * image.channels), 16)
     ours = theirs = np.empty((0, image.width, image.colors))
     for strip, other_strip in zip(image.strips(rows), other.strips(rows), strict=True):
-        new, other_new = np.atleast_3d(
-            shown(strip, floats(strip)), shown(other_strip, in_units_of(strip, other_strip))
-        )
+        new = np.atleast_3d(shown(strip, floats(strip)))
+        other_new = np.atleast_3d(shown(other_strip, in_units_of(strip, other_strip)))
         above = max(len(ours) - side + 1, 0)  # windows reach back into the strip before
         ours, theirs = np.vstack([ours[above:], new]), np.vstack([theirs[above:], other_new])
         with np.errstate(invalid="ignore"):

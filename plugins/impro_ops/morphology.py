@@ -8,20 +8,11 @@ import cv2
 import numpy as np
 
 from impro import Array, Image, Range, hookimpl, operator
+from impro_ops.alpha import visible
 from impro_ops.arguments import Side
+from impro_ops.kernels import REFLECT, Kernel, around_gaps, blended, by_channel, in_own_type
 from impro_ops.masks import as_labels, as_mask, objects
-from impro_ops.samples import (
-    REFLECT,
-    Kernel,
-    around_gaps,
-    blended,
-    by_channel,
-    gray,
-    in_own_type,
-    is_simple,
-    plain,
-    visible,
-)
+from impro_ops.samples import gray, is_simple, plain
 
 Shape: TypeAlias = Literal["square", "disk", "cross"]
 

@@ -61,7 +61,8 @@ def regions(
             raise ImproError(
                 "--shape needs square pixels: put `resize` first, for labels with --filter nearest"
             )
-        columns |= shapes.measured(runs, columns, across) if shape else {}
+        if shape:
+            columns |= shapes.measured(runs, columns, across)
         scales = {"area": across * down, "x": across, "left": across, "width": across}
         for name in _BOX[1:]:
             columns[name] = columns[name] * scales.get(name, down)
@@ -82,8 +83,6 @@ def _planes(image: Image) -> dict[str, Array]:
     whole = samples.gray(image) if samples.real(image).layout != "bands" else None
     planes = {} if whole is None else {"": samples.numbers(whole)}
     if image.colors > 1:
-        each = zip(
-            samples.channel_names(image), arrays.planes_of(samples.numbers(image)), strict=False
-        )
+        each = zip(image.channel_names, arrays.planes_of(samples.numbers(image)), strict=False)
         planes |= {f"_{name}": plane for name, plane in each}
     return planes

@@ -22,10 +22,10 @@ from impro import (
     operator,
     parked,
 )
-from impro_ops import likeness, samples
-from impro_ops.folds import Histogram, Moments
+from impro_ops import alpha, likeness, samples
+from impro_ops.folds import Histogram, Moments, plane_of
 
-_LUMA = np.array([0.299, 0.587, 0.114])
+_LUMA = np.array(convert.LUMA)
 _PATCH = 2  # pixels around a neutral spot
 _BRIGHT_PERCENT = 99
 
@@ -69,28 +69,24 @@ def white_balance(
         x, y = neutral
         if not (0 <= x < image.width and 0 <= y < image.height):
             raise ImproError(f"{x},{y} does not lie within {image.width}x{image.height}")
-        patch = image.rows(max(y - _PATCH, 0), y + _PATCH + 1)[
-            :, max(x - _PATCH, 0) : x + _PATCH + 1
-        ]
+        rows = image.rows(max(y - _PATCH, 0), y + _PATCH + 1)
+        patch = rows[:, max(x - _PATCH, 0) : x + _PATCH + 1]
         cast = _sums(image.replace(pixels=patch))
     elif neutral == "gray-world":
         cast = np.sum(list(image.scan(_sums)), axis=0)
     else:
-        planes = (Histogram.of([image], partial(_plane, index=index)) for index in range(3))
+        planes = (Histogram.of([image], partial(plane_of, index=index)) for index in range(3))
         cast = np.array([h.percentile(_BRIGHT_PERCENT) if h.counts.size else 0 for h in planes])
     gains = _LUMA @ cast / cast if cast.min() > 0 else np.ones(3)
     return by_strips(partial(_mixed, matrix=np.diag(gains)), image)
 
 
-def _plane(image: Image, index: int) -> Array:
-    return image.pixels[..., index]
-
-
 def _sums(image: Image) -> Array:
     if samples.is_simple(image) and not image.has_alpha:
         return np.array(cv2.sumElems(image.pixels)[:3])
-    values = samples.visible(image)
-    if not np.isfinite(sums := cv2.sumElems(values)[:3]).all():
+    values = alpha.visible(image)
+    sums = cv2.sumElems(values)[:3]
+    if not np.isfinite(sums).all():
         sums = cv2.sumElems(np.where(np.isfinite(values).all(axis=2, keepdims=True), values, 0))[:3]
     return np.array(sums)
 
@@ -107,7 +103,7 @@ def _mixed(image: Image, matrix: Array) -> Image:
 def _transformed(pixels: Array, matrix: Array) -> Array:
     """OpenCV rounds the last pixels of a run otherwise. A gap makes each row a run of its own."""
     height, width, channels = pixels.shape
-    gap = pixels.dtype != np.uint8
+    gap = 0 if pixels.dtype == np.uint8 else 1
     result = np.empty((height, width + gap, channels), pixels.dtype)[:, :width]
     return np.asarray(cv2.transform(pixels, matrix, result))
 
@@ -129,7 +125,7 @@ def sharpness(image: Image) -> Sharpness:
     scale = 255 / image.maxval if image.maxval else 1
 
     def edges(strip: Image) -> Image:
-        values = samples.visible(samples.gray(strip))
+        values = alpha.visible(samples.gray(strip))
         with np.errstate(invalid="ignore"):
             return Image(cv2.Laplacian(values, -1, scale=scale), copy=False)
 

@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from impro import Image, Size, convert, for_the_eye, span_for_the_eye
+from impro import Image, Metadata, Size, convert, for_the_eye, span_for_the_eye
 from impro_ops.resampling import resized
 from impro_ops.scaling import Filter
 
 
 def shrunk(image: Image, size: Size, filter: Filter) -> Image:
     """At another size, in samples of its own, and with only what says how it looks."""
-    if image.dtype.kind == "c":
-        image = image.with_pixels(np.log1p(np.abs(image.pixels)), None)
-    small = convert.apply_palette(resized(image, size, filter))
-    metadata = type(small.metadata)(icc=small.metadata.icc, nodata=small.metadata.nodata)
+    small = convert.apply_palette(resized(convert.as_real(image), size, filter))
+    metadata = Metadata(icc=small.metadata.icc, nodata=small.metadata.nodata)
     # A copy, because a view would keep its whole source alive.
     return Image(
         small.pixels.copy(), small.maxval, layout=small.layout, metadata=metadata, copy=False

@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from impro import Array, Change, Image, Move, Range, convert, operator
-from impro_ops.samples import blended_samples, by_channel, filled, plain, real, visible
+from impro_ops.alpha import visible
+from impro_ops.kernels import blended_samples, by_channel, filled
+from impro_ops.samples import plain, real
 
 _SMALLEST_SIDE = 8
 
@@ -45,5 +47,4 @@ def pyramid(
 
 def _halved(samples: Array) -> Array:
     """Gaps would spread further at each level."""
-    has_gaps = samples.dtype.kind == "f" and not np.isfinite(samples).all()
-    return np.asarray(cv2.pyrDown(filled(samples) if has_gaps else samples))
+    return np.asarray(cv2.pyrDown(filled(samples)))

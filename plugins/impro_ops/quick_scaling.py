@@ -44,16 +44,14 @@ def can_shrink(image: Image, across: Axis, down: Axis) -> bool:
 def shrunk(image: Image, across: Axis, down: Axis) -> Array:
     sideways, upright = _margins(across), _margins(down)
     assert sideways and upright
-    if any(margins := (*upright.old, *sideways.old)):
+    margins = (*upright.old, *sideways.old)
+    if any(margins):
         samples = image.rows(0, image.height)
         image = image.replace(pixels=cv2.copyMakeBorder(samples, *margins, cv2.BORDER_REPLICATE))
     data = b"".join([np.ascontiguousarray(strip.pixels).data for strip in image.strips()])
     size = across.new + sum(sideways.new), down.new + sum(upright.new)
-    result = np.asarray(
-        pic_scale.resize(
-            _Picture(_MODES[image.layout], image.size, data), size, pic_scale.Resampling.LANCZOS
-        )
-    )
+    picture = _Picture(_MODES[image.layout], image.size, data)
+    result = np.asarray(pic_scale.resize(picture, size, pic_scale.Resampling.LANCZOS))
     return result[upright.new[0] :, sideways.new[0] :][: down.new, : across.new]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from impro import Array
-from impro_ops.samples import REFLECT, by_channel
+from impro_ops.kernels import REFLECT, by_channel
 
 _SORTED_SAMPLES = 1 << 20
 _LARGE = 15

@@ -21,8 +21,9 @@ from impro import (
     with_rows,
 )
 from impro_ops import scaling
-from impro_ops.arguments import Color, with_room_for
-from impro_ops.samples import blended_samples, gaussian, real
+from impro_ops.kernels import blended_samples, gaussian
+from impro_ops.paint import Color, with_room_for
+from impro_ops.samples import real
 from impro_ops.scaling import OPENCV_FILTERS, Filter
 
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic", "lanczos"]
@@ -58,9 +59,8 @@ def picked(image: Image, rows: Array, columns: Array, move: Move) -> Image:
         first, last = rows[top:bottom].min(), rows[top:bottom].max()
         old = source.rows(first, last + 1)
         new = np.empty((bottom - top, len(columns), *old.shape[2:]), old.dtype)
-        rowwise(
-            lambda part, at: _pick(part, old[at], columns), new, rows[top:bottom] - first, swell=2
-        )
+        wanted = rows[top:bottom] - first
+        rowwise(lambda part, at: _pick(part, old[at], columns), new, wanted, swell=2)
         return new
 
     return moved(image, Size(len(columns), len(rows)), made, move)
@@ -94,7 +94,7 @@ def resized(image: Image, size: Size, filter: Filter) -> Image:
     scale = (size.width / image.width, size.height / image.height)
     if scale == (1, 1):
         return image
-    if filter == "nearest" or (filter == "auto" and _is_labels(image)):
+    if filter == "nearest" or (filter == "auto" and image.is_labels):
         rows = ((np.arange(size.height) + 0.5) / scale[1]).astype(int)
         columns = ((np.arange(size.width) + 0.5) / scale[0]).astype(int)
         return picked(image, rows, columns, Move(1 / scale[0], yy=1 / scale[1]))
@@ -107,7 +107,7 @@ def warped(
 ) -> Image:
     """The image under a 3 x 3 map from its own pixel positions to the result's."""
     check_size(*size, image)
-    filter = "nearest" if _is_labels(image) else filter
+    filter = "nearest" if image.is_labels else filter
     image, fill = with_room_for(color, convert.apply_palette(real(image)))
     scales = np.linalg.svd(matrix[:2, :2] / (matrix[2, 2] or 1), compute_uv=False)
     is_affine = not matrix[2, :2].any()
@@ -142,10 +142,8 @@ def warped(
 def _warp_in_parts(array: Array, matrix: Array, size: Size, options: dict[str, Any]) -> Array:
     """OpenCV's warp at any size: a result that is too long, or needs too much, comes in halves."""
     if max(array.shape[:2]) > _LONGEST_WARPED_SIDE:
-        corners = (
-            np.linalg.inv(matrix)
-            @ np.array([[0, 0, 1], [size.width, 0, 1], [0, size.height, 1], [*size, 1]]).T
-        )
+        result_corners = np.array([[0, 0, 1], [size.width, 0, 1], [0, size.height, 1], [*size, 1]])
+        corners = np.linalg.inv(matrix) @ result_corners.T
         if np.all(corners[2] > 0) or np.all(corners[2] < 0):  # no horizon crosses it
             places, limits = corners[:2] / corners[2], np.array(array.shape[1::-1])
             left, top = np.clip(places.min(axis=1) - _WARP_MARGIN, 0, limits - 1).astype(int)
@@ -167,8 +165,3 @@ def _warp_in_parts(array: Array, matrix: Array, size: Size, options: dict[str, A
 
 def _translation(x: float, y: float) -> Array:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
-
-
-def _is_labels(image: Image) -> bool:
-    """A value between two labels would be a third object."""
-    return image.metadata.exact and image.maxval is None and image.dtype.kind in "iu"

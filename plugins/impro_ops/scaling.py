@@ -15,15 +15,9 @@ import numpy as np
 
 from impro import Array, Change, Image, Move, Size, arrays, with_rows
 from impro_ops import quick_scaling, weights
-from impro_ops.samples import (
-    blended_samples,
-    by_channel,
-    flat,
-    float_type,
-    from_weighted,
-    may_have_gaps,
-    weighted,
-)
+from impro_ops.alpha import from_weighted, weighted
+from impro_ops.kernels import blended_samples, by_channel
+from impro_ops.samples import flat, float_type, may_have_gaps
 from impro_ops.weights import Axis, Kernel, blocks, taps
 
 Filter: TypeAlias = Literal["auto", "nearest", "area", "linear", "cubic", "lanczos"]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from impro import Array, Change, Image, Range, UsageError, hookimpl, note, operator
-from impro_ops import masks, samples, shapes
+from impro_ops import alpha, kernels, masks, samples, shapes
 from impro_ops.arguments import Level, in_samples
 from impro_ops.folds import Histogram
 from impro_ops.morphology import distance
@@ -40,7 +40,7 @@ def watershed(
     """
     porous = masks.objects(image)
     mask = _without_pinholes(porous)
-    depths = samples.gaussian(distance(Image(mask)).pixels, _SMOOTHING) * mask
+    depths = kernels.gaussian(distance(Image(mask)).pixels, _SMOOTHING) * mask
     tops = ((depths == cv2.dilate(depths, None)) & mask.view(bool)).view(np.uint8)
     count, seeds, _, centres = cv2.connectedComponentsWithStats(tops)
     objects_count, objects = cv2.connectedComponents(mask)
@@ -60,16 +60,13 @@ def watershed(
 def _without_pinholes(mask: Array) -> Array:
     borders, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     areas = [cv2.contourArea(border) for border in borders]
-    pinholes = [
-        border
-        for border, area, (*_, around) in zip(
-            borders, areas, nesting[0] if borders else (), strict=True
-        )
-        # A hole's border runs through the pixels around it.
-        if around >= 0
-        and area - cv2.arcLength(border, True) / 2
-        < np.clip(areas[around] * _PINHOLE_SHARE, *_PINHOLE)
-    ]
+    pinholes = []
+    for index, border in enumerate(borders):
+        around = nesting[0, index, 3]
+        if around >= 0:  # it is a hole's border, which runs through the pixels around that
+            area = areas[index] - cv2.arcLength(border, True) / 2
+            if area < np.clip(areas[around] * _PINHOLE_SHARE, *_PINHOLE):
+                pinholes.append(border)
     return np.asarray(cv2.fillPoly(mask.copy(), pinholes, 1)) if pinholes else mask
 
 
@@ -85,9 +82,8 @@ def _passes(basins: Array, depths: Array) -> list[tuple[int, int, float]]:
     ):
         at = np.nonzero((basins[one] != basins[other]) & (basins[one] > 0) & (basins[other] > 0))
         lower = np.minimum(depths[one][at], depths[other][at]).tolist()
-        for a, b, depth in zip(
-            basins[one][at].tolist(), basins[other][at].tolist(), lower, strict=True
-        ):
+        ones, others = basins[one][at].tolist(), basins[other][at].tolist()
+        for a, b, depth in zip(ones, others, lower, strict=True):
             pair = min(a, b), max(a, b)
             found[pair] = max(depth, found.get(pair, 0))
     return sorted(((*pair, depth) for pair, depth in found.items()), key=lambda each: -each[2])
@@ -183,10 +179,11 @@ def peaks(
     Example: blur 2 then peaks --threshold 50%
     """
     levels = samples.gray(image)
-    least = (
-        Histogram.of([levels]).otsu_level() if threshold is None else in_samples(threshold, image)
-    )
-    values = samples.visible(levels)
+    if threshold is None:
+        least = Histogram.of([levels]).otsu_level()
+    else:
+        least = in_samples(threshold, image)
+    values = alpha.visible(levels)
     values = np.where(np.isfinite(values), values, -np.inf)
     square = np.ones((2 * min_distance + 1,) * 2, np.uint8)
     y, x = np.nonzero((values == cv2.dilate(values, square)) & (values > least))

@@ -24,16 +24,9 @@ def measured(runs: Runs, box: dict[str, Array], pixel: float) -> dict[str, Array
     ends = _ends(runs.lefts, runs.lefts + runs.lengths - 1, runs.rows)
     hull, feret = np.array([_hull(each) for each in runs.by_object(ends)]).T
     eccentricity = np.sqrt(np.where(major > 0, 1 - (minor / np.maximum(major, 1e-9)) ** 2, 0))
-    columns = (
-        *(
-            perimeter * pixel,
-            circularities(area, perimeter),
-            eccentricity,
-            area / hull,
-        ),
-        *(major * pixel, minor * pixel, angle, feret * pixel),
-    )
-    return dict(zip(FIELDS, columns, strict=True))
+    outline = perimeter * pixel, circularities(area, perimeter), eccentricity, area / hull
+    spans = major * pixel, minor * pixel, angle, feret * pixel
+    return dict(zip(FIELDS, (*outline, *spans), strict=True))
 
 
 def circularities(area: Array, perimeter: Array) -> Array:

@@ -7,12 +7,25 @@ from typing import Annotated, Literal, TypedDict
 import cv2
 import numpy as np
 
-from impro import Array, Frames, Image, ImproError, Range, Size, convert, hookimpl, note, operator
-from impro_ops import masks, samples
-from impro_ops.arguments import Color
+from impro import (
+    Array,
+    Frames,
+    Image,
+    ImproError,
+    Range,
+    Size,
+    convert,
+    for_the_eye,
+    hookimpl,
+    note,
+    operator,
+    span_for_the_eye,
+)
+from impro_ops import alpha, kernels, masks, samples
 from impro_ops.geometry import rotate
+from impro_ops.paint import Color
 from impro_ops.pairs import check_same_size
-from impro_ops.resampling import warped
+from impro_ops.resampling import Interpolation, warped
 from impro_ops.skew import skew_of
 
 _SEARCHED_SIDE, _LEAST_SIDE = 1024, 8
@@ -53,9 +66,8 @@ def align(
         raise ImproError("`first` needs the frames of a file: give the reference itself")
     dx, dy = (round(float(each), 2) + 0.0 for each in _shift(fixed, _plane(image)))
     if dx or dy:
-        image = warped(
-            image, np.array([[1, 0, -dx], [0, 1, -dy], [0, 0, 1]]), image.size, "cubic", color
-        )
+        back = np.array([[1, 0, -dx], [0, 1, -dy], [0, 0, 1]])
+        image = warped(image, back, image.size, "cubic", color)
     return image, Shift(dx=dx, dy=dy)
 
 
@@ -65,8 +77,8 @@ def _first_plane(frames: Sequence[Image]) -> Array:
 
 def _plane(image: Image) -> Array:
     """Its brightness as finite floats of about 1."""
-    values = samples.visible(samples.gray(image))
-    values = values if np.isfinite(values).all() else samples.filled(values)
+    values = alpha.visible(samples.gray(image))
+    values = kernels.filled(values)
     # A camera's hot and dead pixels stay where they are.
     values = cv2.medianBlur((values - values.mean()).astype(np.float32), 3)
     return np.asarray(values / (np.abs(values).max() or 1), np.float32)
@@ -78,9 +90,8 @@ def _shift(fixed: Array, moved: Array) -> Array:
         return np.zeros(2)
     sides = np.array(fixed.shape[::-1])
     small = np.minimum(sides, _SEARCHED_SIDE)
-    rough = _correlated(
-        *(cv2.resize(p, small.tolist(), interpolation=cv2.INTER_AREA) for p in (fixed, moved))
-    )
+    shrunk = (cv2.resize(p, small.tolist(), interpolation=cv2.INTER_AREA) for p in (fixed, moved))
+    rough = _correlated(*shrunk)
     whole = (rough * sides / small).round().astype(int)
     overlap = sides - np.abs(whole)
     width, height = np.minimum(overlap, _SEARCHED_SIDE)
@@ -102,9 +113,8 @@ def _correlated(fixed: Array, moved: Array) -> Array:
     """Half-way between plain correlation, which slopes mislead, and phase, which noise does."""
     from scipy import fft
 
-    window = np.outer(*(np.hanning(side + 2)[1:-1] ** 0.5 for side in fixed.shape)).astype(
-        np.float32
-    )
+    down, across = (np.hanning(side + 2)[1:-1] ** 0.5 for side in fixed.shape)
+    window = np.outer(down, across).astype(np.float32)
     shape = [fft.next_fast_len(side, real=True) for side in fixed.shape]
     product = fft.rfft2(moved * window, shape) * fft.rfft2(fixed * window, shape).conj()
     scores = fft.irfft2(product / np.sqrt(np.abs(product) + 1e-12), shape)
@@ -139,20 +149,16 @@ def deskew(
         return image, Skew(skew=0.0)
     is_bilevel = image.maxval and not image.has_alpha and masks.is_bilevel(image)
     paper = None if image.has_alpha else _paper(image)
-    turned = rotate(
-        image,
-        -skew,
-        keep_size=True,
-        color=color or paper,
-        filter="linear" if is_bilevel else "cubic",
-    )
+    filter: Interpolation = "linear" if is_bilevel else "cubic"
+    turned = rotate(image, -skew, keep_size=True, color=color or paper, filter=filter)
     if is_bilevel:
         turned = masks.as_mask(turned, turned.color > convert.white(image) / 2)
     return turned, Skew(skew=skew)
 
 
 def _small_page(image: Image) -> Array:
-    page = convert.for_display(samples.gray(image).with_metadata(icc=None)).pixels
+    levels = samples.gray(image).with_metadata(icc=None)
+    page = for_the_eye(levels, span_for_the_eye([levels])).pixels
     factor = max(round(max(page.shape) / _PAGE_SIDE), 1)
     size = Size(*(max(side // factor, 1) for side in image.size))
     whole = page[: size.height * factor, : size.width * factor]

@@ -1,111 +1,32 @@
 """Steps that select images, or pass them on."""
 
 import math
-import operator as compare
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from itertools import filterfalse, pairwise
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from impro import (
     Block,
     Image,
-    ImproError,
     Metadata,
     Range,
     Size,
-    UsageError,
     convert,
     hookimpl,
     note,
     operator,
 )
-from impro_ops.arguments import as_date
+from impro_ops.conditions import where
 from impro_ops.previews import alike_for_the_eye, shrunk
 
-_SPELLINGS: dict[Callable[[Any, Any], Any], str] = {
-    compare.eq: "is = == eq equals",
-    compare.ne: "is-not not != ne",
-    compare.gt: "above > gt over greater-than more-than",
-    compare.lt: "below < lt under less-than",
-    compare.ge: "at-least >= ge",
-    compare.le: "at-most <= le",
-    compare.contains: "contains",
-}
-_COMPARISONS = {word: test for test, words in _SPELLINGS.items() for word in words.split()}
-
-
-class Subject(NamedTuple):
-    """A field's name, and the comparison and value if they are in the same word."""
-
-    field: str
-    rest: tuple[str, ...]
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        if match := re.fullmatch(r"([\w-]+) *([=!<>]=|[=<>]) *(.*)", text, re.DOTALL):
-            return cls(match[1], (match[2], match[3]))
-        field, *rest = text.split() or [""]
-        return cls(field, tuple(rest))
-
-    @property
-    def needed_fields(self) -> tuple[str]:
-        return (self.field,)
-
-    def __str__(self) -> str:
-        return " ".join([self.field, *self.rest])
-
-
-def _condition(field: Subject, comparison: Iterable[str]) -> tuple[Callable[..., Any], str]:
-    *words, value = [*field.rest, *comparison] or [""]
-    spelling = "-".join(words)
-    test = _COMPARISONS.get(spelling) or _COMPARISONS.get(spelling.removeprefix("is-"))
-    if test is None:
-        known = ", ".join(words.split()[0] for words in _SPELLINGS.values())
-        raise UsageError(f"write FIELD=VALUE, or FIELD COMPARISON VALUE with one of {known}")
-    is_ordered = test not in (compare.eq, compare.ne, compare.contains)
-    if is_ordered and _number(value) is None and as_date(value) is None:
-        raise UsageError(f"'{value}' is not a number or a date")
-    return test, value
-
-
-@operator(check=_condition, fields_only=True, fields=())
-def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
-    """Pass on only the images or rows whose field meets a condition.
-
-    Args:
-        field: FIELD=VALUE, or just the field: a measured one, or file, dir, stem, ext or frame.
-        comparison: is, is-not, above, below, at-least, at-most or contains, and then the value.
-            It may be a date, such as 2024-05-31.
-
-    Example: stats then where mean above 100
-    """
-    test, wanted = _condition(field, comparison)
-    value, number = image.field(field.field), _number(wanted)
-    value = "" if value is None else value
-    if test in (compare.eq, compare.ne, compare.contains):
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        text = str(value).lower() if isinstance(value, bool) else str(value)
-        by_number = is_number and number is not None and test is not compare.contains
-        passes = test(value, number) if by_number else test(text, wanted)
-    elif number is None:
-        passes = (day := as_date(value)) is not None and test(day, as_date(wanted))
-    elif (own := _number(value)) is None:
-        raise ImproError(f"its {field.field}, '{value}', is not a number")
-    else:
-        passes = test(own, number)
-    if passes:
-        yield image
-
-
-def _number(value: Any) -> float | None:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        return None
+_PART_OF_THE_PICTURE = (
+    *("duration", "plays", "nodata", "source_palette", "indices"),
+    *("edited", "exact", "changed"),
+)
 
 
 class Selection(NamedTuple):
@@ -133,7 +54,9 @@ class Selection(NamedTuple):
 def _span(part: str, last: float) -> tuple[float, float]:
     first, dash, end = part.partition("-")
     start = last if first == "last" else int(first)
-    return start, int(end) if end else math.inf if dash else start
+    if not dash:
+        return start, start
+    return start, int(end) if end else math.inf
 
 
 @operator(fields=(), keeps_pixels=True)
@@ -183,20 +106,9 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
         return image.replace(metadata=new)
     if old.icc:
         note("strip: the ICC profile was dropped; put `srgb` first to keep the colours' look")
-    kept = (
-        "duration",
-        "plays",
-        "edited",
-        "exact",
-        "nodata",
-        "source_palette",
-        "indices",
-        "changed",
-    )
+    kept = {name: getattr(old, name) for name in _PART_OF_THE_PICTURE}
     storage = {key: value for key, value in old.native.items() if isinstance(value, int)}
-    return image.replace(
-        metadata=Metadata(**{name: getattr(old, name) for name in kept}, native=storage)
-    )
+    return image.replace(metadata=Metadata(**kept, native=storage))
 
 
 @operator(prints=True, fields=(), keeps_pixels=True)
@@ -212,9 +124,8 @@ def show(
     for image in images:
         fits = min(terminal.columns / image.width, 2 * max(terminal.lines - 2, 1) / image.height, 4)
         scale = width / image.width if width else fits
-        size = Size(
-            max(int(image.width * scale + 1e-6), 1), 2 * max(round(image.height * scale / 2), 1)
-        )
+        lines = max(round(image.height * scale / 2), 1)
+        size = Size(max(int(image.width * scale + 1e-6), 1), 2 * lines)
         colors = convert.to_rgb(alike_for_the_eye([shrunk(image, size, "area")])[0]).pixels
         cell = "\x1b[38;2;{};{};{};48;2;{};{};{}m\N{UPPER HALF BLOCK}"  # two pixels
         for row in np.dstack([colors[::2], colors[1::2]]).tolist():

@@ -16,7 +16,7 @@ class _Homes(NamedTuple):
     """Where one fact may stand: among the texts, and in EXIF, XMP's Dublin Core and IPTC."""
 
     text: str
-    exif: int
+    exif: int | None
     xmp: str
     iptc: int
 
@@ -30,12 +30,13 @@ _FACTS = {
     "artist": _Homes("Author", 315, "creator", 80),
     "description": _Homes("Description", 270, "description", 120),
     "title": _Homes("Title", 269, "title", 5),
+    "keywords": _Homes("Keywords", None, "subject", 25),
 }
 
 
 @operator(fields=("taken", "camera", *_FACTS, "*"))
 def tags(image: Image) -> dict[str, Any]:
-    """Report taken, camera, copyright, artist, description and title, and a file's other texts.
+    """Report taken, camera, copyright, artist, description, title, keywords and any other texts.
 
     A HIPS file gives its originator, name, date and parameters too. A date takes a format, as in
     {taken:%Y-%m-%d}.
@@ -53,7 +54,7 @@ def tags(image: Image) -> dict[str, Any]:
     stated, packet = exif.parse(metadata.exif), metadata.xmp or b""
     records = [data for data in iptc.datasets(metadata.iptc or b"") if data[1] == 2]
 
-    def in_exif(number: int, directory: dict[int, Any] = stated) -> str:
+    def in_exif(number: Any, directory: dict[int, Any] = stated) -> str:
         value = getattr(directory.get(number), "value", None)
         return _decoded(value) if isinstance(value, bytes) else ""
 
@@ -109,7 +110,8 @@ class Tag(NamedTuple):
         return f"{self.name}={self.value}"
 
     def __str__(self) -> str:
-        return self.word()
+        """As a picture's history has it: a value must be gone once it is removed again."""
+        return self.name
 
 
 def _check_tags(fact: list[Tag]) -> None:
@@ -122,7 +124,8 @@ def tag(image: Image, *fact: Tag) -> Image:
     """Set what `tags` reports, in place of what the file said. No value removes it.
 
     Args:
-        fact: NAME=VALUE. Other names than those of `tags` become texts, or HIPS parameters.
+        fact: NAME=VALUE, with commas between keywords. Other names than those of `tags` become
+            texts, or HIPS parameters.
 
     Also: exif, metadata, comment, header, adddesc, set
 
@@ -137,7 +140,8 @@ def tag(image: Image, *fact: Tag) -> Image:
         metadata, key = (_without(metadata, homes), homes.text) if homes else (metadata, name)
         texts = [text for text in metadata.texts if text[0].lower() != key.lower()]
         # An empty text tells a format with tags of its own to clear that one.
-        texts += [(key, value)] if value or name in metadata.native.get("tags", ()) else []
+        if value or name in metadata.native.get("tags", ()):
+            texts.append((key, value))
         metadata = metadata._replace(texts=tuple(texts))
     return image.replace(metadata=metadata)
 
@@ -146,7 +150,7 @@ def _without(metadata: Metadata, homes: _Homes) -> Metadata:
     from impro.tags import exif, iptc, xmp
 
     block, stated = metadata.exif, exif.parse(metadata.exif)
-    if stated.pop(homes.exif, None):
+    if homes.exif and stated.pop(homes.exif, None):
         block = exif.serialized(stated, block)
     records = (d for d in iptc.datasets(metadata.iptc or b"") if tuple(d[1:3]) != (2, homes.iptc))
     packet = metadata.xmp and xmp.without(metadata.xmp, homes.pattern)
@@ -161,13 +165,12 @@ def _with_camera_fact(metadata: Metadata, name: str, value: str) -> Metadata:
         directory, number, other = stated, _MODEL, _MAKE
     else:
         directory, number, other = stated.setdefault(_EXIF_DIRECTORY, {}), _TAKEN, _DIGITIZED
-        value, packet = (
-            value and f"{_date(value):%Y:%m:%d %H:%M:%S}",
-            packet and xmp.without(packet, _DATES),
-        )
+        value = value and f"{_date(value):%Y:%m:%d %H:%M:%S}"
+        packet = packet and xmp.without(packet, _DATES)
     directory.pop(number, None)
     directory.pop(other, None)
-    directory |= {number: exif.text(value)} if value else {}
+    if value:
+        directory[number] = exif.text(value)
     return metadata._replace(exif=exif.serialized(stated, metadata.exif), xmp=packet)
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from impro import Array, Image, Range, arrays, by_strips, convert, operator
 from impro_ops.arguments import Level, Side, in_samples
-from impro_ops.folds import Histogram, counted_in, finite_range
+from impro_ops.folds import Histogram, black_and_white, counted_in
+from impro_ops.kernels import REFLECT
 from impro_ops.masks import as_mask, white_of_mask, with_mask
-from impro_ops.samples import REFLECT, gray, is_simple, numbers, real
+from impro_ops.samples import gray, is_simple, numbers, real
 
 _FLOAT_BINS = 256
 
@@ -45,7 +46,7 @@ def threshold(
         below = _usual_offset(image) if offset is None else in_samples(offset, image)
         return by_strips(partial(_above_mean, window=window, below=below), image, reach=window // 2)
     if level == "sauvola":
-        low, high = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
+        low, high = black_and_white(image)
         span = min(low, 0), high
         above = partial(_above_sauvola, window=window, k=k, span=span)
         return by_strips(above, image, reach=window // 2)
@@ -70,7 +71,7 @@ def _above(image: Image, level: float) -> Image:
 
 
 def _usual_offset(image: Image) -> float:
-    low, high = (0, image.maxval) if image.maxval else finite_range([real(image).hold()])
+    low, high = black_and_white(image)
     return (high - low) * 2 / 100
 
 
@@ -78,14 +79,13 @@ def _above_mean(image: Image, window: int, below: float) -> Image:
     image = gray(image)
     mean = partial(cv2.blur, ksize=(window, window), borderType=REFLECT)
     counted = counted_in(image)
-    if counted is None and is_simple(image) and window**2 << 8 * image.dtype.itemsize < 2**31:
-        sums = cv2.boxFilter(
-            image.color, cv2.CV_32S, (window, window), None, (-1, -1), False, REFLECT
-        )
+    sums_fit_32_bits = window**2 * 256**image.dtype.itemsize < 2**31
+    if counted is None and is_simple(image) and sums_fit_32_bits:
+        square = (window, window)
+        sums = cv2.boxFilter(image.color, cv2.CV_32S, square, normalize=False, borderType=REFLECT)
         bounds = np.arange(256**image.dtype.itemsize) * window**2 + math.ceil(below * window**2)
-        return as_mask(
-            image, sums < arrays.looked_up(image.color, convert.quantize(bounds, np.int32))
-        )
+        bounds = convert.quantize(bounds, np.int32)
+        return as_mask(image, sums < arrays.looked_up(image.color, bounds))
     if counted is None:
         return as_mask(image, image.color > mean(image.color.astype(float)) - below)
     around = mean(np.where(counted, image.color, 0).astype(float))

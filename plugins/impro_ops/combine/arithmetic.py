@@ -4,6 +4,7 @@ Two images combine as fractions of their own maxval; a number is in sample units
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ from impro import (
     operator,
     rowwise,
 )
+from impro_ops.kernels import in_own_type
 from impro_ops.pairs import check_same_size, in_colors_of, in_units_of, open_to_gaps_of
 from impro_ops.samples import (
     DEPTHS,
@@ -27,7 +29,6 @@ from impro_ops.samples import (
     flat,
     float_type,
     gray,
-    in_own_type,
     is_simple,
     note_clipping,
     numbers,
@@ -77,10 +78,8 @@ def multiply(image: Image, other: float | Image) -> Image:
     elif is_simple(image) and is_simple(other) and other.maxval:
         check_same_size(image, other)
         if (factors := _for_each_channel(image, in_colors_of(image, other))) is not None:
-            scale, depth = 1 / other.maxval, DEPTHS[image.dtype]
-            return in_own_type(
-                image, lambda a, b, to: cv2.multiply(a, b, to, scale, depth), factors
-            )
+            product = partial(cv2.multiply, scale=1 / other.maxval, dtype=DEPTHS[image.dtype])
+            return in_own_type(image, product, factors)
     return clipped(*_in_floats(image, np.multiply, other, as_fraction=True), "multiply")
 
 
@@ -114,7 +113,8 @@ def divide(image: Image, other: float | Image) -> Image:
             cv2.divide(flat(left), flat(right), flat(out), 1, cv2.CV_32F)
         else:
             np.divide(left, right, out=out, dtype=dtype)
-        if right.min() == 0 if right.dtype.kind == "u" else (right == 0).any():
+        has_zero = right.min() == 0 if right.dtype.kind == "u" else (right == 0).any()
+        if has_zero:
             np.copyto(out, 0, where=right == 0)
             met_zero.append(True)
 
@@ -160,18 +160,12 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
     if levels.maxval is None:
         levels = Image((levels.pixels != 0) & ~levels.gaps)
     if not transparent:
-        bare = Image(
-            levels.values if levels.metadata.nodata is not None else levels.pixels,
-            levels.maxval,
-            copy=False,
-        )
-        return multiply(image, bare)
+        return multiply(image, Image(numbers(levels), levels.maxval, copy=False))
     keep = levels.values / convert.white(levels)
     image = convert.to_rgb(image) if image.layout == "bands" else image
     white = convert.white(image)
-    alpha = convert.quantize(
-        keep * (white if image.alpha is None else image.alpha), image.dtype, white
-    )
+    opacity = white if image.alpha is None else image.alpha
+    alpha = convert.quantize(keep * opacity, image.dtype, white)
     return image.with_pixels(arrays.with_alpha(image.color, alpha), copy=False, change=Change.MIXED)
 
 

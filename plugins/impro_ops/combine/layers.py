@@ -21,6 +21,7 @@ from impro import (
     with_rows,
 )
 from impro_ops.arguments import Length, Place, corner_at
+from impro_ops.folds import color
 from impro_ops.resampling import overlapping, part_under, resized
 from impro_ops.samples import DEPTHS, flat, float_type, is_simple
 
@@ -51,9 +52,8 @@ def overlay(
     image, other = (by_strips(convert.apply_palette, each) for each in (image, other))
     if size:
         width = max(size.of(image.width), 1)
-        other = resized(
-            other, Size(width, max(round(width * other.height / other.width), 1)), "auto"
-        )
+        height = max(round(width * other.height / other.width), 1)
+        other = resized(other, Size(width, height), "auto")
     if image.colors != other.colors:
         image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
     other = by_strips(lambda strip: convert.to_profile(strip, image.metadata.icc), other)
@@ -94,10 +94,7 @@ def _over(
     if below.has_alpha:
         total = share + (1 - share) * (below.pixels[..., -1] / wide.type(white))
         share = share / total.clip(1e-9, 2)
-    under, over = (
-        (arrays.colors_of(i.pixels) if i.has_alpha else i.pixels).reshape(*i.shape[:2], -1)
-        for i in (below, above)
-    )
+    under, over = np.atleast_3d(color(below), color(above))
     over = over if scale == 1 else over * wide.type(scale)
     colors = convert.quantize(arrays.blend(under, over, share), below.dtype, white, copy=False)
     if below.has_alpha:

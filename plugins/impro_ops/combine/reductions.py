@@ -21,19 +21,10 @@ from impro import (
     operator,
     rowwise,
 )
+from impro_ops.alpha import from_weighted, weighted
 from impro_ops.folds import finite_range
 from impro_ops.pairs import check_same_size, in_colors_of, in_units_of, open_to_gaps_of
-from impro_ops.samples import (
-    float_type,
-    from_weighted,
-    is_simple,
-    may_have_gaps,
-    numbers,
-    plain,
-    real,
-    renewed,
-    weighted,
-)
+from impro_ops.samples import float_type, is_simple, may_have_gaps, numbers, plain, real, renewed
 
 _HELD_BYTES = 1 << 22  # about what a picture holds while it is read in strips
 
@@ -59,9 +50,11 @@ def sum(images: Iterable[Image]) -> Image:
     is_wide = first.dtype.kind in "iu" and total.dtype != np.float32
     is_large = is_wide and np.abs(finite_range([total.hold()])).max() > 2**24
     dtype = total.dtype if is_large else float_type(first)
-    return by_strips(
-        lambda strip: strip.replace(pixels=convert.quantize(strip.pixels, dtype, copy=False)), total
-    )
+
+    def narrowed(strip: Image) -> Image:
+        return strip.replace(pixels=convert.quantize(strip.pixels, dtype, copy=False))
+
+    return by_strips(narrowed, total)
 
 
 @operator(fields=())
@@ -118,12 +111,8 @@ def merge(images: Iterable[Image]) -> Image:
     metadata = first.metadata.after(change)._replace(nodata=like.metadata.nodata)
     if layout in ("rgb", "rgba") and (icc := first.metadata.native.get("icc_of_channels")):
         metadata = metadata._replace(icc=icc)
-    merged = Image(
-        like.quantized(values if scale == 1 else values * scale, copy=False),
-        maxval,
-        layout=layout,
-        copy=False,
-    )
+    samples = like.quantized(values if scale == 1 else values * scale, copy=False)
+    merged = Image(samples, maxval, layout=layout, copy=False)
     return first.replace(
         samples=merged.samples, maxval=merged.maxval, layout=merged.layout, metadata=metadata
     )
@@ -186,7 +175,8 @@ def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
     met_gaps = []
 
     def add(samples: Array, total: Array, missing: Array) -> None:
-        if may_have_gaps(first) and not (is_finite := np.isfinite(samples)).all():
+        if may_have_gaps(first) and not np.isfinite(samples).all():
+            is_finite = np.isfinite(samples)
             samples = np.where(is_finite, samples, 0)
             missing += ~is_finite
             met_gaps.append(True)
@@ -194,7 +184,7 @@ def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
 
     for count, image in enumerate(images, start=1):
         is_whole = is_simple(image) and not image.has_alpha and image.maxval == first.maxval
-        if not (is_whole and count << 8 * image.dtype.itemsize <= 2**24):  # exact in 32 bits
+        if not (is_whole and count * 256**image.dtype.itemsize <= 2**24):  # exact in 32 bits
             total = total.astype(wide, copy=False)
         _fold(add, first, image, total, missing)
     if not met_gaps:
@@ -205,9 +195,8 @@ def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
 
 def _mean(first: Image, images: Iterator[Image]) -> Image:
     total, counts = _totals(first, images)
-    rowwise(
-        lambda sums, n: np.divide(sums, n, out=sums), total, np.broadcast_to(counts, total.shape)
-    )
+    counts = np.broadcast_to(counts, total.shape)
+    rowwise(lambda sums, count: np.divide(sums, count, out=sums), total, counts)
     like = first.replace(pixels=np.zeros((1, 1, *first.shape[2:]), float_type(first)))
     return renewed(first, from_weighted(like, total), Change.MIXED)
 

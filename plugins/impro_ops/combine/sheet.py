@@ -56,9 +56,8 @@ def montage(
     are_data, thumbnails, texts = zip(*seen, strict=True)
     cards = list(zip(alike_for_the_eye(thumbnails), texts, strict=True))
     width, height = cell or (max(p.width for p, _ in cards), max(p.height for p, _ in cards))
-    has_text = any(text for _, text in cards)
-    width = max(width, _NARROWEST_CAPTION * has_text)
-    across, down = width + _GAP, height + _GAP + _CAPTION_HEIGHT * has_text
+    width = max(width, _NARROWEST_CAPTION) if any(texts) else width
+    across, down = width + _GAP, height + _GAP + (_CAPTION_HEIGHT if any(texts) else 0)
     columns = min(columns or math.ceil(math.sqrt(len(cards) * down / across)), len(cards))
     size = (columns * across + _GAP, math.ceil(len(cards) / columns) * down + _GAP)
     check_size(*size)
@@ -83,7 +82,9 @@ def _thumbnail(image: Image, cell: Size | None) -> Image:
 
 
 def _text(image: Image, caption: Caption | None) -> str:
-    values = [image.origin.name + f" [{image.frame}]" * (image.origin.frames > 1)]
+    values = [image.origin.name]
+    if image.origin.frames > 1:
+        values.append(f"[{image.frame}]")
     if caption is not None:
         values = [image.field(name) for name in caption.needed_fields]
     words = (f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)

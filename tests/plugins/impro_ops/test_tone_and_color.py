@@ -8,7 +8,7 @@ from skimage import exposure, filters
 import impro
 from impro import Image
 from impro.testing import sample_images
-from impro_ops import color, tone
+from impro_ops import color, equalizing, tone
 from kit import load, noise, photo
 
 GRAY = photo(channels=1) // 2 + 30
@@ -16,12 +16,12 @@ GRAY = photo(channels=1) // 2 + 30
 
 def test_equalize_is_opencvs_at_any_depth():
     expected = cv2.equalizeHist(GRAY)
-    assert np.array_equal(tone.equalize(Image(GRAY)), expected)
+    assert np.array_equal(equalizing.equalize(Image(GRAY)), expected)
     for deep in (Image(GRAY.astype("u2") * 4, 1023), Image(GRAY / 255, 1.0)):
-        assert np.abs(tone.equalize(deep).values / deep.maxval * 255 - expected).max() < 0.7
+        assert np.abs(equalizing.equalize(deep).values / deep.maxval * 255 - expected).max() < 0.7
 
 
-@pytest.mark.parametrize("step", [tone.equalize, tone.clahe])
+@pytest.mark.parametrize("step", [equalizing.equalize, equalizing.clahe])
 def test_colour_keeps_its_hues_and_alpha(step):
     array = np.dstack([photo() // 2 + 20, noise(48, 64)]).astype(np.uint16) * 257
     result = step(Image(array))
@@ -44,7 +44,7 @@ def test_curves_agree_with_scikit_image():
         (tone.levels(image, "20%", 102), exposure.rescale_intensity(fractions, (0.2, 0.4))),
         (tone.log(image), np.log2(1.0 + GRAY) / 8),
         (
-            tone.match_histogram(image, Image(noise(9, 9))),
+            equalizing.match_histogram(image, Image(noise(9, 9))),
             exposure.match_histograms(GRAY, noise(9, 9)) / 255,
         ),
     ]

@@ -1,0 +1,96 @@
+"""The step `where`, and its ways to write a condition."""
+
+import operator as compare
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Self
+
+from impro import (
+    Image,
+    ImproError,
+    UsageError,
+    operator,
+)
+from impro_ops.arguments import as_date
+
+_SPELLINGS: dict[Callable[[Any, Any], Any], str] = {
+    compare.eq: "is = == eq equals",
+    compare.ne: "is-not not != ne",
+    compare.gt: "above > gt over greater-than more-than",
+    compare.lt: "below < lt under less-than",
+    compare.ge: "at-least >= ge",
+    compare.le: "at-most <= le",
+    compare.contains: "contains",
+}
+_COMPARISONS = {word: test for test, words in _SPELLINGS.items() for word in words.split()}
+
+
+class Subject(NamedTuple):
+    """A field's name, and the comparison and value if they are in the same word."""
+
+    field: str
+    rest: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if match := re.fullmatch(r"([\w-]+) *([=!<>]=|[=<>]) *(.*)", text, re.DOTALL):
+            return cls(match[1], (match[2], match[3]))
+        field, *rest = text.split() or [""]
+        return cls(field, tuple(rest))
+
+    @property
+    def needed_fields(self) -> tuple[str]:
+        return (self.field,)
+
+    def __str__(self) -> str:
+        return " ".join([self.field, *self.rest])
+
+
+def _condition(field: Subject, comparison: Iterable[str]) -> tuple[Callable[..., Any], str]:
+    *words, value = [*field.rest, *comparison] or [""]
+    spelling = "-".join(words)
+    test = _COMPARISONS.get(spelling) or _COMPARISONS.get(spelling.removeprefix("is-"))
+    if test is None:
+        known = ", ".join(words.split()[0] for words in _SPELLINGS.values())
+        raise UsageError(f"write FIELD=VALUE, or FIELD COMPARISON VALUE with one of {known}")
+    is_ordered = test not in (compare.eq, compare.ne, compare.contains)
+    if is_ordered and _number(value) is None and as_date(value) is None:
+        raise UsageError(f"'{value}' is not a number or a date")
+    return test, value
+
+
+@operator(check=_condition, fields_only=True, fields=())
+def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
+    """Pass on only the images or rows whose field meets a condition.
+
+    Args:
+        field: FIELD=VALUE, or just the field: a measured one, or file, dir, stem, ext or frame.
+        comparison: is, is-not, above, below, at-least, at-most or contains, and then the value.
+            It may be a date, such as 2024-05-31.
+
+    Example: stats then where mean above 100
+    """
+    test, wanted = _condition(field, comparison)
+    value, number = image.field(field.field), _number(wanted)
+    value = "" if value is None else value
+    if test in (compare.eq, compare.ne, compare.contains):
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        by_number = is_number and number is not None and test is not compare.contains
+        passes = test(value, number) if by_number else test(text, wanted)
+    elif number is None:
+        day = as_date(value)
+        passes = day is not None and test(day, as_date(wanted))
+    elif (own := _number(value)) is None:
+        raise ImproError(f"its {field.field}, '{value}', is not a number")
+    else:
+        passes = test(own, number)
+    if passes:
+        yield image
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None

@@ -1,0 +1,66 @@
+"""A colour as an argument, and as a pixel of a given picture."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from impro import Array, Change, Image, by_strips, convert
+from impro_ops.arguments import Level, in_samples
+
+
+class Color(NamedTuple):
+    """A name such as ``red``, a code such as ``#ff8000``, ``transparent``, or a grey `Level`."""
+
+    text: str
+    value: Level | tuple[float, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        from PIL import ImageColor
+
+        try:
+            if text[:1].isdigit() or text[:1] in "-.":
+                return cls(text, Level.parse(text))
+            rgba = ImageColor.getrgb("#0000" if text == "transparent" else text)
+        except ValueError:
+            raise ValueError("must be a colour name, a code such as #ff8000, or a level") from None
+        return cls(text, tuple(part / 255 for part in (*rgba, 255)[:4]))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+WHITE = Color("white", (1.0, 1.0, 1.0, 1.0))
+
+
+def with_room_for(color: Color | None, image: Image) -> tuple[Image, Array]:
+    """The image with the channels that a colour needs, and that colour as one of its pixels.
+
+    No colour means the no-data value, or else zeros: black, or transparent with alpha.
+    """
+    if color is None:
+        return image, np.full(image.channels, image.metadata.nodata or 0, image.dtype)
+    if image.metadata.palette is not None:
+        image = by_strips(convert.apply_palette, image)
+    if isinstance(color.value, Level):
+        pixel = [in_samples(color.value, image)] * image.channels
+        pixel[-1] = convert.white(image) if image.has_alpha else pixel[-1]
+    else:
+        *rgb, opacity = (part * convert.white(image) for part in color.value)
+        is_clear = opacity < convert.white(image)
+        if (len(set(rgb)) > 1 or is_clear) and image.layout not in ("rgb", "rgba"):
+            image = by_strips(convert.to_rgb, image)
+        if is_clear and not image.has_alpha:
+            image = by_strips(_with_alpha, image)
+        pixel = rgb if image.colors == 3 else rgb[:1] * image.colors
+        if image.metadata.icc:  # a name or a code means sRGB
+            named = Image(np.array([[pixel]], np.float32), convert.white(image))
+            pixel = convert.to_profile(named, image.metadata.icc).pixels.ravel().tolist()
+        if image.has_alpha:
+            pixel.append(opacity)
+    return image, convert.quantize(np.array(pixel, float), image.dtype, image.maxval)
+
+
+def _with_alpha(image: Image) -> Image:
+    opaque = np.full(image.shape[:2], image.maxval, image.dtype)
+    return image.with_pixels(np.dstack([image.pixels, opaque]), copy=False, change=Change.NONE)
