@@ -1,6 +1,7 @@
 """Reading and writing from Python, by the same rules as on the command line."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
@@ -31,6 +32,7 @@ from impro.scope import Scope
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _REGISTRY = Registry()
+_FLAG = re.compile("(?<= )--(overwrite|keep-location)")
 
 
 def read(path: PathLike, *, frame: int | None = None, **options: Any) -> Image:
@@ -89,6 +91,9 @@ def write(
             staged = writer.outputs(dict(enumerate(gathered(named, spool))), staging)
             outputs = ledger.commit(Scope(spool, plugin="core").call(list, staged))
             written += (Path(output.shown) for output in outputs)
+    except ImproError as error:  # its advice names options as the command line spells them
+        error.args = (_FLAG.sub(lambda flag: f"{flag[1].replace('-', '_')}=True", str(error)),)
+        raise
     finally:
         staging.clear(leftovers=False)
     return written

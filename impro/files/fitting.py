@@ -173,4 +173,8 @@ def _as_it_is(image: Image, name: str, holds: Holds, losses: list[str]) -> Image
             f"{name} cannot hold these {image.dtype} samples as they are: "
             f"put {first} first, or write TIFF, HIPS or NPY"
         )
+    if not (holds.maxval or image.is_labels) and dtype in ("uint8", "uint16"):
+        losses.append(
+            f"{image.dtype} numbers kept as they are, which may look dark: see `normalize`"
+        )
     return by_strips(lambda strip: strip.with_pixels(strip.pixels.astype(dtype), copy=False), image)

@@ -11,6 +11,7 @@ from typing import Any
 
 from impro.cores import libraries_limited_to
 from impro.errors import ImproError, UsageError, placed
+from impro.registry import DISTRIBUTION
 from impro.run.tasks import Parcel, Task, Unit
 from impro.scheduler import Pool, in_order
 
@@ -26,7 +27,9 @@ class Cluster(Executor):
         try:
             import distributed
         except ImportError as error:
-            raise UsageError("--cluster needs Dask: install IMPRO's extra `cluster`") from error
+            raise UsageError(
+                f'--cluster needs Dask: pip install "{DISTRIBUTION}[cluster]"'
+            ) from error
         for name in ("distributed", "distributed.client"):  # it reports what it mends by itself
             logging.getLogger(name).setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -18,6 +18,7 @@ from impro.frames import Frames, drained, gathered
 from impro.image import Image
 from impro.memory import Spool
 from impro.metadata import Block
+from impro.notes import listening, note
 from impro.operators import hiding_location
 from impro.parameters import Deferred
 from impro.scope import Scope
@@ -187,8 +188,18 @@ class Store(SourceStage):
             numbered[index] = image.hold() if self._is_reused(image, work) else image
         for numbered in by_options.values():
             step = self.step.filled(next(iter(numbered.values())).field)
-            for output in self._sink(step).outputs(numbered, work.staging):
+            self._stage(self._sink(step), numbered, work)
+
+    def _stage(self, sink: Sink, numbered: Mapping[int, Image], work: Work) -> None:
+        """Of files that a resumed job skips, nothing is said to be lost."""
+        heard: list[str] = []
+        is_written = work.staging.dry_run or not sink.existing.resumes
+        with listening(heard.append):
+            for output in sink.outputs(numbered, work.staging):
                 work.outputs.append(output)  # one by one, so that a failure can discard them
+                is_written = is_written or output.temporary is not None
+        for text in heard if is_written else ():
+            note(text)
 
     def _sink(self, step: Step) -> Sink:
         if step is self.step:

@@ -164,8 +164,8 @@ def composite(
     """Add up the channels, each in a colour, to a picture for the eye. Dim ones are stretched.
 
     Args:
-        colors: One for each channel, such as blue,green. Default: by the names of common dyes, or
-            else red, green, blue, white, cyan, magenta and yellow.
+        colors: One for each channel, such as blue,green. Default: the file's own; by the names of
+            common dyes; or else red, green, blue, white, cyan, magenta and yellow.
         sequence: Stretch all the frames of a file alike.
 
     Also: merge channels, lut, false color, fluorescence
@@ -173,7 +173,9 @@ def composite(
     Example: composite --colors cyan,magenta,yellow
     """
     image = convert.apply_palette(image)
-    tints = colors.each if colors else _tints(image.channel_names[: image.colors])
+    tints = (
+        colors.each if colors else _own_tints(image) or _tints(image.channel_names[: image.colors])
+    )
     if len(tints) != image.colors:
         raise ImproError(f"it has {image.colors} channels, and --colors names {len(tints)}")
     spans = sequence.once(_spans) if sequence else _spans([image])
@@ -195,6 +197,15 @@ def _spans(frames: Sequence[Image]) -> list[tuple[float, float] | None]:
     """For each channel. A long sequence is judged by some of its frames."""
     some = [_planes(frame) for frame in frames[:: len(frames) // 16 + 1]]
     return [span_for_the_eye(planes) for planes in zip(*some, strict=False)]
+
+
+def _own_tints(image: Image) -> list[Color]:
+    """Those in which the microscope's own program shows the channels, if they tell them apart."""
+    stated = image.metadata.native.get("channel_colors", ())
+    is_true = len(stated) == image.colors and Change.CHANNELS not in image.metadata.changed
+    if not is_true or len(set(stated)) < len(stated) or not all(map(any, stated)):
+        return []
+    return [Color.parse("#{:02x}{:02x}{:02x}".format(*rgb)) for rgb in stated]
 
 
 def _tints(names: Sequence[str | int]) -> list[Color]:

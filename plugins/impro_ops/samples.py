@@ -1,5 +1,6 @@
 """An image's samples in the form that a step needs, and new samples as an image again."""
 
+import math
 from typing import Any
 
 import cv2
@@ -25,6 +26,8 @@ DEPTHS = {
     np.dtype(np.float32): cv2.CV_32F,
     np.dtype(np.float64): cv2.CV_64F,
 }
+CALIBRATED = "is_calibrated"  # among the native hints
+_PLACEHOLDER_DPI = (72, 96)
 
 
 def real(image: Image) -> Image:
@@ -133,5 +136,11 @@ def gray(image: Image) -> Image:
 def resolution(image: Image) -> Resolution:
     if (told := image.metadata.resolution) is None:
         raise ImproError("it does not say how large a pixel is: put `calibrate` first")
+    as_read = told.per("inch").x * math.hypot(image.metadata.move.xx, image.metadata.move.yx)
+    is_placeholder = told.dpi and round(as_read, 1) in _PLACEHOLDER_DPI
+    if is_placeholder and not image.metadata.native.get(CALIBRATED):
+        raise ImproError(
+            f"it states {as_read:.0f} dpi, as programs do that know no size: put `calibrate` first"
+        )
     # PNG and JPEG have no microns, and no scanner is as fine as this.
     return told.per("um") if told.unit in ("inch", "cm") and told.per("inch").x > 1e4 else told

@@ -12,7 +12,7 @@ from impro import Array
 _STROKE, _BAND = 11, 16  # pixels, on a page of about 1200
 _WINDOW = 8  # bands: so short a stretch lies within one column of text
 _FAINTEST_INK = 12  # levels
-_CLEAR_PEAK = 1.5  # times the usual score
+_CLEAR_PEAK, _CLEAR_NEAR_PEAK = 1.5, 1.1  # times the usual score: across the page, and in stretches
 _ROUGH, _FINE, _ASTRAY = 0.25, 0.04, 0.3  # degrees
 
 
@@ -23,10 +23,11 @@ def skew_of(page: Array, most: float) -> float | None:
     ink, angles = _ink(page), np.arange(-most - 2 * _ROUGH, most + 2.5 * _ROUGH, _ROUGH)
     either_way = (_Bands(each, most) for each in (ink, cv2.rotate(ink, cv2.ROTATE_90_CLOCKWISE)))
     tried = [(bands, bands.sums(angles, 0.12)) for bands in either_way]  # it may lie on its side
-    bands, rough = max(tried, key=lambda pair: _scores(pair[1][-1]).max())
-    whole, window = _scores(rough[-1]), min(_WINDOW, len(rough) - 1)
-    best = angles[_scores(rough[window::2] - rough[:-window:2]).sum(axis=0).argmax()]
-    if whole.max() <= _CLEAR_PEAK * np.median(whole) or abs(best) > most + 1.5 * _ROUGH:
+    bands, rough = max(tried, key=lambda pair: _clarity(_of_stretches(pair[1])))
+    near, window = _of_stretches(rough), min(_WINDOW, len(rough) - 1)
+    best = angles[near.argmax()]
+    has_lines = _clarity(_scores(rough[-1])) > _CLEAR_PEAK and _clarity(near) > _CLEAR_NEAR_PEAK
+    if not has_lines or abs(best) > most + 1.5 * _ROUGH:
         return None
     # The lines of two columns need not meet. Stretches that lean otherwise mark where to cut.
     angles = best + np.arange(-20, 21) * _FINE
@@ -40,6 +41,16 @@ def skew_of(page: Array, most: float) -> float | None:
     before, top, after = scores[at - 1 : at + 2]
     between = np.clip((after - before) / (2 * (2 * top - before - after) or 1), -1, 1)
     return round(float(angles[at] + between * _FINE), 2) + 0.0
+
+
+def _of_stretches(sums: Array) -> Array:
+    """Each angle's score over short stretches, for which the lines need not cross the page."""
+    window = min(_WINDOW, len(sums) - 1)
+    return np.asarray(_scores(sums[window::2] - sums[:-window:2]).sum(axis=0))
+
+
+def _clarity(scores: Array) -> float:
+    return float(scores.max() / (np.median(scores) or 1))
 
 
 def _ink(page: Array) -> Array:

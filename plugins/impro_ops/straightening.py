@@ -144,7 +144,7 @@ def deskew(
     page = _small_page(image)
     skew = skew_of(page, max_angle)
     if skew is None:
-        note(f"deskew: no lines were found within {max_angle:g} degrees, so nothing is turned")
+        note(f"deskew: no lines were found within --max-angle {max_angle:g}, so nothing is turned")
     if not skew:
         return image, Skew(skew=0.0)
     is_bilevel = image.maxval and not image.has_alpha and masks.is_bilevel(image)

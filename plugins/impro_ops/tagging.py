@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from impro import Image, Metadata, Resolution, UsageError, hookimpl, operator
 from impro_ops.arguments import Distance, as_date
+from impro_ops.samples import CALIBRATED
 
 _EXIF_DIRECTORY, _MAKE, _MODEL, _TAKEN, _DIGITIZED = 0x8769, 271, 272, 36867, 36868
 _DATES = r"/exif/1\.0/ DateTimeOriginal$|/photoshop/1\.0/ DateCreated$|/xap/1\.0/ CreateDate$"
@@ -186,7 +187,8 @@ def calibrate(image: Image, size: Distance) -> Image:
     Example: calibrate 0.25um
     """
     across, down = (float(f"{1 / side:.14g}") for side in (size.across, size.down))
-    return image.with_metadata(resolution=Resolution(across, down, size.unit))
+    native = {**image.metadata.native, CALIBRATED: True}
+    return image.with_metadata(resolution=Resolution(across, down, size.unit), native=native)
 
 
 @hookimpl

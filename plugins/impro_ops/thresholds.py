@@ -8,14 +8,14 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 
-from impro import Array, Image, Range, arrays, by_strips, convert, operator
+from impro import Array, Image, Range, arrays, by_strips, convert, note, operator
 from impro_ops.arguments import Level, Side, in_samples
 from impro_ops.folds import Histogram, black_and_white, counted_in
 from impro_ops.kernels import REFLECT
 from impro_ops.masks import as_mask, white_of_mask, with_mask
 from impro_ops.samples import gray, is_simple, numbers, real
 
-_FLOAT_BINS = 256
+_FLOAT_BINS, _FEWEST_NOISY_LEVELS = 256, 5
 
 
 @operator(fields=("level",))
@@ -55,12 +55,28 @@ def threshold(
         histogram = Histogram.of([image])
         choose = _METHODS.get(level) if len(histogram.levels) > 1 else None
         at = (choose or Histogram.otsu_level)(histogram)
+        if _cuts_one_peak(histogram, at):
+            note(f"threshold: the histogram is one peak, so `{level}` may only split noise")
     else:
         at = in_samples(level, image)
     # Against a whole number, integer samples are compared without a float copy.
     at = int(np.floor(at)) if image.dtype.kind in "iu" else at
     mask = by_strips(partial(_above, level=at), image)
     return mask.with_fields(level=at) if isinstance(level, str) else mask
+
+
+def _cuts_one_peak(histogram: Histogram, level: float) -> bool:
+    """Whether the samples lie as noise does, and a level lies in their midst."""
+    levels, counts = histogram.levels.astype(float), histogram.counts
+    if len(levels) < _FEWEST_NOISY_LEVELS:
+        return False
+    with np.errstate(all="ignore"):
+        mean = np.average(levels, weights=counts)
+        spread = np.sqrt(np.average((levels - mean) ** 2, weights=counts))
+        scores = (levels - mean) / spread
+        skewness, kurtosis = (np.average(scores**power, weights=counts) for power in (3, 4))
+    is_normal = abs(skewness) < 0.6 and abs(kurtosis - 3) < 0.5
+    return bool(is_normal and abs(level - mean) < spread)
 
 
 def _above(image: Image, level: float) -> Image:

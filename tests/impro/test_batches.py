@@ -235,3 +235,23 @@ def test_resuming_beside_the_inputs_does_them_all_and_not_their_results(cli):
     for _ in range(2):
         cli("read in other then write in/{stem}-small.png --skip-existing")
     assert tree("in") == ["a-small.png", "a.png", "b-small.png"]
+
+
+def test_nothing_is_said_to_be_lost_in_skipped_files(cli):
+    cli("each n=1,2 then checkers then stack then tag originator=lab then write a.hips")
+    line = "read a.hips then stats then write out/ --format png --skip-existing"
+    assert "written as png" in cli(line).err
+    assert "written as png" not in cli(line).err
+
+
+def test_python_is_advised_in_its_own_words():
+    impro.write(np.zeros((2, 2), np.uint8), "a.png")
+    with pytest.raises(impro.ImproError, match="give overwrite=True"):
+        impro.write(np.zeros((2, 2), np.uint8), "a.png")
+
+
+def test_numbers_in_a_format_for_pictures_are_told(cli):
+    np.save("a.npy", np.array([[127, 2145]], np.int16))
+    assert "may look dark" in cli("read a.npy then write a.png").err
+    assert impro.read("a.png").pixels.tolist() == [[127, 2145]]
+    assert "dark" not in cli("checkers then label then write b.png").err

@@ -31,6 +31,15 @@ def test_resize_sizes(size, fit, expected):
     assert (result.width, result.height) == expected
 
 
+def test_a_sliver_covers_a_box_with_its_middle():
+    sliver = np.tile(photo(3, 64, channels=1), (1, 15_001))  # enlarged whole, it would be 29 GB
+    middle = PIL.Image.fromarray(sliver[:, 7500 * 64 :][:, :64]).resize(
+        (6400, 300), PIL.Image.BICUBIC
+    )
+    expected = np.asarray(middle, float)[:, 3050:3350]
+    assert np.abs(resize(sliver, "300x300", fit="cover").pixels - expected).mean() < 2
+
+
 @pytest.mark.parametrize("filter", ["auto", "area", "linear", "cubic", "lanczos"])
 @pytest.mark.parametrize("size", [(25, 19), (150, 100), (100, 20)])
 def test_resize_agrees_with_pillow(filter, size):

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 import skimage
 import tifffile
@@ -184,3 +185,23 @@ def test_a_scale_bar_has_its_length():
     save("a.png", discs())
     drawn = run("read a.png then calibrate 0.5um then scale-bar 0.04mm")[0].image.pixels
     assert (drawn == 255).sum(axis=1).max() == 80
+
+
+@pytest.mark.parametrize("dpi", [72, 96])
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_screens_dpi_is_no_calibration(cli, name, dpi):
+    PIL.Image.fromarray(np.full((dpi, dpi), 255, np.uint8)).save(name, dpi=(dpi, dpi))
+    for before in ("flip", "resize 50%"):
+        told = cli(f"read {name} then {before} then regions --units", status=1).err
+        assert f"{dpi} dpi" in told and "`calibrate`" in told
+    (row,) = cli(f"read {name} then calibrate {dpi}dpi then regions --units --json").rows
+    assert (row["area"], row["unit"]) == (pytest.approx(1), "inch")
+
+
+def test_an_automatic_level_in_an_empty_field_is_told(cli):
+    field = np.random.default_rng(0).poisson(40, (200, 200)).astype(np.uint16)
+    tifffile.imwrite("empty.tif", field)
+    field[50:70, 50:70] += 60
+    tifffile.imwrite("one.tif", field)
+    told = cli("read empty.tif one.tif then blur 1 then threshold otsu").err
+    assert told.endswith("may only split noise (empty.tif)\n")

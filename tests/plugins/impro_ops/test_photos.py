@@ -67,6 +67,20 @@ def test_a_tag_replaces_every_copy_of_the_old_one(cli, exiftool, suffix):
     assert run(f"read b.{suffix} then tags")[0].row["copyright"] == "© a"
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif", "jxl"])
+@pytest.mark.parametrize(
+    "earlier", [[], ["-XMP-dc:Subject=Old", "-IPTC:Keywords=Old", "-Rating=3"]]
+)
+def test_keywords_go_where_photo_programs_search(cli, exiftool, suffix, earlier):
+    save("a.jpg", photo())
+    exiftool("-Artist=Ann", *earlier, "a.jpg")
+    cli(f"read a.jpg then tag 'keywords=quay, R&D <é>' then write b.{suffix}")
+    found = exiftool(f"b.{suffix}")
+    assert found["XMP-dc:Subject"] == ["quay", "R&D <é>"]
+    assert "Old" not in found.values()
+    assert run(f"read b.{suffix} then tags")[0].row["keywords"] == "quay; R&D <é>"
+
+
 def test_a_hips_header_is_set_and_read(cli):
     cli("gabor 32x32 then tag 'description=A patch' originator=lab period=16 then write a.hips")
     header = Path("a.hips").read_bytes().split(b"\n")

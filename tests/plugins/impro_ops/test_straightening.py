@@ -29,8 +29,9 @@ def test_the_skew_is_found_within_a_tenth_of_a_degree(skew, dpi):
         lambda sheet: np.pad(sheet, 40),
         lambda sheet: np.dstack([sheet, sheet, sheet // 2]).astype(np.uint16) * 257,
         lambda sheet: np.rot90(sheet),
+        lambda sheet: sheet.astype(np.uint16) * 4,
     ],
-    ids=["negative", "bilevel", "black surround", "deep colour", "on its side"],
+    ids=["negative", "bilevel", "black surround", "deep colour", "on its side", "dim"],
 )
 def test_other_kinds_of_page(changed):
     assert ops.deskew(changed(page(2, 2.4)))[1]["skew"] == pytest.approx(2.4, abs=0.1)
@@ -47,6 +48,16 @@ def test_columns_whose_lines_do_not_meet(lower):
 def test_a_skew_beyond_the_limit_is_left():
     assert ops.deskew(page(0, 20))[1] == {"skew": 0}
     assert ops.deskew(page(0, 20), max_angle=30)[1]["skew"] == pytest.approx(20, abs=0.1)
+
+
+@pytest.mark.parametrize("degrees", [17, 20, 23, 30])
+def test_no_angle_is_made_up_for_a_real_page_beyond_the_limit(degrees):
+    turned = ops.rotate(ops.resize(skimage.data.page(), "300%"), degrees, color="white")
+    assert ops.deskew(turned)[1] == {"skew": 0}
+
+
+def test_a_picture_without_lines_is_not_turned():
+    assert ops.deskew(skimage.data.cell())[1] == {"skew": 0}
 
 
 def test_a_blank_page_stays_as_it_is():
