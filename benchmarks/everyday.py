@@ -1,6 +1,8 @@
 """Everyday jobs on awkward sizes, as whole processes, beside the best script in OpenCV or pyvips.
 
 python benchmarks/everyday.py [JOB...] [--runs N] [--folder DIR]
+
+IMPRO runs each from the shell, from Python, and on a Dask cluster of two workers that are waiting.
 """
 
 import argparse
@@ -10,14 +12,17 @@ import shlex
 import shutil
 import statistics
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import folders
-from speed import describe_machine, measure
+from distributed import LocalCluster
+from speed import UNSET, describe_machine, measure
 from timing import decibels
 
 SCRIPTS = Path(__file__).with_name("scripts").absolute()
+WAYS = ("shell", "Python", "Dask")
 LEAST_DECIBELS = 24  # in a mask, four pixels in a thousand
 
 # Each job's folder of inputs, and what follows `read`.
@@ -54,12 +59,23 @@ JOBS = {
 }
 
 
-def commands(job):
+@contextmanager
+def two_workers():
+    """The address of a cluster on this machine."""
+    for name in UNSET:
+        os.environ.pop(name, None)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def commands(job, cluster):
     folder, steps = JOBS[job]
     line, rows = f"read {folder} then {steps}", "> {out}/rows"
     found = {
         "shell": f"impro {line} {rows}",
         "Python": f'python {shlex.quote(str(SCRIPTS / "by_impro.py"))} "{line}" {rows}',
+        "Dask": f"impro {line} --cluster {cluster} {rows}",
     }
     for peer in ("OpenCV", "pyvips"):
         script = SCRIPTS / f"by_{peer.lower()}.py"
@@ -88,20 +104,23 @@ def seen(path):
     return cv2.cvtColor(samples, cv2.COLOR_RGBA2mRGBA) if samples.shape[2:] == (4,) else samples
 
 
-def run(job, runs):
+def run(job, runs, cluster):
     getattr(folders, JOBS[job][0])()
-    taken = {who: [] for who in commands(job)}
+    taken = {who: [] for who in commands(job, cluster)}
     for _ in range(runs):
-        for who, command in commands(job).items():
+        for who, command in commands(job, cluster).items():
             shutil.rmtree(Path("out", who), ignore_errors=True)
             taken[who].append(measure(command, Path("out", who)))
     seconds = {who: statistics.median(s for s, _ in samples) for who, samples in taken.items()}
-    shell, python = seconds.pop("shell"), seconds.pop("Python")
+    ours = [seconds.pop(way) for way in WAYS]
     agreed = {peer: agreement(Path("out", "shell"), Path("out", peer)) for peer in seconds}
+    for path in Path("out", "shell").iterdir():
+        assert path.read_bytes() == Path("out", "Dask", path.name).read_bytes(), path
     peer, best = min(seconds.items(), key=lambda item: item[1])
     peak = max(megabytes for _, megabytes in taken["shell"] + taken["Python"])
-    row = f"{shell:.2f} | {peer} | {best:.2f} | {best / shell:.2f} | {best / python:.2f}"
-    return best / shell, best / python, f"| {job} | {row} | {peak:.0f} | {agreed[peer]} |"
+    speeds = [best / own for own in ours]
+    row = f"{ours[0]:.2f} | {peer} | {best:.2f} | " + " | ".join(f"{s:.2f}" for s in speeds)
+    return speeds, f"| {job} | {row} | {peak:.0f} | {agreed[peer]} |"
 
 
 def main():
@@ -111,18 +130,17 @@ def main():
     parser.add_argument("--folder", type=Path, help="keep the inputs here, for the next time")
     arguments = parser.parse_args()
     describe_machine()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, two_workers() as cluster:
         folder = arguments.folder or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         os.chdir(folder)
-        shell, python, rows = zip(
-            *sorted(run(job, arguments.runs) for job in arguments.jobs or JOBS), strict=True
-        )
-    print("\n| Job | Seconds | Best script | Seconds | Speed | From Python | Peak MB | Agreement |")
-    print("|---|--:|---|--:|--:|--:|--:|---|", *rows, sep="\n")
-    for name, speeds in (("the shell", shell), ("Python", python)):
-        mean = statistics.geometric_mean(speeds)
-        print(f"Speed from {name}: geometric mean {mean:.2f}, worst {min(speeds):.2f}")
+        results = sorted(run(job, arguments.runs, cluster) for job in arguments.jobs or JOBS)
+    speeds, rows = zip(*results, strict=True)
+    print(f"\n| Job | Seconds | Best script | Seconds | {' | '.join(WAYS)} | Peak MB | Agreement |")
+    print("|---|--:|---|--:|--:|--:|--:|--:|---|", *rows, sep="\n")
+    for way, own in zip(WAYS, zip(*speeds, strict=True), strict=True):
+        mean = statistics.geometric_mean(own)
+        print(f"{way}: geometric mean {mean:.2f}, worst {min(own):.2f}, best {max(own):.2f}")
 
 
 if __name__ == "__main__":

@@ -283,7 +283,7 @@ def tag(image: Image | Array, *fact: str | float) -> Image:
     """Set what `tags` reports, in place of what the file said. No value removes it."""
 
 def tags(image: Image | Array) -> dict[str, Any]:
-    """Report taken, camera, copyright, artist, description and title, and a file's other texts."""
+    """Report taken, camera, copyright, artist, description, title, keywords and any other texts."""
 
 def text(image: Image | Array, words: str, *, at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right'] | tuple[int, int] | str = ..., margin: float | str = ..., size: float | str = ..., color: float | str = ..., opacity: float = ..., font: str | PathLike[str] | None = ..., edge: bool = ...) -> Image:
     """Write on the picture. Text that is too long for it is made smaller."""

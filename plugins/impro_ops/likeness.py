@@ -1,16 +1,17 @@
 """Telling copies of one picture from other pictures, among many.
 
 A tree of coarse shapes finds the few that are worth a look. Those are compared place by place, so
-that two forms with other words in them, or two portraits from one sitting, stay apart.
+that two portraits from one sitting stay apart. Pages get a closer look still, for one other digit.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, Size, Spool, convert, parked
+from impro import Array, Image, Size, Spool, at_full_size, convert, parked
 from impro_ops.previews import alike_for_the_eye, shrunk
 
 SIDE = 192
@@ -21,9 +22,12 @@ _RADIUS, _DIFFERENCE = 0.15, 0.16  # of their contrast: in coarse shapes, and in
 _HUE, _GRAY, _FLAT_LEVELS = 7, 1.5, 6  # levels
 _SPOT, _SPOT_SHARE = 4, 0.3  # levels, and of the detail at that place
 _CANDIDATES = 32
+_CLOSE_PIXELS, _CLOSE_SPOT = 2_000_000, 7.5  # levels: so near, coding shows more
+_GROUND_LEVELS, _GROUND_SHARE = 25, 0.4  # so much of a page or a screen lies within so many levels
 
 
 class Fingerprint(NamedTuple):
+    picture: Image
     luma: Image
     shape: Array  # a smaller one, whatever its brightness and contrast
     chroma: Array
@@ -44,8 +48,8 @@ def fingerprint(image: Image, spool: Spool) -> Fingerprint:
     coarse = _shrunk(luma, _SHAPE_SIDE).ravel()
     mean, spread = (value.item() for value in cv2.meanStdDev(coarse))
     shape = (coarse - np.float32(mean)) / np.float32(np.hypot(spread, _FAINT))
-    waiting = parked(Image(luma, copy=False), spool)
-    return Fingerprint(waiting, shape, chroma.ravel() - np.float32(128), mean, spread)
+    picture, waiting = (parked(each, spool) for each in (at_full_size(image), Image(luma)))
+    return Fingerprint(picture, waiting, shape, chroma.ravel() - np.float32(128), mean, spread)
 
 
 def leaders(prints: Sequence[Fingerprint], order: Sequence[int]) -> Array:
@@ -58,7 +62,7 @@ def leaders(prints: Sequence[Fingerprint], order: Sequence[int]) -> Array:
     found = np.full(len(prints), -1)
     if not prints:
         return found
-    _, shapes, chromas, means, spreads = zip(*prints, strict=True)
+    *_, shapes, chromas, means, spreads = zip(*prints, strict=True)
     shape, chroma, mean, spread = map(np.array, (shapes, chromas, means, spreads))
     waves = (cv2.dct(each.reshape(_SHAPE_SIDE, -1)) for each in shape)
     coarse = np.array([each[:_COARSE, :_COARSE].ravel() / _SHAPE_SIDE for each in waves])
@@ -77,7 +81,7 @@ def leaders(prints: Sequence[Fingerprint], order: Sequence[int]) -> Array:
         near = near[fits & (~is_flat | (abs(mean[near] - mean[index]) <= _FLAT_LEVELS))]
         apart, misses = _sizes(shape[near] - shape[index]), 0
         for other in near[np.argsort(apart)[: np.count_nonzero(apart <= _DIFFERENCE)]]:
-            if _agree_everywhere(prints[index].luma, prints[other].luma):
+            if _are_copies(prints[index], prints[other]):
                 found[other] = index
                 continue
             misses += 1
@@ -86,10 +90,33 @@ def leaders(prints: Sequence[Fingerprint], order: Sequence[int]) -> Array:
     return found
 
 
-def _agree_everywhere(*pair: Image) -> bool:
-    """Whether no place differs by much of the detail that it has, at a size that both can show."""
-    side = min(each.width for each in pair)
-    planes = (_shrunk(each.rows(0, each.height), side).astype(np.float32) for each in pair)
+def _are_copies(*pair: Fingerprint) -> bool:
+    side = min(each.luma.width for each in pair)
+    lumas = [_shrunk(each.luma.rows(0, each.luma.height), side) for each in pair]
+    if not _agree_everywhere(lumas, _SPOT):
+        return False
+    width, height = map(min, *(each.picture.size for each in pair))
+    if max(width, height) <= side or not _has_plain_ground(lumas[0]):
+        return True
+    scale = min(math.sqrt(_CLOSE_PIXELS / (width * height)), 1)
+    size = Size(math.ceil(width * scale), math.ceil(height * scale))
+    return _agree_everywhere([_closer(each.picture, size) for each in pair], _CLOSE_SPOT)
+
+
+def _has_plain_ground(luma: Array) -> bool:
+    counts = np.convolve(np.bincount(luma.ravel()), np.ones(_GROUND_LEVELS))
+    return bool(counts.max() >= _GROUND_SHARE * luma.size)
+
+
+def _closer(picture: Image, size: Size) -> Array:
+    whole = picture.replace(pixels=picture.rows(0, picture.height))  # which it then does not keep
+    (seen,) = alike_for_the_eye([shrunk(whole, size, "area")])
+    return convert.to_gray(seen).pixels
+
+
+def _agree_everywhere(pair: Sequence[Array], levels: float) -> bool:
+    """Whether no place in two planes differs by much of the detail that it has."""
+    side, planes = math.sqrt(pair[0].size), (each.astype(np.float32) for each in pair)
     one, other = (cv2.GaussianBlur(p, None, 1) - cv2.GaussianBlur(p, None, 2.5) for p in planes)
     gain = np.clip(np.sqrt((cv2.norm(one) + side) / (cv2.norm(other) + side)), 0.5, 2)
     one, other = one / np.float32(gain), other * np.float32(gain)
@@ -97,7 +124,7 @@ def _agree_everywhere(*pair: Image) -> bool:
         np.sqrt(cv2.blur(squares, (7, 7)).clip(0))
         for squares in ((one - other) ** 2, (one**2 + other**2) / 2)
     )
-    return bool((differing - _SPOT_SHARE * detail).max() <= _SPOT)
+    return bool((differing - _SPOT_SHARE * detail).max() <= levels)
 
 
 def _shrunk(pixels: Array, side: int) -> Array:

@@ -15,12 +15,10 @@ from impro import (
     Range,
     Size,
     Spool,
-    at_full_size,
     by_strips,
     convert,
     hookimpl,
     operator,
-    parked,
 )
 from impro_ops import alpha, likeness, samples
 from impro_ops.folds import Histogram, Moments, plane_of
@@ -147,17 +145,15 @@ def duplicates(images: Iterable[Image]) -> Iterator[Image]:
 
     Example: duplicates then where copies above 1
     """
-    spool, waiting, prints, ranks = Spool(), [], [], []
-    for image in images:
-        prints.append(likeness.fingerprint(image, spool))
-        waiting.append(parked(at_full_size(image), spool))
-        ranks.append((prints[-1].has_color, *_rank(waiting[-1])))
+    spool = Spool()
+    prints = [likeness.fingerprint(image, spool) for image in images]
+    ranks = [(each.has_color, *_rank(each.picture)) for each in prints]
     best_first = sorted(range(len(ranks)), key=ranks.__getitem__, reverse=True)
     leaders = likeness.leaders(prints, best_first)
     sizes, numbers = np.bincount(leaders).tolist(), dict[int, int]()
-    for index, (image, leader) in enumerate(zip(waiting, leaders.tolist(), strict=True)):
+    for index, (each, leader) in enumerate(zip(prints, leaders.tolist(), strict=True)):
         group = numbers.setdefault(leader, len(numbers) + 1)
-        yield image.with_fields(group=group, best=index == leader, copies=sizes[leader])
+        yield each.picture.with_fields(group=group, best=index == leader, copies=sizes[leader])
 
 
 def _rank(image: Image) -> tuple[Any, ...]:

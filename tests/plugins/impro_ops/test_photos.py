@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from PIL import ImageEnhance
+from PIL import ImageDraw, ImageEnhance, ImageFont
 
 import impro_ops as ops
 from impro_workbench.samples import landscape, page, save_photo
@@ -151,3 +151,18 @@ def test_copies_in_any_size_or_format_are_grouped_and_nothing_else_is():
     assert len(pairs) == len({group for _, group in pairs}) == 38
     assert [row["best"] for row in rows] == [name.endswith("best") for name in names]
     assert tree() == before
+
+
+@pytest.mark.parametrize(("size", "letters"), [((1240, 1754), 22), ((1920, 1080), 16)])
+def test_pages_that_differ_in_a_digit_are_no_copies(size, letters):
+    font = ImageFont.load_default(letters)
+    for total in (1380, 1330):
+        sheet = PIL.Image.new("L", size, 250)
+        lines = [f"Item {n}: {n * 37} pieces of article {n * n}" for n in range(20)]
+        ImageDraw.Draw(sheet).text((99, 99), "\n".join([*lines, f"Total {total}"]), 20, font)
+        sheet.save(f"{total}.png")
+        sheet.save(f"{total}-coded.jpg", quality=30)
+        sheet.resize((size[0] * 2 // 3, size[1] * 2 // 3)).save(f"{total}-smaller.jpg", quality=60)
+    rows = [result.row for result in run("read . then duplicates")]
+    assert len({(Path(row["file"]).name[:4], row["group"]) for row in rows}) == 2
+    assert {row["copies"] for row in rows} == {3}
