@@ -1,7 +1,9 @@
 """Damaged files, lying headers and the pixel limit."""
 
 import io
+import re
 import struct
+import subprocess
 import tracemalloc
 import zlib
 from pathlib import Path
@@ -16,7 +18,7 @@ from hypothesis import strategies as st
 import impro
 import impro_hips
 import impro_netpbm
-from kit import noise, pgm, photo, save
+from kit import load, noise, pgm, photo, save
 
 FORMATS = ["png", "jpg", "tif", "webp", "gif", "bmp", "npy", "hips", "ppm", "pam", "pfm"]
 
@@ -46,6 +48,40 @@ def test_a_jpeg_that_was_cut_and_closed_again_has_no_grey_tail(progressive):
         impro.read("cut.jpg")
     save("grey.jpg", np.full((40, 40, 3), 128, np.uint8))
     assert np.all(impro.read("grey.jpg").pixels == 128)
+
+
+JPEG_CODINGS = [
+    *("", "-optimize", "-restart 1", "-grayscale", "-sample 1x1", "-progressive"),
+    *("-progressive -restart 1", "-progressive -grayscale", "-progressive -sample 2x1"),
+]
+
+
+@pytest.mark.parametrize("coding", JPEG_CODINGS)
+@pytest.mark.parametrize("steps", ["stats", "resize 20x then stats"])
+def test_zeros_in_a_jpeg_are_refused_where_libjpeg_objects(cli, program, coding, steps):
+    save("a.ppm", photo(200, 200) // 2 + noise(200, 200, 3, top=60))
+    whole, refused = program(f"cjpeg -quality 95 {coding} a.ppm"), 0
+    for start in range(2000, len(whole) - 2000, len(whole) // 7):
+        Path("a.jpg").write_bytes(whole[:start] + bytes(512) + whole[start + 512 :])
+        if subprocess.run(["djpeg", "a.jpg"], capture_output=True).stderr:
+            assert re.search("damaged|truncated", cli(f"read a.jpg then {steps}", 1).err)
+            refused += 1
+    assert refused > 3
+
+
+@pytest.mark.parametrize("coding", [*JPEG_CODINGS, "-rgb", "-sample 1x2", "-sample 3x1"])
+@pytest.mark.parametrize("padding", [0, 700])
+def test_zeros_that_are_a_flat_area_or_padding_are_no_damage(program, caplog, coding, padding):
+    page = np.full((700, 700, 3), 255, np.uint8)
+    page[-48:, :64] = photo()
+    save("a.ppm", page)
+    whole = program(f"cjpeg -optimize {coding} a.ppm")
+    assert bytes(64) in whole or "restart" in coding
+    Path("whole.jpg").write_bytes(whole)
+    program("djpeg -outfile expected.pnm whole.jpg")
+    Path("a.jpg").write_bytes(whole[:-2] + bytes(padding) + whole[-2:])
+    assert np.array_equal(impro.read("a.jpg"), load("expected.pnm"))
+    assert not caplog.records
 
 
 @pytest.mark.parametrize("kind", ["pages", "imagej", "ome", "gif"])

@@ -17,6 +17,8 @@ from impro_formats.jpeg.segments import END, START_OF_FRAME, START_OF_SCAN
 CHROMAS = ("444", "422", "420")  # as Pillow numbers them
 
 _BAND_BYTES = 1 << 21
+# The run of zeros that calls for a check. It is longer where that means decoding twice.
+_SUSPECT_ZEROS, _SECTOR_BYTES = 64, 512
 _NO_CODE = b"\xff\0" * 8  # bits that cannot stand for a run of empty blocks
 _BLOCK = {"444": (8, 8), "422": (16, 8), "420": (16, 16)}
 _RESTART_INTERVAL, _FIRST_RESTART = 0xDD, 0xD0
@@ -24,6 +26,12 @@ _RESTART_INTERVAL, _FIRST_RESTART = 0xDD, 0xD0
 
 def decoded(data: bytes, mode: str, is_progressive: bool, reduction: int) -> Array:
     """Grey, RGB or CMYK. A picture that ends early is refused, where libjpeg would fill it in."""
+    if segments.has_zeros(data, _SUSPECT_ZEROS if reduction == 1 else _SECTOR_BYTES):
+        from impro_formats.jpeg import damage
+
+        sound = damage.checked(data)
+        if sound is not None and reduction == 1:
+            return sound
     if reduction == 1 and mode != "CMYK" and not is_progressive and data.rfind(END, -4096) > 0:
         samples = imagecodecs.jpeg8_decode(data, outcolorspace="GRAY" if mode == "L" else "RGB")
         if not np.isin(samples[-1, -1], (127, 128)).all():  # a short scan leaves a grey corner

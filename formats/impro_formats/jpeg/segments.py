@@ -45,11 +45,26 @@ def segments(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 def end_of_picture(data: bytes) -> int:
     """Where the first picture in some bytes ends, and whatever was appended starts."""
+    found = re.compile(END).search(data, _start_of_codes(data))  # twice as quick as bytes.find
+    return found.end() if found else len(data)
+
+
+def _start_of_codes(data: bytes) -> int:
     file = io.BytesIO(data)
     for _ in segments(file):
         pass
-    found = re.compile(END).search(data, file.tell())  # twice as quick as bytes.find
-    return found.end() if found else len(data)
+    return file.tell()
+
+
+def has_zeros(data: bytes, count: int) -> bool:
+    """Whether so many zero bytes follow each other among the first picture's codes."""
+    place = data.find(bytes(count), _start_of_codes(data))
+    return place >= 0 and place < end_of_picture(data)
+
+
+def bare(data: bytes) -> bytes:
+    """The first picture, with only what it takes to decode it."""
+    return with_metadata(data[: end_of_picture(data)], Metadata())
 
 
 def is_gain_map(head: bytes) -> bool:

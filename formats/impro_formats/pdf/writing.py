@@ -85,7 +85,7 @@ def _coded_jpeg(image: Image) -> tuple[bytes, int] | None:
     turn = turn if turn in SIGNS else 1
     if header.mode == "CMYK" or header.size != (image.size[::-1] if turn > 4 else image.size):
         return None
-    return segments.with_metadata(data[: segments.end_of_picture(data)], Metadata()), turn
+    return segments.bare(data), turn
 
 
 def _as_jpeg(data: bytes) -> dict[str, Any]:

@@ -1,11 +1,8 @@
 """From a TIFF file to images."""
 
-import logging
 import math
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from typing import BinaryIO, NamedTuple
 
@@ -26,7 +23,7 @@ from impro import (
     note,
     stack_fields,
 )
-from impro_formats.support import palettes
+from impro_formats.support import logs, palettes
 from impro_formats.tiff import imagej, ome, pages, tags
 from impro_formats.tiff.planes import Plane
 
@@ -40,19 +37,6 @@ _BEST_RATIO = {
     COMPRESSION.LZW: 2731,
     COMPRESSION.JPEG: 2048,
 }
-_is_reading: ContextVar[bool] = ContextVar("is_reading", default=False)
-
-# tifffile logs damage and carries on. What matters is checked here, and the rest is noise.
-logging.getLogger("tifffile").addFilter(lambda record: not _is_reading.get())
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    token = _is_reading.set(True)
-    try:
-        yield
-    finally:
-        _is_reading.reset(token)
 
 
 class _Listed(NamedTuple):
@@ -64,14 +48,15 @@ class _Listed(NamedTuple):
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
-    with _quietly():
+    # tifffile logs damage and carries on. What matters is checked here, and the rest is noise.
+    with logs.captured():
         # Only this file: an OME header may name others, which are inputs in their own right.
         tiff = tifffile.TiffFile(file, name="input.tif", _multifile=False)
         _check_chain(tiff, request.size)
         frames = _frames(tiff, file, request)
 
     def frame(index: int) -> Image:
-        with _quietly():
+        with logs.captured():
             return frames[index]()
 
     return LazyFrames(len(frames), frame)
@@ -88,7 +73,7 @@ def _frames(
 
     @lru_cache(maxsize=16)
     def plane(number: int) -> Plane:
-        with _quietly():
+        with logs.captured():
             return Plane(tiff.pages[number].aspage(), file)
 
     if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
