@@ -1,13 +1,17 @@
 """PDF, against Poppler and ImageMagick."""
 
 import re
+import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import PIL.Image
+import png
 import pypdfium2 as pdfium
 import pytest
 import tifffile
+from PIL.PdfParser import PdfName, PdfParser
 
 import impro
 from impro_formats.jpeg.segments import segments
@@ -75,7 +79,82 @@ def test_each_kind_of_page_gets_its_coding(cli, program):
     ]
     program("pdfimages -png -l 1 a.pdf page")
     assert np.array_equal(load("page-000.png"), photo()[:, ::-1])
-    assert apart(impro.read("a.pdf", frame=3), deep[:, ::-1]) < 0.004
+    assert np.array_equal(impro.read("a.pdf", frame=3), deep[:, ::-1])
+
+
+def one_picture(path, size, space, stream, icc=None, **entries):
+    """Write a page that is one picture, with Pillow's PDF writer."""
+    with PdfParser(path, mode="w+b") as pdf:
+        pdf.start_writing(), pdf.write_header()
+        pdf.pages.append(pdf.next_object_id(0)), pdf.write_catalog()
+        count = 3 if space == "DeviceRGB" else 1
+        space = (
+            [PdfName("ICCBased"), pdf.write_obj(None, N=count, stream=icc)]
+            if icc
+            else PdfName(space)
+        )
+        entries |= {"Subtype": PdfName("Image"), "Width": size[0], "Height": size[1]}
+        picture = pdf.write_obj(None, stream=stream, ColorSpace=space, **entries)
+        content = pdf.write_obj(None, stream=b"%d 0 0 %d 0 0 cm /A Do" % size)
+        resources = {"XObject": {"A": picture}}
+        pdf.write_page(0, Resources=resources, MediaBox=[0, 0, *size], Contents=content)
+        pdf.write_xref_and_trailer()
+
+
+@pytest.mark.parametrize("space", ["DeviceGray", "DeviceRGB"])
+@pytest.mark.parametrize("coding", ["none", "flate", "tiff predictor", "png predictors", "jpx"])
+@pytest.mark.parametrize("has_profile", [False, True])
+def test_a_scan_comes_with_its_16_bits(space, coding, has_profile):
+    colors = 3 if space == "DeviceRGB" else 1
+    pixels = noise(20, 31, colors, dtype="uint16")
+    stream, entries = pixels.astype(">u2").tobytes(), {"Filter": PdfName("FlateDecode")}
+    told = {"Colors": colors, "BitsPerComponent": 16, "Columns": 31}
+    if coding == "none":
+        entries = {}
+    elif coding == "flate":
+        stream = zlib.compress(stream)
+    elif coding == "tiff predictor":
+        steps = np.diff(pixels, axis=1, prepend=np.uint16(0))
+        stream = zlib.compress(steps.astype(">u2").tobytes())
+        entries["DecodeParms"] = told | {"Predictor": 2}
+    elif coding == "png predictors":
+        chunks = png.Reader(bytes=imagecodecs.png_encode(pixels)).chunks()
+        stream = b"".join(body for kind, body in chunks if kind == b"IDAT")
+        entries["DecodeParms"] = told | {"Predictor": 15}
+    else:
+        stream, entries = imagecodecs.jpeg2k_encode(pixels), {"Filter": PdfName("JPXDecode")}
+    icc = impro.convert.profile(colors == 1, 1.8) if has_profile else None
+    one_picture("a.pdf", (31, 20), space, stream, icc, BitsPerComponent=16, **entries)
+    image = impro.read("a.pdf")
+    assert np.array_equal(np.atleast_3d(image), pixels)
+    assert (image.maxval, image.metadata.icc, image.metadata.blocks) == (65535, icc, ())
+
+
+def test_a_lossless_scan_keeps_its_samples_under_its_profile():
+    pixels, icc = noise(20, 31, 3), impro.convert.profile(False, 1.8)
+    one_picture("a.pdf", (31, 20), "DeviceRGB", pixels.tobytes(), icc, BitsPerComponent=8)
+    image = impro.read("a.pdf")
+    assert np.array_equal(image, pixels)
+    assert image.metadata.icc == icc
+
+
+@pytest.mark.parametrize("shape", [(20, 31), (20, 31, 3)])
+@pytest.mark.parametrize("options", ["", "--compression deflate --quality 50"])
+def test_16_bits_are_written_whole(cli, program, shape, options):
+    tifffile.imwrite("a.tif", pixels := noise(*shape, dtype="uint16"))
+    cli(f"read a.tif then write a.pdf {options}")
+    program("pdfimages -png a.pdf page")
+    assert apart(load("page-000.png"), pixels) < 0.01  # Poppler gives 8 bits
+    with pdfium.PdfDocument("a.pdf") as pdf:
+        (picture,) = pdf[0].get_objects()
+        assert bytes(picture.get_data(decode_simple=True)) == pixels.astype(">u2").tobytes()
+
+
+def test_a_loss_of_16_bits_is_told(cli):
+    save("a.png", noise(20, 31, dtype="uint16"))
+    assert "to 255 (8 bits)" in cli("read a.png then write a.pdf --quality 80").err
+    cli("read a.png then write b.pdf")
+    assert "lower 8 of 16 bits" in cli("read b.pdf --dpi 72 then write b.png").err
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "CMYK"])

@@ -51,10 +51,9 @@ class Document:
         try:
             self._pdf = pdfium.PdfDocument(self._file)
         except pdfium.PdfiumError as error:
-            is_locked = "password" in str(error).lower()
-            raise ImproError(
-                "it needs a password" if is_locked else "the PDF is damaged"
-            ) from error
+            if "password" in str(error).lower():
+                raise ImproError("it needs a password") from error
+            raise ImproError("the PDF is damaged") from error
         self._pdf.init_forms()
         self._seen: set[int] = set()
         self._close = weakref.finalize(self, _close, self._pdf)

@@ -9,16 +9,17 @@ import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PdfParser import PdfBinary, PdfName, PdfParser
 
-from impro import Image, ImproError, Metadata, by_strips, convert, stored_file
+from impro import Image, ImproError, Metadata, by_strips, convert, note, stored_file
 from impro.tags import exif
 from impro_formats import jpeg
 from impro_formats.jpeg import segments
 from impro_formats.pdf.document import INFO_NAMES, Document
-from impro_formats.pdf.reading import POINTS_PER_INCH, SIGNS, jpeg_of
+from impro_formats.pdf.placement import POINTS_PER_INCH, SIGNS
+from impro_formats.pdf.scans import Scan
 from impro_formats.png.rows import deflated
 from impro_formats.support import group4
 
-_LONGEST_POINTS = 14400  # that viewers show
+_SHORTEST_POINTS, _LONGEST_POINTS = 3, 14400  # the sides that viewers show
 _PNG_PREDICTORS = 15
 
 
@@ -40,8 +41,11 @@ def write(
 
     for page, image in zip(pdf.pages, images, strict=True):
         as_coded = None if quality or compression else _coded_jpeg(image)
-        data, turn = as_coded or (b"", 1)
-        entries = _as_jpeg(data) if as_coded else _coded(image, quality, compression)
+        if as_coded:
+            data, turn = as_coded
+            entries = _as_jpeg(data)
+        else:
+            entries, turn = _coded(image, quality, compression), 1
         width, height = image.size[::-1] if turn > 4 else image.size
         space = colors(image.colors, image.metadata.icc)
         kind = {"Type": PdfName("XObject"), "Subtype": PdfName("Image")}
@@ -49,10 +53,10 @@ def write(
             None, **kind, Width=width, Height=height, ColorSpace=space, **entries
         )
         _write_page(pdf, page, picture, image, turn)
-    for key, text in images[0].metadata.texts:  # as hexadecimal, in which any byte is safe
-        pdf.info[INFO_NAMES.get(key, key).encode(errors="replace")] = PdfBinary(
-            f"\ufeff{text}".encode("utf-16-be", "replace")
-        )
+    for key, text in images[0].metadata.texts:
+        name = INFO_NAMES.get(key, key).encode(errors="replace")
+        # As hexadecimal, in which any byte is safe.
+        pdf.info[name] = PdfBinary(f"\ufeff{text}".encode("utf-16-be", "replace"))
     pdf.write_xref_and_trailer()
     file.write(b"\n")
 
@@ -61,8 +65,9 @@ def _write_page(pdf: Any, page: Any, picture: Any, image: Image, turn: int) -> N
     resolution = image.metadata.resolution
     inches = np.divide(image.size, (resolution and resolution.dpi) or POINTS_PER_INCH)
     points = inches * POINTS_PER_INCH
-    points *= np.clip(1, 3 / points.min(), None)
-    width, height = (points * min(_LONGEST_POINTS / points.max(), 1)).round(4).tolist()
+    points *= max(_SHORTEST_POINTS / points.min(), 1)
+    points *= min(_LONGEST_POINTS / points.max(), 1)
+    width, height = points.round(4).tolist()
     a, b, c, d = np.multiply(SIGNS[turn], (width, height, width, height))
     matrix = " ".join(f"{n:.4f}" for n in (a, b, c, d, max(-a - c, 0), max(-b - d, 0)))
     content = pdf.write_obj(None, stream=f"q {matrix} cm /Scan Do Q".encode())
@@ -79,7 +84,7 @@ def _coded_jpeg(image: Image) -> tuple[bytes, int] | None:
     with stored_file(image) as source:
         if source is None:
             return None
-        data = jpeg_of(Document(source), stored.frame) if in_pdf else source.read()
+        data = Scan(Document(source), stored.frame).coded() if in_pdf else source.read()
     header = JpegImageFile(io.BytesIO(data))
     turn = in_pdf or exif.orientation(segments.metadata_of(io.BytesIO(data)).exif)
     turn = turn if turn in SIGNS else 1
@@ -93,41 +98,56 @@ def _as_jpeg(data: bytes) -> dict[str, Any]:
 
 
 def _coded(image: Image, quality: int | None, compression: str | None) -> dict[str, Any]:
-    image, native = image.strip(0, image.height), image.metadata.native
+    """The entries of a picture that is coded anew."""
+    image = image.strip(0, image.height)
     if compression == "group4":
         group4.require_bilevel(image)
     if compression != "deflate" and group4.is_bilevel(image):
-        # Coded the way round that its source was, it comes out as the same bytes.
-        is_inverse = image.origin.format == "tiff" and native.get("tiff_min_is_white") is False
-        told = {"K": -1, "Columns": image.width, "Rows": image.height, "BlackIs1": is_inverse}
-        stream = group4.coded(image.pixels if is_inverse else image.pixels == 0)
-        return {
-            "Filter": PdfName("CCITTFaxDecode"),
-            "DecodeParms": told,
-            "BitsPerComponent": 1,
-            "stream": stream,
-        }
+        return _as_group4(image)
+    native = image.metadata.native
+    was_lossy = native.get("lossy") and image.maxval == 255 and not image.is_data
+    if compression or not (quality or was_lossy):
+        return _as_deflated(_in_full_range(image, 8 * image.dtype.itemsize))
+    untagged = _in_full_range(image, 8).replace(metadata=Metadata(native=native))
+    file = io.BytesIO()
+    jpeg.write(file, [untagged], quality=quality)
+    return _as_jpeg(file.getvalue())
+
+
+def _in_full_range(image: Image, bits: int) -> Image:
     image = image if image.maxval else image.replace(maxval=np.iinfo(image.dtype).max)
-    is_lossy = quality or (native.get("lossy") and image.maxval == 255 and not image.is_data)
-    bits = 8 if is_lossy else 8 * image.dtype.itemsize
-    image = by_strips(lambda strip: convert.rescale(strip, f"uint{bits}", 2**bits - 1), image)
-    if is_lossy and not compression:
-        jpeg.write(
-            coded := io.BytesIO(),
-            [image.replace(metadata=Metadata(native=native))],
-            quality=quality,
+    white = 2**bits - 1
+    if image.maxval not in (1, white):
+        note(
+            f"written as pdf: samples scaled from maxval {image.maxval:g} to {white} ({bits} bits)"
         )
-        return _as_jpeg(coded.getvalue())
+    return by_strips(lambda strip: convert.rescale(strip, f"uint{bits}", white), image)
+
+
+def _as_group4(image: Image) -> dict[str, Any]:
+    """Coded the way round that its source was, it comes out as the same bytes."""
+    min_is_white = image.metadata.native.get("tiff_min_is_white")
+    is_inverse = image.origin.format == "tiff" and min_is_white is False
+    told = {"K": -1, "Columns": image.width, "Rows": image.height, "BlackIs1": is_inverse}
+    return {
+        "Filter": PdfName("CCITTFaxDecode"),
+        "DecodeParms": told,
+        "BitsPerComponent": 1,
+        "stream": group4.coded(image.pixels if is_inverse else image.pixels == 0),
+    }
+
+
+def _as_deflated(image: Image) -> dict[str, Any]:
+    bits = 8 * image.dtype.itemsize
     told = {
         "Predictor": _PNG_PREDICTORS,
         "Colors": image.colors,
         "BitsPerComponent": bits,
         "Columns": image.width,
     }
-    stream = b"".join(deflated(image, bits, are_levels=True))
     return {
         "Filter": PdfName("FlateDecode"),
         "DecodeParms": told,
         "BitsPerComponent": bits,
-        "stream": stream,
+        "stream": b"".join(deflated(image, bits, are_levels=True)),
     }
