@@ -7,6 +7,8 @@ from typing import Any, BinaryIO
 
 import imageio.v3 as imageio
 import numpy as np
+import PIL.Image
+from PIL.SgiImagePlugin import SgiImageFile
 
 from impro import (
     Array,
@@ -18,11 +20,15 @@ from impro import (
     ReadRequest,
     Resolution,
 )
+from impro_formats import psd
 from impro_formats.catalogue.newer import THROUGH_IMAGEIO
 from impro_formats.support import inks, lab
 
 _DEEP_SGI = re.compile(rb"\x01\xda.\x02", re.DOTALL)
+_PCX_WITH_ALPHA = re.compile(rb"\x0a\x05\x01\x08.{61}\x04", re.DOTALL)
 _PADDED_SUN = re.compile(rb"\x59\xa6\x6a\x95.{11}\x20.{7}[\0\1\3]\0{8}", re.DOTALL)
+_SGI_HEADER_BYTES, _PCX_HEADER_BYTES = 512, 128
+_PCX_BEST_RATIO = 32
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
@@ -32,49 +38,86 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         raise ImproError("damaged, or not in the format that its name says")
     if _DEEP_SGI.match(data):
         return LazyFrames(1, lambda _: _deep_sgi(data, request))
+    if _PCX_WITH_ALPHA.match(data):
+        return LazyFrames(1, lambda _: _pcx_with_alpha(data, request))
+    if data.startswith(psd.SIGNATURE) and psd.is_plain(data):
+        return LazyFrames(1, lambda _: psd.picture(data, request))
     if _PADDED_SUN.match(data):  # each pixel's unused byte comes first, and Pillow has it last
         data = data[:32] + data[33:] + b"\0"
+    return _by_imageio(data, request)
+
+
+def _by_imageio(data: bytes, request: ReadRequest) -> LazyFrames:
     try:
         opened = imageio.imopen(io.BytesIO(data), "r", plugin="pillow")
     except OSError as error:
-        raise ImproError("damaged, or a kind that cannot be read, such as 16 bits") from error
-    is_photoshop = data.startswith(b"8BPS")  # whose merged picture has the number 1
+        raise ImproError("damaged, or a kind that cannot be read") from error
+    is_photoshop = data.startswith(psd.SIGNATURE)
     count = 1 if is_photoshop else opened.properties(index=...).n_images or 1
 
     def frame(index: int) -> Image:
-        index += is_photoshop
+        index = 1 if is_photoshop else index  # the number of its merged picture
         request.admit(opened.properties(index=index).shape, np.uint8)
         told = opened.metadata(index=index)
         mode = {"1": "L", "P": "RGBA", "PA": "RGBA"}.get(told["mode"])
         pixels = opened.read(index=index, mode=mode, writeable_output=False)
         if told["mode"] == "P" and pixels[..., 3].min() == 255:
             pixels = pixels[..., :3]
-        return _image(pixels, told, is_animated=count > 1)
+        metadata = psd.described(data) if is_photoshop else _described(told, is_animated=count > 1)
+        return _image(pixels, told["mode"], metadata)
 
     return LazyFrames(count, frame)
 
 
-def _image(pixels: Array, told: dict[str, Any], is_animated: bool) -> Image:
-    icc, dpi = told.get("icc_profile") or None, told.get("dpi")
-    blocks = [Block("smaller sizes")] if len(told.get("sizes", ())) > 1 else []
-    if told["mode"] == "CMYK":
-        pixels, icc, blocks = inks.to_rgb(pixels, icc), None, [inks.INKS]
-    elif told["mode"] == "LAB":
-        pixels, icc, blocks = lab.to_rgb(pixels, is_signed=True), None, [Block("Lab colours")]
-    metadata = Metadata(
-        icc=icc,
+def _described(told: dict[str, Any], is_animated: bool) -> Metadata:
+    dpi = told.get("dpi")
+    return Metadata(
+        icc=told.get("icc_profile") or None,
         resolution=Resolution(*dpi) if dpi and min(dpi) > 1 else None,
         duration=told.get("duration") if is_animated else None,
-        blocks=tuple(blocks),
+        blocks=(Block("smaller sizes"),) if len(told.get("sizes", ())) > 1 else (),
     )
+
+
+def _image(pixels: Array, mode: str, metadata: Metadata) -> Image:
+    if mode == "CMYK":
+        return Image(inks.to_rgb(pixels, metadata.icc), metadata=inks.converted(metadata))
+    if mode == "LAB":
+        return Image(lab.to_rgb(pixels, is_signed=True), metadata=lab.converted(metadata))
     return Image(pixels, metadata=metadata)
 
 
 def _deep_sgi(data: bytes, request: ReadRequest) -> Image:
     """Pillow would keep 8 of its 16 bits. Its planes follow the header, each from the bottom."""
     is_packed, width, height, channels = struct.unpack_from(">2xB3x3H", data)
+    shape, count = (height, width, channels), width * height * channels
     if is_packed:
-        raise ImproError("run-length SGI of 16 bits cannot be read: save it uncompressed")
-    request.check((height, width), least_bytes=2 * width * height * channels)
-    planes = np.frombuffer(data, ">u2", width * height * channels, 512).reshape(-1, height, width)
-    return Image(np.dstack(list(planes[:, ::-1])).astype(np.uint16))
+        request.admit(shape, np.uint16, least_bytes=8 * height * channels)  # its table of rows
+        high, low = (_half_of_sgi(data, order) for order in ("16B", "16L"))
+        return Image(high.astype(np.uint16) << 8 | low, copy=False)
+    request.admit(shape, np.uint16, least_bytes=_SGI_HEADER_BYTES + 2 * count)
+    planes = np.frombuffer(data, ">u2", count, _SGI_HEADER_BYTES).reshape(-1, height, width)
+    return Image(np.dstack(list(planes[:, ::-1])).astype(np.uint16), copy=False)
+
+
+def _half_of_sgi(data: bytes, order: str) -> Array:
+    """Pillow keeps each sample's high byte, and so the low one if it is told the wrong order."""
+    picture = SgiImageFile(io.BytesIO(data))
+    (tile,) = picture.tile
+    stored_mode = f"{picture.mode};{order}".replace("L;16L", "L;16")
+    picture.tile = [tile._replace(args=(stored_mode, -1, 2))]  # from the bottom, two bytes each
+    return np.asarray(picture)
+
+
+def _pcx_with_alpha(data: bytes, request: ReadRequest) -> Image:
+    """Pillow decodes its rows, but refuses its header. Each row holds four planes."""
+    left, top, right, bottom, across, down, stride = struct.unpack_from("<4x6H50xH", data)
+    width, height = right - left + 1, bottom - top + 1
+    if stride < width:
+        raise ImproError("the PCX header is damaged")
+    request.admit((height, width, 4), np.uint8, least_bytes=4 * stride * height // _PCX_BEST_RATIO)
+    codes = data[_PCX_HEADER_BYTES:]
+    rows = PIL.Image.frombytes("L", (4 * stride, height), codes, "pcx", "L", 4 * stride)
+    planes = np.asarray(rows).reshape(height, 4, stride)[..., :width]
+    metadata = _described({"dpi": (across, down)}, is_animated=False)
+    return Image(planes.swapaxes(1, 2), metadata=metadata)

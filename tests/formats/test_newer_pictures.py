@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
@@ -224,7 +225,51 @@ def test_raw_is_developed_upright_with_its_tags(cli, more, exiftool):
     assert Path("photo.tif").stat().st_size < 5e6
 
 
-def test_sgi_keeps_its_16_bits(program):
-    impro.write(array := noise(5, 7, 3, dtype="uint16"), "a.ppm")
-    program("convert a.ppm -compress none a.sgi")
-    assert np.array_equal(impro.read("a.sgi").pixels, array)
+@pytest.mark.parametrize("suffix", ["sgi", "psd"])
+@pytest.mark.parametrize("packing", ["none", "rle"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_16_bits_are_kept(program, suffix, packing, channels):
+    pixels = noise(5, 7, channels, dtype="uint16").repeat(3, axis=1)
+    Path("a.png").write_bytes(imagecodecs.png_encode(pixels))
+    program(f"convert a.png -compress {packing} a.{suffix}")
+    assert np.array_equal(np.atleast_3d(impro.read(f"a.{suffix}")), pixels)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_run_length_sgi_of_16_bits(netpbm, channels):
+    pixels = noise(5, 7, channels, dtype="uint16").repeat(3, axis=1)
+    portable = netpbm("pngtopam", input=imagecodecs.png_encode(pixels))
+    Path("a.sgi").write_bytes(packed := netpbm("pnmtosgi", "-rle", input=portable))
+    assert packed[2:4] == bytes([1, 2])
+    assert np.array_equal(np.atleast_3d(impro.read("a.sgi")), pixels)
+
+
+@pytest.mark.parametrize(("suffix", "channels"), [("pcx", 4), ("psd", 4), ("psd", 2)])
+@pytest.mark.parametrize("width", [1, 7, 8])
+def test_alpha_is_kept(program, suffix, channels, width):
+    pixels = save("a.png", noise(300, width, channels))
+    program(f"convert a.png a.{suffix}")
+    assert np.array_equal(impro.read(f"a.{suffix}"), pixels)
+
+
+@pytest.mark.parametrize("name", ["a.psd", "a.sgi", "a.pcx"])
+def test_a_cut_file_of_those_kinds_fails(cli, program, name):
+    Path("a.png").write_bytes(imagecodecs.png_encode(noise(30, 30, 4, dtype="uint16")))
+    program(f"convert a.png -compress rle {name}")
+    Path(name).write_bytes(Path(name).read_bytes()[:-200])
+    assert cli(f"read {name} then stats", 1).err.startswith(f"error: {name}: ")
+
+
+@pytest.mark.parametrize("options", ["-depth 8", "-depth 16", "-colorspace cmyk"])
+def test_photoshops_tags_are_kept_and_its_layers_named(cli, program, exiftool, options):
+    save("a.png", photo())
+    program(f"convert a.png a.png a.png {options} -units PixelsPerInch -density 300 a.psd")
+    exiftool("-EXIF:Artist=Bo", "-XMP-dc:Source=Attic", "-IPTC:City=Rome", "a.psd")
+    assert "layers" in cli("read a.psd then write b.png").err
+    tags = exiftool("b.png")
+    assert (tags["IFD0:Artist"], tags["XMP-dc:Source"], tags["IPTC:City"]) == (
+        "Bo",
+        "Attic",
+        "Rome",
+    )
+    assert tags["PNG-pHYs:PixelsPerUnitX"] == round(300 / 0.0254)

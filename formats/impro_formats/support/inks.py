@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageChops, ImageFilter
 
-from impro import Array, Block
+from impro import Array, Block, Metadata
 
 INKS = Block("CMYK inks")
 # How full inks and their overprints look on coated paper, by yellow, magenta and cyan.
@@ -29,6 +29,11 @@ def to_rgb(inks: Array, profile: bytes | None) -> Array:
     shade = black.point([round(255 - (255 - _BLACK_INK) * (k / 255) ** 1.15) for k in range(256)])
     mixed = PIL.Image.merge("RGB", colored).filter(_mixture())
     return np.asarray(ImageChops.multiply(mixed, shade.convert("RGB")))
+
+
+def converted(metadata: Metadata) -> Metadata:
+    """The metadata after `to_rgb`."""
+    return metadata._replace(icc=None, blocks=(*metadata.blocks, INKS))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from impro import Array, convert
+from impro import Array, Block, Metadata, convert
 
 # From XYZ, each as a share of the white D50, through Bradford's adaptation.
 _TO_LINEAR = np.array(
@@ -23,3 +23,8 @@ def to_rgb(samples: Array, *, is_signed: bool) -> Array:
     light = np.clip(shares @ _TO_LINEAR.T, 0, 1)
     shown = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
     return convert.quantize(shown * white, samples.dtype)
+
+
+def converted(metadata: Metadata) -> Metadata:
+    """The metadata after `to_rgb`."""
+    return metadata._replace(icc=None, blocks=(*metadata.blocks, Block("Lab colours")))

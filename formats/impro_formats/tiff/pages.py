@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
-from impro import Array, Block, Image, ImproError, Layout, Metadata, convert, note
+from impro import Array, Image, ImproError, Layout, Metadata, convert, note
 from impro_formats.support import lab
 from impro_formats.tiff.tags import MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, is_ours
 
@@ -78,8 +78,7 @@ def _from_lab(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
     colors = lab.to_rgb(samples, is_signed=page.photometric == PHOTOMETRIC.CIELAB)
     if page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED:
         colors = np.dstack([colors, samples[..., 3]])
-    blocks = (*metadata.blocks, Block("Lab colours"))
-    return Image(colors, metadata=metadata._replace(icc=None, blocks=blocks), copy=False)
+    return Image(colors, metadata=lab.converted(metadata), copy=False)
 
 
 def _from_indices_or_inks(
@@ -95,7 +94,7 @@ def _from_indices_or_inks(
             note("CMYK of 16 bits became RGB of 8")
         stored = convert.quantize(samples[..., :4] * np.float32(255 / white), np.uint8)
         colors = inks.to_rgb(stored, page.iccprofile)
-        metadata = metadata._replace(icc=None, blocks=(*metadata.blocks, inks.INKS))
+        metadata = inks.converted(metadata)
     else:
         raise ImproError(f"IMPRO does not read TIFF of {count} {samples.dtype} inks")
     if white and page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED:
