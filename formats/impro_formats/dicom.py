@@ -67,6 +67,8 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     request.check(size[::-1], frames=count, least_bytes=count * (8 if is_packed else stored_bytes))
     if header.PhotometricInterpretation == "MONOCHROME1":
         note("this DICOM is shown with its highest values black: put `invert` first for that")
+    if header.get("BurnedInAnnotation") == "YES":
+        note("this DICOM says that its picture shows text that identifies the patient")
     scales = [_scale(header, index) for index in range(count)]
     like, axis = (
         _one_pixel(header, set(scales)),

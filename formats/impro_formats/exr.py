@@ -1,10 +1,11 @@
 """OpenEXR. Its numbers pass as they are stored, in linear light. Only alpha is divided out."""
 
 import io
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 import OpenEXR
@@ -28,6 +29,26 @@ _BEST_RATIO = 4096
 _PRINTING = threading.Lock()
 
 
+class _MuteHere:
+    """Stands in for `sys.stdout`: nothing for the thread that made it, the real one for others."""
+
+    def __init__(self) -> None:
+        self._thread, self._muted, self._real = threading.get_ident(), io.StringIO(), sys.stdout
+
+    def write(self, text: str) -> int:
+        return self._stream().write(text)
+
+    def flush(self) -> None:
+        self._stream().flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def _stream(self) -> TextIO:
+        is_muted = threading.get_ident() == self._thread or self._real is None
+        return self._muted if is_muted else self._real
+
+
 def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
     """Each part is a frame. Only their samples tell whether 1 is white."""
     headers = [part.header for part in OpenEXR.File(file, header_only=True).parts]
@@ -40,7 +61,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
         if "deep" in str(header.get("type")):
             raise ImproError("IMPRO does not read deep OpenEXR")
     file.seek(0)
-    with _PRINTING, redirect_stdout(io.StringIO()):  # it prints what it fails at, among the rows
+    with _PRINTING, redirect_stdout(_MuteHere()):  # it prints what it fails at, among the rows
         parts = OpenEXR.File(file, separate_channels=True, num_threads=threads()).parts
     if len(parts) < len(headers):
         raise ImproError("the OpenEXR data is truncated or damaged")

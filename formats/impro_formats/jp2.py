@@ -1,6 +1,7 @@
 """JPEG 2000, by OpenJPEG. Its Python wrappers leave the profile and the tags to their caller."""
 
 import io
+import math
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
@@ -32,38 +33,51 @@ _INCH = 0.0254
 
 
 def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
-    picture = Jpeg2KImageFile(io.BytesIO(data := file.read()))
+    data = file.read()
+    picture = Jpeg2KImageFile(io.BytesIO(data))
     request.check(picture.size[::-1])
-    outer = list(boxes(data))
-    header = [each for kind, body in outer if kind == b"jp2h" for each in boxes(body)]
-    tagged = {bytes(body[:16]): bytes(body[16:]) for kind, body in outer if kind == b"uuid"}
-    icc = next((bytes(b[3:]) for k, b in header if k == b"colr" and b[:1] in _BY_PROFILE), None)
-    dpi = picture.info.get("dpi")
-    metadata = Metadata(
-        icc=icc,
-        exif=tagged.get(_EXIF, b"").removeprefix(b"Exif\0\0") or None,
-        xmp=tagged.get(_XMP),
-        resolution=Resolution(*(round(each, 2) for each in dpi))
-        if dpi and min(dpi) > 0.1
-        else None,
-        blocks=tuple(Block("JPEG 2000 boxes") for _ in list(tagged.keys() - {_EXIF, _XMP})[:1]),
-    )
-    start = data.index(_CODESTREAM)
+    metadata, start = _metadata(data, picture.info.get("dpi")), data.index(_CODESTREAM)
 
     def decoded() -> Array:
-        coded = data[start:] if icc else data  # or imagecodecs would convert it to sRGB
+        coded = data[start:] if metadata.icc else data  # or imagecodecs would convert it to sRGB
         return np.asarray(imagecodecs.jpeg2k_decode(coded, planar=False, numthreads=threads()))
 
     if picture.mode == "CMYK":
-        inked = metadata._replace(icc=None, blocks=(*metadata.blocks, inks.INKS))
-        return [Image(inks.to_rgb(np.asarray(picture), icc), metadata=inked)]
-    if picture.mode in ("P", "PA"):  # only the decoder tells how many channels the palette gives
-        return [Image(decoded(), metadata=metadata)]
-    is_signed, bits = divmod(data[start + _FIRST_DEPTH], 128)
-    dtype = np.dtype(f"{'ui'[is_signed]}{next(n for n in (1, 2, 4) if bits < 8 * n)}")
-    white = None if is_signed or bits > 15 else 2 ** (bits + 1) - 1
-    like = whole.one_pixel(len(picture.getbands()), dtype, metadata, maxval=white)
-    return [orientation.upright(whole.deferred(like, Size(*picture.size), decoded))]
+        colors = inks.to_rgb(np.asarray(picture), metadata.icc)
+        image = Image(colors, metadata=inks.converted(metadata))
+    elif picture.mode in ("P", "PA"):  # only the decoder tells how many channels the palette gives
+        image = Image(decoded(), metadata=metadata)
+    else:
+        dtype, white = _type_and_white(data[start + _FIRST_DEPTH])
+        like = whole.one_pixel(len(picture.getbands()), dtype, metadata, maxval=white)
+        image = whole.deferred(like, Size(*picture.size), decoded)
+    return [orientation.upright(image)]
+
+
+def _metadata(data: bytes, dpi: tuple[float, float] | None) -> Metadata:
+    outer = list(boxes(data))
+    header = [each for kind, body in outer if kind == b"jp2h" for each in boxes(body)]
+    tagged = {bytes(body[:16]): bytes(body[16:]) for kind, body in outer if kind == b"uuid"}
+    profiles = (body[3:] for kind, body in header if kind == b"colr" and body[:1] in _BY_PROFILE)
+    resolution = None
+    if dpi and min(dpi) > 0.1:
+        resolution = Resolution(round(dpi[0], 2), round(dpi[1], 2))
+    return Metadata(
+        icc=next(map(bytes, profiles), None),
+        exif=tagged.get(_EXIF, b"").removeprefix(b"Exif\0\0") or None,
+        xmp=tagged.get(_XMP),
+        resolution=resolution,
+        blocks=(Block("JPEG 2000 boxes"),) if tagged.keys() - {_EXIF, _XMP} else (),
+    )
+
+
+def _type_and_white(depth: int) -> tuple[str, int | None]:
+    """From the codestream's byte that holds a sign bit, and the count of bits less one."""
+    is_signed, bits = depth >= 128, depth % 128 + 1
+    length = next(length for length in (1, 2, 4) if bits <= 8 * length)
+    if is_signed:
+        return f"i{length}", None
+    return f"u{length}", 2**bits - 1 if bits <= 16 else None
 
 
 def write(
@@ -75,6 +89,8 @@ def write(
         image = convert.to_srgb(image)
     bits = int(image.maxval).bit_length() if image.maxval else 8 * image.dtype.itemsize
     if image.maxval:
+        if image.maxval != 2**bits - 1:
+            note(f"written as jp2: samples scaled from maxval {image.maxval:g} to {2**bits - 1}")
         image = convert.rescale(image, np.uint16 if bits > 8 else np.uint8, 2**bits - 1)
     decibels: Any = 20 + 0.3 * quality if quality else 0  # the PSNR to reach
     data = imagecodecs.jpeg2k_encode(
@@ -107,9 +123,9 @@ def _with_metadata(data: bytes, metadata: Metadata) -> Iterator[bytes]:
 
 def _resolution(dpi: tuple[float, float]) -> bytes:
     """Pixels a metre, down and across, each as a fraction and a power of ten."""
-    powers = [int(np.floor(np.log10(each))) for each in dpi[::-1]]
-    fractions = (
-        (round(each * 10 ** (3 - p)), round(_INCH * 1e4))
-        for each, p in zip(dpi[::-1], powers, strict=True)
-    )
-    return struct.pack(">4H2b", *(n for pair in fractions for n in pair), *(p + 1 for p in powers))
+    fractions, exponents = [], []
+    for dots in dpi[::-1]:
+        power = math.floor(math.log10(dots))
+        fractions += [round(dots * 10 ** (3 - power)), round(_INCH * 1e4)]
+        exponents.append(power + 1)
+    return struct.pack(">4H2b", *fractions, *exponents)

@@ -16,6 +16,7 @@ from impro import (
     Metadata,
     ReadRequest,
     Size,
+    convert,
     from_rows,
     note,
 )
@@ -52,9 +53,8 @@ def read(file: BinaryIO, request: ReadRequest, *, axes: str | None) -> Sequence[
     def frame(index: int) -> Image:
         def rows(top: int, bottom: int) -> Array:
             file.seek(start + (index * height + top) * row_bytes)
-            return np.frombuffer(file.read((bottom - top) * row_bytes), dtype).reshape(
-                -1, *row_shape
-            )
+            data = file.read((bottom - top) * row_bytes)
+            return np.frombuffer(data, dtype).reshape(-1, *row_shape)
 
         return from_rows(like, Size(row_shape[0], height), rows, block=0)
 
@@ -68,6 +68,8 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
         shape = (1, *shape)  # as it came
     if len(images) > 1 and first.channels == 1:
         note("written as npy: grey frames make three axes; `read --axes frames` reads them back")
+    if first.dtype.kind == "u" and first.maxval not in (None, convert.full_range(first.dtype)):
+        note(f"written as npy: without its white; `read --maxval {first.maxval:g}` declares that")
     header = {"descr": npy.dtype_to_descr(first.dtype), "fortran_order": False, "shape": shape}
     npy.write_array_header_1_0(file, header)
     strips = (strip for image in images for strip in image.strips())

@@ -1,16 +1,20 @@
 """In the newer formats too, losses are told, originals are kept whole, and no site leaks."""
 
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import OpenEXR
+import PIL.Image
+import pydicom
 import pypdfium2 as pdfium
 import pytest
 from astropy.io import fits
 
 import impro
-from kit import IMPRO, apart, load, noise, photo, save
+from kit import IMPRO, apart, load, noise, pgm, photo, save
 
 
 def test_fits_keeps_its_primary_header_guards_its_tables_and_hides_its_site(cli):
@@ -85,3 +89,39 @@ def test_a_clipboard_bitmap_is_opaque(more):
 def test_a_resolution_without_a_unit_is_none(exiftool):
     save("a.jpg", photo()), exiftool("-Artist=Bo", "a.jpg")
     assert impro.read("a.jpg").metadata.resolution is None
+
+
+def test_other_threads_can_print_while_openexr_is_read(monkeypatch, capsys):
+    OpenEXR.File({}, {"Y": noise(4, 6, dtype="float32")}).write("a.exr")
+    opened = OpenEXR.File
+
+    def open_beside_a_printer(*arguments, **options):
+        if not options.get("header_only"):
+            with ThreadPoolExecutor() as pool:
+                pool.submit(print, "text", flush=True).result()
+                pool.submit(lambda: sys.stdout.buffer.write(b"bytes")).result()
+        return opened(*arguments, **options)
+
+    monkeypatch.setattr(OpenEXR, "File", open_beside_a_printer)
+    impro.read("a.exr")
+    assert capsys.readouterr().out == "text\nbytes"
+
+
+def test_jpeg_2000_of_inks_comes_out_upright(exiftool):
+    PIL.Image.fromarray(photo()).convert("CMYK").save("a.jp2")
+    lying = impro.read("a.jp2").pixels
+    exiftool("-EXIF:Orientation#=6", "a.jp2")
+    assert np.array_equal(impro.read("a.jp2"), np.rot90(lying, -1))
+
+
+@pytest.mark.parametrize(("suffix", "words"), [("jp2", "1000 to 1023"), ("npy", "--maxval 1000")])
+def test_a_maxval_that_is_not_recorded_is_told(cli, suffix, words):
+    Path("a.pgm").write_bytes(pgm(noise(5, 7, dtype="uint16", top=1000), 1000))
+    assert words in cli(f"read a.pgm then write b.{suffix}").err
+
+
+def test_a_name_burnt_into_a_dicom_is_told(cli, more):
+    stored = pydicom.dcmread(more / "pydicom/CT_small.dcm")
+    stored.BurnedInAnnotation = "YES"
+    stored.save_as("a.dcm")
+    assert "identifies the patient" in cli("read a.dcm then write b.tif").err
