@@ -117,19 +117,18 @@ def _v1_bytes(header: Header) -> bytes:
     bits = pixels.FORMATS[header.code].row_bytes(1) * 8
     steps = [line.removesuffix("|\\") for line in header.history.rstrip("\n").split("\n")]
     lines = _folded(steps, _NAME_BYTES - 2)[-_V1_LINES:]
-    history = "|\\\n".join(". " if line == "." else line for line in lines)
+    history = "|\\\n".join(lines)
     described = header.description.removesuffix("\n").split("\n") if header.description else []
-    description = [
-        ". " if line == "." else line for line in _folded(described, _NAME_BYTES)[:_V1_LINES]
-    ]
+    description = _folded(described, _NAME_BYTES)[:_V1_LINES]
     originator = "HIPS " if originator == "HIPS" else originator  # or it would pass for version 2
     sizes = (header.rows, header.columns, bits, 0, header.code)
     return _lines(originator, *opening, *sizes, history, *description, ".")
 
 
 def _folded(lines: list[str], width: int) -> list[str]:
-    """The original programs take no longer lines."""
-    return [line[at : at + width] for line in lines for at in range(0, len(line) or 1, width)]
+    """The original programs take no longer lines, and a lone dot would end the header."""
+    pieces = (line[at : at + width] for line in lines for at in range(0, len(line) or 1, width))
+    return [". " if piece == "." else piece for piece in pieces]
 
 
 def _opening(header: Header) -> tuple[str, str, int, str]:

@@ -1,6 +1,7 @@
 """From a HIPS file to images."""
 
 import dataclasses
+import math
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -40,8 +41,9 @@ class _Sequence:
         self.header = header = read_header(file, request.size)
         self._file, self._start = file, file.tell()
         self._format = pixels.FORMATS.get(header.code, pixels.PixelFormat("float64"))
+        self._channels = header.colors * (3 if self._format.order else 1)
         self._row_bytes = self._format.row_bytes(header.columns)
-        self.block_rows = max(1, _BLOCK_BYTES // max(self._row_bytes, 1))
+        self._block_rows = max(1, _BLOCK_BYTES // max(self._row_bytes, 1))
         self._planes = self._admit(request)
         self.frames = self._planes // header.colors
         self._text = self._read_text() if header.code == pixels.ASCII else None
@@ -60,26 +62,26 @@ class _Sequence:
 
     def _one_pixel(self) -> Image:
         """A pixel with the frames' type, range and layout."""
-        channels = self.header.colors * (3 if self._format.order else 1)
         dtype = self._format.dtype if self._text is None else self._text.dtype
-        pixel = np.zeros((1, 1, channels), dtype)
-        usual: Any = "rgb" if channels == 3 else "bands"
+        pixel = np.zeros((1, 1, self._channels), dtype)
+        usual: Any = "rgb" if self._channels == 3 else "bands"
         ours = {name: value.text for name, value in self.header.parameters.items()}
-        maxval: Any = _maxval(ours[MAXVAL]) if MAXVAL in ours else 1 if self._format.bits else ...
+        maxval: Any = 1 if self._format.bits else ...
+        if MAXVAL in ours:
+            maxval = _maxval(ours[MAXVAL])
         try:
             like = Image(pixel, maxval, layout=ours.get(LAYOUT, usual))  # type: ignore[arg-type]
-            if (
-                MAXVAL in ours and maxval is not None
-            ):  # other programs keep it as they change samples
+            # Other programs keep our maxval as they change the samples.
+            if MAXVAL in ours and maxval is not None:
                 for plane, top in self._blocks():
-                    Image(self._rows(plane, top, top + self.block_rows), maxval, copy=False)
+                    Image(self._rows(plane, top, top + self._block_rows), maxval, copy=False)
         except ImproError:
             note("the maxval or layout that IMPRO recorded no longer fits, and was ignored")
             return Image(pixel, layout=usual)
         return like
 
     def _blocks(self) -> list[tuple[int, int]]:
-        tops = range(0, self.header.rows, self.block_rows)
+        tops = range(0, self.header.rows, self._block_rows)
         return [(plane, top) for plane in range(self._planes) for top in tops]
 
     @property
@@ -93,19 +95,17 @@ class _Sequence:
         row_bytes = 2 * header.columns if header.code == pixels.ASCII else self._row_bytes
         planes, group = header.planes, header.colors * self._depth
         if planes == _UNKNOWN_LENGTH and header.code != pixels.ASCII:
-            planes = -((self._start - request.size) // max(row_bytes * header.rows, 1))
+            planes = math.ceil((request.size - self._start) / max(row_bytes * header.rows, 1))
         if header.colors < 1 or self._depth < 1 or planes % group:
             raise ImproError(
                 f"{planes} HIPS planes do not divide into frames of {header.colors} colours "
                 f"and depth {self._depth}"
             )
-        request.check(
-            (header.rows, header.columns, header.colors * (3 if self._format.order else 1)),
-            frames=planes // header.colors,
-            least_bytes=self._start
-            + planes * header.rows * row_bytes
-            - (header.code == pixels.ASCII),
-        )
+        least = self._start + planes * header.rows * row_bytes
+        if header.code == pixels.ASCII:
+            least -= 1  # the last number needs no space
+        shape = (header.rows, header.columns, self._channels)
+        request.check(shape, frames=planes // header.colors, least_bytes=least)
         return planes
 
     def _rows(self, plane: int, top: int, bottom: int, byte_order: str | None = None) -> Array:
@@ -139,7 +139,7 @@ class _Sequence:
     def _guessed_order(self) -> str:
         guess = None
         if self._text is None and np.dtype(self._format.dtype).itemsize > 1:
-            step, blocks = self.block_rows, self._blocks()
+            step, blocks = self._block_rows, self._blocks()
             spread = (block for start in range(8) for block in blocks[start::8][::-1])
             guess = order.guess(self._rows(p, top, top + step, "little") for p, top in spread)
         arrays = [v.elements for v in self.header.parameters.values() if v.has_byte_order]
@@ -150,13 +150,12 @@ class _Sequence:
         return guess or "little"
 
     def _read_metadata(self) -> Metadata:
-        parameters = {
-            name: value._replace(elements=value.elements.byteswap())
-            if value.has_byte_order and self._order == "big"
-            else value
-            for name, value in self.header.parameters.items()
-            if name not in (MAXVAL, LAYOUT, IS_DATA, order.PARAMETER)
-        }
+        parameters = {}
+        for name, value in self.header.parameters.items():
+            if value.has_byte_order and self._order == "big":
+                value = value._replace(elements=value.elements.byteswap())
+            if name not in (MAXVAL, LAYOUT, IS_DATA, order.PARAMETER):
+                parameters[name] = value
         header = dataclasses.replace(self.header, parameters=parameters)
         palette, cmap = None, parameters.get("cmap")
         if cmap and cmap.type == "b" and cmap.elements.size in range(3, 769, 3):

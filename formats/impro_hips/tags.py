@@ -14,17 +14,8 @@ _RESERVED = re.compile("impro_.*|depth|cmap|maplength")  # these say what the sa
 
 
 def of(header: Header) -> dict[str, Any]:
-    told: dict[str, Any] = {}
-    for name, value in header.parameters.items():
-        if not _RESERVED.fullmatch(name):
-            numbers = value.elements.tolist()
-            told[name] = (
-                _shown(value.text)
-                if value.type == "c"
-                else numbers[0]
-                if len(numbers) == 1
-                else numbers
-            )
+    parameters = header.parameters.items()
+    told = {name: _plain(value) for name, value in parameters if not _RESERVED.fullmatch(name)}
     told |= {name: _shown(getattr(header, name)).strip() for name in _OWN}
     return told | {"artist": told["originator"], "title": told["name"]}
 
@@ -33,19 +24,24 @@ def with_texts(header: Header, texts: Iterable[tuple[str, str]]) -> Header:
     """Those that it has no line for become parameters."""
     own, parameters = dict[str, Any](), dict(header.parameters)
     for key, text in texts:
-        stored, name = (
-            text.encode(errors="surrogateescape").decode("latin-1"),
-            _BY_TEXT.get(key, key),
-        )
+        stored = text.encode(errors="surrogateescape").decode("latin-1")
+        name = _BY_TEXT.get(key, key)
         if name in _OWN:
-            own[name] = (
-                f"{stored}\n" if name == "description" and stored else " ".join(stored.splitlines())
-            )
+            has_lines = name == "description" and stored
+            own[name] = f"{stored}\n" if has_lines else " ".join(stored.splitlines())
             continue
         name = re.sub(r"[^!-~]", "_", f"text_{name}" if _RESERVED.fullmatch(name) else name)
         parameters.pop(name, None)
-        parameters |= {name: Value.of_text(stored)} if stored else {}
+        if stored:
+            parameters[name] = Value.of_text(stored)
     return dataclasses.replace(header, **own, parameters=parameters)
+
+
+def _plain(value: Value) -> Any:
+    """A text, a number, or a list of them."""
+    if value.type == "c":
+        return _shown(value.text)
+    return value.elements.item() if value.elements.size == 1 else value.elements.tolist()
 
 
 def _shown(stored: str) -> str:

@@ -39,14 +39,13 @@ def _planes(image: Image, header: Header) -> list[Array]:
 
 def _header(images: Sequence[Image], version: int) -> Header:
     first = images[0]
-    old = tags.with_texts(
-        header_of(first) or Header(first.height, first.width), first.metadata.texts
-    )
+    old = header_of(first) or Header(first.height, first.width)
+    old = tags.with_texts(old, first.metadata.texts)
     code = _code(first, old.code if version == 2 else 0)
     colors = 1 if pixels.FORMATS[code].order else first.channels
     # What `tag` sets must be gone once it is removed again.
-    told = (step.split()[: 1 if step.startswith("tag ") else None] for step in first.steps)
-    steps = [f"impro {' '.join(words)}" for words in told]
+    told = ("tag" if step.startswith("tag ") else " ".join(step.split()) for step in first.steps)
+    steps = [f"impro {step}" for step in told]
     if version == 1 and first.dtype.itemsize > 1:
         steps.append(byte_order.V1_HISTORY_LINE)
     earlier = [old.history.removesuffix("\n")] if old.history.strip() else []

@@ -54,18 +54,16 @@ def _image(file: BinaryIO, header: Header, start: int, end: int) -> Image:
             file.seek(start)
             samples = _plain_samples(file.read(end - start), header)[top:bottom]
         else:  # floats are stored from the bottom up
-            file.seek(
-                start + (header.height - bottom if header.is_float else top) * header.row_bytes
-            )
+            first = header.height - bottom if header.is_float else top
+            file.seek(start + first * header.row_bytes)
             samples = _raw_samples(file, header, bottom - top)
         return samples.reshape(bottom - top, header.width, header.channels)
 
     maxval: float | None = abs(header.maxval)
     if header.is_float:  # the scale is white only for samples that keep to it
         step = max(_BLOCK_BYTES // header.row_bytes, 1)
-        blocks = (
-            rows(top, min(top + step, header.height)) for top in range(0, header.height, step)
-        )
+        tops = range(0, header.height, step)
+        blocks = (rows(top, min(top + step, header.height)) for top in tops)
         if not all(0 <= block.min() <= block.max() <= abs(header.maxval) for block in blocks):
             maxval = None
     like = _one_pixel(header, maxval)
@@ -104,11 +102,8 @@ def _pass_line_feed(file: BinaryIO, header: Header, length: int, size: int) -> N
     if spare != 1:
         raster = file.read(length)
         # A text transfer leaves no line feed without its carriage return.
-        if (
-            spare == 0
-            or 0 < raster.count(b"\r\n") == raster.count(b"\n")
-            or _is_split(raster, file)
-        ):
+        are_all_paired = 0 < raster.count(b"\r\n") == raster.count(b"\n")
+        if spare == 0 or are_all_paired or _is_split(raster, file):
             raise ImproError(
                 "a text-mode transfer has damaged it: line feeds among the samples became CR LF"
             )

@@ -12,9 +12,7 @@ from impro_netpbm.header import TUPLE_TYPES
 
 def write(file: BinaryIO, images: Sequence[Image], *, kind: str) -> None:
     for image in images:
-        form = kind
-        if kind == "pnm":
-            form = "ppm" if image.channels == 3 else "pbm" if image.maxval == 1 else "pgm"
+        form = _fitting_kind(image) if kind == "pnm" else kind
         header = _header(image, form)
         if texts := image.metadata.texts:
             comments = "".join(f"\n# {line}" for _, text in texts for line in text.splitlines())
@@ -25,6 +23,12 @@ def write(file: BinaryIO, images: Sequence[Image], *, kind: str) -> None:
         else:
             for strip in image.strips():
                 file.write(_raster(strip, form).data)
+
+
+def _fitting_kind(image: Image) -> str:
+    if image.channels == 3:
+        return "ppm"
+    return "pbm" if image.maxval == 1 else "pgm"
 
 
 def _write_upwards(file: BinaryIO, image: Image) -> None:
