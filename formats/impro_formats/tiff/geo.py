@@ -20,8 +20,7 @@ def moved(values: dict[int, Any], move: Move) -> dict[int, Any]:
     """The tags' values for the picture after a move."""
     if move == Move():
         return values
-    keys = np.reshape(values.get(_KEYS, ())[: len(values.get(_KEYS, ())) // 4 * 4], (-1, 4))
-    centre = 0.5 if any(k == _RASTER_TYPE and v == _PIXEL_IS_POINT for k, _, _, v in keys) else 0
+    centre = 0.5 if _counts_from_centres(values.get(_KEYS, ())) else 0
     to_old = np.eye(4)
     to_old[:2, [0, 1, 3]] = np.reshape(move, (2, 3))
     to_old[:2, 3] += to_old[:2, :2].sum(axis=1) * centre - centre  # positions count from a centre
@@ -39,3 +38,9 @@ def moved(values: dict[int, Any], move: Move) -> dict[int, Any]:
     if new[0, 1] or new[1, 0] or new[0, 0] <= 0 or new[1, 1] >= 0:
         return rest | {_MATRIX: tuple(new.flat)}
     return rest | {_SCALE: (new[0, 0], -new[1, 1], new[2, 2]), _TIE_POINTS: (0, 0, 0, *new[:3, 3])}
+
+
+def _counts_from_centres(keys: tuple[int, ...]) -> bool:
+    """Each key takes four numbers: its name first, and its value last."""
+    entries = np.reshape(keys[: len(keys) // 4 * 4], (-1, 4))
+    return any(name == _RASTER_TYPE and value == _PIXEL_IS_POINT for name, _, _, value in entries)

@@ -34,11 +34,10 @@ def described(tiff: tifffile.TiffFile, metadata: Metadata, channels: int) -> Met
     if is_signed(told, page.dtype):
         told = {k: v - 32768 if k in ("min", "max") else v for k, v in told.items()}
         told = {key: value for key, value in told.items() if key not in _CALIBRATION}
-    blocks = [
-        Block(name, found, ("tiff",), untrue_after)
-        for name, (keys, untrue_after) in _GROUPS.items()
-        if (found := {key: told[key] for key in keys if key in told})
-    ]
+    blocks = []
+    for name, (keys, untrue_after) in _GROUPS.items():
+        if found := {key: told[key] for key in keys if key in told}:
+            blocks.append(Block(name, found, ("tiff",), untrue_after))
     tables = told.get("LUTs", [])
     tables = tuple(tables if isinstance(tables, list) else [tables])
     if len(tables) == channels:
@@ -60,14 +59,10 @@ def described(tiff: tifffile.TiffFile, metadata: Metadata, channels: int) -> Met
         x, y = page.resolution
         down = stacks.unit_of(str(told.get("yunit", unit)))
         resolution = Resolution(x, Resolution(y, y, down).per(unit).y, unit)
-    native = {
-        **metadata.native,
-        "tiff_stack": "imagej",
-        "imagej": {k: told[k] for k in _DISPLAY if k in told},
-    }
-    return metadata._replace(
-        resolution=resolution, blocks=(*metadata.blocks, *blocks), native=native
-    )
+    display = {key: told[key] for key in _DISPLAY if key in told}
+    native = {**metadata.native, "tiff_stack": "imagej", "imagej": display}
+    blocks = [*metadata.blocks, *blocks]
+    return metadata._replace(resolution=resolution, blocks=tuple(blocks), native=native)
 
 
 def of_frame(tiff: tifffile.TiffFile, metadata: Metadata, planes: Sequence[int]) -> Metadata:
@@ -76,9 +71,8 @@ def of_frame(tiff: tifffile.TiffFile, metadata: Metadata, planes: Sequence[int])
     labels = [labels] if isinstance(labels, str) else labels
     if max(planes) >= len(labels):
         return metadata
-    own = Block(
-        _LABELS, tuple(labels[n] for n in planes), ("tiff",), Change.FRAMES, is_per_channel=True
-    )
+    texts = tuple(labels[number] for number in planes)
+    own = Block(_LABELS, texts, ("tiff",), Change.FRAMES, is_per_channel=True)
     return metadata._replace(blocks=(*metadata.blocks, own))
 
 
@@ -86,8 +80,9 @@ def description(images: Sequence[Image]) -> dict[str, Any]:
     """tifffile's ``metadata`` for these frames, with only what is still true of them."""
     first, metadata = images[0], images[0].metadata
     told: dict[str, Any] = {"axes": "TZYXS" if first.layout == "rgb" else "TZCYX"}
-    told |= metadata.native.get("imagej", {}) if first.layout == "bands" else {}
-    told |= {k: v for k, v in metadata.native.get("imagej", {}).items() if k != "mode"}
+    told |= metadata.native.get("imagej", {})
+    if first.layout != "bands":
+        told.pop("mode", None)
     for name in _GROUPS:
         told |= metadata.block(name) or {}
     if tables := metadata.block(_TABLES):
@@ -101,10 +96,12 @@ def description(images: Sequence[Image]) -> dict[str, Any]:
         told["unit"] = metadata.resolution.unit
     if spacing := stacks.step(images, "z"):
         told["spacing"] = spacing[0]
-        told |= {} if spacing[1] == told.get("unit", "pixel") else {"zunit": spacing[1]}
+        if spacing[1] != told.get("unit", "pixel"):
+            told["zunit"] = spacing[1]
     if interval := stacks.step(images, "t"):
         told["finterval"] = interval[0]
-        told |= {} if interval[1] == "s" else {"tunit": interval[1]}
+        if interval[1] != "s":
+            told["tunit"] = interval[1]
     return {key: _ascii(value) if key.islower() else value for key, value in told.items()}
 
 
@@ -115,8 +112,6 @@ def only_here(metadata: Metadata) -> list[str]:
 
 
 def _ascii(value: Any) -> Any:
-    return (
-        "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in value)
-        if isinstance(value, str)
-        else value
-    )
+    if not isinstance(value, str):
+        return value
+    return "".join(letter if letter.isascii() else f"\\u{ord(letter):04X}" for letter in value)

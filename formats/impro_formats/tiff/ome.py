@@ -37,9 +37,8 @@ def described(root: Element, index: int, metadata: Metadata, channels: int) -> M
         names = tuple(channel.get("Name", "") for channel in listed)
     for axis, (key, unit) in _STEPS.items():
         if key in pixels.attrib:
-            blocks.append(
-                stacks.step_block(axis, float(pixels.attrib[key]), pixels.get(f"{key}Unit", unit))
-            )
+            distance = float(pixels.attrib[key])
+            blocks.append(stacks.step_block(axis, distance, pixels.get(f"{key}Unit", unit)))
     down = stacks.unit_of(pixels.get("PhysicalSizeYUnit", "um"))
     return metadata._replace(
         resolution=_resolution(pixels) or metadata.resolution,

@@ -7,7 +7,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from impro import Array, Image, ImproError, Layout, Metadata, convert, note
 from impro_formats.support import lab
-from impro_formats.tiff.tags import MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, is_ours
+from impro_formats.tiff.tags import MAX_SAMPLE_VALUE, ORIENTATION, S_MAX_SAMPLE_VALUE, is_ours
 
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB)
 
@@ -70,13 +70,17 @@ def palette(page: TiffPage) -> Array:
     """Entries are 16 bits by the book, but mostly 8 bits repeated, shifted or left as they are."""
     table = np.asarray(page.colormap).T
     if table.max() < 256 or not np.any(table % 257) or not np.any(table % 256):
-        table = (table >> 8 * (table.max() > 255)).astype(np.uint8)
+        table = (table >> 8 if table.max() > 255 else table).astype(np.uint8)
     return table[:, :1] if np.all(table == table[:, :1]) else table
+
+
+def _has_alpha(page: TiffPage) -> bool:
+    return bool(page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED)
 
 
 def _from_lab(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
     colors = lab.to_rgb(samples, is_signed=page.photometric == PHOTOMETRIC.CIELAB)
-    if page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED:
+    if _has_alpha(page):
         colors = np.dstack([colors, samples[..., 3]])
     return Image(colors, metadata=lab.converted(metadata), copy=False)
 
@@ -97,7 +101,16 @@ def _from_indices_or_inks(
         metadata = inks.converted(metadata)
     else:
         raise ImproError(f"IMPRO does not read TIFF of {count} {samples.dtype} inks")
-    if white and page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED:
+    if white and _has_alpha(page):
         alpha = samples[..., count] * (np.iinfo(colors.dtype).max / white)
         colors = np.dstack([colors, convert.quantize(alpha, colors.dtype)])
     return Image(colors, metadata=metadata, copy=False)
+
+
+def upright(image: Image, page: TiffPage) -> Image:
+    turn = page.tags.valueof(ORIENTATION, 1)
+    if turn == 1:
+        return image
+    from impro_formats.support import orientation
+
+    return orientation.upright(image, turn)

@@ -21,9 +21,8 @@ _BLOCK_BYTES, _SIZEABLE_BYTES = 1 << 22, 1 << 18
 
 def _suits_libtiff(page: TiffPage) -> bool:
     """Whether it is a sizeable page of plain LZW strips."""
-    is_plain = (
-        page.predictor <= 2 and page.fillorder == page.planarconfig == 1 and not page.is_tiled
-    )
+    is_in_order = page.fillorder == page.planarconfig == 1
+    is_plain = is_in_order and page.predictor <= 2 and not page.is_tiled
     is_whole = page.bitspersample in (8, 16) and page.sampleformat == 1
     is_lzw = page.compression == tifffile.COMPRESSION.LZW
     return is_lzw and is_plain and is_whole and page.nbytes > _SIZEABLE_BYTES
@@ -69,8 +68,10 @@ class Plane:
         """Rows x columns x samples."""
         if self._is_whole:
             separate = self._whole[:, depth, top:bottom]
+        elif self.block:
+            separate = self._from_segments(top, bottom)
         else:
-            separate = (self._from_segments if self.block else self._from_raw)(top, bottom)
+            separate = self._from_raw(top, bottom)
         return separate[0] if len(separate) == 1 else np.dstack(list(separate))
 
     def blocks(self) -> Iterator[Array]:

@@ -1,14 +1,15 @@
 """From a TIFF file to images."""
 
 import math
+import operator
 import struct
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 
 from impro import (
     Array,
@@ -16,15 +17,13 @@ from impro import (
     Image,
     ImproError,
     LazyFrames,
-    Metadata,
     ReadRequest,
     Resolution,
     from_rows,
     note,
-    stack_fields,
 )
 from impro_formats.support import logs, palettes
-from impro_formats.tiff import imagej, ome, pages, tags
+from impro_formats.tiff import ome, pages, stack, tags
 from impro_formats.tiff.planes import Plane
 
 _RAW_SENSOR = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
@@ -67,9 +66,9 @@ def _frames(
 ) -> list[Callable[[], Image]]:
     _refuse_raw(tiff)
     full = list(_full_pages(tiff, request)) or [_listed(0, tiff.pages.first, request)]
-    extras: tuple[Block, ...] = (
-        (Block("pyramid, previews or masks"),) if len(full) < len(tiff.pages) else ()
-    )
+    extras: tuple[Block, ...] = ()
+    if len(full) < len(tiff.pages):
+        extras += (Block("pyramid, previews or masks"),)
 
     @lru_cache(maxsize=16)
     def plane(number: int) -> Plane:
@@ -77,23 +76,26 @@ def _frames(
             return Plane(tiff.pages[number].aspage(), file)
 
     if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
-        extras += (Block("OME or ImageJ description"),) if _is_stack(tiff) else ()
+        if _is_stack(tiff):
+            extras += (Block("OME or ImageJ description"),)
         resolution = ome.resolution_of_member(tiff) if tiff.is_ome else None
         return [
             partial(_page, partial(plane, page.number), depth, file, extras, resolution)
             for page in full
             for depth in range(page.depth)
         ]
+
+    def full_plane(index: int) -> Plane:
+        return plane(full[index].number)
+
     frames: list[Callable[[], Image]] = []
     for index, series in enumerate(each for each in tiff.series if not each.keyframe.is_reduced):
         _check(series.keyframe, request, copies=max(series.size // series.keyframe.size, 1))
+        plane_at: Callable[[int], Plane] = partial(Plane.in_series, series, file)
         if tiff.is_imagej and not tiff.is_ome and len(full) > 1:
             # Page by page: tifffile trusts them to lie end to end, which an edit may undo.
-            frames += _stack(tiff, index, series, lambda n: plane(full[n].number), file, extras)
-        else:
-            frames += _stack(
-                tiff, index, series, partial(Plane.in_series, series, file), file, extras
-            )
+            plane_at = full_plane
+        frames += stack.frames(tiff, index, series, plane_at, file, extras)
     return frames
 
 
@@ -148,18 +150,14 @@ def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -
     planes = sum(each.size // each.keyframe.size for each in series)
     first = tiff.pages[full[0].number].aspage()
     # A huge stack may describe only its first plane, with the others straight after it.
-    is_packed = (
-        len(full) == 1 and first.is_final and size >= first.dataoffsets[0] + 2 * first.nbytes
-    )
+    start = first.dataoffsets[0]
+    is_packed = len(full) == 1 and first.is_final and size >= start + 2 * first.nbytes
     is_uniform = len(series) > 1 or len({page.kind for page in full}) == 1
     is_complete = planes == len(full) or (is_packed and size >= planes * first.nbytes)
     if series and is_described and is_uniform and is_complete:
         return True
-    if (
-        is_packed
-        and not tiff.is_ome
-        and size > first.dataoffsets[0] + first.nbytes + len(first.description) + 4096
-    ):
+    spare_bytes = size - start - first.nbytes - len(first.description)
+    if is_packed and not tiff.is_ome and spare_bytes > 4096:
         raise ImproError("truncated: the header promises more planes than the file holds")
     note("the ImageJ or OME description does not fit the pages, which were read one by one")
     return False
@@ -168,9 +166,7 @@ def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -
 def _check(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
     planes, depth, height, width, samples = page.shaped
     stored = math.prod(page.shaped) * int(np.max(page.bitspersample)) // 8
-    ends = (
-        start + count for start, count in zip(page.dataoffsets, page.databytecounts, strict=False)
-    )
+    ends = map(operator.add, page.dataoffsets, page.databytecounts)
     least = max(*ends, copies * stored // _BEST_RATIO.get(page.compression, 1 << 16))  # type: ignore[call-overload]
     shape = (height, width, planes * samples)
     request.check(shape, frames=depth * copies, least_bytes=least)
@@ -197,93 +193,11 @@ def _page(
         if metadata.nodata is not None:  # an index, which only the same indices can keep
             like = like.with_metadata(native=native | {"tiff_clear_index": metadata.nodata})
         indices = from_rows(like, size, lambda t, b: plane().rows(t, b, depth), block=block)
-        return _upright(palettes.painted(indices, pages.palette(page)), page)
+        return pages.upright(palettes.painted(indices, pages.palette(page)), page)
 
     def rows(top: int, bottom: int) -> Array:
         again = plane()
         return pages.picture(again.rows(top, bottom, depth), again.page, maxval, metadata).pixels
 
     like = pages.picture(first.one_pixel(), page, maxval, metadata)
-    return _upright(from_rows(like, size, rows, block=block), page)
-
-
-def _stack(
-    tiff: tifffile.TiffFile,
-    index: int,
-    series: TiffPageSeries,
-    plane: Callable[[int], Plane],
-    file: BinaryIO,
-    extras: tuple[Block, ...],
-) -> Iterator[Callable[[], Image]]:
-    page, first = series.keyframe, plane(0)
-    # Number the samples of one pixel as they are stored, and see which make each frame.
-    shape = [1 if axis in "YX" else n for axis, n in zip(series.axes, series.shape, strict=True)]
-    stored = _by_time_and_depth(np.arange(math.prod(shape)).reshape(shape), series.axes)
-    times, slices, _, _, channels = stored.shape
-    samples = page.samplesperpixel
-    planes = range(stored.size // (samples * page.imagedepth))
-    maxval = pages.maxval_of(page, (block for n in planes for block in plane(n).blocks()))
-    metadata = tags.metadata_of(page, file)
-    metadata = metadata._replace(
-        blocks=metadata.blocks + extras, native={**metadata.native, "tiff_stack": "imagej"}
-    )
-    is_imagej, by_place = tiff.is_imagej and not tiff.is_ome, {}
-    if tiff.is_ome:
-        root = ome.parsed(tiff)
-        metadata = ome.described(root, index, metadata, channels)
-        by_place = ome.planes_by_place(root, index)
-    elif is_imagej:
-        metadata = imagej.described(tiff, metadata, channels)
-    is_signed = is_imagej and imagej.is_signed(tiff.imagej_metadata or {}, page.dtype)
-
-    def picture(numbers: Array) -> Image:
-        if is_signed:
-            return Image((numbers ^ 0x8000).astype(np.int16), layout="bands", copy=False)
-        # A look-up table, inverted or not, is only how ImageJ shows what was measured.
-        if channels != samples or (is_imagej and samples == 1):
-            return Image(numbers, maxval, layout="bands", copy=False)
-        return pages.picture(numbers, page, maxval, Metadata())
-
-    def rows(frame: int, top: int, bottom: int) -> Array:
-        @cache
-        def read(layer: int) -> Array:
-            number, depth = divmod(layer, page.imagedepth)
-            return plane(number).rows(top, bottom, depth)
-
-        places = [divmod(int(n), samples) for n in stored[divmod(frame, slices)].flat]
-        if places == [(places[0][0], sample) for sample in range(samples)]:
-            return picture(read(places[0][0])).pixels
-        return picture(np.dstack([read(layer)[..., sample] for layer, sample in places])).pixels
-
-    like = picture(np.zeros((1, 1, channels), page.dtype))
-
-    def image(frame: int) -> Image:
-        place = divmod(frame, slices)
-        own = ome.with_planes(metadata, by_place.get(place, ()))
-        if is_imagej:
-            own = imagej.of_frame(tiff, metadata, sorted(set(stored[place].flat[:] // samples)))
-        made = from_rows(
-            like.replace(metadata=own), first.size, partial(rows, frame), block=first.block
-        )
-        return _upright(made, page).with_fields(
-            stack_fields(frame, slices) if times * slices > 1 else {}
-        )
-
-    return (partial(image, frame) for frame in range(times * slices))
-
-
-def _by_time_and_depth(data: Array, axes: str) -> Array:
-    """Times x slices x rows x columns x channels. Any other axis counts as depth."""
-    groups = ["T", "".join(a for a in axes if a not in "TYXCS"), "Y", "X", "CS"]
-    places = [[axes.index(axis) for axis in group if axis in axes] for group in groups]
-    shape = [math.prod(data.shape[place] for place in group) for group in places]
-    return data.transpose([place for group in places for place in group]).reshape(shape)
-
-
-def _upright(image: Image, page: TiffPage) -> Image:
-    orientation = page.tags.valueof(tags.ORIENTATION, 1)
-    if orientation == 1:
-        return image
-    from impro_formats.support.orientation import upright
-
-    return upright(image, orientation)
+    return pages.upright(from_rows(like, size, rows, block=block), page)

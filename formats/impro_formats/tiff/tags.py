@@ -44,6 +44,7 @@ _NO_LOSS = {
     *range(512, 533), *range(32995, 32999), 50838, 50839, _IS_DATA, _STATES_WHITE, _XMP, _IPTC,
     _ICC, _NODATA, *_TEXTS, *_EXIF_TEXTS, *_EXIF_DIRECTORIES, *geo.TAGS,
 }  # fmt: skip
+_STACK_DESCRIPTIONS = ("ImageJ=", "SCIFIO=", "shape=")
 _UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 
 
@@ -63,6 +64,7 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
             blocks.append(Block("shape of the whole array"))
     if page.subifds:
         blocks.append(Block("pyramid or previews"))
+    packets = {code: _raw(tags[code], file) for code in (_XMP, _IPTC) if code in tags}
     native = {
         "tiff_is_compressed": page.compression != COMPRESSION.NONE,
         "tiff_lacks_predictor": page.compression != COMPRESSION.NONE and page.predictor == 1,
@@ -70,8 +72,8 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
     return Metadata(
         icc=tags.valueof(_ICC),
         exif=_exif(page, file),
-        xmp=_raw(tags[_XMP], file) or None if _XMP in tags else None,
-        iptc=_raw(tags[_IPTC], file) or None if _IPTC in tags else None,
+        xmp=packets.get(_XMP) or None,
+        iptc=packets.get(_IPTC) or None,
         texts=tuple(_texts(page, file)),
         resolution=resolution,
         nodata=_nodata(page),
@@ -96,9 +98,8 @@ def _block(tag: TiffTag, file: BinaryIO) -> Block:
         data = re.sub(rb'\s*<Item name="STATISTICS_.*?</Item>', b"", data)
     if tag.dtype != DATATYPE.ASCII:
         size = struct.calcsize(tag.dataformat[-1])
-        data = (
-            np.frombuffer(data, f"{tag.parent.tiff.byteorder}u{size}").astype(f"<u{size}").tobytes()
-        )
+        numbers = np.frombuffer(data, f"{tag.parent.tiff.byteorder}u{size}")
+        data = numbers.astype(f"<u{size}").tobytes()
     extra = (tag.code, int(tag.dtype), len(data) // struct.calcsize(tag.dataformat), data, False)
     return Block(name, extra, ("tiff",), _CARRIED.get(tag.code, Change.NONE))
 
@@ -107,15 +108,22 @@ def _texts(page: TiffPage, file: BinaryIO) -> Iterator[tuple[str, str]]:
     for tag in (tag for tag in page.tags if tag.code in _TEXTS):
         text = _raw(tag, file).rstrip(b"\0").decode(errors="surrogateescape")
         if tag.code == _DESCRIPTION and text.startswith('{"'):
-            with suppress(ValueError):  # tifffile's: only what its user added is more than a shape
-                told = json.loads(text)
-                said = {k: v for k, v in told.items() if k not in ("shape", "axes", "truncated")}
-                text = text if "shape" not in told else json.dumps(said) if said else ""
-        is_layout = text.startswith(("ImageJ=", "SCIFIO=", "shape=")) or text.rstrip().endswith(
-            "OME>"
-        )
+            text = _without_shape(text)
+        is_layout = text.startswith(_STACK_DESCRIPTIONS) or text.rstrip().endswith("OME>")
         if text.strip() and not is_layout and text not in (SOFTWARE, "tifffile.py"):
             yield _TEXTS[tag.code], text
+
+
+def _without_shape(description: str) -> str:
+    """Of tifffile's own description, only what its user added."""
+    try:
+        told = json.loads(description)
+    except ValueError:
+        return description
+    if "shape" not in told:
+        return description
+    added = {key: value for key, value in told.items() if key not in ("shape", "axes", "truncated")}
+    return json.dumps(added) if added else ""
 
 
 def _nodata(page: TiffPage) -> float | None:
@@ -150,10 +158,9 @@ def arguments(
     metadata, native = image.metadata, image.metadata.native
     compression = compression or ("deflate" if native.get("tiff_is_compressed") else "none")
     texts = _text_tags(metadata, is_stack)
-    extra = [
-        *_extra_tags(image),
-        *(_exif_tags(metadata.exif, texts) if has_exif and metadata.exif else ()),
-    ]
+    extra = list(_extra_tags(image))
+    if has_exif and metadata.exif:
+        extra += _exif_tags(metadata.exif, texts)
     are_levels = image.dtype.kind in "iu" and metadata.source_palette is None
     predicts = compression != "none" and are_levels and not native.get("tiff_lacks_predictor")
     told: dict[str, Any] = {
@@ -182,9 +189,8 @@ def _text_tags(metadata: Metadata, is_stack: bool) -> dict[int, bytes]:
     texts: dict[int, bytes] = {}
     for key, text in metadata.texts:
         code = places.get(key, _DESCRIPTION)
-        line = (text if key in (*places, "Comment") else f"{key}: {text}").encode(
-            errors="surrogateescape"
-        )
+        named = text if key in (*places, "Comment") else f"{key}: {text}"
+        line = named.encode(errors="surrogateescape")
         texts[code] = texts[code] + b"\n" + line if code in texts else line
     if is_stack and texts.pop(_DESCRIPTION, b""):
         note("written as tiff: the description gave way to that of the stack")
@@ -222,10 +228,9 @@ def _exif_tags(block: bytes, texts: dict[int, bytes]) -> Iterator[ExtraTag]:
     for code, tag in exif.parse(block).items():
         if code in _EXIF_DIRECTORIES:
             yield code - 1, "I", 1, 0, True
-        elif (
-            isinstance(tag.value, bytes) and tag.type == DATATYPE.ASCII and tag.value.strip(b" \0")
-        ):
-            texts.setdefault(code, tag.value)
+        elif tag.type == DATATYPE.ASCII and isinstance(tag.value, bytes):
+            if tag.value.strip(b" \0"):
+                texts.setdefault(code, tag.value)
         elif _CARRIED.get(code) is Change.NONE:
             count = len(tag.value) if isinstance(tag.value, bytes | tuple) else 1
             yield code, tag.type, count, tag.value, True
@@ -241,7 +246,8 @@ def append_exif(file: BinaryIO, blocks: dict[int, bytes]) -> None:
     for number, block in blocks.items():
         for code, directory in exif.parse(block).items():
             if code in _EXIF_DIRECTORIES:
-                file.write(b"\0" * (file.seek(0, io.SEEK_END) % 2))
+                end = file.seek(0, io.SEEK_END)
+                file.write(bytes(end % 2))
                 start = file.tell()
                 file.write(exif.directory_bytes(directory, start, b"II", code))
                 file.seek(places[number][code])

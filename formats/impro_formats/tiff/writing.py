@@ -24,7 +24,8 @@ def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, o
     is_big = sum(image.nbytes for image in images) > _CLASSIC_BYTES
     if is_big and any(image.metadata.exif for image in images):
         note("written as tiff: EXIF dropped from a file of over 4 GB")
-    if is_fax := compression == "group4":  # which tifffile refuses, so the tag is set afterwards
+    is_fax = compression == "group4"
+    if is_fax:  # which tifffile refuses, so the tag is set afterwards
         images, compression = list(map(_as_fax, images)), "deflate"
     series = [] if is_fax else _series(images, ome)
     is_ome = bool(series) and (ome or not _suits_imagej(series))
@@ -32,9 +33,8 @@ def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, o
         tags.arguments, compression=compression, is_stack=bool(series), has_exif=not is_big
     )
     is_imagej = bool(series) and not is_ome
-    with tifffile.TiffWriter(
-        file, bigtiff=is_big, byteorder="<", ome=False, imagej=is_imagej
-    ) as tiff:
+    writer = tifffile.TiffWriter(file, bigtiff=is_big, byteorder="<", ome=False, imagej=is_imagej)
+    with writer as tiff:
         if series:
             _write_stacks(tiff, series, is_ome, arguments)
         else:
@@ -46,7 +46,8 @@ def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, o
         for page in tifffile.TiffFile(file, mode="r+", name="output.tif").pages:
             page.aspage().tags["Compression"].overwrite(tifffile.COMPRESSION.CCITTFAX4)
     paged = enumerate(images[:1] if series else images)
-    if not is_big and (blocks := {n: i.metadata.exif for n, i in paged if i.metadata.exif}):
+    blocks = {number: image.metadata.exif for number, image in paged if image.metadata.exif}
+    if blocks and not is_big:
         tags.append_exif(file, blocks)
 
 
@@ -76,12 +77,10 @@ def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
         has_type = all(frame.dtype.name in _STACK_TYPES.split() for frame in frames)
         if is_asked and not has_type:
             raise ImproError(f"OME cannot hold {first.dtype} samples: put `depth` first")
-        if is_asked:
-            found += (
-                [(frames, grid or (1, len(frames)))]
-                if is_alike
-                else [([f], (1, 1)) for f in frames]
-            )
+        if is_asked and is_alike:
+            found.append((frames, grid or (1, len(frames))))
+        elif is_asked:
+            found += [([frame], (1, 1)) for frame in frames]
         elif grid and is_alike and has_type and not first.has_alpha:
             found.append((frames, grid))
         else:
@@ -106,31 +105,29 @@ def _tell_what_pages_lose(images: Sequence[Image]) -> None:
 
 def _write_page(tiff: tifffile.TiffWriter, image: Image, arguments: Any) -> None:
     native, palette = image.metadata.native, image.metadata.source_palette
-    indices = palettes.indexed(image) if palette is not None and palette.shape[1] != 4 else None
-    if indices and palette is not None and palette.shape[1] != 2 and indices.dtype == np.uint8:
-        image = indices.replace(
-            metadata=image.metadata._replace(nodata=native.get("tiff_clear_index")), maxval=255
-        )
-        table = np.zeros((3, 256), np.uint16)
-        table[:, : len(palette)] = palette.T.astype(np.uint16) * (
-            257 if palette.dtype == np.uint8 else 1
-        )
-        told = arguments(image) | {"photometric": "palette", "colormap": table}
+    indices = palettes.indexed(image) if image.channels in (1, 3) else None
+    has_levels = image.layout == "gray" and image.dtype.kind == "u"
+    if palette is not None and indices and indices.dtype == np.uint8:
+        metadata = image.metadata._replace(nodata=native.get("tiff_clear_index"))
+        image = indices.replace(metadata=metadata, maxval=255)
+        told = arguments(image) | {"photometric": "palette", "colormap": _colormap(palette)}
+    elif native.get("tiff_min_is_white") and has_levels and image.maxval:
+        told = arguments(image) | {"photometric": "miniswhite"}
+        white = image.dtype.type(image.maxval)
+        image = by_strips(lambda strip: strip.replace(pixels=white - strip.pixels), image)
     else:
         told = arguments(image)
-        if (
-            native.get("tiff_min_is_white")
-            and image.layout == "gray"
-            and image.dtype.kind == "u"
-            and image.maxval
-        ):
-            white = image.dtype.type(image.maxval)
-            image = by_strips(lambda strip: strip.replace(pixels=white - strip.pixels), image)
-            told["photometric"] = "miniswhite"
     is_bitmap = image.maxval == 1 and image.layout == "gray" and image.dtype == np.uint8
-    _write_pages(
-        tiff, [image], image, image.shape, np.dtype(bool) if is_bitmap else image.dtype, told
-    )
+    dtype = np.dtype(bool) if is_bitmap else image.dtype
+    _write_pages(tiff, [image], image, image.shape, dtype, told)
+
+
+def _colormap(palette: Array) -> Array:
+    """As TIFF has it: 3 x 256 entries of 16 bits."""
+    scale = 257 if palette.dtype == np.uint8 else 1
+    table = np.zeros((3, 256), np.uint16)
+    table[:, : len(palette)] = palette.T.astype(np.uint16) * scale
+    return table
 
 
 def _write_stacks(
