@@ -18,6 +18,7 @@ from impro_formats.jpeg.segments import END
 from impro_formats.support import orientation, pillow
 
 DEFAULT_QUALITY = 90
+_CHROMAS = {0: "444", 1: "422"}  # as Pillow numbers them
 _INDEX = 0xB002  # the tag that lists the pictures of a multi-picture file
 _PIXELS_PER_BYTE = 512  # a block of 64 pixels costs one bit at least
 
@@ -63,9 +64,8 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
     if picture.mode == "CMYK":
         from impro_formats.support.inks import INKS
 
-        blocks.append(
-            INKS._replace(formats=("jpeg",), untrue_after=Change.DETAIL, is_precious=True)
-        )
+        kept = INKS._replace(formats=("jpeg",), untrue_after=Change.DETAIL, is_precious=True)
+        blocks.append(kept)
     resolution = _resolution(picture, metadata)
     metadata = metadata._replace(
         icc=None if picture.mode == "CMYK" else profile,
@@ -119,7 +119,7 @@ def write(
     chroma: str | None = None,
 ) -> None:
     (image,) = images
-    had = image.metadata.native.get("jpeg_chroma", -1)
-    chroma = chroma or ("444" if quality and quality > 90 else samples.CHROMAS[had])
+    had = _CHROMAS.get(image.metadata.native.get("jpeg_chroma", -1), "420")
+    chroma = chroma or ("444" if quality and quality > 90 else had)
     encoded = samples.encoded_in_passes if progressive else samples.encoded
     file.writelines(encoded(image, quality or DEFAULT_QUALITY, chroma))

@@ -14,8 +14,6 @@ from impro import Array, Image, ImproError, arrays
 from impro_formats.jpeg import segments
 from impro_formats.jpeg.segments import END, START_OF_FRAME, START_OF_SCAN
 
-CHROMAS = ("444", "422", "420")  # as Pillow numbers them
-
 _BAND_BYTES = 1 << 21
 # The run of zeros that calls for a check. It is longer where that means decoding twice.
 _SUSPECT_ZEROS, _SECTOR_BYTES = 64, 512
@@ -90,7 +88,8 @@ def encoded(image: Image, quality: int, chroma: str) -> Iterator[bytes]:
         return bytes(imagecodecs.jpeg8_encode(samples, quality, subsampling=sampling))
 
     bands = image.scan(coded, height)
-    file = io.BytesIO(first := next(bands))
+    first = next(bands)
+    file = io.BytesIO(first)
     starts = {marker: file.tell() - len(body) for marker, body in segments.segments(file)}
     scan, height_at = starts[START_OF_SCAN] - 4, starts[START_OF_FRAME] + 1
     header = first[:height_at] + image.height.to_bytes(2) + first[height_at + 2 : scan]

@@ -74,7 +74,8 @@ def is_gain_map(head: bytes) -> bool:
 def appended(rest: bytes) -> list[Block]:
     """What follows a picture's end."""
     names = ["HDR gain map"] if is_gain_map(rest) else []
-    names += ["video"] if b"ftyp" in rest else []
+    if b"ftyp" in rest:
+        names.append("video")
     if not names and rest.strip(b"\0\xff\r\n "):
         names = ["further pictures" if START + b"\xff" in rest[:4096] else "appended data"]
     return [Block(name) for name in names]
@@ -86,11 +87,9 @@ def metadata_of(file: BinaryIO) -> Metadata:
     texts, blocks, photoshop = [], [], b""
     for marker, body in segments(file):
         if marker == _APP1 and body.startswith(_EXIF):
-            exif = (
-                (exif or b"") + body[6:]
-                if exif is None or body[6:8] not in (b"II", b"MM")
-                else exif
-            )
+            is_continued = body[6:8] not in (b"II", b"MM")
+            if exif is None or is_continued:
+                exif = (exif or b"") + body[6:]
         elif marker == _APP1 and body.startswith(_XMP):
             xmp = xmp or body.removeprefix(_XMP)
         elif marker == _APP13 and body.startswith(_PHOTOSHOP):
@@ -154,9 +153,8 @@ def _described(metadata: Metadata) -> Iterator[tuple[int, bytes]]:
     pieces = _pieces(metadata.icc or b"", _LONGEST - len(_ICC) - 2)
     for number, piece in enumerate(pieces, start=1):
         yield _APP2, _ICC + bytes([number, len(pieces)]) + piece
-    resources = (iptc.resource(metadata.iptc) if metadata.iptc else b"") + (
-        metadata.block(_RESOURCES) or b""
-    )
+    resources = iptc.resource(metadata.iptc) if metadata.iptc else b""
+    resources += metadata.block(_RESOURCES) or b""
     for piece in _pieces(resources, _LONGEST - len(_PHOTOSHOP)):
         yield _APP13, _PHOTOSHOP + piece
     for _, text in metadata.texts:

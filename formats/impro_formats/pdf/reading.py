@@ -13,7 +13,7 @@ from impro_formats.pdf.document import Document
 from impro_formats.pdf.placement import POINTS_PER_INCH
 from impro_formats.support import whole
 
-_DEFAULT_DPI, _FINEST_DPI = 150, 600
+_DEFAULT_DPI, _FINEST_DPI = 150.0, 600.0
 
 
 def read(file: BinaryIO, request: ReadRequest, *, dpi: float | None) -> LazyFrames:

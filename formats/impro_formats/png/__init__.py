@@ -33,7 +33,9 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     least = size.height * form.row_bytes(size.width) // _DEFLATE_RATIO + 12 * count
     request.check((size.height, size.width), frames=count, least_bytes=least)
     metadata = chunks.metadata_of(others, form.is_gray)
-    native = {**metadata.native, "png_bits": form.bits, **({"apng": True} if count > 1 else {})}
+    native = {**metadata.native, "png_bits": form.bits}
+    if count > 1:
+        native["apng"] = True
     extras = [Block("appended data")] if rest.strip(b"\0\r\n ") else []
     if b"fcTL" in order and b"IDAT" in order[: order.index(b"fcTL")]:
         extras.append(Block("poster frame" if count > 1 else "animation frame"))

@@ -28,7 +28,7 @@ _CARRIED = {
 }
 # What is read elsewhere, and hints on how the old samples were stored or might be shown.
 _NO_LOSS = b"IHDR PLTE tRNS IEND acTL fcTL iCCP pHYs eXIf iDOT sBIT hIST sPLT bKGD".split()
-_D65 = (0.3127, 0.329)
+_SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 
 
 def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
@@ -76,15 +76,18 @@ def _implied_profile(found: dict[bytes, bytes], is_gray: bool) -> bytes | None:
         if 5000 < stated < 1_000_000 and not 43000 < stated < 48000:  # 1 / 2.2 stands for sRGB
             gamma = 100_000 / stated
         if len(found.get(b"cHRM", b"")) == 32:
-            points = tuple(value / 100_000 for value in struct.unpack(">8I", found[b"cHRM"]))
-            pairs = zip(points, (*_D65, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06), strict=True)
-            points = (
-                points if min(points) > 0 and max(abs(a - b) for a, b in pairs) > 0.01 else None
-            )
+            points = _unusual_points(found[b"cHRM"])
     with suppress(RuntimeError):
         if gamma or (points and not is_gray):
             return convert.profile(is_gray, gamma, points)
     return None
+
+
+def _unusual_points(body: bytes) -> tuple[float, ...] | None:
+    """The white and the primaries of a cHRM chunk, unless they are sRGB's or no colours."""
+    points = tuple(value / 100_000 for value in struct.unpack(">8I", body))
+    distance = max(abs(own - usual) for own, usual in zip(points, _SRGB_POINTS, strict=True))
+    return points if min(points) > 0 and distance > 0.01 else None
 
 
 def _text(
@@ -130,8 +133,9 @@ def chunks_of(metadata: Metadata) -> Iterator[Chunk]:
     if metadata.icc and not is_implied:
         name = (is_as_read and metadata.native.get("png_profile_name")) or b"ICC profile"
         yield b"iCCP", name + b"\0\0" + zlib.compress(metadata.icc)
-    if is_as_read or (metadata.icc is not None) == metadata.icc_is_implied:
-        yield from (hint for hint in hints if is_as_read or Change.COLORS not in metadata.changed)
+    hints_match_profile = (metadata.icc is not None) == metadata.icc_is_implied
+    if is_as_read or (hints_match_profile and Change.COLORS not in metadata.changed):
+        yield from hints
     yield from (block.value for block in metadata.blocks)
     if metadata.resolution:
         per_metre = [round(dots / _METRES_PER_INCH) for dots in metadata.resolution.dpi or (0, 0)]

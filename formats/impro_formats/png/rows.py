@@ -82,8 +82,10 @@ def _by_trial(rows: Array, step: int) -> tuple[int, _Deflater]:
         lines = _sample(rows, step, {NO_FILTER, _UP, kind}, 4 * _TRIED_BYTES)
         return min((len(_MIDDLING(lines[kind])), kind) for kind in lines)[1], _THOROUGH
     # In noise there is little to search for, and ISA-L is three times as quick.
-    size, quick = min((size, _QUICK), (len(_NEAR(lines[kind])), _NEAR), key=lambda pair: pair[0])
-    return kind, quick if size <= 1.025 * len(_MIDDLING(lines[kind])) else _MIDDLING
+    near_size = len(_NEAR(lines[kind]))
+    if min(size, near_size) > 1.025 * len(_MIDDLING(lines[kind])):
+        return kind, _MIDDLING
+    return kind, _NEAR if near_size < size else _QUICK
 
 
 def _sample(rows: Array, step: int, kinds: Iterable[int], size: int) -> dict[int, Array]:

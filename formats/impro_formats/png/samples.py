@@ -98,16 +98,8 @@ def packed(kind: bytes, body: bytes) -> bytes:
 def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadata) -> Image:
     """A still picture, to be decoded when it is needed."""
     if form.color == _PALETTE:  # its indices are stored as grey levels are
-        count, step = 1 << form.bits, 255 // ((1 << form.bits) - 1)
-        every = _stored(
-            b"\0" + bit_packed(np.arange(count, dtype=np.uint8)[None], form.bits).tobytes()
-        )
-        palette = form._replace(is_interlaced=0).decoded(Size(count, 1), every)[0]
         levels = image(file, length, size, form._replace(color=_GRAY, tables=b""), metadata)
-        indices = (
-            levels if step == 1 else by_strips(lambda s: s.replace(pixels=s.pixels // step), levels)
-        )
-        return palettes.painted(indices, palette[: int.from_bytes(form.tables[:4]) // 3])
+        return palettes.painted(_narrowed(levels, form.bits), _palette(form))
     pixel = form.decoded(Size(1, 1), _stored(bytes(1 + form.row_bytes(1))))
     like = Image(pixel, metadata=metadata)
     is_as_stored = form.bits >= 8 and b"tRNS" not in form.tables and not form.is_interlaced
@@ -125,6 +117,28 @@ def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadat
         return samples
 
     return from_rows(like, size, whole, block=size.height)
+
+
+def _palette(form: Form) -> Array:
+    """Its colours with their alpha, which libpng gives for a row that has every index."""
+    count = 1 << form.bits
+    row = bit_packed(np.arange(count, dtype=np.uint8)[None], form.bits).tobytes()
+    colors = form._replace(is_interlaced=0).decoded(Size(count, 1), _stored(b"\0" + row))
+    listed = int.from_bytes(form.tables[:4]) // 3
+    return np.asarray(colors[0, :listed])
+
+
+def _level_step(bits: int) -> int:
+    """How far apart the levels of so few bits lie, once they are bytes."""
+    return 255 // ((1 << bits) - 1)
+
+
+def _narrowed(levels: Image, bits: int) -> Image:
+    """Bytes as the numbers that so few bits store for them."""
+    step = _level_step(bits)
+    if step == 1:
+        return levels
+    return by_strips(lambda strip: strip.replace(pixels=strip.pixels // step), levels)
 
 
 def _stored(lines: bytes) -> bytes:
@@ -153,10 +167,8 @@ class _Strips:
     def rows(self, top: int, bottom: int) -> Array:
         row_bytes = self._form.row_bytes(self._width)
         if top == 0:
-            self._pieces, self._inflater = (
-                _stream(self._file, self._length),
-                isal_zlib.decompressobj(),
-            )
+            self._pieces = _stream(self._file, self._length)
+            self._inflater = isal_zlib.decompressobj()
             self._above = bytes(row_bytes)
         parts, missing = [bytes([NO_FILTER]), self._above], (bottom - top) * (1 + row_bytes)
         while missing:
@@ -177,25 +189,19 @@ class _Strips:
 def narrowest(image: Image) -> tuple[Image, Form, list[tuple[bytes, bytes]]]:
     """The samples, form and tables for a picture: as few bits as its source had, if they do."""
     palette, bits = image.metadata.source_palette, image.metadata.native.get("png_bits", 8)
-    is_bytes = image.dtype == np.uint8
-    if (
-        is_bytes
-        and palette is not None
-        and palette.shape[1] >= 3
-        and (indices := palettes.indexed(image))
-    ):
+    if image.dtype != np.uint8:
+        return image, Form.of(image), []
+    if palette is not None and palette.shape[1] >= 3 and (indices := palettes.indexed(image)):
         bits = next(n for n in (1, 2, 4, 8) if len(palette) <= 1 << n)
         tables = [(b"PLTE", palette[:, :3].tobytes())]
-        tables += [(b"tRNS", palette[:, 3].tobytes())] if palette.shape[1] == 4 else []
+        if palette.shape[1] == 4:
+            tables.append((b"tRNS", palette[:, 3].tobytes()))
         return indices, Form(bits, _PALETTE), tables
-    if is_bytes and image.channels == 1 and bits < 8:
-        step = 255 // ((1 << bits) - 1)
-        if not any([(strip.pixels % step).any() for strip in image.hold().strips()]):  # noqa: C419 (a whole pass)
-            return (
-                by_strips(lambda s: s.replace(pixels=s.pixels // step), image),
-                Form(bits, _GRAY),
-                [],
-            )
+    if image.channels == 1 and bits < 8:
+        # A list, so that the pass over the strips is a whole one.
+        misfits = [(strip.pixels % _level_step(bits)).any() for strip in image.hold().strips()]
+        if not any(misfits):
+            return _narrowed(image, bits), Form(bits, _GRAY), []
     return image, Form.of(image), []
 
 

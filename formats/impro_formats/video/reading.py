@@ -45,10 +45,9 @@ class _Film:
         self.stream = films[0]
         self.decoder = self.stream.codec_context
         request.check((self.decoder.height, self.decoder.width))
-        if {k.lower(): v for k, v in self.stream.metadata.items()}.get("alpha_mode") == "1":
-            self.decoder = av.CodecContext.create(
-                {"vp8": "libvpx"}.get(self.decoder.name, "libvpx-vp9"), "r"
-            )
+        if _lowered(self.stream.metadata).get("alpha_mode") == "1":  # which only libvpx decodes
+            name = "libvpx" if self.decoder.name == "vp8" else "libvpx-vp9"
+            self.decoder = av.CodecContext.create(name, "r")
         self.decoder.thread_type, self.decoder.thread_count = "AUTO", threads()
         self._is_counted = kind == "avi"  # whose packets do not say when they show
         self.stamps, self._keys = self._listed()
@@ -58,19 +57,25 @@ class _Film:
     def frame(self, index: int) -> Any:
         key = self._keys[max(bisect_right(self._keys, index) - 1, 0)]
         if not key - 1 <= self._index <= index or self._frame is None:
-            self.container.seek(
-                self.stamps[key] if key else min(self.stamps[0], 0), stream=self.stream
-            )
+            stamp = self.stamps[key] if key else min(self.stamps[0], 0)
+            self.container.seek(stamp, stream=self.stream)
             self.decoder.flush_buffers()
             self._frames, self._index, self._frame = self._decoded(), -1, None
         while self._index < index:
             frame, self._frame = next(self._frames, self._frame), None
             if frame is None or frame.is_corrupt:
                 raise ImproError(f"the video is damaged at or before frame {index}")
-            is_next = self._is_counted or frame.pts is None
-            later = self._index + 1 if is_next else bisect_right(self.stamps, frame.pts) - 1
-            self._index, self._frame = max(later, self._index + (later >= 0)), frame
+            self._index, self._frame = self._index_of(frame), frame
         return self._frame
+
+    def _index_of(self, frame: Any) -> int:
+        """The number of the frame that was just decoded."""
+        if self._is_counted or frame.pts is None:
+            return self._index + 1
+        stamped = bisect_right(self.stamps, frame.pts) - 1
+        if stamped < 0:  # it lies before the film's start
+            return self._index
+        return max(stamped, self._index + 1)
 
     def _decoded(self) -> Iterator[Any]:
         packets = (packet for packet in self.container.demux(self.stream) if packet.size)
@@ -79,7 +84,8 @@ class _Film:
 
     def _listed(self) -> tuple[list[int], list[int]]:
         """The frames' stamps, and the numbers of those that can be jumped to."""
-        stamps, keys, lengths, count, end = [], [], {}, 0, 0.0
+        stamps, keys, lengths = [], [], {}
+        intact, end = 0, 0.0
         for packet in self.container.demux():
             stamp = packet.dts if self._is_counted else packet.pts
             if not packet.size or stamp is None:
@@ -87,17 +93,17 @@ class _Film:
             end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
             if packet.stream.index == self.stream.index:
                 lengths[stamp] = packet.duration or 0
-                count += not packet.is_corrupt
-                stamps += [] if packet.is_discard else [stamp]
-                keys += [stamp] if packet.is_keyframe and not self._is_counted else []
+                if not packet.is_corrupt:
+                    intact += 1
+                if not packet.is_discard:
+                    stamps.append(stamp)
+                if packet.is_keyframe and not self._is_counted:
+                    keys.append(stamp)
         stated = (self.container.duration or 0) / av.time_base
         if self._is_counted:
             stated = float(self.stream.frames * self.stream.time_base)
-        if (
-            not stamps
-            or count < len(stamps)
-            or end < stated - min(_SLACK_SECONDS, 0.1 * stated + 0.1)
-        ):
+        slack = min(_SLACK_SECONDS, 0.1 * stated + 0.1)
+        if not stamps or intact < len(stamps) or end < stated - slack:
             raise ImproError("truncated: the video data ends before the film does")
         stamps.sort()
         self.last_ticks = lengths[stamps[-1]]
@@ -111,16 +117,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     size = Size(max(round(first.width * aspect), 1), first.height)  # in square pixels
     is_deep = parts[0].bits > 8
     channels = 3 if first.format.has_palette else {1: 1, 2: 4, 3: 3, 4: 4}[len(parts)]
-    icc = cicp.profile(first.color_primaries, first.color_trc, channels == 1)
-    blocks = [Block("sound")] if film.container.streams.audio else []
-    if any("location" in key for key in film.container.metadata):
-        blocks.append(Block("GPS position", is_location=True))
-    blocks += [Block(f"original of {parts[0].bits} bits")] if is_deep else []
-    told = {key.lower(): text for key, text in film.container.metadata.items()}
-    texts = tuple((key, told[name]) for key, name in TEXT_NAMES.items() if name in told)
-    metadata = Metadata(
-        texts=texts, icc=icc, icc_is_implied=bool(icc), blocks=tuple(blocks), native={"lossy": True}
-    )
+    metadata = _metadata(film.container, first, is_gray=channels == 1)
     like = whole.one_pixel(channels, np.uint16 if is_deep else np.uint8, metadata)
     turn = _ORIENTATIONS.get(round(first.rotation) % 360, 1)
     converter = av.video.reformatter.VideoReformatter()
@@ -137,3 +134,25 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         return orientation.upright(image, turn).with_fields(time=time)
 
     return LazyFrames(len(stamps), frame)
+
+
+def _metadata(container: Any, first: Any, is_gray: bool) -> Metadata:
+    icc = cicp.profile(first.color_primaries, first.color_trc, is_gray)
+    told, bits = _lowered(container.metadata), first.format.components[0].bits
+    blocks = [Block("sound")] if container.streams.audio else []
+    if any("location" in key for key in told):
+        blocks.append(Block("GPS position", is_location=True))
+    if bits > 8:
+        blocks.append(Block(f"original of {bits} bits"))
+    return Metadata(
+        texts=tuple((key, told[name]) for key, name in TEXT_NAMES.items() if name in told),
+        icc=icc,
+        icc_is_implied=bool(icc),
+        blocks=tuple(blocks),
+        native={"lossy": True},
+    )
+
+
+def _lowered(tags: dict[str, str]) -> dict[str, str]:
+    """Matroska writes its keys in capitals."""
+    return {key.lower(): text for key, text in tags.items()}

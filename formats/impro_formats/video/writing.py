@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import av
 import numpy as np
 
-from impro import Image, note, threads
+from impro import Array, Image, note, threads
 from impro_formats.video import TEXT_NAMES
 
 _DEFAULT_QUALITY, _DEFAULT_MILLISECONDS = 75, 40
@@ -31,9 +31,8 @@ def _write(
     if any(odd):
         note("written as mp4: the last row or column repeated, because its sides must be even")
     with av.open(file, "w", format=kind) as container:
-        container.metadata.update(
-            {TEXT_NAMES.get(key, key): text for key, text in images[0].metadata.texts}
-        )
+        for key, text in images[0].metadata.texts:
+            container.metadata[TEXT_NAMES.get(key, key)] = text
         stream: Any = container.add_stream(encoder, rate, {"crf": str(factor), **options})
         stream.width, stream.height = images[0].width + odd[0], images[0].height + odd[1]
         coder = stream.codec_context
@@ -51,19 +50,20 @@ def _write(
                 container.mux(packet)
 
         for start, image in zip(starts, images, strict=False):
-            pixels = np.atleast_3d(image.rows(0, image.height))
-            pixels = (
-                np.pad(pixels, [(0, odd[1]), (0, odd[0]), (0, 0)], "edge") if any(odd) else pixels
-            )
-            frame = av.VideoFrame.from_ndarray(
-                pixels if image.colors > 1 else pixels.repeat(3, 2), "rgb24"
-            )
+            frame = av.VideoFrame.from_ndarray(_padded_rgb(image, *odd), "rgb24")
             frame = converter.reformat(
                 frame, format="yuv420p", dst_colorspace=_BT709, dst_color_range="MPEG"
             )
             frame.pts, frame.time_base = start, tick
             put(frame)
         put(None)
+
+
+def _padded_rgb(image: Image, columns: int, rows: int) -> Array:
+    pixels = np.atleast_3d(image.rows(0, image.height))
+    if columns or rows:
+        pixels = np.pad(pixels, [(0, rows), (0, columns), (0, 0)], "edge")
+    return pixels if image.colors > 1 else pixels.repeat(3, 2)
 
 
 def _timing(images: Sequence[Image], fps: float | None) -> tuple[Fraction, Fraction, list[int]]:
