@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any, BinaryIO
 
@@ -21,29 +20,17 @@ _SPEED, _LOSSLESS = 6, 100
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
-    picture = AvifImageFile(io.BytesIO(data := file.read()))
-    size, count, info = Size(*picture.size), picture.n_frames, picture.info
+    data = file.read()
+    picture = AvifImageFile(io.BytesIO(data))
+    size, count = Size(*picture.size), picture.n_frames
     request.check(size[::-1], frames=count)
-    like = whole.one_pixel(len(picture.mode), np.uint8, Metadata(native={"lossy": True}))
-    with suppress(
-        ValueError, IndexError, ImproError
-    ):  # an animation need not have a still's header
-        like = heic.described(heic.opened(data)[0])
-    # Pillow has put the container's orientation into the EXIF block, which alone counts from here.
-    block = info.get("exif", b"").removeprefix(b"Exif\0\0") or None
-    if like.metadata.exif:  # the stored one, whose texts Pillow has not reduced to ASCII
-        block = exif.with_orientation(like.metadata.exif, exif.orientation(block))
-    like = like.with_metadata(
-        exif=block, xmp=info.get("xmp"), icc=info.get("icc_profile") or like.metadata.icc
-    )
+    like = _one_pixel(data, picture)
     decode = partial(imagecodecs.avif_decode, data, numthreads=threads())
     if count == 1:
-        return [
-            orientation.upright(
-                whole.deferred(like, size, lambda: whole.with_channels(decode(), like))
-            )
-        ]
-    if is_deep := like.dtype != np.uint8:
+        still = whole.deferred(like, size, lambda: whole.with_channels(decode(), like))
+        return [orientation.upright(still)]
+    is_deep = like.dtype != np.uint8
+    if is_deep:  # Pillow has only 8 bits, and imagecodecs only all the frames at once
         request.admit((*size[::-1], like.channels), like.dtype, frames=count)
         every = cache(decode)
 
@@ -52,11 +39,23 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         picture.load()
         pixels = whole.with_channels(every()[index] if is_deep else np.asarray(picture), like)
         timed = like.with_metadata(duration=picture.info["duration"])
-        return orientation.upright(
-            timed.replace(pixels=np.squeeze(pixels, 2) if like.channels == 1 else pixels)
-        )
+        pixels = pixels[..., 0] if like.channels == 1 else pixels
+        return orientation.upright(timed.replace(pixels=pixels))
 
     return LazyFrames(count, frame)
+
+
+def _one_pixel(data: bytes, picture: AvifImageFile) -> Image:
+    try:
+        like = heic.described(heic.opened(data)[0])
+    except (ValueError, IndexError, ImproError):  # an animation need not have a still's header
+        like = whole.one_pixel(len(picture.mode), np.uint8, Metadata(native={"lossy": True}))
+    # Pillow has put the container's orientation into the EXIF block, which alone counts from here.
+    block = picture.info.get("exif", b"").removeprefix(b"Exif\0\0") or None
+    if like.metadata.exif:  # the stored one, whose texts Pillow has not reduced to ASCII
+        block = exif.with_orientation(like.metadata.exif, exif.orientation(block))
+    icc = picture.info.get("icc_profile") or like.metadata.icc
+    return like.with_metadata(exif=block, xmp=picture.info.get("xmp"), icc=icc)
 
 
 def write(
@@ -105,12 +104,8 @@ class _Frames(PIL.Image.Image):
             image, icc = self._images[frame], self._images[0].metadata.icc
             image = convert.to_profile(image.strip(0, image.height), icc)
             picture = PIL.Image.fromarray(convert.rescale(image, np.uint8, 255).pixels)
-            self.im, self._mode, self._size, self._index = (
-                picture.im,
-                picture.mode,
-                picture.size,
-                frame,
-            )
+            self.im, self._mode, self._size = picture.im, picture.mode, picture.size
+            self._index = frame
 
     def tell(self) -> int:
         return self._index
@@ -119,13 +114,16 @@ class _Frames(PIL.Image.Image):
 def _by_opencv(image: Image, quality: int) -> bytes:
     import cv2
 
-    bits = 8 if image.dtype == np.uint8 else 10 if (image.maxval or 0) < 1024 else 12
-    if image.maxval is None or image.maxval > 4095:
+    white = image.maxval or np.iinfo(image.dtype).max
+    bits = 8
+    if image.dtype != np.uint8:
+        bits = 10 if white < 1024 else 12
+    if white > 4095:
         note("written as avif: samples scaled to 12 bits")
-    image = image if image.maxval else image.replace(maxval=65535)
-    image = convert.rescale(
-        convert.to_rgb(image) if image.has_alpha else image, image.dtype, 2**bits - 1
-    )
+    image = image.replace(maxval=white)
+    if image.has_alpha:
+        image = convert.to_rgb(image)
+    image = convert.rescale(image, image.dtype, 2**bits - 1)
     pixels, metadata = image.pixels, image.metadata
     if image.colors > 1:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if image.has_alpha else cv2.COLOR_RGB2BGR)
@@ -136,16 +134,12 @@ def _by_opencv(image: Image, quality: int) -> bytes:
     }
     held = {kind: np.frombuffer(content, np.uint8) for kind, content in tags.items() if content}
     options = [
-        cv2.IMWRITE_AVIF_DEPTH,
-        bits,
-        cv2.IMWRITE_AVIF_QUALITY,
-        quality,
-        cv2.IMWRITE_AVIF_SPEED,
-        _SPEED,
+        *(cv2.IMWRITE_AVIF_DEPTH, bits),
+        *(cv2.IMWRITE_AVIF_QUALITY, quality),
+        *(cv2.IMWRITE_AVIF_SPEED, _SPEED),
     ]
-    is_done, data = cv2.imencodeWithMetadata(
-        ".avif", pixels, list(held), list(held.values()), options
-    )
+    kinds, contents = list(held), list(held.values())
+    is_done, data = cv2.imencodeWithMetadata(".avif", pixels, kinds, contents, options)
     if not is_done:
         raise ImproError("the avif codec failed")
     return bytes(data)

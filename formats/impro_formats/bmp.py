@@ -14,6 +14,7 @@ from PIL.BmpImagePlugin import BmpImageFile
 from impro import Image, Metadata, ReadRequest, Resolution, Size
 from impro_formats.support import palettes, pillow
 
+_FILE_HEADER_BYTES = 14
 _OS2_HEADER_BYTES, _ALPHA_HEADER_BYTES, _V5_HEADER_BYTES = 12, 56, 124
 _RUN_LENGTH_CODES, _BIT_FIELDS = (1, 2), 3
 _PIXELS_PER_BYTE = 128  # of run-length coding
@@ -24,12 +25,13 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     if file.read(2) != b"BM":
         file.seek(0)
         file = io.BytesIO(_with_file_header(file.read()))
-        request = dataclasses.replace(request, size=request.size + 14)
+        request = dataclasses.replace(request, size=request.size + _FILE_HEADER_BYTES)
     file.seek(0)
-    data = file.read(_V5_HEADER_BYTES + 14)
+    data = file.read(_FILE_HEADER_BYTES + _V5_HEADER_BYTES)
     start, header_bytes = struct.unpack_from("<II", data, 10)
     if header_bytes == _OS2_HEADER_BYTES:
-        width, height, _, bits, coding, across, down = *struct.unpack_from("<4H", data, 18), 0, 0, 0
+        width, height, _, bits = struct.unpack_from("<4H", data, 18)
+        coding = across = down = 0
     else:
         width, height, _, bits, coding, _, across, down = struct.unpack_from("<iiHHIIii", data, 18)
     height = abs(height)  # negative when the rows run from the top
@@ -58,39 +60,43 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
 
 def _with_file_header(data: bytes) -> bytes:
     """A bitmap as the clipboard has it, made a file."""
-    header_bytes, _, _, _, bits, coding, _, _, _, colors = struct.unpack_from("<IiiHHIIiiI", data)
+    header_bytes, bits, coding, colors = struct.unpack_from("<I10xHI12xI", data)
+    if not colors and bits <= 8:
+        colors = 1 << bits
     masks = 12 if coding == _BIT_FIELDS and header_bytes == 40 else 0
-    start = 14 + header_bytes + masks + 4 * (colors or (1 << bits if bits <= 8 else 0))
-    return struct.pack("<2sI4xI", b"BM", 14 + len(data), start) + data
+    start = _FILE_HEADER_BYTES + header_bytes + masks + 4 * colors
+    return struct.pack("<2sI4xI", b"BM", _FILE_HEADER_BYTES + len(data), start) + data
 
 
 def _profile(file: BinaryIO, data: bytes, header_bytes: int) -> bytes | None:
     if header_bytes != _V5_HEADER_BYTES or data[70:74] != b"DEBM":  # "embedded", little-endian
         return None
     start, length = struct.unpack_from("<II", data, 126)
-    file.seek(14 + start)
+    file.seek(_FILE_HEADER_BYTES + start)
     return file.read(min(length, 1 << 24)) or None
 
 
 def write(file: BinaryIO, images: Sequence[Image]) -> None:
     (image,) = images
-    dpi = (image.metadata.resolution and image.metadata.resolution.dpi) or (0, 0)
-    palette = image.metadata.source_palette
-    picture = None
-    if palette is not None and not image.has_alpha and (indices := palettes.indexed(image)):
-        picture = PIL.Image.fromarray(indices.pixels)
-        picture.putpalette(np.broadcast_to(palette, (len(palette), 3)).tobytes())
-    elif (
-        image.metadata.native.get("bmp_bits") == 1 == image.channels
-        and np.isin(image.pixels, (0, 255)).all()
-    ):
-        picture = PIL.Image.fromarray(image.pixels > 0)
-    if picture:
-        picture.save(saved := io.BytesIO(), "BMP")
+    if picture := _with_fewer_bits(image):
+        saved = io.BytesIO()
+        picture.save(saved, "BMP")
         encoded = bytearray(saved.getvalue())
     else:
         encoded = bytearray(imagecodecs.bmp_encode(image.pixels.copy()))
-    struct.pack_into(
-        "<ii", encoded, 38, *(min(round(d * _INCHES_PER_METRE), 2**31 - 1) for d in dpi)
-    )
+    dpi = (image.metadata.resolution and image.metadata.resolution.dpi) or (0, 0)
+    per_metre = [min(round(dots * _INCHES_PER_METRE), 2**31 - 1) for dots in dpi]
+    struct.pack_into("<ii", encoded, 38, *per_metre)
     file.write(encoded)
+
+
+def _with_fewer_bits(image: Image) -> PIL.Image.Image | None:
+    """In its source's palette or its one bit, if they still do."""
+    palette = image.metadata.source_palette
+    indices = None if image.has_alpha else palettes.indexed(image)
+    if palette is not None and indices:
+        return pillow.paletted(indices.pixels, palette)
+    had_one_bit = image.metadata.native.get("bmp_bits") == 1
+    if had_one_bit and image.channels == 1 and np.isin(image.pixels, (0, 255)).all():
+        return PIL.Image.fromarray(image.pixels > 0)
+    return None

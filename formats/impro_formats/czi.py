@@ -10,6 +10,7 @@ from pylibCZIrw import czi
 from impro import Array, ImproError, LazyFrames, ReadRequest, Size
 from impro_formats.support.series import Series, frames
 
+_CHANNELS = ".//Information/Image/Dimensions/Channels/*"
 _TYPES = {
     "Gray8": "u1",
     "Gray16": "u2",
@@ -24,15 +25,11 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     opened: Any = czi.CziReader(file.name)
     extents, kinds = opened.total_bounding_box, list(opened.pixel_types.values())
     if unknown := set(kinds) - _TYPES.keys():
-        raise ImproError(
-            f"it has no pictures, or samples of a kind that cannot be read: {unknown.pop()}"
-        )
+        raise ImproError(f"it has no pictures, or samples that cannot be read: {unknown.pop()}")
     dtype = np.result_type(*(_TYPES[kind] for kind in kinds))
     channels = sum(3 if kind.startswith("Bgr") else 1 for kind in kinds)
     root = ElementTree.fromstring(opened.raw_metadata)
-    names = [
-        each.get("Name") for each in root.iterfind(".//Information/Image/Dimensions/Channels/*")
-    ]
+    names = [each.get("Name") for each in root.iterfind(_CHANNELS)]
     metres = (root.findtext(f".//Scaling/Items/Distance[@Id='{axis}']/Value") for axis in "XYZ")
     microns = [float(step or 0) * 1e6 for step in metres]
     seconds = float(root.findtext(".//Dimensions/T/Positions/Interval/Increment") or 0)
@@ -44,21 +41,20 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         planes = [opened.read(box, place, scene)[..., ::-1] for place in places]
         return np.concatenate(planes, axis=2, dtype=dtype)
 
-    scenes = opened.scenes_bounding_rectangle_no_pyramid or {
-        None: opened.total_bounding_rectangle_no_pyramid
-    }
+    scenes = opened.scenes_bounding_rectangle_no_pyramid
+    scenes = scenes or {None: opened.total_bounding_rectangle_no_pyramid}
     every = [
         Series(
             Size(box.w, box.h),
             dtype,
             channels,
-            len(kinds) == 1,
-            extents["T"][1],
-            extents["Z"][1],
-            partial(plane, scene, box, dict(zip(others, rest, strict=True))),
-            names,
-            microns,
-            seconds,
+            is_rgb=len(kinds) == 1,
+            times=extents["T"][1],
+            slices=extents["Z"][1],
+            plane=partial(plane, scene, box, dict(zip(others, rest, strict=True))),
+            names=names,
+            microns=microns,
+            seconds=seconds,
         )
         for scene, box in scenes.items()
         for rest in np.ndindex(*others.values())

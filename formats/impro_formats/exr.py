@@ -11,18 +11,16 @@ import numpy as np
 import OpenEXR
 
 from impro import Array, Block, Change, Image, ImproError, Layout, Metadata, ReadRequest, threads
+from impro_formats.support import whole
 
 _NAMES: dict[Layout, str] = {"gray": "Y", "gray-alpha": "YA", "rgb": "RGB", "rgba": "RGBA"}
+_LAYOUTS = {tuple(names): layout for layout, names in _NAMES.items()}
+_USUAL_ORDER = tuple("RGBYA")
 _ATTRIBUTES, _WINDOWS, _SITE = "OpenEXR attributes", "OpenEXR data window", "GPS position"
 _STORAGE = (
     *("channels", "compression", "lineOrder", "name", "type", "tiles", "chunkCount", "preview"),
-    *(
-        "pixelAspectRatio",
-        "screenWindowCenter",
-        "screenWindowWidth",
-        "version",
-        "dwaCompressionLevel",
-    ),
+    *("pixelAspectRatio", "screenWindowCenter", "screenWindowWidth"),
+    *("version", "dwaCompressionLevel"),
 )
 _LUMA = (0.2126, 0.7152, 0.0722)
 _BEST_RATIO = 4096
@@ -53,11 +51,10 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
     """Each part is a frame. Only their samples tell whether 1 is white."""
     headers = [part.header for part in OpenEXR.File(file, header_only=True).parts]
     for header in headers:
-        width, height = map(int, np.subtract(*header["dataWindow"][::-1], dtype=np.int64) + 1)
-        shape = height, width, len(header["channels"])
-        request.admit(
-            shape, np.float32, frames=len(headers), least_bytes=height * width // _BEST_RATIO
-        )
+        first, last = header["dataWindow"]
+        width, height = map(int, np.subtract(last, first, dtype=np.int64) + 1)
+        shape, least = (height, width, len(header["channels"])), height * width // _BEST_RATIO
+        request.admit(shape, np.float32, frames=len(headers), least_bytes=least)
         if "deep" in str(header.get("type")):
             raise ImproError("IMPRO does not read deep OpenEXR")
     file.seek(0)
@@ -72,46 +69,48 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
 def _image(planes: dict[str, Array], header: dict[str, Any]) -> Image:
     if {"Y", "RY", "BY"} <= planes.keys():
         planes = _from_chroma(planes.pop("Y"), planes.pop("RY"), planes.pop("BY")) | planes
-    layout: Layout = next(
-        (name for name, own in _NAMES.items() if set(own) == planes.keys()), "bands"
-    )
-    names = sorted(planes, key=lambda name: (name.rpartition(".")[0], _order(name)))
+    names = sorted(planes, key=_order)
     is_whole = all(plane.dtype == np.uint32 for plane in planes.values())
-    pixels = np.stack(
-        [planes[n] for n in names],
-        2,
-        dtype=np.uint32 if is_whole else np.result_type(np.float32, *planes.values()),
-    )
-    white = 1.0 if not is_whole and 0 <= pixels.min() <= pixels.max() <= 1 else None
+    dtype = np.uint32 if is_whole else np.result_type(np.float32, *planes.values())
+    pixels = np.stack([planes[name] for name in names], 2, dtype=dtype)
+    white = None if is_whole else whole.white_of_floats(pixels)
+    layout = _LAYOUTS.get(tuple(names), "bands")
+    if "A" in names and not white:  # alpha means nothing without a white
+        layout = "bands"
+    if layout in ("gray-alpha", "rgba") and np.all(pixels <= pixels[..., -1:]):
+        pixels[..., :-1] /= np.maximum(pixels[..., -1:], np.finfo(np.float32).tiny)
+    channel_names = tuple(names) if layout == "bands" else None
+    metadata = Metadata(channel_names=channel_names, blocks=tuple(_blocks(header)))
+    return Image(pixels, white, layout=layout, metadata=metadata, copy=False)
+
+
+def _blocks(header: dict[str, Any]) -> Iterator[Block]:
     told = {name: value for name, value in header.items() if name not in _STORAGE}
     windows = {name: told.pop(name) for name in ("dataWindow", "displayWindow")}
     site = {name: told.pop(name) for name in ("latitude", "longitude", "altitude") if name in told}
-    blocks = [Block(_ATTRIBUTES, told, ("exr",))] if told else []
-    blocks += [Block(_SITE, site, ("exr",), is_location=True, is_private=True)] if site else []
+    if told:
+        yield Block(_ATTRIBUTES, told, ("exr",))
+    if site:
+        yield Block(_SITE, site, ("exr",), is_location=True, is_private=True)
     if windows["dataWindow"][0].any() or not np.array_equal(*windows.values()):
-        blocks.append(Block(_WINDOWS, windows, ("exr",), Change.MOVED))
-    is_named = layout == "bands" or ("A" in planes and not white)
-    if "A" in planes and not is_named and np.all(pixels <= pixels[..., -1:]):
-        pixels[..., :-1] /= np.maximum(pixels[..., -1:], np.finfo(np.float32).tiny)
-    metadata = Metadata(
-        channel_names=tuple(names) if is_named else None,
-        blocks=tuple(blocks),
-    )
-    return Image(
-        pixels, white, layout="bands" if is_named else layout, metadata=metadata, copy=False
-    )
+        yield Block(_WINDOWS, windows, ("exr",), Change.MOVED)
 
 
-def _order(name: str) -> tuple[int, str]:
-    return "RGBYA".find(last) % 6 if len(last := name.rpartition(".")[2]) == 1 else 6, name
+def _order(name: str) -> tuple[str, int, str]:
+    """Layer by layer: the colours, alpha, other single letters, and then the rest."""
+    layer, _, channel = name.rpartition(".")
+    if channel in _USUAL_ORDER:
+        return layer, _USUAL_ORDER.index(channel), name
+    return layer, 5 if len(channel) == 1 else 6, name
 
 
-def _from_chroma(luma: Array, *differences: Array) -> dict[str, Array]:
+def _from_chroma(luma: Array, red_difference: Array, blue_difference: Array) -> dict[str, Array]:
     import cv2
 
-    red, blue = (
-        (cv2.resize(d.astype(np.float32), luma.shape[::-1]) + 1) * luma for d in differences
-    )
+    def color(difference: Array) -> Array:
+        return np.asarray((cv2.resize(difference.astype(np.float32), luma.shape[::-1]) + 1) * luma)
+
+    red, blue = color(red_difference), color(blue_difference)
     return {"R": red, "G": (luma - _LUMA[0] * red - _LUMA[2] * blue) / _LUMA[1], "B": blue}
 
 
@@ -122,8 +121,8 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
         names = tuple(f"{band:03}" for band in range(image.channels))
     pixels = np.atleast_3d(image.rows(0, image.height))
     planes = {name: np.ascontiguousarray(pixels[..., at]) for at, name in enumerate(names)}
-    for name in names[:-1] if image.has_alpha else ():
-        planes[name] = planes[name] * pixels[..., -1]
+    if image.has_alpha:
+        planes |= {name: planes[name] * pixels[..., -1] for name in names[:-1]}
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
     for name in (_ATTRIBUTES, _WINDOWS, _SITE):
         header |= image.metadata.block(name) or {}

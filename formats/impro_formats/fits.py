@@ -22,6 +22,7 @@ from impro import (
     Metadata,
     ReadRequest,
     Size,
+    convert,
     from_rows,
     stack_fields,
     stack_shape,
@@ -48,7 +49,8 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     units = fits.open(file, memmap=False, lazy_load_hdus=False)
     frames: list[Callable[[], Image]] = []
     shared = [Block("FITS tables")] if any(not unit.is_image for unit in units) else []
-    shared += [] if units[0].shape else _blocks(units[0].header, _PRIMARY)
+    if not units[0].shape:
+        shared += _blocks(units[0].header, _PRIMARY)
     for number, unit in enumerate(units):
         told = units.fileinfo(number)
         if told["datLoc"] + told["datSpan"] - _RECORD_BYTES >= request.size and told["datSpan"]:
@@ -60,19 +62,22 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
 
 def _blocks(header: Any, name: str) -> list[Block]:
     """The cards that do not describe the layout, by what becomes of them."""
-    kinds = {
-        _SITE_KEY: Block(f"site in the {name}", "", ("fits",), is_location=True, is_private=True),
-        _PLACE_KEY: Block(f"sky coordinates in the {name}", "", ("fits",), Change.MOVED),
-        re.compile(".*"): Block(name, "", ("fits",)),
-    }
+    site = place = rest = ""
     for card in header.cards:
-        if not _LAYOUT_KEY.fullmatch(card.keyword) and (card.keyword, card.value) != (
-            "CTYPE3",
-            "RGB",
-        ):
-            kind = next(pattern for pattern in kinds if pattern.fullmatch(card.keyword))
-            kinds[kind] = kinds[kind]._replace(value=kinds[kind].value + card.image)
-    return [block for block in kinds.values() if block.value]
+        if _LAYOUT_KEY.fullmatch(card.keyword) or (card.keyword, card.value) == ("CTYPE3", "RGB"):
+            continue
+        if _SITE_KEY.fullmatch(card.keyword):
+            site += card.image
+        elif _PLACE_KEY.fullmatch(card.keyword):
+            place += card.image
+        else:
+            rest += card.image
+    blocks = (
+        Block(f"site in the {name}", site, ("fits",), is_location=True, is_private=True),
+        Block(f"sky coordinates in the {name}", place, ("fits",), Change.MOVED),
+        Block(name, rest, ("fits",)),
+    )
+    return [block for block in blocks if block.value]
 
 
 def _cards(image: Image, name: str) -> Any:
@@ -83,11 +88,11 @@ def _cards(image: Image, name: str) -> Any:
 def _frames(
     unit: Any, number: int, shared: list[Block], request: ReadRequest
 ) -> Iterator[Callable[[], Image]]:
-    header, (*outer, height, width) = unit.header, (1, *unit.shape)[-max(len(unit.shape), 2) :]
+    header = unit.header
+    *outer, height, width = unit.shape if len(unit.shape) > 1 else (1, *unit.shape)
     request.check((height, width), least_bytes=math.prod(unit.shape) // _BEST_RATIO)
-    is_rgb = outer[-1:] == [3] and str(header.get("CTYPE3", header.get("COLORSPC"))).startswith(
-        "RGB"
-    )
+    third_axis = str(header.get("CTYPE3", header.get("COLORSPC")))
+    is_rgb = outer[-1:] == [3] and third_axis.startswith("RGB")
     channels = outer.pop() if outer and (is_rgb or "IMPROBND" in header) else 1
     is_top_down = header.get("ROWORDER") == "TOP-DOWN"
 
@@ -95,11 +100,9 @@ def _frames(
         wanted = slice(top, bottom) if is_top_down else slice(height - bottom, height - top)
         if len(unit.shape) == 1:
             return np.asarray(unit.section[:])[None]
-        planes = (
-            [(*place, channel) for channel in range(channels)]
-            if len(unit.shape) > len(place) + 2
-            else [place]
-        )
+        planes = [place]
+        if len(unit.shape) > len(place) + 2:
+            planes = [(*place, channel) for channel in range(channels)]
         stored = np.dstack([unit.section[(*plane, wanted)] for plane in planes])
         return stored if is_top_down else stored[::-1]
 
@@ -128,9 +131,10 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
         is_top_down = bool(frames[0].metadata.native.get("fits_is_top_down"))
         file.write(_header(frames, is_first=not file.tell(), is_top_down=is_top_down))
         for frame in frames:
-            pixels = np.atleast_3d(frame.rows(0, frame.height))[:: 1 if is_top_down else -1]
+            pixels = np.atleast_3d(frame.rows(0, frame.height))
+            pixels = pixels if is_top_down else pixels[::-1]
             if pixels.dtype.kind == "u" and pixels.itemsize > 1:  # stored less BZERO
-                pixels = pixels ^ pixels.dtype.type(1 << 8 * pixels.itemsize - 1)
+                pixels = pixels ^ pixels.dtype.type(2 ** (8 * pixels.itemsize - 1))
             file.write(np.moveaxis(pixels, 2, 0).astype(pixels.dtype.newbyteorder(">"), "C").data)
         file.write(bytes(-file.tell() % _RECORD_BYTES))
 
@@ -138,8 +142,13 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
 def _header(frames: Sequence[Image], is_first: bool, is_top_down: bool) -> bytes:
     first = frames[0]
     times, slices = stack_shape(frames) or (1, len(frames))
-    outer = [times, slices] if times > 1 else [slices] if slices > 1 else []
-    shape = [*outer, *([first.channels] if first.channels > 1 else []), first.height, first.width]
+    shape = [first.height, first.width]
+    if first.channels > 1:
+        shape = [first.channels, *shape]
+    if times > 1:
+        shape = [times, slices, *shape]
+    elif slices > 1:
+        shape = [slices, *shape]
     unit = fits.PrimaryHDU if is_first else fits.ImageHDU
     header = unit(np.zeros([1] * len(shape), first.dtype)).header
     header.update({f"NAXIS{axis}": side for axis, side in enumerate(shape[::-1], start=1)})
@@ -150,6 +159,6 @@ def _header(frames: Sequence[Image], is_first: bool, is_top_down: bool) -> bytes
         header["CTYPE3"] = "RGB"
     elif first.channels > 1:
         header["IMPROBND"] = True, "the third axis counts bands"
-    if first.maxval != Image(np.zeros((1, 1), first.dtype)).maxval:
+    if first.maxval != convert.full_range(first.dtype):
         header["IMPROMAX"] = first.maxval or 0, "the sample that means white, if any"
     return str(header.tostring()).encode("ascii")

@@ -23,14 +23,13 @@ _LOOP = b"!\xff\x0bNETSCAPE2.0\x03\x01"
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     data = file.read()
     width, height = struct.unpack("<HH", data[6:10])
-    request.admit(
-        (height, width), np.uint8, least_bytes=pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
-    )
+    least = pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
+    request.admit((height, width), np.uint8, least_bytes=least)
     count, extensions = _walk(data, width, height)
     request.admit((height, width, 4), np.uint8, frames=count)
     picture = GifImagePlugin.GifImageFile(io.BytesIO(data))
     repeats = picture.info.get("loop")
-    plays = 1 if repeats is None else repeats and repeats + 1
+    plays = 0 if repeats == 0 else (repeats or 0) + 1  # 0 is for ever
     frames = pillow.frames(picture, count, _metadata(extensions)._replace(plays=plays), gray=True)
     return frames if count > 1 else [pillow.with_its_palette(frames[0], picture)]
 
@@ -38,8 +37,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
 def _metadata(extensions: list[bytes]) -> Metadata:
     told: dict[str, Any] = {"texts": (), "blocks": ()}
     for extension in extensions:
-        blocks = io.BytesIO(extension[1:])
-        body = b"".join(iter(lambda: blocks.read(int.from_bytes(blocks.read(1))), b""))  # noqa: B023
+        body = _joined(extension[1:])
         if extension[0] == _COMMENT:
             told["texts"] += (("Comment", body.decode(errors="surrogateescape")),)
         elif body.startswith(b"ICCRGBG1012"):
@@ -51,11 +49,20 @@ def _metadata(extensions: list[bytes]) -> Metadata:
     return Metadata(**told)
 
 
+def _joined(data: bytes) -> bytes:
+    """The content of sub-blocks, each of which starts with its length."""
+    file, pieces = io.BytesIO(data), []
+    while length := int.from_bytes(file.read(1)):
+        pieces.append(file.read(length))
+    return b"".join(pieces)
+
+
 def _walk(data: bytes, width: int, height: int) -> tuple[int, list[bytes]]:
     """Count the frames and gather the extensions: Pillow takes a cut between frames for the end."""
 
     def after_table(flags_at: int, end: int) -> int:
-        return end + (6 << (data[flags_at] & 7) if data[flags_at] & 128 else 0)
+        has_table, bits = data[flags_at] & 128, (data[flags_at] & 7) + 1
+        return end + 3 * 2**bits if has_table else end
 
     position, count, extensions = 0, 0, []
     try:
@@ -95,9 +102,9 @@ def write(file: BinaryIO, images: Sequence[Image], *, colors: int | None) -> Non
     if first.metadata.texts:  # in one piece, since readers show only one
         data = "\n".join(text for _, text in first.metadata.texts).encode(errors="surrogateescape")
         pieces = (data[start : start + 255] for start in range(0, len(data), 255))
-        file.writelines(
-            [bytes([ord("!"), _COMMENT]), *(bytes([len(p)]) + p for p in pieces), b"\0"]
-        )
+        file.write(bytes([ord("!"), _COMMENT]))
+        file.writelines(bytes([len(piece)]) + piece for piece in pieces)
+        file.write(b"\0")
     file.writelines(_from_its_palette(first) if len(images) == 1 else _frames(images))
     file.write(b";")
 
@@ -109,8 +116,7 @@ def _from_its_palette(image: Image) -> Iterator[bytes]:
     if palette is None or indices is None or len(holes) > 1 or opacity[holes].any():
         yield from _frames([image])
         return
-    picture = PIL.Image.fromarray(indices.pixels)
-    picture.putpalette(np.broadcast_to(palette[:, : image.colors], (len(palette), 3)).tobytes())
+    picture = pillow.paletted(indices.pixels, palette[:, : image.colors])
     options: dict[str, Any] = {"transparency": int(holes[0])} if holes.size else {}
     yield from GifImagePlugin.getdata(picture, include_color_table=True, **options)
 
@@ -155,7 +161,7 @@ def _indexed(packed: Array, needs_hole: bool) -> tuple[PIL.Image.Image, int | No
     """The pixels in a palette, exactly if they have few enough colours, and the hole's index."""
     shows = packed != _HOLE
     has_hole = needs_hole or not shows.all()
-    distinct, limit = np.unique(packed[shows]), 256 - has_hole
+    distinct, limit = np.unique(packed[shows]), 255 if has_hole else 256
     if len(distinct) <= limit:
         found, palette = np.searchsorted(distinct, packed[shows]), _unpacked(distinct).tobytes()
     else:

@@ -6,11 +6,12 @@ import numpy as np
 import pi_heif
 
 from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, threads
-from impro_formats.support import cicp, whole
+from impro_formats.support import cicp, orientation, whole
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
-    headers = list(opened(data := file.read()))
+    data = file.read()
+    headers = list(opened(data))
 
     def frame(index: int) -> Image:
         header = headers[index]
@@ -20,9 +21,9 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         def decoded() -> Array:
             picture = opened(data)[index]  # anew, because it keeps what it has decoded
             pixels = np.array(picture)  # a copy, because that memory goes with it
-            return unmultiplied(pixels, like) if header.premultiplied_alpha else pixels
+            return _unmultiplied(pixels, like) if header.premultiplied_alpha else pixels
 
-        like = like.replace(metadata=whole.already_turned(like.metadata))
+        like = like.replace(metadata=orientation.already_turned(like.metadata))
         return whole.deferred(like, Size(*header.size), decoded)
 
     return LazyFrames(len(headers), frame)
@@ -57,12 +58,11 @@ def described(header: Any) -> Image:
         },
     )
     bits = info["bit_depth"]
-    return whole.one_pixel(
-        len(bands), np.uint16 if bits > 8 else np.uint8, metadata, maxval=2**bits - 1
-    )
+    dtype = np.uint16 if bits > 8 else np.uint8
+    return whole.one_pixel(len(bands), dtype, metadata, maxval=2**bits - 1)
 
 
-def unmultiplied(pixels: Array, like: Image) -> Array:
+def _unmultiplied(pixels: Array, like: Image) -> Array:
     image = like.replace(pixels=pixels)
     cover = np.maximum(pixels[..., -1:], 1) / np.float32(like.maxval or 1)
     return image.with_values(np.atleast_3d(image.values) / cover).pixels

@@ -10,6 +10,8 @@ import numpy as np
 from impro import Array, ImproError, LazyFrames, ReadRequest, Size
 from impro_formats.support.series import Series, frames
 
+_CHANNELS = "./Data/Image/ImageDescription/Channels/*"
+
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     images: list[Any] = [i for i in liffile.LifFile(file, squeeze=False).images if not i.is_flim]
@@ -32,25 +34,23 @@ def _series(image: Any) -> Iterator[Series]:
         return float(places[1] - places[0]) * factor if len(places) > 1 else None
 
     def plane(rest: dict[str, int], time: int, layer: int) -> Array:
-        places = (rest | {"T": time, depth: layer, "C": channel} for channel in range(channels))
-        return np.dstack(
-            [image.frame(**{a: n for a, n in p.items() if a in outer}) for p in places]
-        )
+        planes = []
+        for channel in range(channels):
+            place = rest | {"T": time, depth: layer, "C": channel}
+            planes.append(image.frame(**{axis: place[axis] for axis in outer}))
+        return np.dstack(planes)
 
-    colors = [
-        each.get("LUTName")
-        for each in image.xml_element.iterfind("./Data/Image/ImageDescription/Channels/*")
-    ]
+    colors = [each.get("LUTName") for each in image.xml_element.iterfind(_CHANNELS)]
     for rest in np.ndindex(*others.values()):
         yield Series(
             Size(sizes[across], sizes[down]),
             image.dtype,
             channels * samples,
-            samples == 3,
-            sizes["T"] if "T" in outer else 1,
-            sizes.get(depth, 1),
-            partial(plane, dict(zip(others, rest, strict=True))),
-            colors if len(set(colors)) == len(colors) else (),
-            [step(axis, 1e6) if axis in "XYZ" else None for axis in (across, down, depth)],
-            step("T", 1),
+            is_rgb=samples == 3,
+            times=sizes["T"] if "T" in outer else 1,
+            slices=sizes.get(depth, 1),
+            plane=partial(plane, dict(zip(others, rest, strict=True))),
+            names=colors if len(set(colors)) == len(colors) else (),
+            microns=[step(axis, 1e6) if axis in "XYZ" else None for axis in (across, down, depth)],
+            seconds=step("T", 1),
         )

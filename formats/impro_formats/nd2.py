@@ -24,9 +24,8 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     size, channels = Size(sizes["X"], sizes["Y"]), sizes.get("C", 1) * sizes.get("S", 1)
     described = opened.metadata.channels or []
     is_known = described[0].volume.axesCalibrated if described else (False,) * 3
-    microns = [
-        step if known else None for step, known in zip(opened.voxel_size(), is_known, strict=True)
-    ]
+    steps = zip(opened.voxel_size(), is_known, strict=True)
+    microns = [step if known else None for step, known in steps]
 
     def plane(indices: dict[tuple[int, int], int], time: int, depth: int) -> Array:
         stored = opened.read_frame(indices[time, depth]).reshape(-1, *size[::-1], sizes.get("S", 1))
@@ -37,13 +36,13 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
             size,
             opened.dtype,
             channels,
-            opened.is_rgb,
-            sizes.get("T", 1),
-            sizes.get("Z", 1),
-            partial(plane, indices),
-            [channel.channel.name for channel in described],
-            microns,
-            loops["TimeLoop"].periodMs / 1000 if "TimeLoop" in loops else None,
+            is_rgb=opened.is_rgb,
+            times=sizes.get("T", 1),
+            slices=sizes.get("Z", 1),
+            plane=partial(plane, indices),
+            names=[channel.channel.name for channel in described],
+            microns=microns,
+            seconds=loops["TimeLoop"].periodMs / 1000 if "TimeLoop" in loops else None,
         )
         for indices in places.values()
     ]

@@ -13,7 +13,9 @@ _BEST_RATIO = 16
 
 
 def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
-    if not (stated := re.search(rb"\n-Y (\d+) \+X (\d+)\n", data := file.read())):
+    data = file.read()
+    stated = re.search(rb"\n-Y (\d+) \+X (\d+)\n", data)
+    if not stated:
         raise ImproError("damaged, or not stored from the top left")
     height, width = map(int, stated.groups())
     request.check((height, width), least_bytes=height * width // _BEST_RATIO)

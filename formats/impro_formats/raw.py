@@ -2,7 +2,8 @@
 
 import io
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -19,7 +20,13 @@ _DESCRIPTIVE = (
     *(Base.ImageDescription, Base.Make, Base.Model, Base.DateTime, Base.Artist, Base.Copyright),
     *(IFD.Exif, IFD.GPSInfo),
 )
-_OF_THE_SENSOR = (Base.MakerNote, 41730, Base.ExifImageWidth, Base.ExifImageHeight, Base.ColorSpace)
+_CFA_PATTERN = 41730
+_OF_THE_SENSOR = (
+    *(Base.MakerNote, _CFA_PATTERN),
+    *(Base.ExifImageWidth, Base.ExifImageHeight, Base.ColorSpace),
+)
+_TAG_BYTES = 1 << 16  # how far into a file they start, and how long they are
+_UNREADABLE = "damaged, or a kind of camera raw that cannot be read"
 _CANON_BOXES = {b"CMT1": None, b"CMT2": IFD.Exif, b"CMT4": IFD.GPSInfo}
 
 
@@ -48,26 +55,21 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     return [orientation.upright(whole.deferred(like, size, developed), turn)]
 
 
-def _opened(data: bytes) -> Any:
+@contextmanager
+def _opened(data: bytes) -> Iterator[Any]:
     try:
-        return rawpy.imread(io.BytesIO(data))
+        with rawpy.imread(io.BytesIO(data)) as raw:
+            yield raw
     except rawpy.LibRawError as error:
-        raise _unreadable(error) from error
+        (words,) = error.args or ("",)
+        words = words.decode(errors="replace") if isinstance(words, bytes) else words
+        raise ImproError(f"{_UNREADABLE}: {words}") from error
 
 
 def _developed(data: bytes, reduction: int) -> Array:
+    options = {"use_camera_wb": True, "output_bps": 16, "user_flip": 0}
     with _opened(data) as raw:
-        try:
-            options = {"use_camera_wb": True, "output_bps": 16, "user_flip": 0}
-            return np.asarray(raw.postprocess(half_size=reduction > 1, **options))
-        except rawpy.LibRawError as error:
-            raise _unreadable(error) from error
-
-
-def _unreadable(error: Exception) -> ImproError:
-    (words,) = error.args or ("",)
-    words = words.decode(errors="replace") if isinstance(words, bytes) else words
-    return ImproError(f"damaged, or a kind of camera raw that cannot be read: {words}")
+        return np.asarray(raw.postprocess(half_size=reduction > 1, **options))
 
 
 def _tags(data: bytes) -> tuple[bytes | None, bytes | None]:
@@ -78,10 +80,11 @@ def _tags(data: bytes) -> tuple[bytes | None, bytes | None]:
     elif data[8:11] == b"crx":
         for name, tag in _CANON_BOXES.items():
             with suppress(ValueError):
-                found = exif.parse(data[data.index(name, 0, 1 << 16) + 4 :][: 1 << 16])
+                start = data.index(name, 0, _TAG_BYTES) + 4
+                found = exif.parse(data[start : start + _TAG_BYTES])
                 tags |= {tag: found} if tag else found
-    elif (start := data.find(b"Exif\0\0", 0, 1 << 16)) > 0:
-        tags = exif.parse(data[start + 6 :][: 1 << 16])
+    elif (start := data.find(b"Exif\0\0", 0, _TAG_BYTES)) > 0:
+        tags = exif.parse(data[start + 6 : start + 6 + _TAG_BYTES])
     packet = tags[Base.XMLPacket].value if Base.XMLPacket in tags else None
     kept = {tag: entry for tag, entry in tags.items() if tag in _DESCRIPTIVE and entry}
     if IFD.Exif in kept:

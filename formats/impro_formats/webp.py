@@ -16,7 +16,8 @@ from impro_formats.support import animation, orientation, pillow
 _LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
 _CODED = (_LOSSY, _LOSSLESS, b"ALPH", b"ANIM", b"ANMF")
 _KNOWN = (*_CODED, b"VP8X", b"ICCP", b"EXIF", b"XMP ")
-_ALPHA, _ANIMATED = 16, 2
+_ANIMATED, _HAS_XMP, _HAS_EXIF, _ALPHA, _HAS_ICC = 2, 4, 8, 16, 32
+_EXACT = {"lossless": True, "exact": True}
 _REPLACE_CANVAS = b"\x02"
 _LOSSY_PIXELS_PER_BYTE = 4096  # a flat picture reaches about 600
 
@@ -29,8 +30,9 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     frames = [body[16:] for kind, body in chunks if kind == b"ANMF"]
     kinds = {kind for part in [data[12:], *frames] for kind, _ in _chunks(part)}
     width, height = _size(*chunks[0])
-    is_plain_lossy = _LOSSY in kinds and not frames
-    least = pillow.least_bytes(width * height, _LOSSY_PIXELS_PER_BYTE) * is_plain_lossy
+    least = 0.0
+    if _LOSSY in kinds and not frames:
+        least = pillow.least_bytes(width * height, _LOSSY_PIXELS_PER_BYTE)
     request.admit((height, width, 4), np.uint8, frames=len(frames) or 1, least_bytes=least)
     picture = WebPImageFile(io.BytesIO(data))
     found = dict(chunks)
@@ -87,7 +89,9 @@ def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> No
             place = _uint24(columns.start // 2, rows.start // 2, part.width - 1, part.height - 1)
             timing = _uint24(round(animation.milliseconds(image)))
             content += _chunk(b"ANMF", place + timing + _REPLACE_CANVAS + _encoded(part, quality))
-    flags = _ALPHA * any(image.has_alpha for image in images) + _ANIMATED * (len(images) > 1)
+    flags = _ANIMATED if len(images) > 1 else 0
+    if any(image.has_alpha for image in images):
+        flags |= _ALPHA
     file.write(_whole(content, first.size, flags, first.metadata))
 
 
@@ -97,15 +101,18 @@ def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     found = dict(chunks)
     metadata = orientation.turned_back(image.metadata, _exif(found))
     content = b"".join(_chunk(kind, body) for kind, body in chunks if kind in _CODED)
-    flags = (
-        found[b"VP8X"][0] & (_ALPHA | _ANIMATED) if b"VP8X" in found else _ALPHA * image.has_alpha
-    )
+    flags = _ALPHA if image.has_alpha else 0
+    if b"VP8X" in found:
+        flags = found[b"VP8X"][0] & (_ALPHA | _ANIMATED)
     file.write(_whole(content, _size(*chunks[0]), flags, metadata))
 
 
 def _whole(content: bytes, size: tuple[int, int], flags: int, metadata: Metadata) -> bytes:
     icc, block, xmp = metadata.icc, metadata.exif, metadata.xmp
-    if flags := flags + 32 * bool(icc) + 8 * bool(block) + 4 * bool(xmp):
+    for flag, tag in ((_HAS_ICC, icc), (_HAS_EXIF, block), (_HAS_XMP, xmp)):
+        if tag:
+            flags |= flag
+    if flags:
         header = _chunk(b"VP8X", struct.pack("<I", flags) + _uint24(size[0] - 1, size[1] - 1))
         closing = _chunk(b"EXIF", block) + _chunk(b"XMP ", xmp)
         content = header + _chunk(b"ICCP", icc) + content + closing
@@ -116,9 +123,7 @@ def _encoded(image: Image, quality: int | None) -> bytes:
     """The chunks of one frame: lossy if asked for, or if it is a photo that was lossy before."""
     image = image.strip(0, image.height)
     is_lossy = quality is not None or (image.metadata.native.get("lossy") and not image.is_data)
-    options = (
-        {"quality": quality or DEFAULT_QUALITY} if is_lossy else {"lossless": True, "exact": True}
-    )
+    options = {"quality": quality or DEFAULT_QUALITY} if is_lossy else _EXACT
     encoded = io.BytesIO()
     PIL.Image.fromarray(image.pixels).save(encoded, "WEBP", **options)
     chunks = _chunks(encoded.getvalue()[12:])
@@ -126,7 +131,9 @@ def _encoded(image: Image, quality: int | None) -> bytes:
 
 
 def _chunk(kind: bytes, body: bytes | None) -> bytes:
-    return kind + struct.pack("<I", len(body)) + body + b"\0" * (len(body) % 2) if body else b""
+    if not body:
+        return b""
+    return kind + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
 
 
 def _uint24(*numbers: int) -> bytes:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -15,17 +16,13 @@ LOSSLESS = ("png", "tiff")
 
 
 def starts(pattern: bytes) -> Callable[[bytes], object]:
-    compiled: list[re.Pattern[bytes]] = []  # not before it is needed, because start-up counts
-
-    def match(head: bytes) -> object:
-        if not compiled:
-            compiled.append(re.compile(pattern, re.DOTALL))
-        return compiled[0].match(head)
-
-    return match
+    """The pattern is not compiled before it is needed, because start-up counts."""
+    return partial(re.match, pattern, flags=re.DOTALL)
 
 
 def later(module: str, name: str) -> Callable[..., Any]:
+    """A function whose module is imported when it is first called."""
+
     def call(*args: Any, **kwargs: Any) -> Any:
         return getattr(import_module(f"impro_formats.{module}"), name)(*args, **kwargs)
 
@@ -35,6 +32,10 @@ def later(module: str, name: str) -> Callable[..., Any]:
 def is_upright(image: Image) -> bool:
     """Whether it was not turned on reading. One that was is written upright."""
     return not image.metadata.changed
+
+
+def always(_: object) -> bool:
+    return True
 
 
 def same_size(images: Sequence[Image]) -> bool:

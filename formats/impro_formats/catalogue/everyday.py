@@ -9,6 +9,7 @@ from impro_formats.catalogue.entries import (
     LOSSLESS,
     PHOTO_TAGS,
     TIFF_START,
+    always,
     is_upright,
     later,
     same_size,
@@ -39,6 +40,11 @@ def _is_tiff(head: bytes) -> bool:
     if not re.match(TIFF_START, head) or head[128:132] == b"DICM":  # which may start with anything
         return False
     return head[8:11] != b"CR\x02" and not any(tag in head[:4096] for tag in _DNG_VERSION)
+
+
+def _is_copied_tiff(image: Image) -> bool:
+    """OME's description names its own file, and may name the machine that wrote it."""
+    return is_upright(image) and not any("OME" in block.name for block in image.metadata.blocks)
 
 
 def _was_animated_png(images: Sequence[Image]) -> bool:
@@ -72,7 +78,7 @@ CODECS = [
         Holds(("gray", "rgb"), metadata=(*PHOTO_TAGS, "comments"), lossy=True, longest_side=65500),
         fallbacks=LOSSLESS,
         write_options=(QUALITY, PROGRESSIVE, CHROMA),
-        copies=lambda image: True,
+        copies=always,
         rewrite=later("jpeg", "rewrite"),
     ),
     Codec(
@@ -88,13 +94,10 @@ CODECS = [
             maxval=True,
             metadata=(*PHOTO_TAGS, "texts", "nodata", "channel_names"),
         ),
-        joins=lambda images: True,
+        joins=always,
         write_options=(COMPRESSION, OME),
         options_by_name=lambda name: {"ome": True} if _OME_NAME.search(name) else {},
-        # OME's description names its own file, and may name the machine that wrote it.
-        copies=lambda image: (
-            is_upright(image) and not any("OME" in b.name for b in image.metadata.blocks)
-        ),
+        copies=_is_copied_tiff,
     ),
     Codec(
         "webp",

@@ -5,8 +5,10 @@ from importlib.util import find_spec
 
 from impro import Codec, Holds
 from impro_formats.catalogue.entries import (
+    EVERY_LAYOUT,
     LOSSLESS,
     TIFF_START,
+    always,
     giving_way,
     later,
     same_size,
@@ -18,6 +20,10 @@ _RAW = "3fr arw cr2 cr3 crw dng erf iiq kdc mos mrw nef nrw orf pef raf rw2 rwl 
 _NUMBERS = ("uint8", "uint16", "uint32", "int16", "int32", "int64", "float32", "float64")
 _STILLS = ("jpeg", *LOSSLESS)
 _TIFF = ("tiff",)
+_RAW_AS_TIFF = rb"(?!.{128}DICM)(?:" + TIFF_START + b")"
+_OTHER_RAW = rb"....ftypcrx |FUJIFILMCCD|II(?:RO|RS|U\x00)|\x00MRM|FOVb"
+_MP4 = rb"....ftyp(?:iso|mp4|M4V|avc|3g|dash|XAVC|MSNV)"
+_LIF = rb"\x70\0\0\0....\x2a....<\0"
 _DICOM = rb".{128}DICM(?!.{0,64}1\.2\.840\.10008\.1\.3\.10)"  # but not a disc's index
 
 
@@ -39,14 +45,13 @@ def _video(name: str, ends: str, text: str, start: bytes, is_written: bool = Fal
         joins=same_size,
         fallbacks=_STILLS,
         write_options=(QUALITY, FPS),
-        copies=lambda image: True,
+        copies=always,
     )
 
 
 def _instrument(name: str, ends: str, text: str, start: bytes) -> Codec:
-    return Codec(
-        name, tuple(ends.split()), text, starts(start), later(name, "read"), fallbacks=_TIFF
-    )
+    read, extensions = later(name, "read"), tuple(ends.split())
+    return Codec(name, extensions, text, starts(start), read, fallbacks=_TIFF)
 
 
 def _by_library() -> list[tuple[str, str, Codec]]:
@@ -55,11 +60,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
         "raw",
         tuple(_RAW.split()),
         "camera raw files and DNG",
-        starts(
-            rb"(?!.{128}DICM)(?:"
-            + TIFF_START
-            + rb")|....ftypcrx |FUJIFILMCCD|II(?:RO|RS|U\x00)|\x00MRM|FOVb"
-        ),
+        starts(_RAW_AS_TIFF + b"|" + _OTHER_RAW),
         later("raw", "read"),
         fallbacks=_TIFF,
         is_twin=True,
@@ -77,7 +78,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
             maxval=True,
             metadata=("icc", "icc_is_implied", "resolution", "texts"),
         ),
-        joins=lambda images: True,
+        joins=always,
         fallbacks=_TIFF,
         read_options=(DPI,),
         write_options=(QUALITY, COMPRESSION),
@@ -88,25 +89,19 @@ def _by_library() -> list[tuple[str, str, Codec]]:
         _instrument("fits", "fits fit fts fz", "FITS images and cubes", rb"SIMPLE  = +T"),
         write=later("fits", "write"),
         holds=Holds(("gray", "rgb", "bands"), _NUMBERS, maxval=True),
-        joins=lambda images: True,
-        copies=lambda image: True,
+        joins=always,
+        copies=always,
     )
     exr = replace(
         _instrument("exr", "exr", "OpenEXR floats", rb"v/1\x01"),
         write=later("exr", "write"),
-        holds=Holds(
-            ("gray", "gray-alpha", "rgb", "rgba", "bands"),
-            ("float32",),
-            metadata=("channel_names",),
-        ),
-        copies=lambda image: True,
+        holds=Holds(EVERY_LAYOUT, ("float32",), metadata=("channel_names",)),
+        copies=always,
     )
     videos = (
         _video("mov", "mov", "QuickTime video", rb"....(?:ftypqt  |moov|wide|mdat)"),
-        _video(
-            "mp4", "mp4 m4v", "MP4 video", rb"....ftyp(?:iso|mp4|M4V|avc|3g|dash|XAVC|MSNV)", True
-        ),
-        _video("webm", "webm", "WebM video", rb"\x1a\x45\xdf\xa3.{0,48}webm", True),
+        _video("mp4", "mp4 m4v", "MP4 video", _MP4, is_written=True),
+        _video("webm", "webm", "WebM video", rb"\x1a\x45\xdf\xa3.{0,48}webm", is_written=True),
         _video("mkv", "mkv", "Matroska video", rb"\x1a\x45\xdf\xa3"),
         _video("avi", "avi", "AVI video", rb"RIFF....AVI "),
     )
@@ -119,11 +114,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
         ("science", "OpenEXR", exr),
         ("science", "nd2", _instrument("nd2", "nd2", "Nikon ND2", rb"\xda\xce\xbe\x0a")),
         ("science", "pylibCZIrw", _instrument("czi", "czi", "Zeiss CZI", rb"ZISRAWFILE")),
-        (
-            "science",
-            "liffile",
-            _instrument("lif", "lif", "Leica LIF", rb"\x70\0\0\0....\x2a....<\0"),
-        ),
+        ("science", "liffile", _instrument("lif", "lif", "Leica LIF", _LIF)),
     ]
 
 

@@ -1,10 +1,11 @@
 """HEIC, AVIF, JPEG XL and JPEG 2000, and the many formats that are only read, through imageio."""
 
 from impro import Codec, Holds
-from impro_formats.catalogue.entries import LOSSLESS, giving_way, later, same_size, starts
+from impro_formats.catalogue.entries import LOSSLESS, always, giving_way, later, same_size, starts
 from impro_formats.catalogue.options import CHROMA, QUALITY
 
 _TAGS = ("icc", "icc_is_implied", "exif", "xmp")
+_BARE = (".j2k", ".j2c")  # JPEG 2000 without its container
 _TARGA = (
     rb".(?:\0[\2\3\x0a\x0b]\0{4}[\0\x10\x18\x20]|\x01[\1\x09]\0\0.[\0\1][\x0f\x10\x18\x20])"
     rb".{4}(?!\0\0)..(?!\0\0)..[\1\x08\x10\x18\x20][\0-\x3f]"
@@ -45,7 +46,7 @@ CODECS = giving_way(
         joins=same_size,
         fallbacks=LOSSLESS,
         write_options=(QUALITY, CHROMA),
-        copies=lambda image: True,
+        copies=always,
     ),
     Codec(
         "heic",
@@ -60,14 +61,14 @@ CODECS = giving_way(
         ("jxl",),
         "JPEG XL, still or animated",
         starts(rb"\x00\x00\x00\x0cJXL |\xff\x0a"),
-        later("jxl", "read"),
-        later("jxl", "write"),
+        later("jxl.reading", "read"),
+        later("jxl.writing", "write"),
         Holds(dtypes=("uint8", "uint16", "float32"), metadata=(*_TAGS, "duration")),
         joins=Codec.alike,
         fallbacks=("tiff",),
         write_options=(QUALITY,),
-        copies=lambda image: True,
-        rewrite=later("jxl", "rewrite"),
+        copies=always,
+        rewrite=later("jxl.writing", "rewrite"),
     ),
     Codec(
         "jp2",
@@ -79,9 +80,7 @@ CODECS = giving_way(
         Holds(dtypes=("uint8", "uint16", "int16"), maxval=True, metadata=(*_TAGS, "resolution")),
         fallbacks=("tiff",),
         write_options=(QUALITY,),
-        options_by_name=lambda name: (
-            {"bare": True} if name.lower().endswith((".j2k", ".j2c")) else {}
-        ),
+        options_by_name=lambda name: {"bare": True} if name.lower().endswith(_BARE) else {},
         copies=lambda image: image.origin.suffix.lower() == ".jp2",
     ),
     Codec(

@@ -17,7 +17,7 @@ from impro import Array, ImproError, threads
 
 ERROR, NEEDS_MORE, NEEDS_BUFFER = 1, 2, 5
 BASIC_INFO, COLORS, FRAME, FULL_IMAGE = 0x40, 0x100, 0x400, 0x1000
-AS_STATED, AS_DECODED = 0, 1
+AS_STATED = 0
 _TYPES = {"float32": 0, "uint8": 2, "uint16": 3}
 
 
@@ -67,6 +67,7 @@ def library() -> Any:
         raise ImproError("JPEG XL needs an imagecodecs that has libjxl 0.11 as a shared library")
     for name in ("Decoder", "Encoder", "ThreadParallelRunner", "EncoderFrameSettings"):
         getattr(found, f"Jxl{name}Create").restype = c_void_p
+    found.JxlEncoderDistanceFromQuality.restype = c_float
     found.JxlGetDefaultCms.restype = ctypes.POINTER(_ColorManager)
     return found
 

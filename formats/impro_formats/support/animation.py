@@ -38,7 +38,11 @@ def frames(
     def frame(index: int) -> Image:
         rgba = decoded[index]
         like = Image(np.zeros((1, 1, len(channels)), rgba.dtype), metadata=rgba.metadata)
-        image = from_rows(like, rgba.size, lambda t, b: np.take(rgba.rows(t, b), channels, axis=2))
+
+        def rows(top: int, bottom: int) -> Array:
+            return np.take(rgba.rows(top, bottom), channels, axis=2)
+
+        image = from_rows(like, rgba.size, rows)
         if not metadata.exif:
             return image
         from impro_formats.support.orientation import upright

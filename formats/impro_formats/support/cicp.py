@@ -32,9 +32,8 @@ def profile(primaries: int, transfer: int, is_gray: bool) -> bytes | None:
 def _pq(signal: Array) -> Array:
     """In nits, by SMPTE ST 2084."""
     root = signal ** (32 / 2523)
-    return np.asarray(
-        1e4 * (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
-    )
+    ratio = np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)
+    return np.asarray(1e4 * ratio ** (8192 / 1305))
 
 
 def _hlg(signal: Array) -> Array:

@@ -23,7 +23,9 @@ def require_bilevel(image: Image) -> None:
 def coded(ink: Array) -> bytes:
     """Rows in which what is not 0 is coded as black."""
     bits = PIL.Image.frombytes("1", ink.shape[::-1], np.packbits(ink != 0, axis=1).tobytes())
-    bits.save(file := io.BytesIO(), "TIFF", compression="group4", tiffinfo={ROWSPERSTRIP: len(ink)})
+    file = io.BytesIO()
+    bits.save(file, "TIFF", compression="group4", tiffinfo={ROWSPERSTRIP: len(ink)})
     file.seek(0)
     tags = TiffImageFile(file).tag_v2
-    return file.getvalue()[tags[STRIPOFFSETS][0] :][: tags[STRIPBYTECOUNTS][0]]
+    file.seek(tags[STRIPOFFSETS][0])
+    return file.read(tags[STRIPBYTECOUNTS][0])

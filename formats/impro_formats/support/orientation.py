@@ -2,19 +2,19 @@
 
 import re
 
-from impro import Array, Change, Image, Metadata, Size, arrays, from_rows
+from impro import Array, Change, Image, Metadata, Resolution, Size, arrays, from_rows
 from impro.tags import exif
 
 _ORIENTATION = 274
-# Orientation: whether to swap rows with columns, and then the step along rows and along columns.
+# Orientation: whether to swap rows with columns, and then to mirror down and across.
 _TURNS = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
 }
 
 
@@ -33,13 +33,13 @@ def unstated(block: bytes | None) -> bytes | None:
 
 
 def swaps_sides(block: bytes | None) -> bool:
-    return _TURNS.get(exif.orientation(block), (False,))[0]
+    return exif.orientation(block) in (5, 6, 7, 8)
 
 
 def turned_back(metadata: Metadata, block: bytes | None) -> Metadata:
     """An upright picture's metadata, for samples that lie as a file with this EXIF stored them."""
-    if (resolution := metadata.resolution) and swaps_sides(block):
-        metadata = metadata._replace(resolution=resolution._replace(x=resolution.y, y=resolution.x))
+    if swaps_sides(block):
+        metadata = metadata._replace(resolution=_swapped(metadata.resolution))
     if (turn := exif.orientation(block)) in _TURNS:
         metadata = metadata._replace(exif=exif.with_orientation(metadata.exif, turn))
     return metadata
@@ -51,20 +51,20 @@ def upright(image: Image, orientation: int | None = None) -> Image:
     orientation = orientation or exif.orientation(metadata.exif)
     if orientation not in _TURNS:
         return image
-    swaps, down, across = _TURNS[orientation]
+    swaps, mirrors_down, mirrors_across = _TURNS[orientation]
     size, resolution = image.size, metadata.resolution
     if swaps:
-        size = Size(size.height, size.width)
-        resolution = resolution and resolution._replace(x=resolution.y, y=resolution.x)
-
+        size, resolution = Size(size.height, size.width), _swapped(resolution)
     if extent := metadata.extent:  # its partly filled pixels may now lie at the top or the left
-        width, height = extent[:1:-1] if swaps else extent[2:]
-        left, top = (size.width - width) * (across < 0), (size.height - height) * (down < 0)
+        width, height = (extent[3], extent[2]) if swaps else extent[2:]
+        left = size.width - width if mirrors_across else 0
+        top = size.height - height if mirrors_down else 0
         extent = left, top, width, height
 
     def rows(top: int, bottom: int) -> Array:
         stored = image.rows(0, image.height)
-        return arrays.turned(stored, swaps=swaps, down=down < 0, across=across < 0)[top:bottom]
+        turned = arrays.turned(stored, swaps=swaps, down=mirrors_down, across=mirrors_across)
+        return turned[top:bottom]
 
     like = image.with_metadata(
         exif=exif.with_orientation(metadata.exif, 1),
@@ -74,3 +74,15 @@ def upright(image: Image, orientation: int | None = None) -> Image:
         indices=metadata.indices and upright(metadata.indices, orientation),
     )
     return from_rows(like, size, rows, block=size.height)
+
+
+def already_turned(metadata: Metadata) -> Metadata:
+    """For a picture that its container has turned upright, whatever its tags still say."""
+    is_stated = exif.orientation(metadata.exif) != 1 or b"tiff:Orientation" in (metadata.xmp or b"")
+    if not is_stated:
+        return metadata
+    return metadata._replace(exif=exif.with_orientation(metadata.exif, 1), changed=Change.ASTRAY)
+
+
+def _swapped(resolution: Resolution | None) -> Resolution | None:
+    return resolution and resolution._replace(x=resolution.y, y=resolution.x)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from impro import Array, Image, by_strips, convert
+from impro import Array, Image, Metadata, by_strips, convert
 
 
 def painted(indices: Image, palette: Array) -> Image:
@@ -14,7 +14,7 @@ def painted(indices: Image, palette: Array) -> Image:
         colors = Image(np.take(table, strip.pixels, axis=0), copy=False)
         return strip.replace(pixels=colors.pixels, maxval=colors.maxval, layout=colors.layout)
 
-    bare = indices.hold().replace(metadata=type(indices.metadata)())
+    bare = indices.hold().replace(metadata=Metadata())
     return by_strips(paint, indices).with_metadata(source_palette=palette, indices=bare)
 
 
@@ -33,16 +33,14 @@ def indexed(image: Image) -> Image | None:
     def fits(strip: Image) -> bool:
         return np.array_equal(keys[places(strip)], _packed(strip.pixels))
 
-    if (
-        len(palette) > 256
-        or not fits(image.strip(0, 1))
-        or not all(map(fits, image.hold().strips()))
-    ):
+    def as_indices(strip: Image) -> Image:
+        return strip.replace(
+            pixels=first[places(strip)].astype(np.uint8), maxval=255, layout="gray"
+        )
+
+    if len(palette) > 256 or not fits(image.strip(0, 1)):  # one row mostly settles it
         return None
-    return by_strips(
-        lambda s: s.replace(pixels=first[places(s)].astype(np.uint8), maxval=255, layout="gray"),
-        image,
-    )
+    return by_strips(as_indices, image) if all(map(fits, image.hold().strips())) else None
 
 
 def reduced(image: Image, colors: int) -> Image:
@@ -60,7 +58,7 @@ def reduced(image: Image, colors: int) -> Image:
 
 
 def _packed(pixels: Array) -> Array:
+    """Each pixel's samples as one number."""
     samples = np.atleast_3d(pixels).astype(np.uint64)
-    return np.asarray(
-        samples @ (np.uint64(1) << np.arange(0, 16 * samples.shape[2], 16, dtype=np.uint64))
-    )
+    weights = np.uint64(1) << np.arange(0, 16 * samples.shape[2], 16, dtype=np.uint64)
+    return np.asarray(samples @ weights)

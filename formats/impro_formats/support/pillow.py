@@ -1,4 +1,4 @@
-"""Images from what Pillow decodes.
+"""Images from what Pillow decodes, and for it to encode.
 
 Its format classes are used directly, not through `PIL.Image.open`, whose size guard is global
 and lower than IMPRO's own limit.
@@ -52,3 +52,10 @@ def with_its_palette(image: Image, picture: PIL.Image.Image) -> Image:
     channels = {1: [0], 2: [0, 3], 3: [0, 1, 2], 4: [0, 1, 2, 3]}[image.channels]
     palette = np.asarray(strip.convert("RGBA"))[0][:, channels]
     return image.with_metadata(source_palette=palette, indices=Image(np.asarray(picture)))
+
+
+def paletted(indices: Array, palette: Array) -> PIL.Image.Image:
+    """A picture for Pillow to write. The palette is n x 1 or 3 bytes."""
+    picture = PIL.Image.fromarray(indices)
+    picture.putpalette(np.broadcast_to(palette, (len(palette), 3)).tobytes())
+    return picture

@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -44,11 +45,11 @@ def frames(every: Sequence[Series], request: ReadRequest) -> LazyFrames:
         number = bisect_right(starts, index) - 1
         series = every[number]
         place = stack_fields(index - starts[number], series.slices)
-        image = whole.deferred(
-            likes[number], series.size, lambda: series.plane(place["t"], place["z"])
-        )
-        fields: Mapping[str, int] = place if starts[-1] > 1 else {}
-        return image.with_fields(fields, **({"series": number} if len(every) > 1 else {}))
+        plane = partial(series.plane, place["t"], place["z"])
+        fields = dict(place) if starts[-1] > 1 else {}
+        if len(every) > 1:
+            fields["series"] = number
+        return whole.deferred(likes[number], series.size, plane).with_fields(fields)
 
     return LazyFrames(starts[-1], frame)
 
@@ -56,9 +57,8 @@ def frames(every: Sequence[Series], request: ReadRequest) -> LazyFrames:
 def _one_pixel(series: Series, number: int) -> Image:
     x, y, z = (abs(step) if step and math.isfinite(step) else None for step in series.microns)
     blocks = [stacks.step_block("z", z, "um")] if z and series.slices > 1 else []
-    blocks += (
-        [stacks.step_block("t", series.seconds, "s")] if series.seconds and series.times > 1 else []
-    )
+    if series.seconds and series.times > 1:
+        blocks.append(stacks.step_block("t", series.seconds, "s"))
     is_named = len(series.names) == series.channels and all(series.names) and not series.is_rgb
     metadata = Metadata(
         resolution=Resolution(1 / x, 1 / (y or x), "um") if x else None,

@@ -7,6 +7,7 @@ import numpy as np
 from impro import Block, Image
 
 _MICRONS = {"micron", "microns", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m", "\\u00B5m"}
+_UNITS = {**dict.fromkeys(_MICRONS, "um"), "in": "inch"}
 _STEPS = {"z": "slice spacing", "t": "frame interval"}
 
 
@@ -25,4 +26,4 @@ def step(images: Sequence[Image], axis: str) -> tuple[float, str] | None:
 
 
 def unit_of(name: str) -> str:
-    return "um" if name in _MICRONS else "inch" if name == "in" else name
+    return _UNITS.get(name, name)

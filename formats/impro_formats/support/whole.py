@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from impro import Array, Change, Image, Metadata, Size, from_rows
-from impro.tags import exif
+from impro import Array, Image, Metadata, Size, from_rows
 
 
 def deferred(like: Image, size: Size, decode: Callable[[], Any]) -> Image:
@@ -30,9 +29,6 @@ def with_channels(pixels: Array, like: Image) -> Array:
     return np.take(pixels, colors[: like.colors] + ([-1] if like.has_alpha else []), axis=2)
 
 
-def already_turned(metadata: Metadata) -> Metadata:
-    """For a picture that its container has turned upright, whatever its tags still say."""
-    is_stated = exif.orientation(metadata.exif) != 1 or b"tiff:Orientation" in (metadata.xmp or b"")
-    if not is_stated:
-        return metadata
-    return metadata._replace(exif=exif.with_orientation(metadata.exif, 1), changed=Change.ASTRAY)
+def white_of_floats(pixels: Array) -> float | None:
+    """1, if all the samples lie between black and that."""
+    return 1.0 if 0 <= pixels.min() <= pixels.max() <= 1 else None

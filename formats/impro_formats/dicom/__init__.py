@@ -3,7 +3,6 @@
 import warnings
 from typing import Any, BinaryIO
 
-import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import pixels, uid
@@ -19,39 +18,14 @@ from impro import (
     Size,
     note,
 )
+from impro_formats.dicom import decoder
 from impro_formats.support import stacks, whole
 
 # Its warnings about odd values may quote them.
 warnings.filterwarnings("ignore", module="pydicom")
+decoder.register()
+
 _DEFERRED_BYTES = 1 << 16
-_CODINGS = {
-    **dict.fromkeys((uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1), "jpeg_decode"),
-    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
-    **dict.fromkeys((uid.HTJ2K, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL), "jpeg2k_decode"),
-}
-DECODER_DEPENDENCIES = dict.fromkeys(_CODINGS, ("imagecodecs",))
-
-
-def is_available(syntax: str) -> bool:
-    """With `decode_frame`, this makes the module a decoder for codings that pydicom lacks."""
-    return syntax in _CODINGS
-
-
-def decode_frame(data: bytes, runner: Any) -> bytes:
-    name = _CODINGS[runner.transfer_syntax]
-    same = (
-        {"colorspace": "RGB", "outcolorspace": "RGB"}
-        if name == "jpeg_decode" and runner.samples_per_pixel == 3
-        else {}
-    )
-    samples = getattr(imagecodecs, name)(data, **same)
-    if runner.samples_per_pixel > 1:
-        runner.set_option("planar_configuration", 0)
-    return bytes(samples.astype(f"<u{runner.bits_allocated // 8}").tobytes())
-
-
-for _syntax in _CODINGS:
-    pixels.get_decoder(_syntax).add_plugin("impro", (__name__, "decode_frame"))
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
@@ -70,10 +44,8 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     if header.get("BurnedInAnnotation") == "YES":
         note("this DICOM says that its picture shows text that identifies the patient")
     scales = [_scale(header, index) for index in range(count)]
-    like, axis = (
-        _one_pixel(header, set(scales)),
-        "t" if "FrameTime" in header or "FrameTimeVector" in header else "z",
-    )
+    like = _one_pixel(header, set(scales))
+    axis = "t" if "FrameTime" in header or "FrameTimeVector" in header else "z"
 
     def measured(index: int) -> Array:
         file.seek(0)
@@ -111,39 +83,36 @@ def _one_pixel(header: Any, scales: set[tuple[float, float]]) -> Image:
     if header.PhotometricInterpretation == "PALETTE COLOR":
         dtype = pixels.apply_color_lut(np.zeros((1, 1), np.uint8), header).dtype
         return whole.one_pixel(3, dtype, metadata)
-    bits, is_signed = (
-        header.get("BitsStored") or header.BitsAllocated,
-        bool(header.get("PixelRepresentation")),
-    )
-    length, white = max(header.BitsAllocated // 8, 1), None
-    if "PixelData" not in header:
-        dtype = np.dtype(f"f{length}")
-    elif scales == {(1, 0)} and not header.get("ModalityLUTSequence"):
-        dtype = np.dtype(f"{'ui'[is_signed]}{length}")
-        white = None if is_signed or bits > 16 else 2**bits - 1
-    else:
-        is_short = bits < 16 and all(
-            s == 1 and i.is_integer() and abs(i) < 2**15 - 2**bits for s, i in scales
-        )
-        is_short = is_short and not header.get("ModalityLUTSequence")
-        dtype = np.dtype("i2" if is_short else "f4" if bits <= 16 else "f8")
+    dtype, white = _type_and_white(header, scales)
     return whole.one_pixel(header.SamplesPerPixel, dtype, metadata, maxval=white)
+
+
+def _type_and_white(header: Any, scales: set[tuple[float, float]]) -> tuple[str, int | None]:
+    """The narrowest type that holds the measured values."""
+    bits = header.get("BitsStored") or header.BitsAllocated
+    length = max(header.BitsAllocated // 8, 1)
+    if "PixelData" not in header:
+        return f"f{length}", None
+    if not header.get("ModalityLUTSequence"):
+        if scales == {(1, 0)} and header.get("PixelRepresentation"):
+            return f"i{length}", None
+        if scales == {(1, 0)}:
+            return f"u{length}", 2**bits - 1 if bits <= 16 else None
+        room = 2**15 - 2**bits
+        if all(slope == 1 and shift.is_integer() and abs(shift) < room for slope, shift in scales):
+            return "i2", None
+    return "f4" if bits <= 16 else "f8", None
 
 
 def _metadata(header: Any) -> Metadata:
     told = _of_frame(header, 0, "PixelMeasuresSequence")
-    spacing = np.ravel(told.get("PixelSpacing") or header.get("ImagerPixelSpacing") or 0).astype(
-        float
-    )
+    spacing = np.ravel(told.get("PixelSpacing") or header.get("ImagerPixelSpacing") or 0)
     down, across = float(spacing[0]), float(spacing[-1])
     resolution = Resolution(1 / across, 1 / down, "mm") if min(down, across) > 0 else None
     blocks = []
     if int(header.get("NumberOfFrames") or 1) > 1:
-        steps = {
-            "z": (told.get("SpacingBetweenSlices"), "mm"),
-            "t": (header.get("FrameTime"), "ms"),
-        }
-        blocks = [
-            stacks.step_block(axis, step, unit) for axis, (step, unit) in steps.items() if step
-        ]
+        if distance := told.get("SpacingBetweenSlices"):
+            blocks.append(stacks.step_block("z", distance, "mm"))
+        if interval := header.get("FrameTime"):
+            blocks.append(stacks.step_block("t", interval, "ms"))
     return Metadata(resolution=resolution, blocks=tuple(blocks))
