@@ -184,6 +184,7 @@ class Metadata(NamedTuple):
         iptc: The IPTC records.
         texts: Keywords with their text, such as Comment or Copyright.
         channel_names: A name for each channel.
+        channel_colors: The red, green and blue, as bytes, in which to show each channel.
         nodata: The sample that stands for a gap in the data.
         icc_is_implied: Whether the profile stands for a gamma that the file gave.
         source_palette: The colours, n x 3 or 4 bytes, from which a file painted the picture.
@@ -219,6 +220,7 @@ class Metadata(NamedTuple):
     move: Move = _STILL
     hides_location: bool = False
     extent: tuple[float, float, float, float] | None = None
+    channel_colors: tuple[tuple[int, ...], ...] | None = None
 
     def after(self, change: Change, move: Move | None = None) -> Self:
         """What is still true after a change. Blocks stay, so that writing can tell what went."""
@@ -236,8 +238,8 @@ class Metadata(NamedTuple):
             new["resolution"] = move and move.applied_to(self.resolution)
             if not new["resolution"]:
                 gone.append(NAMES["resolution"])
-        if self.channel_names and Change.CHANNELS in change:
-            new["channel_names"] = None
+        if (self.channel_names or self.channel_colors) and Change.CHANNELS in change:
+            new["channel_names"] = new["channel_colors"] = None
         if self.icc and change & (Change.CHANNELS | Change.COLORS):
             new["icc"] = None
         if self.blocks and Change.CHANNELS in change:
@@ -255,9 +257,12 @@ class Metadata(NamedTuple):
             for block in self.blocks
         )
         names = self.channel_names and self.channel_names[index : index + 1]
+        colors = self.channel_colors and self.channel_colors[index : index + 1]
         native = {**self.native, "icc_of_channels": self.icc} if self.icc else self.native
         alone = self.after(Change.CHANNELS)
-        return alone._replace(blocks=blocks, channel_names=names or None, native=native)
+        return alone._replace(
+            blocks=blocks, channel_names=names or None, channel_colors=colors or None, native=native
+        )
 
     def block(self, name: str) -> Any:
         """The value of a block that is still true, or None."""

@@ -1,5 +1,6 @@
 """Zeiss's CZI. Each scene is a series, with its tiles joined."""
 
+import re
 from functools import partial
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
@@ -11,6 +12,7 @@ from impro import Array, ImproError, LazyFrames, ReadRequest, Size
 from impro_formats.support.series import Series, frames
 
 _CHANNELS = ".//Information/Image/Dimensions/Channels/*"
+_COLOR = re.compile("#[0-9A-Fa-f]{6,8}")
 _TYPES = {
     "Gray8": "u1",
     "Gray16": "u2",
@@ -30,6 +32,8 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     channels = sum(3 if kind.startswith("Bgr") else 1 for kind in kinds)
     root = ElementTree.fromstring(opened.raw_metadata)
     names = [each.get("Name") for each in root.iterfind(_CHANNELS)]
+    codes = (each.findtext("Color", "") for each in root.iterfind(_CHANNELS))  # as #AARRGGBB
+    colors = [tuple(bytes.fromhex(code[-6:])) for code in codes if _COLOR.fullmatch(code)]
     metres = (root.findtext(f".//Scaling/Items/Distance[@Id='{axis}']/Value") for axis in "XYZ")
     microns = [float(step or 0) * 1e6 for step in metres]
     seconds = float(root.findtext(".//Dimensions/T/Positions/Interval/Increment") or 0)
@@ -53,6 +57,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
             slices=extents["Z"][1],
             plane=partial(plane, scene, box, dict(zip(others, rest, strict=True))),
             names=names,
+            colors=colors,
             microns=microns,
             seconds=seconds,
         )

@@ -41,6 +41,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
             slices=sizes.get("Z", 1),
             plane=partial(plane, indices),
             names=[channel.channel.name for channel in described],
+            colors=[channel.channel.color[:3] for channel in described],
             microns=microns,
             seconds=loops["TimeLoop"].periodMs / 1000 if "TimeLoop" in loops else None,
         )

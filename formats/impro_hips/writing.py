@@ -43,9 +43,7 @@ def _header(images: Sequence[Image], version: int) -> Header:
     old = tags.with_texts(old, first.metadata.texts)
     code = _code(first, old.code if version == 2 else 0)
     colors = 1 if pixels.FORMATS[code].order else first.channels
-    # What `tag` sets must be gone once it is removed again.
-    told = ("tag" if step.startswith("tag ") else " ".join(step.split()) for step in first.steps)
-    steps = [f"impro {step}" for step in told]
+    steps = [f"impro {' '.join(step.split())}" for step in first.steps]
     if version == 1 and first.dtype.itemsize > 1:
         steps.append(byte_order.V1_HISTORY_LINE)
     earlier = [old.history.removesuffix("\n")] if old.history.strip() else []

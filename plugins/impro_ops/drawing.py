@@ -201,9 +201,8 @@ def _spans(frames: Sequence[Image]) -> list[tuple[float, float] | None]:
 
 def _own_tints(image: Image) -> list[Color]:
     """Those in which the microscope's own program shows the channels, if they tell them apart."""
-    stated = image.metadata.native.get("channel_colors", ())
-    is_true = len(stated) == image.colors and Change.CHANNELS not in image.metadata.changed
-    if not is_true or len(set(stated)) < len(stated) or not all(map(any, stated)):
+    stated = image.metadata.channel_colors or ()
+    if len(set(stated)) != image.colors or not all(map(any, stated)):
         return []
     return [Color.parse("#{:02x}{:02x}{:02x}".format(*rgb)) for rgb in stated]
 

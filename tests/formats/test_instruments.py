@@ -16,6 +16,7 @@ from pydicom.encaps import encapsulate
 from pylibCZIrw import czi
 
 import impro
+import impro_ops as ops
 from kit import apart, load, noise, photo, save, tree
 
 
@@ -155,3 +156,16 @@ def test_czi():
         for scene in (0, 1):
             file.write(photo(seed=scene)[..., ::-1].copy(), location=(99 * scene, 0), scene=scene)
     assert apart(impro.read("b.czi", frame=1), photo(seed=1)) == 0
+
+
+def test_channels_are_shown_in_the_files_own_colours(cli, more):
+    with nd2.ND2File(path := more / "pims_nd2/cluster.nd2") as opened:
+        colors = [channel.channel.color[:3] for channel in opened.metadata.channels]
+    cli(f"read {path} then frames 0 then write a.ome.tif")
+    tables = [np.outer(color, np.linspace(0, 1, 256)).astype(np.uint8) for color in colors]
+    samples = tifffile.imread("a.ome.tif")
+    tifffile.imwrite("b.tif", samples, imagej=True, metadata={"axes": "CYX", "LUTs": tables})
+    codes = ",".join("#{:02x}{:02x}{:02x}".format(*color) for color in colors)
+    for source in (path, "a.ome.tif", "b.tif"):
+        image = impro.read(source, frame=0)
+        assert np.array_equal(ops.composite(image), ops.composite(image, colors=codes))

@@ -30,6 +30,7 @@ class Series(NamedTuple):
     slices: int
     plane: Callable[[int, int], Array]
     names: Sequence[str | None] = ()
+    colors: Sequence[tuple[int, ...]] = ()
     microns: Sequence[float | None] = (None, None, None)
     seconds: float | None = None
 
@@ -63,6 +64,7 @@ def _one_pixel(series: Series, number: int) -> Image:
     metadata = Metadata(
         resolution=Resolution(1 / x, 1 / (y or x), "um") if x else None,
         channel_names=tuple(map(str, series.names)) if is_named else None,
+        channel_colors=tuple(series.colors) if len(series.colors) == series.channels else None,
         blocks=tuple(blocks),
         native={"tiff_stack": "ome", "ome_series": number},
     )

@@ -62,7 +62,13 @@ def described(tiff: tifffile.TiffFile, metadata: Metadata, channels: int) -> Met
     display = {key: told[key] for key in _DISPLAY if key in told}
     native = {**metadata.native, "tiff_stack": "imagej", "imagej": display}
     blocks = [*metadata.blocks, *blocks]
-    return metadata._replace(resolution=resolution, blocks=tuple(blocks), native=native)
+    brightest = tuple(tuple(table[:, -1].tolist()) for table in tables)
+    return metadata._replace(
+        resolution=resolution,
+        channel_colors=brightest if len(brightest) == channels else None,
+        blocks=tuple(blocks),
+        native=native,
+    )
 
 
 def of_frame(tiff: tifffile.TiffFile, metadata: Metadata, planes: Sequence[int]) -> Metadata:

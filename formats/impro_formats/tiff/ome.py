@@ -31,10 +31,12 @@ def described(root: Element, index: int, metadata: Metadata, channels: int) -> M
     image = root.findall("Image")[index]
     pixels = image.findall("Pixels")[0]
     blocks = [Block(_DOCUMENT, (root, image), ("tiff",))]
-    listed, names = tuple(pixels.findall("Channel")), None
+    listed, names, colors = tuple(pixels.findall("Channel")), None, None
     if len(listed) == channels:
         blocks.append(Block(_CHANNELS, listed, ("tiff",), is_per_channel=True))
         names = tuple(channel.get("Name", "") for channel in listed)
+        with suppress(KeyError, ValueError):  # each is RGBA in one signed number
+            colors = tuple(tuple((int(c.attrib["Color"]) % 2**32).to_bytes(4)[:3]) for c in listed)
     for axis, (key, unit) in _STEPS.items():
         if key in pixels.attrib:
             distance = float(pixels.attrib[key])
@@ -43,6 +45,7 @@ def described(root: Element, index: int, metadata: Metadata, channels: int) -> M
     return metadata._replace(
         resolution=_resolution(pixels) or metadata.resolution,
         channel_names=names if names and all(names) else None,
+        channel_colors=colors,
         blocks=(*metadata.blocks, *blocks),
         native={**metadata.native, "tiff_stack": "ome", "ome_series": index, "ome_y_unit": down},
     )
@@ -129,6 +132,9 @@ def _describe(image: Element, frames: Sequence[Image], grid: tuple[int, int]) ->
     if metadata.channel_names and len(metadata.channel_names) == len(channels):
         for channel, name in zip(channels, metadata.channel_names, strict=True):
             channel.set("Name", name)
+    if metadata.channel_colors and len(metadata.channel_colors) == len(channels):
+        for channel, color in zip(channels, metadata.channel_colors, strict=True):
+            channel.attrib.setdefault("Color", str(int.from_bytes([*color, 255], signed=True)))
     for index, frame in enumerate(frames):
         time, depth = divmod(index, grid[1])
         for number, old in enumerate((frame.metadata.block(_PLANES) or ())[: len(channels)]):
