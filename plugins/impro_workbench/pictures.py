@@ -5,13 +5,13 @@ import threading
 import uuid
 from collections import OrderedDict
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, for_the_eye, span_for_the_eye
+from impro import Array, Image, Pipeline, arrays, for_the_eye, span_for_the_eye
 
 TILE = 512
 Span = tuple[float, float]
@@ -19,6 +19,7 @@ Span = tuple[float, float]
 _SAMPLED_SIDE, _BINS = 384, 128
 _READ_BYTES, _BAND_BYTES = 1 << 22, 48 << 20
 _ACROSS = 8  # tiles in a band
+_MOST_TINTED = 4  # more channels would add up to white
 
 _LABEL_COLORS = np.random.default_rng(0).integers(70, 256, (256, 3), np.uint8)
 
@@ -31,7 +32,8 @@ class Picture:
 
     def __init__(self, image: Image, go_on: Callable[[], None] = lambda: None) -> None:
         self.image, self.id, self.is_dropped = image, uuid.uuid4().hex, False
-        self._lock, every = threading.Lock(), max(image.size) // _SAMPLED_SIDE + 1
+        self._lock = threading.Lock()
+        every = max(image.size) // _SAMPLED_SIDE + 1
 
         def some(strip: Array) -> Array:
             go_on()
@@ -76,23 +78,32 @@ class Picture:
         """A BMP, which loses nothing and costs no time. At each level the sides are halved."""
         band, left = self._band(level, x // _ACROSS, y), x % _ACROSS * TILE
         part = self.image.replace(pixels=band[:, left : left + TILE])
-        return encoded(".bmp", self._shown(part, channel, span))
+        return _encoded(".bmp", self._shown(part, channel, span))
 
     def thumbnail(self, side: int) -> bytes:
         level = max(int(math.log2(max(self.image.size) / side)), 0)
         shown = self._shown(self.image.replace(pixels=self._shrunk(level, 0, 0)), None, None)
-        return encoded(".jpg", shown)
+        return _encoded(".jpg", shown)
 
     def _shown(self, part: Image, channel: int | None, span: Span | None) -> Array:
-        white = part.maxval or 1
         if self._is_labels and not span:
-            return np.asarray(
-                _LABEL_COLORS[part.pixels.astype(np.uint8)] * (part.pixels != 0)[..., None]
-            )
+            colors = _LABEL_COLORS[part.pixels.astype(np.uint8)]
+            colors[part.pixels == 0] = 0
+            return np.asarray(colors)
+        white = part.maxval or 1
+        shares = (span[0] / white, span[1] / white) if span else self._span
+
+        def alone(index: int) -> Array:
+            plane = Image(np.atleast_3d(part.pixels)[..., index], part.maxval)
+            return for_the_eye(plane.with_metadata(nodata=part.metadata.nodata), shares).pixels
+
         if channel is not None and channel < part.channels:
-            part = Image(np.atleast_3d(part.pixels)[..., channel], part.maxval)
-        shown = for_the_eye(part, (span[0] / white, span[1] / white) if span else self._span)
-        return shown.pixels
+            return alone(channel)
+        if part.layout == "bands" and 1 < part.channels <= _MOST_TINTED:
+            planes = arrays.joined([alone(index) for index in range(part.channels)])
+            tints = _tints(part.channels, part.metadata.channel_names)
+            return np.asarray(cv2.transform(planes, tints))
+        return for_the_eye(part, shares).pixels
 
     def _band(self, level: int, x: int, y: int) -> Array:
         """Several tiles side by side, because images are made in rows."""
@@ -111,6 +122,8 @@ class Picture:
         image, metadata = self.image, self.image.metadata
         can_mix = image.dtype in (np.uint8, np.uint16, np.float32) and image.channels <= 4
         can_mix = can_mix and metadata.palette is None and metadata.nodata is None
+        height = TILE * 2**level  # of a band, in the picture's own pixels
+        width = _ACROSS * height
 
         def halved(strip: Array) -> Array:
             if self.is_dropped:
@@ -120,8 +133,7 @@ class Picture:
                 strip = _halved(strip) if can_mix else strip[::2, ::2].copy()
             return strip if level else strip.copy()
 
-        top, width = y * TILE << level, _ACROSS * TILE << level
-        return self._gathered(top, min(top + (TILE << level), image.height), 1 << level, halved)
+        return self._gathered(y * height, min((y + 1) * height, image.height), 2**level, halved)
 
     def _gathered(self, top: int, bottom: int, every: int, less: Callable[[Array], Array]) -> Array:
         """What is left of some rows, which are read a multiple of ``every`` at a time."""
@@ -131,14 +143,21 @@ class Picture:
         return np.concatenate(parts)
 
 
+@lru_cache(64)
+def _tints(count: int, names: tuple[str, ...] | None) -> Array:
+    """Shape (3, count): each channel's colour, as `composite` draws a pixel of that one alone."""
+    pure = Image(255 * np.eye(count, dtype=np.uint8)[None], layout="bands")
+    drawn = Pipeline.parse("composite")(pure.with_metadata(channel_names=names))
+    return np.asarray(drawn.pixels[0].T / 255)
+
+
 def _halved(strip: Array) -> Array:
-    odd = [side % 2 for side in strip.shape[:2]]
-    even = (
-        cv2.copyMakeBorder(strip, 0, odd[0], 0, odd[1], cv2.BORDER_REPLICATE) if any(odd) else strip
-    )
-    return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    below, beside = (side % 2 for side in strip.shape[:2])
+    if below or beside:
+        strip = cv2.copyMakeBorder(strip, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
-def encoded(suffix: str, shown: Array) -> bytes:
+def _encoded(suffix: str, shown: Array) -> bytes:
     stored = cv2.cvtColor(shown, cv2.COLOR_RGB2BGR) if shown.ndim == 3 else shown
     return bytes(cv2.imencode(suffix, stored)[1].data)

@@ -85,3 +85,12 @@ def test_tiles_make_up_the_picture(level):
     for y, x in np.ndindex(*(-(-side // TILE) for side in expected.shape)):
         tile = cv2.imdecode(np.frombuffer(picture.tile(level, x, y, None, None), np.uint8), 0)
         assert cv2.absdiff(tile, expected[y * TILE :, x * TILE :][:TILE, :TILE]).max() <= level
+
+
+@pytest.mark.parametrize("names", [None, ("DAPI", "GFP")])
+def test_two_bands_are_shown_in_the_colours_of_composite(names):
+    image = Image(noise(30, 40, 2), layout="bands").with_metadata(channel_names=names)
+    tile = Picture(image).tile(0, 0, 0, None, None)
+    shown = cv2.imdecode(np.frombuffer(tile, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+    assert np.array_equal(shown, Pipeline.parse("composite")(image).pixels)
+    assert np.array_equal(shown[..., 1], image.pixels[..., 1])
