@@ -18,6 +18,8 @@ class Faces:
         self.jobs: dict[str, Job] = {}
         self._found: dict[str, dict[str, Image]] = {}
         self._base, self._spool = base, Spool()
+        self._library = ""  # by which faces were last recognised
+        self._people: list[str] = []  # all of its own, whether they were seen or not
 
     def search(self, kind: str, read: Sequence[str], library: str) -> None:
         library = _literal(library)
@@ -29,6 +31,8 @@ class Faces:
         pipeline, found = self._base.then_words(words), dict[str, Image]()
         if kind in self.jobs:
             self.jobs[kind].cancel()
+        if kind == "recognized":
+            self._library, self._people = library, self._people_in(library)
 
         def take(result: Result) -> None:
             if result.image and not (kind == "eigenfaces" and len(found) > _EIGENFACES):
@@ -45,7 +49,7 @@ class Faces:
             {"id": id, "file": face.origin.file, "person": face.fields.get("person") or "unknown"}
             for id, face in faces.items()
         ]
-        return status | {"faces": told}
+        return status | {"faces": told, "people": self._people if kind == "recognized" else []}
 
     def thumbnail(self, kind: str, id: str) -> bytes:
         return Picture(self._found[kind][id]).thumbnail(_SIDE)
@@ -57,17 +61,30 @@ class Faces:
         library, summary = _literal(library), dict[str, Any]()
         for name, ids in people.items():
             words = ["face-enroll", "--move", f"--person={escaped(name)}", "--", library]
-            summary = self._row(words, [self._found["groups"][id] for id in ids])
+            summary = self._rows(words, [self._found["groups"][id] for id in ids])[-1]
         if summary["eigenfaces"] is None:
-            summary = self._row(["face-retrain", "--", library])
+            summary = self._rows(["face-retrain", "--", library])[-1]
         return summary
 
-    def _row(self, words: list[str], *inputs: list[Image]) -> dict[str, Any]:
+    def rename(self, old: str, new: str) -> None:
+        """In the library that recognised the faces. They need not be searched for again."""
+        self._rows(["face-rename", "--", self._library, "--", escaped(old), "--", escaped(new)])
+        before, self._people = self._people, self._people_in(self._library)
+        stored = next((name for name in self._people if name not in before), new)  # as it spells it
+        found = self._found["recognized"]
+        for id, face in found.items():
+            if face.fields.get("person") == old:
+                found[id] = face.replace(fields={**face.fields, "person": stored})
+
+    def _people_in(self, library: str) -> list[str]:
+        return [row["person"] for row in self._rows(["face-list", "--", library])]
+
+    def _rows(self, words: list[str], *inputs: list[Image]) -> list[dict[str, Any]]:
         results = list(self._base.then_words(words).run(*inputs, images=False))
         for result in results:
             if result.error:
                 raise result.error
-        return results[-1].row or {}
+        return [result.row for result in results if result.row]
 
 
 def _id(face: Image) -> str:

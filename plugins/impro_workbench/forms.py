@@ -24,7 +24,9 @@ def cards_of(steps: Iterable[Step]) -> list[Card]:
 def typed(base: Pipeline, text: str) -> list[Card]:
     """The cards for a recipe, or for a line as it is pasted from a terminal or the manual."""
     text = re.sub(r"\\\r?\n", " ", text.strip().removeprefix("\N{BYTE ORDER MARK}"))
-    for line in re.sub(r"^(\$ *)?impro\s|\s>\s*\S+\.(csv|jsonl?|txt)$", "", text).splitlines():
+    text = re.sub(r"^(\$ *)?impro\s", "", text)  # the prompt and the command
+    text = re.sub(r"\s>\s*\S+\.(csv|jsonl?|txt)$", "", text)  # rows that are sent to a file
+    for line in text.splitlines():
         base = base.then(line.strip().removeprefix("then "))
     return cards_of(base.steps)
 
@@ -59,17 +61,30 @@ def _field(parameter: Parameter) -> dict[str, Any]:
         "help": parameter.help,
         "isOption": parameter.is_option,
         "repeats": parameter.repeats,
-        "flag": [*parameter.labels, bool(parameter.default)] if parameter.is_flag else None,
+        "flag": parameter.labels[-1] if parameter.is_flag else None,
         "default": parameter.spell(parameter.default) if has_default else "",
         "choices": list(parameter.choices),
         "isClosed": parameter.takes_only_choices,
-        "number": "real" if float in kinds else "whole" if int in kinds else None,
+        "number": _number(kinds),
         "percent": not is_free and _takes(parameter, "50%") and not _takes(parameter, "red"),
         "min": bounds and (bounds.above if bounds.min is None else bounds.min),
         "max": bounds and bounds.max,
         "isAbove": bool(bounds and bounds.above is not None),
-        "role": "size" if Size in kinds else "corner" if kinds == {Point} else None,
+        "role": _role(kinds),
     }
+
+
+def _number(kinds: set[Any]) -> str | None:
+    if float in kinds:
+        return "real"
+    return "whole" if int in kinds else None
+
+
+def _role(kinds: set[Any]) -> str | None:
+    """Its part in a box that is dragged on the picture."""
+    if Size in kinds:
+        return "size"
+    return "corner" if kinds == {Point} else None
 
 
 def _takes(parameter: Parameter, word: str) -> bool:
@@ -97,20 +112,22 @@ class Draft:
         self._unchecked: list[str] = []  # the words from the first wrong card on
         self.problems: list[dict[str, str]] = []
         for place, card in enumerate(cards):
-            parameters = operators[card["name"]].synopsis.parameters
-            values = {name: list(filter(None, words)) for name, words in card["values"].items()}
-            problems = dict(_faults(parameters, values)) if card["on"] else {}
-            if card["on"] and not problems and not any(self.problems):
-                try:
-                    words = [card["name"], *_words(parameters, values)]
-                    self.pipeline = self.pipeline.then_words(words)
-                    self.places += [place] * (len(self.pipeline.steps) - len(self.places))
-                except ImproError as error:
-                    problems = {"": str(error).removeprefix(f"{card['name']}: ")}
-            self.problems.append(problems)
-            if card["on"] and any(self.problems):
-                plain = (word for word in _words(parameters, values) if word != "--")
-                self._unchecked.append(shlex.join([card["name"], *plain]))
+            self.problems.append({})
+            if card["on"]:
+                self._add(place, card, operators[card["name"]].synopsis.parameters)
+
+    def _add(self, place: int, card: Card, parameters: Sequence[Parameter]) -> None:
+        values = {name: list(filter(None, words)) for name, words in card["values"].items()}
+        words = [card["name"], *_words(parameters, values)]
+        self.problems[place].update(_faults(parameters, values))
+        if not any(self.problems):
+            try:
+                self.pipeline = self.pipeline.then_words(words)
+            except ImproError as error:
+                self.problems[place][""] = str(error).removeprefix(f"{card['name']}: ")
+        self.places += [place] * (len(self.pipeline.steps) - len(self.places))
+        if any(self.problems):
+            self._unchecked.append(shlex.join(word for word in words if word != "--"))
 
     def whole(self) -> Pipeline:
         if any(self.problems):
@@ -127,9 +144,9 @@ class Draft:
         has_read = bool(steps) and steps[0].operator.name == "read"
         return {
             "line": " then ".join([*phrases, *self._unchecked]),
-            "command": f"impro {self.pipeline}",
+            "command": " then ".join([f"impro {self.pipeline}", *self._unchecked]),
             "python": _PYTHON.format("\n    ".join(python)),
-            "recipe": "".join(f"{phrase}\n" for phrase in phrases[has_read:]),
+            "recipe": "".join(f"{phrase}\n" for phrase in (phrases[1:] if has_read else phrases)),
         }
 
 
@@ -166,7 +183,10 @@ def _words(parameters: Sequence[Parameter], values: dict[str, list[str]]) -> Ite
     """Spelt so that nothing in a field can become an option or another step."""
     for p in (p for p in parameters if p.is_option):
         for word in values.get(p.name, ()):
-            yield p.labels[-1 if word == p.labels[-1] else 0] if p.is_flag else f"{p.label}={word}"
+            if p.is_flag:
+                yield word if word in p.labels else p.labels[0]
+            else:
+                yield f"{p.label}={word}"
     positional = [p for p in parameters if not p.is_option]
     while positional and not values.get(positional[-1].name):
         positional.pop()

@@ -28,7 +28,7 @@ class Workbench:
     """One person's session. The page keeps its state here, so that a reload loses nothing."""
 
     def __init__(self, base: Pipeline, cards: list[Card], examples: dict[str, str]) -> None:
-        self._base, self._examples = base, examples
+        self._base, self._examples, self._first_cards = base, examples, cards
         self._operators = {operator.name: operator for operator in base.operators()}
         self._state: Json = {"cards": cards, "selected": len(cards) - 1}
         self._gallery, self._previews, self._faces = Gallery(base), Previews(), Faces(base)
@@ -36,9 +36,12 @@ class Workbench:
         self._table = Table()
 
     def app(self, key: str) -> Starlette:
-        calls: list[Callable[..., Any]] = [self.start, self.remember, self.parse, self.check]
-        calls += [self.files, self.preview, self.sample, self.run, self.progress, self.cancel]
-        calls += [self.find_faces, self.found_faces, self.enrol]
+        calls: list[Callable[..., Any]] = [
+            *(self.start, self.remember, self.parse, self.check),
+            *(self.files, self.preview, self.sample),
+            *(self.run, self.progress, self.cancel),
+            *(self.find_faces, self.found_faces, self.enrol, self.rename),
+        ]
         downloads: list[Callable[..., Any]] = [self.tile, self.thumbnail, self.face, self.rows]
         routes = [
             *(Route(f"/api/{f.__name__}", _endpoint(f), methods=["POST"]) for f in calls),
@@ -54,6 +57,12 @@ class Workbench:
         for job in jobs:
             job.cancel()
         return jobs
+
+    def edited_command(self) -> str | None:
+        """The command for the steps on the page, unless they are those that it opened with."""
+        if self._state["cards"] == self._first_cards:
+            return None
+        return self._draft(self._state["cards"]).spelt()["command"]
 
     # The pipeline
 
@@ -101,7 +110,8 @@ class Workbench:
     def tile(
         self, id: str, level: str, x: str, y: str, channel: str = "", low: str = "", high: str = ""
     ) -> Response:
-        chosen, span = int(channel) if channel else None, (float(low), float(high)) if low else None
+        chosen = int(channel) if channel else None
+        span = (float(low), float(high)) if low else None
         tile = self._previews.pictures[id].tile(min(int(level), 24), int(x), int(y), chosen, span)
         return Response(tile, media_type="image/bmp")
 
@@ -125,7 +135,8 @@ class Workbench:
         return self._job.status() if self._job else None
 
     def cancel(self, kind: str | None = None) -> None:
-        if job := self._faces.jobs.get(kind) if kind else self._job:
+        job = self._faces.jobs.get(kind) if kind else self._job
+        if job:
             job.cancel()
 
     # Faces
@@ -144,6 +155,9 @@ class Workbench:
 
     def enrol(self, people: list[tuple[str, list[str]]], library: str) -> Json:
         return self._faces.enrol(dict(people), library)
+
+    def rename(self, old: str, new: str) -> None:
+        self._faces.rename(old, new)
 
 
 def _endpoint(function: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:

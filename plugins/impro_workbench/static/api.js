@@ -7,11 +7,10 @@ const POLL = 200;
 
 /** @param {string} name @param {object} body @returns {Promise<any>} */
 export async function call(name, body = {}) {
-  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body) }).catch(
-    () => {
-      throw new Error("the workbench has stopped: start it again in the terminal");
-    },
-  );
+  const request = fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body) });
+  const response = await request.catch(() => {
+    throw new Error("the workbench has stopped: start it again in the terminal");
+  });
   const answer = await response.json().catch(() => ({ error: "it failed: the terminal says why" }));
   if (!response.ok) throw new Error(answer.error);
   return answer;
@@ -39,7 +38,8 @@ export function useAnswer(name, body, epoch = 0) {
       own.timer = window.setTimeout(send, wait);
       return;
     }
-    const [key, turn] = [own.key, ++own.turn];
+    own.turn += 1;
+    const { key, turn } = own;
     const [body] = JSON.parse(key);
     Object.assign(own, { sent: key, since: performance.now() });
     const done = (value, error = "") => {
@@ -48,9 +48,8 @@ export function useAnswer(name, body, epoch = 0) {
       setAnswer({ key, value, error });
       send();
     };
-    (body ? call(name, body) : Promise.resolve(null)).then(done, (error) =>
-      done(null, error.message),
-    );
+    const asked = body ? call(name, body) : Promise.resolve(null);
+    asked.then(done, (error) => done(null, error.message));
   }
 
   send();
@@ -62,14 +61,12 @@ export function useAnswer(name, body, epoch = 0) {
  * @param {string} name @param {object} body @returns {[any, () => Promise<void>]}
  */
 export function useJob(name, body = {}) {
-  const [status, setStatus] = useState(null);
+  const [status, setStatus] = useState(/** @type {any} */ (null));
   const look = () =>
-    call(name, body).then(setStatus, (error) =>
-      setStatus(/** @type {any} */ ({ error: error.message })),
-    );
+    call(name, body).then(setStatus, (error) => setStatus({ error: error.message }));
   useEffect(() => void look(), []);
   useEffect(() => {
-    const timer = /** @type {any} */ (status)?.isRunning ? setTimeout(look, POLL) : undefined;
+    const timer = status?.isRunning ? setTimeout(look, POLL) : undefined;
     return () => clearTimeout(timer);
   }, [status]);
   return [status, look];

@@ -66,7 +66,7 @@ function App({ examples }) {
             isCropping=${isCropping} setCropping=${setCropping} />`
       }
     </main>
-    <${Line} line=${checked.value?.line ?? ""}  />`;
+    <${Line} line=${checked.value?.line ?? ""} />`;
 }
 
 /** @param {KeyboardEvent} event */

@@ -1,9 +1,9 @@
 // The files that the pipeline reads, as thumbnails.
 
 import { address } from "./api.js";
-import { counted, Prose, sentence, useWindow } from "./parts.js";
+import { clamp, counted, Prose, sentence, Thumbnail, useWindow } from "./parts.js";
 import { fill, set } from "./store.js";
-import { html, useEffect, useRef, useState } from "./vendor/preact.js";
+import { html, useEffect } from "./vendor/preact.js";
 
 const [COLUMNS, ROW] = [2, 104];
 const KEYS = {
@@ -15,48 +15,29 @@ const KEYS = {
   End: Infinity,
 };
 
-// Two at a time, so that previews always find a free connection.
-const lanes = [Promise.resolve(), Promise.resolve()];
-let next = 0;
-
-export function Thumbnail({ source, alt = "" }) {
-  const ref = useRef(/** @type {HTMLImageElement | null} */ (null));
-  const [hasFailed, setFailed] = useState(false);
-  useEffect(() => {
-    const lane = next++ % lanes.length;
-    lanes[lane] = lanes[lane].then(async () => {
-      if (!ref.current?.isConnected) return;
-      ref.current.src = source;
-      await ref.current.decode().catch(() => setFailed(true));
-    });
-  }, [source]);
-  return html`<span class="thumbnail">${hasFailed ? "Cannot be read" : html`<img ref=${ref} alt=${alt} />`}</span>`;
-}
-
 export function Gallery({ listing, file, read, epoch }) {
   const { files = [], folders = [], problem = listing.error } = listing.value ?? {};
   const view = useWindow(Math.ceil(files.length / COLUMNS), ROW);
   const choose = (chosen) => set({ file: chosen.id, frame: 0, item: 0 });
   const place = files.indexOf(file);
   useEffect(() => {
-    const [list, top] = [view.ref.current, Math.floor(place / COLUMNS) * ROW];
-    if (list)
-      list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW + 8 - list.clientHeight), top);
+    const list = view.ref.current;
+    if (!list) return;
+    const top = Math.floor(place / COLUMNS) * ROW;
+    list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW + 8 - list.clientHeight), top);
   }, [place, file?.id]);
 
   function onKeyDown(event) {
     if (!(event.key in KEYS) || !file) return;
     event.preventDefault();
-    choose(files[Math.max(Math.min(place + KEYS[event.key], files.length - 1), 0)]);
+    choose(files[clamp(place + KEYS[event.key], 0, files.length - 1)]);
   }
 
   const leftOut = files.filter((each) => each.isLeftOut).length;
-  const empty =
-    read < 0
-      ? "These steps read no files."
-      : listing.isBusy
-        ? "Looking for pictures…"
-        : sentence(problem);
+  function whyEmpty() {
+    if (read < 0) return "These steps read no files.";
+    return listing.isBusy ? "Looking for pictures…" : sentence(problem);
+  }
   return html`
     <aside class="gallery" aria-label="Files" aria-busy=${listing.isBusy}>
       <h2>Files <small>${files.length ? files.length.toLocaleString("en") : ""}</small></h2>
@@ -69,7 +50,7 @@ export function Gallery({ listing, file, read, epoch }) {
         )}
         </div>`
       }
-      ${!files.length && html`<p class="empty"><${Prose} text=${empty} /></p>`}
+      ${!files.length && html`<p class="empty"><${Prose} text=${whyEmpty()} /></p>`}
       <div class="files" role="listbox" aria-label="Files" tabindex="0" aria-activedescendant=${file?.id}
         ref=${view.ref} onScroll=${view.onScroll} onKeyDown=${onKeyDown}>
         <div style=${view.above} />

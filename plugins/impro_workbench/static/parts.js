@@ -1,9 +1,10 @@
 // Small pieces that several panels use.
 
-import { html, useLayoutEffect, useRef, useState } from "./vendor/preact.js";
+import { html, useEffect, useLayoutEffect, useRef, useState } from "./vendor/preact.js";
 
-export const counted = (count, noun) =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const clamp = (value, least, most) => Math.max(Math.min(value, most), least);
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 export const short = (value) =>
   Number.isInteger(value) || Math.abs(value) >= 1e5
     ? String(Math.round(value))
@@ -11,12 +12,33 @@ export const short = (value) =>
 export const sentence = (text) =>
   text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
 
+/** How far a key moves in a list, if it does. @param {KeyboardEvent} event */
+export const stepOf = (event) => ({ ArrowUp: -1, ArrowDown: 1 })[event.key] ?? 0;
+
 /** Text in which `this` is code. */
 export const Prose = ({ text }) =>
   text.split("`").map((part, n) => (n % 2 ? html`<code>${part}</code>` : part));
 
 export const Problem = ({ text, id }) =>
   text && html`<p class="problem" role="alert" id=${id}><${Prose} text=${text} /></p>`;
+
+// Two at a time, so that previews always find a free connection.
+const lanes = [Promise.resolve(), Promise.resolve()];
+let next = 0;
+
+export function Thumbnail({ source, alt = "" }) {
+  const ref = useRef(/** @type {HTMLImageElement | null} */ (null));
+  const [hasFailed, setFailed] = useState(false);
+  useEffect(() => {
+    const lane = next++ % lanes.length;
+    lanes[lane] = lanes[lane].then(async () => {
+      if (!ref.current?.isConnected) return;
+      ref.current.src = source;
+      await ref.current.decode().catch(() => setFailed(true));
+    });
+  }, [source]);
+  return html`<span class="thumbnail">${hasFailed ? "Cannot be read" : html`<img ref=${ref} alt=${alt} />`}</span>`;
+}
 
 /** Which rows of a long list are near enough to be drawn, and how much room the others take. */
 export function useWindow(count, height) {

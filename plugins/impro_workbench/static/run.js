@@ -6,17 +6,33 @@ import { state } from "./store.js";
 import { Table } from "./table.js";
 import { html, useEffect, useRef, useState } from "./vendor/preact.js";
 
+const REFUSED = "This run is refused";
+
 function heading({ isDry, isRunning, isCancelled, error, written, table }) {
-  if (isDry)
-    return isRunning
-      ? "Finding out what a run would do"
-      : error
-        ? "This run is refused"
-        : "What a run would do";
+  if (isDry && isRunning) return "Finding out what a run would do";
+  if (isDry) return error ? REFUSED : "What a run would do";
   if (isRunning)
-    return isCancelled ? "Cancelling: the files in hand are being finished" : "Running";
-  const end = isCancelled ? "Cancelled" : error ? "Stopped" : "Done";
+    return isCancelled ? "Cancelling: the steps in hand are being finished" : "Running";
+  let end = "Done";
+  if (isCancelled) end = "Cancelled";
+  else if (error) end = "Stopped";
   return written || !table ? `${end}: ${counted(written, "file")} written` : end;
+}
+
+/** What a dry run has found so far. */
+function Plan({ status }) {
+  const { plan, planned, isRunning } = status;
+  if (!planned)
+    return (
+      !isRunning &&
+      html`<p class="note">It would write no file. To save pictures, add the step <code>write</code>.</p>`
+    );
+  const unlisted = planned - plan.length;
+  return html`
+    <ul class="lines">
+      ${plan.map((text) => html`<li>${text}</li>`)}
+      ${unlisted > 0 && html`<li>and ${unlisted.toLocaleString("en")} more</li>`}
+    </ul>`;
 }
 
 export function RunButton({ isReady, onDone }) {
@@ -41,8 +57,11 @@ export function RunButton({ isReady, onDone }) {
   }
 
   const cancel = () => call("cancel").then(look, look);
-  const close = () =>
-    (isRunning ? cancel() : Promise.resolve()).then(() => dialog.current?.close());
+  async function close() {
+    if (isRunning) await cancel();
+    dialog.current?.close();
+  }
+  const untilStarted = refusal ? REFUSED : "Starting";
   const isTrial = status?.isDry && !status.error;
   return html`
     ${job?.table && html`<button class="quiet" onClick=${() => dialog.current?.showModal()}>Last run</button>`}
@@ -51,22 +70,13 @@ export function RunButton({ isReady, onDone }) {
       event.preventDefault();
       if (!isRunning || job.isDry) close();
     }}>
-      <h2>${status ? heading(status) : refusal ? "This run is refused" : "Starting"}</h2>
+      <h2>${status ? heading(status) : untilStarted}</h2>
       <${Problem} text=${refusal} />
       ${
         status &&
         html`
         ${isRunning && html`<${Progress} status=${status} onCancel=${status.isDry ? close : cancel} />`}
-        ${
-          isTrial &&
-          status.planned > 0 &&
-          html`
-          <ul class="lines">
-            ${status.plan.map((text) => html`<li>${text}</li>`)}
-            ${status.planned > status.plan.length && html`<li>and ${(status.planned - status.plan.length).toLocaleString("en")} more</li>`}
-          </ul>`
-        }
-        ${isTrial && !status.planned && !isRunning && html`<p class="note">It would write no file. To save pictures, add the step <code>write</code>.</p>`}
+        ${isTrial && html`<${Plan} status=${status} />`}
         <${Outcome} status=${status} />
         ${status.table && html`<${Table} table=${status.table} source="run" />`}`
       }

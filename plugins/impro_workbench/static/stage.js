@@ -9,6 +9,7 @@ import { html, useEffect, useLayoutEffect, useRef, useState } from "./vendor/pre
 import { Viewer } from "./viewer.js";
 
 const MODES = { before: "Before", after: "After", both: "Both" };
+const BADGES = { before: "Before", after: "", both: "After" }; // on the main pane
 
 function Pane({ picture, display, label, viewers, box, onBox, onPoint, onZoom }) {
   const element = useRef(/** @type {any} */ (null));
@@ -23,16 +24,8 @@ function Pane({ picture, display, label, viewers, box, onBox, onPoint, onZoom })
         for (const other of viewers) if (other !== viewer) other.follow(viewer);
     });
     viewer.map.on("mousemove", ({ latlng }) => {
-      const [x, y, [, , width, height]] = [
-        Math.floor(latlng.lng),
-        Math.floor(latlng.lat),
-        viewer.size,
-      ];
-      onPoint(
-        x >= 0 && y >= 0 && x < width && y < height
-          ? { id: element.current.dataset.shown, x, y }
-          : null,
-      );
+      const pixel = viewer.pixelAt(latlng);
+      onPoint(pixel && { id: element.current.dataset.shown, ...pixel });
     });
     viewer.map.on("mouseout", () => onPoint(null));
     return () => {
@@ -65,21 +58,16 @@ export function Stage({ preview, file, isListing, hasOthers, wrong, isCropping, 
   const [row, setRow] = useState(-1);
   const [channel, setChannel] = useState(0); // 0 is all of them
   const [span, setSpan] = useState(/** @type {number[] | null} */ (null));
-  const {
-    before,
-    after,
-    ground,
-    boxes,
-    table,
-    notes = [],
-    frames = 1,
-    isAlone,
-  } = preview.value ?? {};
+  const { before, after, ground, boxes, table } = preview.value ?? {};
+  const { notes = [], frames = 1, isAlone } = preview.value ?? {};
   const frame = Math.min(state.frame, frames - 1);
   const box = boxes?.[row];
   const card = state.cards[state.selected];
-  const mode = isCropping ? "before" : box ? "after" : state.mode;
-  const picture = box ? ground : mode === "before" ? before : after;
+  let mode = state.mode;
+  if (isCropping) mode = "before";
+  else if (box) mode = "after";
+  const pictureOfMode = mode === "before" ? before : after;
+  const picture = box ? ground : pictureOfMode;
   const sample = useAnswer("sample", point?.id ? point : null).value;
   useEffect(() => setRow(-1), [after?.id, table?.count, state.selected]);
   useEffect(() => setSpan(null), [picture?.kind, state.selected]);
@@ -105,28 +93,20 @@ export function Stage({ preview, file, isListing, hasOthers, wrong, isCropping, 
     <${Pane} key=${key} picture=${shown} label=${label} display=${shown.kind === picture?.kind ? display : {}}
       viewers=${viewers} onPoint=${setPoint} onZoom=${key === "main" ? setZoom : () => {}} ...${more} />`;
   const each = (action) => () => viewers.forEach(action);
-  const label = isCropping
-    ? "Drag a box"
-    : mode === "after"
-      ? ""
-      : mode === "both"
-        ? "After"
-        : "Before";
-  const empty =
-    preview.isBusy || isListing
-      ? ""
-      : frames > 1
-        ? "These steps pass on no picture for this frame. Try another."
-        : before
-          ? "This step passes on no picture for this file."
-          : "Choose a folder with pictures, or start with a step that draws one.";
+  const label = isCropping ? "Drag a box" : BADGES[mode];
+
+  function whyEmpty() {
+    if (preview.isBusy || isListing) return "";
+    if (frames > 1) return "These steps pass on no picture for this frame. Try another.";
+    if (before) return "This step passes on no picture for this file.";
+    return "Choose a folder with pictures, or start with a step that draws one.";
+  }
+
   const messages = [
-    ...(wrong ? [`shown up to \`${wrong}\`, which needs mending.`] : []),
-    ...(isAlone && hasOthers
-      ? ["shown for this file alone. A run takes all the files together."]
-      : []),
+    wrong && `shown up to \`${wrong}\`, which needs mending.`,
+    isAlone && hasOthers && "shown for this file alone. A run takes all the files together.",
     ...notes,
-  ];
+  ].filter(Boolean);
   return html`
     <section class="stage" aria-label="Preview" aria-busy=${preview.isBusy}>
       <div class="bar">
@@ -148,7 +128,7 @@ export function Stage({ preview, file, isListing, hasOthers, wrong, isCropping, 
       <div class="panes">
         ${mode === "both" && pane("other", before, "Before")}
         ${pane("main", picture, label, { box, onBox: isCropping && crop })}
-        ${!picture && html`<div class="pane middle">${preview.error && !isListing ? html`<${Problem} text=${preview.error} />` : html`<p class="empty">${empty}</p>`}</div>`}
+        ${!picture && html`<div class="pane middle">${preview.error && !isListing ? html`<${Problem} text=${preview.error} />` : html`<p class="empty">${whyEmpty()}</p>`}</div>`}
         <div class="messages">${messages.map((text) => html`<p><${Prose} text=${sentence(text)} /></p>`)}</div>
       </div>
       <div class="display">

@@ -1,9 +1,10 @@
-// The list of steps, and the search that adds to it.
+// The list of steps.
 
 import { Field } from "./fields.js";
-import { Problem, Prose } from "./parts.js";
-import { add, adopt, edit, fill, forms, move, set, state } from "./store.js";
-import { html, useEffect, useRef, useState } from "./vendor/preact.js";
+import { Problem, Prose, stepOf } from "./parts.js";
+import { Search } from "./search.js";
+import { adopt, edit, fill, forms, move, set, state } from "./store.js";
+import { html, useEffect, useRef } from "./vendor/preact.js";
 
 const MANY_FIELDS = 6;
 
@@ -35,34 +36,37 @@ export function Steps({ checked, examples, ...shared }) {
     </aside>`;
 }
 
+/** What is filled in, for a card's title. */
+function summary(card, form) {
+  const told = form.fields.flatMap(({ name, label, isOption, flag }) => {
+    const words = (card.values[name] ?? []).filter(Boolean);
+    if (flag) return words.map((word) => word.slice(2));
+    return isOption ? words.map((word) => `${label} ${word}`) : words;
+  });
+  return told.join(", ");
+}
+
 function Card({ card, index, problems, acts, picture, isCropping, setCropping }) {
   const { cards, selected } = state;
   const form = forms.get(card.name);
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const isOpen = index === selected;
-  useEffect(
-    () => void (isOpen && ref.current?.scrollIntoView({ block: "nearest" })),
-    [isOpen, card.name],
-  );
-  const remove = () => edit(cards.toSpliced(index, 1), selected - +(index <= selected));
+  useEffect(() => {
+    if (isOpen) ref.current?.scrollIntoView({ block: "nearest" });
+  }, [isOpen, card.name]);
+  const remove = () => edit(cards.toSpliced(index, 1), index <= selected ? selected - 1 : selected);
 
   function onKeyDown(event) {
-    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    const step = stepOf(event);
     if (event.key === "Delete") remove();
     else if (!step || !cards[index + step]) return;
     else if (event.altKey) move(index, index + step);
     else set({ selected: index + step });
     event.preventDefault();
-    /** @type {HTMLElement} */ (
-      document.querySelectorAll(".steps .title")[state.selected]
-    )?.focus();
+    const title = document.querySelectorAll(".steps .title")[state.selected];
+    /** @type {HTMLElement} */ (title)?.focus();
   }
 
-  const words = form.fields.flatMap(({ name, label, isOption, flag }) =>
-    (card.values[name] ?? [])
-      .filter(Boolean)
-      .map((word) => (flag ? word.slice(2) : isOption ? `${label} ${word}` : word)),
-  );
   const field = (each) => html`
     <${Field} key=${`${card.name} ${each.name}`} field=${each} words=${card.values[each.name] ?? []} start=${form.start[each.name]?.[0]}
       problem=${problems[each.name]} onInput=${(words) => fill(index, { [each.name]: words })} />`;
@@ -78,7 +82,7 @@ function Card({ card, index, problems, acts, picture, isCropping, setCropping })
         <input type="checkbox" checked=${card.on} aria-label=${`Use ${card.name}`}
           onChange=${() => edit(cards.with(index, { ...card, on: !card.on }))} />
         <button class="title" aria-expanded=${isOpen} onClick=${() => set({ selected: index })} onKeyDown=${onKeyDown}>
-          <b>${card.name}</b> <span>${words.join(", ")}</span>
+          <b>${card.name}</b> <span>${summary(card, form)}</span>
         </button>
         <button class="icon" aria-label=${`Move ${card.name} up`} disabled=${!index} onClick=${() => move(index, index - 1)}>↑</button>
         <button class="icon" aria-label=${`Move ${card.name} down`} disabled=${index === cards.length - 1} onClick=${() => move(index, index + 1)}>↓</button>
@@ -100,72 +104,4 @@ function Card({ card, index, problems, acts, picture, isCropping, setCropping })
         </div>`
       }
     </li>`;
-}
-
-/** The steps that mention some words, those that are called so first. */
-function matching(query) {
-  const text = query.toLowerCase().trim();
-  const rank = ({ name, keywords, searchable }) =>
-    [
-      name === text,
-      name.startsWith(text),
-      name.includes(text),
-      keywords.some((word) => word.startsWith(text)),
-      searchable.includes(text),
-    ].indexOf(true);
-  return [...forms.values()]
-    .filter((form) => rank(form) >= 0 && form.name !== "recipe")
-    .sort((a, b) => rank(a) - rank(b));
-}
-
-function Search() {
-  const [query, setQuery] = useState(/** @type {string | null} */ (null));
-  const [active, setActive] = useState(0);
-  const found = query === null ? [] : matching(query);
-  useEffect(
-    () => document.getElementById(`found-${active}`)?.scrollIntoView({ block: "nearest" }),
-    [active],
-  );
-  function look(text) {
-    setQuery(text);
-    setActive(0);
-  }
-  function choose(form) {
-    add(form.name);
-    look(null);
-    requestAnimationFrame(() =>
-      /** @type {HTMLElement | null} */ (
-        document.querySelector(".open .form :is([type=text], select)")
-      )?.focus(),
-    );
-  }
-  function onKeyDown(event) {
-    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    if (event.key === "Enter" && found[active]) choose(found[active]);
-    else if (event.key === "Escape") look(null);
-    else if (step && query === null) look("");
-    else if (step) setActive(Math.max(Math.min(active + step, found.length - 1), 0));
-    else return;
-    event.preventDefault();
-  }
-  return html`
-    <div class="search">
-      <input id="search" type="search" role="combobox" aria-label="Add a step" placeholder="Add a step   /" autocomplete="off"
-        aria-expanded=${query !== null} aria-controls="found" aria-activedescendant=${`found-${active}`} value=${query ?? ""}
-        onClick=${() => look(query ?? "")} onInput=${(event) => look(event.target.value)} onBlur=${() => look(null)} onKeyDown=${onKeyDown} />
-      ${
-        query !== null &&
-        html`
-        <div id="found" role="listbox" aria-label="Steps to add" onMouseDown=${(event) => event.preventDefault()}>
-          ${found.map(
-            (form, n) => html`
-            <div id=${`found-${n}`} role="option" aria-selected=${n === active} onClick=${() => choose(form)}>
-              <b>${form.name}</b> <small>${form.plugin}</small>
-              <p class="note"><${Prose} text=${form.summary} /></p>
-            </div>`,
-          )}
-          ${!found.length && html`<p class="empty">No step mentions that.</p>`}
-        </div>`
-      }
-    </div>`;
 }

@@ -1,6 +1,7 @@
 // What the user has made. The server keeps a copy, so that a reload loses nothing.
 
 import { call } from "./api.js";
+import { clamp } from "./parts.js";
 
 /** @typedef {{name: string, values: Record<string, string[]>, on: boolean}} Card */
 
@@ -53,7 +54,7 @@ export function edit(/** @type {Card[]} */ cards, selected = state.selected, nam
   const past = goesOn ? state.past : [...state.past, now()].slice(-UNDONE_STEPS);
   set({
     cards,
-    selected: Math.max(Math.min(selected, cards.length - 1), 0),
+    selected: clamp(selected, 0, cards.length - 1),
     past,
     future: [],
     typed: null,
@@ -92,15 +93,15 @@ export function move(from, to) {
   edit(state.cards.toSpliced(from, 1).toSpliced(to, 0, state.cards[from]), to);
 }
 
-export const isSource = (/** @type {Card} */ card) => forms.get(card.name).isSource;
+const isSource = (/** @type {Card} */ card) => forms.get(card.name).isSource;
 
 /** After the selected step. A source takes the place of the one there is. */
 export function add(name) {
   const card = { name, values: forms.get(name).start, on: true };
   const source = state.cards.findIndex(isSource);
   if (!isSource(card)) edit(state.cards.toSpliced(state.selected + 1, 0, card), state.selected + 1);
-  else
-    edit(state.cards.toSpliced(Math.max(source, 0), source < 0 ? 0 : 1, card), Math.max(source, 0));
+  else if (source < 0) edit([card, ...state.cards], 0);
+  else edit(state.cards.with(source, card), source);
 }
 
 /** A line or a recipe in place of the steps. Without a source, it keeps the present one. */

@@ -1,7 +1,7 @@
 // Rows, which can be sorted, chosen and downloaded.
 
 import { address } from "./api.js";
-import { counted, short, useWindow } from "./parts.js";
+import { counted, short, stepOf, useWindow } from "./parts.js";
 import { html, useMemo, useState } from "./vendor/preact.js";
 
 const ROW = 24;
@@ -17,21 +17,31 @@ const cell = (value) =>
 
 export function Table({ table, source, chosen = -1, onChoose }) {
   const { columns, rows, count } = table;
-  const [[by, sign], setOrder] = useState(["", 1]);
+  const [{ by, sign }, setOrder] = useState({ by: "", sign: 1 });
   const order = useMemo(() => {
-    const [numbers, at] = [[...rows.keys()], columns.indexOf(by)];
-    return at < 0 ? numbers : numbers.sort((a, b) => +sign * compare(rows[a][at], rows[b][at]));
+    const numbers = [...rows.keys()];
+    const at = columns.indexOf(by);
+    return at < 0 ? numbers : numbers.sort((a, b) => sign * compare(rows[a][at], rows[b][at]));
   }, [table, by, sign]);
   const view = useWindow(rows.length, ROW);
   // In a preview every row has the same file, which the bar above names.
   const shown = [...columns.keys()].filter((n) => source !== "preview" || columns[n] !== "file");
 
   function onKeyDown(event) {
-    const place = order.indexOf(chosen) + ({ ArrowUp: -1, ArrowDown: 1 }[event.key] ?? Number.NaN);
-    if (!onChoose || !(place in order)) return;
+    const place = order.indexOf(chosen) + stepOf(event);
+    if (!onChoose || !stepOf(event) || !(place in order)) return;
     event.preventDefault();
     onChoose(order[place]);
     event.currentTarget.scrollTop = (place - 2) * ROW;
+  }
+
+  function heading(n) {
+    const isSorted = columns[n] === by;
+    const direction = sign === 1 ? "ascending" : "descending";
+    return html`
+      <th class=${typeof rows[0][n] === "number" ? "number" : ""} aria-sort=${isSorted ? direction : "none"}>
+        <button onClick=${() => setOrder({ by: columns[n], sign: isSorted ? -sign : 1 })}>${columns[n]}</button>
+      </th>`;
   }
 
   return html`
@@ -43,13 +53,7 @@ export function Table({ table, source, chosen = -1, onChoose }) {
       </div>
       <div class="scroll" tabindex="0" ref=${view.ref} onScroll=${view.onScroll} onKeyDown=${onKeyDown}>
         <table>
-          <thead><tr>${shown.map(
-            (n) => html`
-            <th class=${typeof rows[0][n] === "number" ? "number" : ""} aria-sort=${columns[n] === by ? (sign === 1 ? "ascending" : "descending") : "none"}>
-              <button onClick=${() => setOrder([columns[n], columns[n] === by ? -sign : 1])}>${columns[n]}</button>
-            </th>`,
-          )}
-          </tr></thead>
+          <thead><tr>${shown.map(heading)}</tr></thead>
           <tbody>
             <tr style=${view.above} />
             ${order.slice(view.first, view.last).map(

@@ -1,6 +1,7 @@
 // A picture that can be zoomed and panned, by Leaflet. At zoom 0 a pixel is a pixel.
 
 import { address } from "./api.js";
+import { clamp } from "./parts.js";
 
 const TILE = 512;
 const CRS = { ...L.CRS.Simple, transformation: new L.Transformation(1, 0, 1, 0) };
@@ -11,7 +12,8 @@ const boundsOf = ([left, top, width, height]) =>
 /** The tiles at a picture's edges are smaller than the others. */
 const Tiles = L.GridLayer.extend({
   createTile({ x, y, z }, done) {
-    const [tile, image] = [document.createElement("div"), new Image()];
+    const tile = document.createElement("div");
+    const image = new Image();
     image.onload = image.onerror = () => done(null, tile);
     image.src = address("tile", { .../** @type {any} */ (this).options.query, level: -z, x, y });
     image.alt = "";
@@ -33,7 +35,7 @@ export class Viewer {
     this.map = L.map(element, { ...options, ...plain }).setView([0, 0], 0);
     this.layers = /** @type {L.Layer[]} */ ([]);
     this.box = L.rectangle(boundsOf([0, 0, 1, 1]), { className: "box", interactive: false });
-    this.size = [0, 0, 1, 1];
+    this.width = this.height = 1;
     this.isFitted = true;
     this.map.on("dragstart zoomstart", () => {
       this.isFitted = false;
@@ -46,6 +48,20 @@ export class Viewer {
     this.watcher.observe(element);
   }
 
+  get bounds() {
+    return boundsOf([0, 0, this.width, this.height]);
+  }
+
+  hasSizeOf({ width, height }) {
+    return width === this.width && height === this.height;
+  }
+
+  /** The pixel at a place, if the picture has one there. */
+  pixelAt({ lat, lng }) {
+    const [x, y] = [Math.floor(lng), Math.floor(lat)];
+    return x >= 0 && y >= 0 && x < this.width && y < this.height ? { x, y } : null;
+  }
+
   close() {
     this.watcher.disconnect();
     this.map.remove();
@@ -53,15 +69,15 @@ export class Viewer {
 
   /** The old picture stays until the new one is whole, so that nothing flickers. */
   show(picture, display) {
-    const size = [0, 0, picture.width, picture.height];
-    if (`${size}` !== `${this.size}`) {
+    if (!this.hasSizeOf(picture)) {
       for (const old of this.layers.splice(0)) old.remove();
-      this.size = size;
+      this.width = picture.width;
+      this.height = picture.height;
       this.fit();
     }
     const options = {
       tileSize: TILE,
-      bounds: boundsOf(size),
+      bounds: this.bounds,
       minZoom: -16,
       maxNativeZoom: 0,
       keepBuffer: 1,
@@ -82,9 +98,8 @@ export class Viewer {
 
   fit() {
     const room = this.map.getSize();
-    const scale = Math.min((room.x - 24) / this.size[2], (room.y - 24) / this.size[3], 32);
-    if (scale > 0)
-      this.map.setView(boundsOf(this.size).getCenter(), Math.log2(scale), { animate: false });
+    const scale = Math.min((room.x - 24) / this.width, (room.y - 24) / this.height, 32);
+    if (scale > 0) this.map.setView(this.bounds.getCenter(), Math.log2(scale), { animate: false });
     this.isFitted = true;
   }
 
@@ -93,24 +108,19 @@ export class Viewer {
     if (!box) return void this.box.remove();
     const bounds = boundsOf(box);
     this.box.setBounds(bounds).addTo(this.map);
-    const [side, zoom] = [Math.max(box[2], box[3], 8), this.map.getZoom()];
-    if (side * 2 ** zoom < 16 || !this.map.getBounds().contains(bounds))
-      this.map.setView(
-        bounds.getCenter(),
-        Math.min(Math.max(zoom, Math.log2(32 / side)), Math.log2(400 / side)),
-        { animate: false },
-      );
+    const side = Math.max(box[2], box[3], 8);
+    const zoom = this.map.getZoom();
+    if (side * 2 ** zoom >= 16 && this.map.getBounds().contains(bounds)) return;
+    const legible = clamp(zoom, Math.log2(32 / side), Math.log2(400 / side));
+    this.map.setView(bounds.getCenter(), legible, { animate: false });
   }
 
   /** Let a drag draw a box, until the function that is returned is called. */
   drawBox(onDone) {
-    const [element, [, , width, height]] = [this.map.getContainer(), this.size];
+    const element = this.map.getContainer();
     const place = (event) => {
       const { lat, lng } = this.map.mouseEventToLatLng(event);
-      return [
-        Math.round(Math.max(Math.min(lng, width), 0)),
-        Math.round(Math.max(Math.min(lat, height), 0)),
-      ];
+      return [clamp(lng, 0, this.width), clamp(lat, 0, this.height)].map(Math.round);
     };
     element.onpointerdown = (down) => {
       const [x, y] = place(down);
@@ -139,8 +149,7 @@ export class Viewer {
     const isThere =
       this.map.getZoom() === zoom &&
       this.map.project(centre).distanceTo(this.map.project(this.map.getCenter())) < 1.5;
-    if (`${this.size}` === `${other.size}` && !isThere)
-      this.map.setView(centre, zoom, { animate: false });
+    if (this.hasSizeOf(other) && !isThere) this.map.setView(centre, zoom, { animate: false });
     this.isFitted = other.isFitted;
   }
 }

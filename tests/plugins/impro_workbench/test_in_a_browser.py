@@ -14,6 +14,7 @@ import pytest
 import tifffile
 from playwright.sync_api import expect
 
+from facepro import Library
 from kit import ROOT, load, noise, photo, plugin, save, tree
 
 
@@ -267,6 +268,15 @@ def test_faces_are_grouped_named_enrolled_and_recognised(visit, cli, data, netwo
         "<b>{one}",
         "two",
     }
+    press(page, "Rename <b>{one}")
+    page.get_by_label("New name of <b>{one}").fill("unknown"), press(page, "Save")
+    expect(library.get_by_role("alert")).to_contain_text("is a status")
+    page.get_by_label("New name of <b>{one}").fill("two")
+    expect(library.get_by_role("button", name="Merge the two")).to_be_visible()
+    page.get_by_label("New name of <b>{one}").fill("--{Ann}"), page.keyboard.press("Enter")
+    expect(library.locator(".person").filter(has_text="--{Ann}")).to_contain_text("6 faces")
+    expect(page.get_by_label("Name of group-1")).to_have_value("--{Ann}")
+    assert Library.open("people.faces").pictures_per_person == {"--{Ann}": 5, "two": 6}
     stored = Path("people.faces").read_bytes()
     press(page, "Pipeline")
     enter(page, "face-detect then face-recognize people.faces")
