@@ -14,7 +14,7 @@ import uvicorn
 
 from impro import Pipeline, UsageError, confined_to
 from impro_workbench import samples
-from impro_workbench.forms import cards_of
+from impro_workbench.forms import Card, cards_of
 from impro_workbench.guard import HOST, Guard
 from impro_workbench.server import Workbench
 
@@ -42,30 +42,21 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if any(job.is_running for job in self._bench.abandon()):
-            print("Finishing the files in hand.", flush=True)
+            print("Finishing the steps in hand.", flush=True)
         super().handle_exit(sig, frame)
 
 
 def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, browser: bool) -> None:
     """Until it is interrupted. ``base`` is an empty pipeline with the command's run options."""
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        raise UsageError(
-            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    with listener, tempfile.TemporaryDirectory(prefix="impro-") as scratch:
+    with _listener(port) as listener, tempfile.TemporaryDirectory(prefix="impro-") as scratch:
         examples = {}
         if path is None:
-            (path := Path(scratch, "samples")).mkdir()
+            path = Path(scratch, "samples")
+            path.mkdir()
             samples.draw_all(path)
             for title, folder, line in _EXAMPLES:
                 examples[title] = f"read {shlex.quote(str(path / folder))} then {line}"
-        steps = base.then_words(["recipe", "--", str(recipe)]).steps if recipe else ()
-        own_source = any(step.operator.is_source for step in steps)
-        read = () if own_source else base.then_words(["read", "--", str(path)]).steps
-        bench = Workbench(base, cards_of([*read, *steps]), examples)
+        bench = Workbench(base, _first_cards(base, path, recipe), examples)
         key, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         config = uvicorn.Config(
             Guard(bench.app(key), port, key),
@@ -84,3 +75,23 @@ def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, bro
             finally:
                 for job in bench.abandon():
                     job.wait()
+                if command := bench.edited_command():
+                    print(f"Your steps were:\n{command}", flush=True)
+
+
+def _listener(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise UsageError(f"cannot listen on port {port}: {cause}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+def _first_cards(base: Pipeline, path: Path, recipe: Path | None) -> list[Card]:
+    """The recipe's steps, after a `read` of the path unless it has a source of its own."""
+    steps = base.then_words(["recipe", "--", str(recipe)]).steps if recipe else ()
+    if not any(step.operator.is_source for step in steps):
+        steps = (*base.then_words(["read", "--", str(path)]).steps, *steps)
+    return cards_of(steps)

@@ -22,24 +22,29 @@ class Gallery:
         self._thumbnail = lru_cache(2000)(self._drawn)
 
     def listed(self, paths: list[str]) -> dict[str, Any]:
-        every, in_a_run, problem = list[Origin](), set[Origin](), ""
         try:
-            every = self._base.files(*paths, stills_only=False)
-            with suppress(UsageError):  # there are only films and documents
-                in_a_run.update(self._base.files(*paths))
+            every, problem = self._base.files(*paths, stills_only=False), ""
         except UsageError as error:
-            problem = str(error)
-        ids = [hashlib.sha1(ascii(each).encode()).hexdigest()[:16] for each in every]
-        self.origins.update(zip(ids, every, strict=True))
+            every, problem = [], str(error)
+        left_out = self._left_out(paths, every)
+        by_id = {_id(origin): origin for origin in every}
+        self.origins.update(by_id)
         files = [
-            {
-                "id": id,
-                "name": each.name,
-                "isLeftOut": each not in in_a_run,
-            }
-            for id, each in zip(ids, every, strict=True)
+            {"id": id, "name": origin.name, "isLeftOut": origin in left_out}
+            for id, origin in by_id.items()
         ]
         return {"files": files, "problem": problem, "folders": _folders(paths)}
+
+    def _left_out(self, paths: list[str], every: list[Origin]) -> set[Origin]:
+        """Those that a run skips. Only films, documents and raw twins are worth asking about."""
+        formats = {origin.format for origin in every if origin.format}
+        codecs = filter(None, map(self._base.registry.codec, formats))
+        if all(codec.is_still and not codec.is_twin for codec in codecs):
+            return set()
+        try:
+            return set(every).difference(self._base.files(*paths))
+        except UsageError:  # there is nothing else
+            return set(every)
 
     def thumbnail(self, id: str) -> bytes:
         origin = self.origins[id]
@@ -53,6 +58,10 @@ class Gallery:
             if result.error:
                 raise result.error
         return made[0]
+
+
+def _id(origin: Origin) -> str:
+    return hashlib.sha1(ascii(origin).encode()).hexdigest()[:16]
 
 
 def _folders(paths: list[str]) -> list[tuple[str, str]]:

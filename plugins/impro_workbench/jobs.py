@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from impro import ImproError, Pipeline, Result
+from impro_workbench.probes import with_checkpoints
 from impro_workbench.tables import Table
 
 _LISTED = 500
@@ -25,12 +26,15 @@ class Job:
         take: Callable[[Result], None] | None = None,
     ) -> None:
         self.table, self.is_dry, self.is_cancelled = Table(), dry_run, False
-        self._run = pipeline.run(images=take is not None, dry_run=dry_run)
+        stoppable = with_checkpoints(pipeline, self._go_on)
+        self._run = stoppable.run(images=take is not None, dry_run=dry_run)
         self._run.on_progress, self._run.on_dry_run = self._advance, self._foresee
         operators = [step.operator for step in pipeline.steps]
         self._has_rows = not dry_run and any(op.measures or op.fields for op in operators)
-        self._told: dict[str, Any] = {"done": 0, "total": 0, "error": ""}
-        self._told |= {"plan": [], "planned": 0, "failures": []}
+        self._done = self._total = self._planned = 0
+        self._plan: list[str] = []
+        self._failures: list[str] = []
+        self._error = ""
         self._thread = threading.Thread(target=self._follow, args=[take], daemon=True)
         self._thread.start()
 
@@ -40,14 +44,24 @@ class Job:
 
     def status(self) -> dict[str, Any]:
         is_running = self.is_running
-        told = self._told | {"isRunning": is_running, "isCancelled": self.is_cancelled}
-        told |= {"isDry": self.is_dry, "written": self._run.written}
+        told = {
+            "isRunning": is_running,
+            "isCancelled": self.is_cancelled,
+            "isDry": self.is_dry,
+            "done": self._done,
+            "total": self._total,
+            "written": self._run.written,
+            "plan": self._plan,
+            "planned": self._planned,
+            "failures": self._failures,
+            "error": self._error,
+        }
         if is_running:
             return told
         return told | {"notes": list(self._run.notes), "table": self.table.shown()}
 
     def cancel(self) -> None:
-        """It ends once the files in hand are done."""
+        """It ends once the steps in hand are done."""
         self.is_cancelled = self.is_running or self.is_cancelled
 
     def wait(self) -> None:
@@ -59,7 +73,7 @@ class Job:
                 for result in self._run:
                     self._go_on()
                     if result.error:
-                        self._told["failures"].append(str(result.error))
+                        self._failures.append(str(result.error))
                     elif take:
                         take(result)
                     elif self._has_rows and result.row:
@@ -67,15 +81,16 @@ class Job:
         except _Cancelled:
             pass
         except Exception as error:  # nobody else would see it on this thread
-            self._told["error"] = str(error) if isinstance(error, ImproError) else repr(error)
+            self._error = str(error) if isinstance(error, ImproError) else repr(error)
 
     def _advance(self, done: int, total: int) -> None:
-        self._told |= {"done": done, "total": total}
+        self._done, self._total = done, total
         self._go_on()
 
     def _foresee(self, text: str) -> None:
-        self._told["planned"] += 1
-        self._told["plan"] += [text] * (self._told["planned"] <= _LISTED)
+        self._planned += 1
+        if self._planned <= _LISTED:
+            self._plan.append(text)
 
     def _go_on(self) -> None:
         if self.is_cancelled:

@@ -97,7 +97,8 @@ class Previews:
                 # In a run, the codec does a part of the first step's shrinking.
                 full = start.images[0].size
                 needed = step.operator.needed_size(step.arguments, full)
-                if needed and (factor := full.reduction(needed, _FACTORS)) > 1:
+                factor = full.reduction(needed, _FACTORS) if needed else 1
+                if needed and factor > 1:
                     read = _from(part_of(pipeline, steps[:done]), origin, frame)
                     less = partial(_run, read.then(decode_for, needed), None, go_on)
                     start = self._kept((key, factor), less)
@@ -107,15 +108,17 @@ class Previews:
     def _kept(self, key: Hashable, make: Callable[[], Stage]) -> Stage:
         stages = self._stages
         if key not in stages:
-            while len(stages) > 2 and (
-                len(stages) >= _KEPT_STAGES or sum(s.nbytes for s in stages.values()) > _KEPT_BYTES
-            ):
+            while len(stages) > 2 and self._is_full():
                 for picture in stages.popitem(last=False)[1].pictures.values():
                     picture.is_dropped = True
             gc.collect(1)  # a finished run may hold its pictures in a cycle
             stages[key] = make()
         stages.move_to_end(key)
         return stages[key]
+
+    def _is_full(self) -> bool:
+        nbytes = sum(stage.nbytes for stage in self._stages.values())
+        return len(self._stages) >= _KEPT_STAGES or nbytes > _KEPT_BYTES
 
 
 def _key(steps: Sequence[Step], origin: Origin | None, frame: int | None) -> Hashable:
@@ -167,19 +170,23 @@ def _run(pipeline: Pipeline, start: Stage | None, go_on: Callable[[], None]) -> 
             image = _loaded(image, go_on)
         else:
             stage.nbytes = _LOADED_BYTES if taken else _HELD_BYTES
-        taken[number := next(numbers)] = image.hold()
+        number = next(numbers)
+        taken[number] = image.hold()
         return number
 
     has_images = not any(step.operator.ends_images for step in pipeline.steps)
     pipeline = pipeline.then(probe, Call(take)) if has_images else pipeline
-    with closing(pipeline.run(*([start.images] if start else []), images=False)) as run:
+    inputs = [start.images] if start else []
+    with closing(pipeline.run(*inputs, images=False)) as run:
         for result in run:
             go_on()
             if result.error:
                 raise result.error
-            if ANSWER in (row := result.row or {}):
+            row = result.row or {}
+            if ANSWER in row:
                 stage.images.append(taken[row.pop(ANSWER)])
-            stage.rows += [row] if row else []
+            if row:
+                stage.rows.append(row)
     stage.notes += run.notes
     return stage
 

@@ -1,5 +1,6 @@
 """Steps of the workbench's own, which look into a pipeline and change nothing."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -26,6 +27,12 @@ def probe(image: Image, call: Call) -> Image:
     return image.with_fields({ANSWER: call.function(image)})
 
 
+@operator(fields=(), fields_only=True)
+def checkpoint(image: Image, call: Call) -> Image:
+    call.function(image)
+    return image
+
+
 @operator(fields=(), needed_size=lambda size: size)
 def decode_for(image: Image, size: Size) -> Iterator[Image]:
     """Let the codec decode less, as it would for a step that shrinks to this size."""
@@ -45,9 +52,31 @@ def reading(base: Pipeline, read: Step | None, origin: Origin, frame: int | None
         is_wanted = frame is None or image.frame == min(frame, image.origin.frames - 1)
         return image.replace(origin=image.origin._replace(dir=origin.dir)) if is_wanted else None
 
-    options = [
-        words[0] if p.is_flag else f"{p.label}={words[0]}"
-        for p in (read.operator.parameters if read else ())
-        if read and p.is_option and (words := read.given.get(p.name))
-    ]
-    return base.then_words(["read", *options, "--", origin.file]).then(pick, Call(as_in_its_folder))
+    words = ["read", *(_options(read) if read else ()), "--", origin.file]
+    return base.then_words(words).then(pick, Call(as_in_its_folder))
+
+
+def with_checkpoints(pipeline: Pipeline, go_on: Callable[[], None]) -> Pipeline:
+    """The same work, which calls ``go_on`` as each image begins, and between its steps."""
+    if pipeline.settings.cluster:  # the function cannot travel
+        return pipeline
+    (check,) = Pipeline().then(checkpoint, Call(lambda image: go_on())).steps
+    # With no words it is no part of the job's name, by which the command resumes a cancelled run.
+    check = dataclasses.replace(check, words=())
+    steps: list[Step] = []
+    has_images = follows_source = False
+    for step in pipeline.steps:
+        # Elsewhere a step that acts keeps its neighbour, by which `copy` knows to refuse.
+        if has_images and (follows_source or not step.acts):
+            steps.append(check)
+        steps.append(step)
+        follows_source = step.operator.is_source
+        has_images = (has_images or follows_source) and not step.operator.ends_images
+    return dataclasses.replace(pipeline, steps=tuple(steps))
+
+
+def _options(step: Step) -> Iterator[str]:
+    for parameter in step.operator.parameters:
+        if parameter.is_option:
+            for word in step.given.get(parameter.name, ()):
+                yield word if parameter.is_flag else f"{parameter.label}={word}"

@@ -34,7 +34,9 @@ def view(
     def shown(stage: Stage) -> dict[str, Any] | None:
         items = [n for n, image in enumerate(stage.images) if image.frame == wanted]
         is_of_file = bool(choice.origin and items and stage.images[items[0]].origin.frames > 1)
-        if not (items := items if is_of_file else list(range(len(stage.images)))):
+        if not is_of_file:  # the steps made them, so all are results to choose from
+            items = list(range(len(stage.images)))
+        if not items:
             return None
         picture = previews.picture(stage, items[min(choice.item, len(items) - 1)], go_on)
         fields = list(picture.image.fields.items())[-2:]
@@ -49,16 +51,22 @@ def view(
     stage = after(len(steps))
     measures = any(step.operator.measures or step.operator.fields for step in steps[source + 1 :])
     table = Table(stage.rows if measures else ())
-    found: dict[str, Any] = {"before": before, "after": result, "notes": stage.notes}
-    found["frames"] = frames
-    found["isAlone"] = bool(choice.origin) and any(s.operator.is_grouped for s in steps)
+    found: dict[str, Any] = {
+        "before": before,
+        "after": result,
+        "notes": stage.notes,
+        "frames": frames,
+        "isAlone": bool(choice.origin) and any(step.operator.is_grouped for step in steps),
+        "table": table.shown(),
+    }
     # Places count in the picture that went into the step that found them.
-    finders = [n for n, step in enumerate(steps) if "x" in (step.operator.fields or ())]
-    finders = finders or [min(last, len(steps) - 1)]
-    if table.count and "x" in stage.rows[0] and (ground := after(finders[0])).images:
-        found["ground"] = shown(ground)
-        found["boxes"] = [_box(row, ground.images[0]) for row in stage.rows[: Table.SHOWN]]
-    return found | {"table": table.shown()}, table
+    finders = (n for n, step in enumerate(steps) if "x" in (step.operator.fields or ()))
+    if table.count and "x" in stage.rows[0]:
+        ground = after(next(finders, min(last, len(steps) - 1)))
+        if ground.images:
+            found["ground"] = shown(ground)
+            found["boxes"] = [_box(row, ground.images[0]) for row in stage.rows[: Table.SHOWN]]
+    return found, table
 
 
 def _box(row: dict[str, Any], image: Image) -> list[float] | None:
@@ -66,7 +74,8 @@ def _box(row: dict[str, Any], image: Image) -> list[float] | None:
     box = [row.get("left", row.get("x")), row.get("top", row.get("y"))]
     box += [row.get("width", 1), row.get("height", 1)]
     numbers = [float(each) for each in box if isinstance(each, int | float)]
-    if (resolution := image.metadata.resolution) and "unit" in row:
-        scales = resolution.per(row["unit"])[:2] * 2
+    if image.metadata.resolution and "unit" in row:
+        across, down, _ = image.metadata.resolution.per(row["unit"])
+        scales = across, down, across, down
         numbers = [each * scale for each, scale in zip(numbers, scales, strict=False)]
     return numbers if len(numbers) == 4 else None
