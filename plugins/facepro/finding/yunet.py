@@ -15,6 +15,7 @@ import numpy as np
 
 from facepro import networks
 from facepro.finding.haar import CLEAR_VOTES, Box
+from facepro.finding.warping import middle, shrunk, warped
 from facepro.maths.resnet import SIDE
 from facepro.pictures import Photo
 from impro import Array, arrays
@@ -22,7 +23,7 @@ from impro import Array, arrays
 CLEAR_SCORE = 0.85
 # Where the eyes, the nose and the corners of the mouth lie in a chip.
 _TEMPLATE = np.array([46.2 + 42.8j, 102.1 + 43.9j, 74.1 + 74.6j, 47.2 + 100.4j, 96.8 + 101.9j])
-_CANDIDATE_SCORE = 0.5
+_CANDIDATE_SCORE, _DOUBTFUL_SCORE = 0.5, 0.65
 _UPRIGHT_SCORE = 0.91  # a face upside down may come near this, with landmarks that are nonsense
 _OTHER_TURNS, _TURNED_GAIN = np.radians([50, -50, 90, -90, 180]), 0.02
 _BOX_SIDE = 1.05  # of the face's side: about what the Haar detector gives
@@ -32,6 +33,10 @@ _WINDOW, _FACE_IN_WINDOW = 160, 100  # on a smaller face, YuNet takes any tilt f
 _OVERVIEW, _MARGIN = 128, 16  # a face that fills its picture needs room around it
 _TILE, _OVERLAP, _ZOOM = 960, 96, 4
 _FULL_SIZE_PIXELS = 3e6  # a larger picture is searched at down to half its size
+# A doubtful face this large is a pattern if it has no trace at any of these sizes in a window.
+_LARGE_SIDE, _TRACE_SCORE = 400, 0.15
+_TRACE_WINDOW, _TRACE_SIDES = 192, (40, 64, 100, 150)
+_LEAST_SCORES = {"search": _CANDIDATE_SCORE, "window": _CANDIDATE_SCORE, "trace": _TRACE_SCORE}
 
 _local = threading.local()  # a detector keeps the picture that it is working on
 _CREATING = threading.Lock()
@@ -78,7 +83,7 @@ class Found(NamedTuple):
 def every_face(rgb: Array, *, to_hide: bool = False) -> list[Found]:
     """The most prominent first. To hide them, doubtful faces count too, and the very smallest."""
     faces: list[Found] = []
-    least = _CANDIDATE_SCORE + 0.15 if to_hide else CLEAR_SCORE
+    least = _DOUBTFUL_SCORE if to_hide else CLEAR_SCORE
     scales = _scales(rgb, to_hide)
 
     def search(turns: int, scales: list[float]) -> None:
@@ -91,15 +96,18 @@ def every_face(rgb: Array, *, to_hide: bool = False) -> list[Found]:
                 if face.score >= least and not any(map(face.is_same_as, faces)):
                     faces.append(face)
 
+    def other_turns() -> list[int]:
+        """The quarter turns of the faces so far that are not upright."""
+        return sorted({round(face.angle / (np.pi / 2)) % 4 for face in faces} - {0})
+
     search(0, scales)
-    lying = {round(face.angle / (np.pi / 2)) % 4 for face in faces} - {0}
-    if not lying and not any(face.score >= CLEAR_SCORE for face in faces):
+    if not other_turns() and not any(face.score >= CLEAR_SCORE for face in faces):
         for turns in (1, 3):
             search(turns, scales[:2])
-        lying = {round(face.angle / (np.pi / 2)) % 4 for face in faces} - {0}
-    for turns in sorted(lying):
+    for turns in other_turns():
         search(turns, scales)
-    return sorted(faces, key=lambda face: -face.prominence(rgb))
+    real = (face for face in faces if not _is_pattern(rgb, face))
+    return sorted(real, key=lambda face: -face.prominence(rgb))
 
 
 def faces_in(photo: Photo) -> list[Found]:
@@ -108,7 +116,9 @@ def faces_in(photo: Photo) -> list[Found]:
         return every_face(photo.rgb)
     expected = filling(photo.rgb, math.radians(photo.tilt))
     face = _looked_at_again(photo.rgb, expected)
-    return [face] if face.score else every_face(photo.rgb)[:1] or [expected]
+    if face.score:
+        return [face]
+    return every_face(photo.rgb)[:1] or [expected]
 
 
 def main_face(photo: Photo) -> Found | None:
@@ -131,19 +141,20 @@ def largest_of(faces: list[Found]) -> list[Found]:
 def filling(rgb: Array, angle: float = 0) -> Found:
     """Where a face would be that filled the picture. Its score is 0."""
     side = max(rgb.shape[:2])
-    points = (_TEMPLATE - SIDE * (0.5 + 0.42j)) * side / SIDE * np.exp(1j * angle) + _middle(rgb)
-    return Found(_middle(rgb), side / _BOX_SIDE, points, 0)
+    points = (_TEMPLATE - SIDE * (0.5 + 0.42j)) * side / SIDE * np.exp(1j * angle) + middle(rgb)
+    return Found(middle(rgb), side / _BOX_SIDE, points, 0)
 
 
 def chip(rgb: Array, face: Found) -> Array:
     """The face upright, at the size and the place at which the network learnt faces."""
-    return _warped(rgb, *_from_template(face.points), SIDE)
+    return warped(rgb, *_from_template(face.points), SIDE)
 
 
 def _scales(rgb: Array, to_full_size: bool = False) -> list[float]:
     """From an overview to the finest. YuNet sees faces of about 12 to 250 pixels."""
     share = math.sqrt(_FULL_SIZE_PIXELS / math.prod(rgb.shape[:2]))
-    scales, finer = [_OVERVIEW / max(rgb.shape[:2])], 1 if to_full_size else min(max(share, 0.5), 1)
+    finer = 1 if to_full_size else min(max(share, 0.5), 1)
+    scales = [_OVERVIEW / max(rgb.shape[:2])]
     while finer > 1.5 * scales[0]:
         scales.insert(1, finer)
         finer /= _ZOOM
@@ -153,11 +164,11 @@ def _scales(rgb: Array, to_full_size: bool = False) -> list[float]:
 def _candidates(rgb: Array, scale: float, turns: int) -> Iterator[Found]:
     """The faces that are upright once so many clockwise quarter turns are undone."""
     height, width = (max(round(side * scale), 1) for side in rgb.shape[:2])
-    small = _resized(rgb, width, height)
+    small = shrunk(rgb, width, height)
     small = arrays.turned(small, swaps=turns % 2 == 1, down=turns in (1, 2), across=turns in (2, 3))
     small = cv2.copyMakeBorder(small, *[_MARGIN] * 4, cv2.BORDER_CONSTANT)
     factor = 1j**turns / scale
-    offset = _middle(rgb) - _middle(small) * factor
+    offset = middle(rgb) - middle(small) * factor
     starts = (range(0, max(side - _OVERLAP, 1), _TILE - _OVERLAP) for side in small.shape[:2])
     for top, left in product(*starts):
         for face in _detected(small[top : top + _TILE, left : left + _TILE], "search"):
@@ -190,38 +201,56 @@ def _straightened(rgb: Array, face: Found, angle: float) -> Found:
 def _in_window(rgb: Array, face: Found, angle: float) -> Found:
     """The face as it is found in a window at an angle, or with a score of 0."""
     factor = face.side / _FACE_IN_WINDOW * np.exp(1j * angle)
-    offset = face.centre - factor * (_WINDOW - 1) * (0.5 + 0.5j)
-    window = _warped(rgb, factor, offset, _WINDOW, cv2.BORDER_CONSTANT)
+    window, offset = _window(rgb, face.centre, factor, _WINDOW)
     found = (each.mapped(factor, offset) for each in _detected(window, "window"))
     return next(filter(face.is_same_as, found), face._replace(score=0))
+
+
+def _is_pattern(rgb: Array, face: Found) -> bool:
+    """Whether a large, doubtful face was only a chance of the scale at which it was found.
+
+    One that is masked, turned or cut off may fail a second look too, so the faintest trace counts.
+    """
+    if face.score >= CLEAR_SCORE or face.side < _LARGE_SIDE:
+        return False
+    for side, angle in product(_TRACE_SIDES, (face.angle, 0)):
+        window, _ = _window(rgb, face.centre, face.side / side * np.exp(1j * angle), _TRACE_WINDOW)
+        for trace in (*_detected(window, "trace"), *_detected(cv2.flip(window, 1), "trace")):
+            is_there = abs(trace.centre - middle(window)) < max(side, trace.side) / 2
+            if is_there and side / 3 < trace.side < 3 * side:
+                return False
+    return True
+
+
+def _window(rgb: Array, centre: complex, factor: complex, side: int) -> tuple[Array, complex]:
+    """A square around a place, black beyond the picture; and where its first pixel lies."""
+    offset = centre - factor * (side - 1) * (0.5 + 0.5j)
+    return warped(rgb, factor, offset, side, cv2.BORDER_CONSTANT), offset
 
 
 def _detected(rgb: Array, purpose: str) -> list[Found]:
     """The best first. There is a detector for each purpose, because a new size takes time."""
     detectors = vars(_local)
     if purpose not in detectors:
-        detectors[purpose] = _new_detector()
+        detectors[purpose] = _new_detector(_LEAST_SCORES[purpose])
     detectors[purpose].setInputSize(rgb.shape[1::-1])
     _, rows = detectors[purpose].detect(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
     found = []
     for row in () if rows is None else rows.astype(float):
         corner, size, *points = row[:14].view(complex)
         if np.isfinite(row).all() and min(size.real, size.imag) >= 1:
-            found.append(
-                Found(corner + size / 2, max(size.real, size.imag), np.array(points), row[14])
-            )
+            side = max(size.real, size.imag)
+            found.append(Found(corner + size / 2, side, np.array(points), row[14]))
     return found
 
 
-def _new_detector() -> Any:
+def _new_detector(least_score: float) -> Any:
     weights, logging = np.frombuffer(networks.yunet(), np.uint8), cv2.utils.logging
     with _CREATING:
         level = logging.getLogLevel()
         logging.setLogLevel(logging.LOG_LEVEL_ERROR)  # OpenCV 5 warns of its own default target
         try:
-            return cv2.FaceDetectorYN.create(
-                "onnx", weights, weights[:0], (32, 32), _CANDIDATE_SCORE
-            )
+            return cv2.FaceDetectorYN.create("onnx", weights, weights[:0], (32, 32), least_score)
         finally:
             logging.setLogLevel(level)
 
@@ -231,37 +260,3 @@ def _from_template(points: Array) -> tuple[complex, complex]:
     template = _TEMPLATE - _TEMPLATE.mean()
     factor = np.vdot(template, points) / np.vdot(template, template)
     return factor, points.mean() - factor * _TEMPLATE.mean()
-
-
-def _warped(
-    rgb: Array, factor: complex, offset: complex, side: int, border: int = cv2.BORDER_REPLICATE
-) -> Array:
-    """A square whose pixel z comes from ``factor * z + offset``, without aliasing."""
-    centre, reach = offset + factor * side * (0.5 + 0.5j), 0.75 * side * abs(factor) + 2
-    left, top = (
-        int(np.clip(at - reach, 0, n - 1))
-        for at, n in zip((centre.real, centre.imag), rgb.shape[1::-1], strict=True)
-    )
-    part = rgb[top : top + math.ceil(2 * reach), left : left + math.ceil(2 * reach)]
-    offset -= complex(left, top)
-    if (times := min(int(abs(factor) + 0.5), *part.shape[:2])) > 1:
-        height, width = (length // times for length in part.shape[:2])
-        part = _resized(part[: height * times, : width * times], width, height)
-        factor, offset = factor / times, (offset + (0.5 + 0.5j)) / times - (0.5 + 0.5j)
-    matrix = np.array(
-        [[factor.real, -factor.imag, offset.real], [factor.imag, factor.real, offset.imag]]
-    )
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(part, matrix, (side, side), flags=flags, borderMode=border))
-
-
-def _resized(rgb: Array, width: int, height: int) -> Array:
-    """Halved as often as it can be, which is quick, and then brought to its size."""
-    while rgb.shape[1] >= 2 * width and rgb.shape[0] >= 2 * height:
-        half = rgb.shape[1] // 2, rgb.shape[0] // 2
-        rgb = cv2.resize(rgb[: 2 * half[1], : 2 * half[0]], half, interpolation=cv2.INTER_AREA)
-    return np.asarray(cv2.resize(rgb, (width, height)))
-
-
-def _middle(picture: Array) -> complex:
-    return complex(picture.shape[1] - 1, picture.shape[0] - 1) / 2

@@ -10,6 +10,7 @@ import skimage.data
 
 from facepro import Library
 from facepro import networks as weights
+from facepro.finding import yunet
 from facepro.steps import photos
 from impro.testing import check_operator
 from kit import load, save
@@ -220,6 +221,30 @@ def test_blurring_reaches_dim_and_hidden_faces_and_cannot_be_copied_over(cli, lf
         > 10
     )
     assert "before `face-blur`" in cli("read in then face-blur then info then copy c/", 2).err
+
+
+def test_large_patterns_are_not_blurred(cli):
+    coffee = skimage.data.coffee()
+    save("in/tiled.png", np.tile(coffee, (3, 4, 1)))
+    save("in/large.png", cv2.resize(coffee, None, fx=4, fy=4))
+    assert [row["blurred"] for row in cli("read in then face-blur --json").rows] == [0, 0]
+
+
+def test_large_doubtful_faces_are_not_taken_for_patterns(lfw, monkeypatch):
+    close_ups = []
+    for file in lfw[None][:25]:
+        covered = load(file).copy()
+        covered[128:195, 75:175] = 200
+        parts = load(file)[100:165, 105:160], turned(covered, 140)[60:190, 60:190]
+        close_ups += [cv2.resize(part, (600, 600)) for part in (*parts, covered[90:170, 85:165])]
+
+    def scores():
+        return [[face.score for face in yunet.every_face(each, to_hide=True)] for each in close_ups]
+
+    kept = scores()
+    monkeypatch.setattr(yunet, "_is_pattern", lambda rgb, face: False)
+    assert kept == scores()
+    assert sum(max(each) < yunet.CLEAR_SCORE for each in kept if each) >= 10
 
 
 def test_blurring_leaves_no_preview_and_names_each_picture_it_missed(cli, lfw, exiftool):
