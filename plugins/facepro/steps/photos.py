@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import compress
-from operator import not_
+from operator import attrgetter
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,8 +17,19 @@ from facepro.maths.grouping import grouped
 from facepro.methods import METHODS
 from facepro.pictures import Photo, in_parallel, is_cut_out
 from facepro.steps.arguments import TrainedFile
-from impro import Array, Change, Image, Move, Range, Spool, convert, note, operator, parked
-from impro.tags import xmp
+from impro import (
+    Array,
+    Change,
+    Image,
+    Metadata,
+    Move,
+    Range,
+    Spool,
+    convert,
+    note,
+    operator,
+    parked,
+)
 
 _BOX = ("x", "y", "width", "height", "tilt")
 _SURE = 0.9  # of the threshold: better to blur a member than to show a stranger
@@ -41,7 +51,9 @@ def face_detect(image: Image, *, largest: bool = False) -> Iterator[Image]:
         crops = [_cut_found(image, face) for face in _chosen(Photo.of(image), largest)]
     else:
         boxes = haar.find_faces(image)
-        crops = [_cut(image, box) for box in (haar.largest_first(boxes)[:1] if largest else boxes)]
+        if largest:
+            boxes = haar.largest_first(boxes)[:1]
+        crops = [_cut(image, box) for box in boxes]
     if not crops:
         note(NO_FACE)
     yield from crops
@@ -98,25 +110,45 @@ def face_blur(image: Image, *, except_: TrainedFile | None = None) -> tuple[Imag
     image = convert.apply_palette(image)
     # The colours under clear pixels are in the file too.
     photo = Photo.of(Image(image.color, image.maxval) if image.has_alpha else image)
-    found = yunet.every_face(photo.rgb, to_hide=True)
-    if image.has_alpha or not found:
-        seen = yunet.faces_in(Photo.of(image)) if image.has_alpha or is_cut_out(image) else ()
-        found += [face for face in seen if not any(map(face.is_same_as, found))]
+    found = _faces_to_hide(image, photo)
     if not found:
         note(f"{_no_face_in(image)}, so nothing in it was blurred")
     if except_ and not isinstance(except_.library.finder, Aligned):
         note(f"{except_} will spare few people in photographs: train it with --method deep")
-    are_spared = [bool(except_ and _is_member(except_.library, photo, face)) for face in found]
-    spared, faces = list(compress(found, are_spared)), list(compress(found, map(not_, are_spared)))
+    faces: list[yunet.Found] = []
+    spared: list[yunet.Found] = []
+    for face in found:
+        if except_ and _is_member(except_.library, photo, face):
+            spared.append(face)
+        else:
+            faces.append(face)
     if faces:
         pixels = image.pixels.copy()
         for face in faces:
             hide(pixels, face, image.maxval, spared)
         image = image.with_pixels(pixels, copy=False, change=Change.MIXED)
     # It counts as changed in any case, because a preview may show more than the picture does.
-    metadata = image.metadata.after(Change.DETAIL)
-    metadata = metadata._replace(xmp=metadata.xmp and xmp.without_people(metadata.xmp))
+    metadata = _anonymous(image.metadata).after(Change.DETAIL)
     return image.replace(metadata=metadata), {"blurred": len(faces), "spared": len(spared)}
+
+
+def _faces_to_hide(image: Image, photo: Photo) -> list[yunet.Found]:
+    found = yunet.every_face(photo.rgb, to_hide=True)
+    # Alpha may draw a face by itself, and a cut-out is a face even if none is found in it.
+    if image.has_alpha or (is_cut_out(image) and not found):
+        seen = yunet.faces_in(Photo.of(image))
+        found += [face for face in seen if not any(map(face.is_same_as, found))]
+    return found
+
+
+def _anonymous(metadata: Metadata) -> Metadata:
+    from facepro.captions import without_captions  # which imports Pillow
+
+    new = without_captions(metadata)
+    parts = attrgetter("exif", "xmp", "iptc", "texts")
+    if parts(new) != parts(metadata) or len(new.blocks) < len(metadata.blocks):
+        note("captions, keywords and tagged people were dropped, as they may tell who is shown")
+    return new
 
 
 def _no_face_in(image: Image) -> str:

@@ -263,6 +263,23 @@ def test_blurring_leaves_no_preview_and_names_each_picture_it_missed(cli, lfw, e
     assert np.array_equal(load("out/none.jpg"), load("in/none.jpg"))
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_blurring_leaves_no_name_in_captions_or_keywords(cli, lfw, exiftool, suffix):
+    save(f"a.{suffix}", middle(lfw["p01"][0]))
+    places = {
+        "EXIF": "ImageDescription UserComment XPTitle XPKeywords XPComment XPSubject",
+        "XMP": "Title Description Subject Headline HierarchicalSubject TagsList LastKeywordXMP",
+        "IPTC": "ObjectName Keywords Headline Caption-Abstract",
+    }
+    names = [f"-{group}:{tag}=Annabel" for group, tags in places.items() for tag in tags.split()]
+    credits = ["-EXIF:Artist=Bo", "-XMP:Rights=Bo", "-IPTC:By-line=Bo"]
+    exiftool(*names, "-Comment=Annabel", *credits, f"a.{suffix}")
+    assert "captions" in cli(f"read a.{suffix} then face-blur then write b.{suffix}").err
+    assert "Annabel" not in str(exiftool(f"b.{suffix}"))
+    assert list(exiftool(f"b.{suffix}").values()).count("Bo") >= len(credits)
+    assert "captions" not in cli(f"read b.{suffix} then face-blur then write c.{suffix}").err
+
+
 @pytest.mark.parametrize("step", [photos.face_detect, photos.face_group, photos.face_blur])
 def test_is_sound(step):
     check_operator(step, **({"except_": None} if step is photos.face_blur else {}))
