@@ -88,9 +88,10 @@ class Member:
 
     @classmethod
     def of(cls, person: str, probe: Probe, method: Method, name: str = "") -> "Member":
-        gray, vector = probe.face.gray, probe.refined(method).vector.astype(np.float16)
-        digest, aspect = hashlib.sha256(gray.tobytes()).digest(), gray.shape[1] / gray.shape[0]
-        return cls(person, probe.pixels, aspect, {method.vector: vector}, digest, name=name)
+        gray = probe.face.gray
+        vectors = {method.vector: probe.refined(method).vector.astype(np.float16)}
+        digest = hashlib.sha256(gray.tobytes()).digest()
+        return cls(person, probe.pixels, gray.shape[1] / gray.shape[0], vectors, digest, name=name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,3 +115,8 @@ class Contents:
     def finder(self) -> Framing:
         """What gets the faces of further pictures."""
         return self.settings.how.adapted(self.framing)
+
+
+def left_out(file: str, person: str, reason: str) -> str:
+    picture = file or f"a picture of {person}"
+    return f"{picture} was left out: {reason}"

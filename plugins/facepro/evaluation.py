@@ -40,6 +40,10 @@ class Outcome(NamedTuple):
     is_known: Array
 
     @property
+    def is_member(self) -> Array:
+        return np.asarray(self.truth >= 0)
+
+    @property
     def is_right(self) -> Array:
         return np.asarray(self.distances.argmin(axis=1) == self.truth)
 
@@ -54,12 +58,9 @@ class Study:
     outcomes: list[Outcome]
 
     def row(self) -> dict[str, Any]:
-        right, known, is_member = (
-            np.concatenate(parts)
-            for parts in zip(
-                *((o.is_right, o.is_known, o.truth >= 0) for o in self.outcomes), strict=True
-            )
-        )
+        right = np.concatenate([outcome.is_right for outcome in self.outcomes])
+        known = np.concatenate([outcome.is_known for outcome in self.outcomes])
+        is_member = np.concatenate([outcome.is_member for outcome in self.outcomes])
         row = {"method": self.settings.method, "size": str(self.settings.size)}
         rates = {"accuracy": right[is_member]}
         if not is_member.all():
@@ -102,7 +103,8 @@ def _tried(pictures: Sequence[Member], settings: Settings, split: Split) -> tupl
     false_accept = settings.false_accept if split.strangers.size else None  # else no need of e
     model = settings.how.fit(gallery, training.eigenfaces_of(gallery), false_accept)
     probes = [pictures[index] for index in (*split.members, *split.strangers)]
-    _, (faces, vectors, *_) = training.gallery_of(probes, settings)
+    _, probed = training.gallery_of(probes, settings)
+    faces, vectors = probed.pixels, probed.vectors
     distances = np.concatenate(list(_distances(settings.how, model, faces, vectors)))
     is_known = np.zeros(len(probes), bool)
     if split.strangers.size:

@@ -26,9 +26,8 @@ def fetch(network: Network, source: str | None) -> None:
         place = f"{source.rstrip('/')}/{packed_name}" if source else network.address
         data = _downloaded(network, place)
     else:
-        paths = [
-            path for name in (network.file, packed_name) if (path := Path(source, name)).is_file()
-        ]
+        paths = [Path(source, name) for name in (network.file, packed_name)]
+        paths = [path for path in paths if path.is_file()]
         if not paths:
             raise ImproError(f"{source} has no {network.file}: get it from {network.address}")
         place, data = str(paths[0]), paths[0].read_bytes()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import cv2
 import numpy as np
@@ -11,6 +11,9 @@ from facepro.finding import yunet
 from facepro.finding.haar import Box, main_faces
 from facepro.pictures import AnyPicture, Face, Photo, Picture, in_parallel
 from impro import Array, Size
+
+# The faces that may be a new member's, with their prominence; or why there are none.
+Candidates: TypeAlias = list[tuple[Face, float]] | str
 
 NO_FACE = "no face was found"
 
@@ -30,10 +33,8 @@ class Framing(Protocol):
     def whole(self, view: Any) -> Face:
         """The picture as if it were a face, so that one without any still has distances."""
 
-    def candidates(
-        self, view: Any, size: Size, *, is_founding: bool
-    ) -> list[tuple[Face, float]] | str:
-        """The faces that may be a new member's, with their prominence; or why there are none."""
+    def candidates(self, view: Any, size: Size, *, is_founding: bool) -> Candidates:
+        """Those of a picture that joins a library, or that founds one."""
 
 
 class _InGray:
@@ -47,7 +48,7 @@ class _InGray:
         """The part of a picture that frames a face as this library does."""
         return box.cut(picture.gray)
 
-    def _sole(self, picture: Picture, boxes: list[Box]) -> list[tuple[Face, float]] | str:
+    def _sole(self, picture: Picture, boxes: list[Box]) -> Candidates:
         if len(boxes) != 1:
             return f"it shows {len(boxes)} faces of similar size" if boxes else NO_FACE
         return [(Face(self.cut(picture, boxes[0])), 1)]
@@ -58,13 +59,12 @@ class Cropped(_InGray):
     """The Haar detector's box."""
 
     def face(self, view: Picture) -> Face | None:
-        if not view.is_crop and (boxes := main_faces(view.gray)):
+        boxes = [] if view.is_crop else main_faces(view.gray)
+        if boxes:
             return Face(self.cut(view, boxes[0]))
         return self.whole(view) if view.is_face else None
 
-    def candidates(
-        self, view: Picture, size: Size, *, is_founding: bool
-    ) -> list[tuple[Face, float]] | str:
+    def candidates(self, view: Picture, size: Size, *, is_founding: bool) -> Candidates:
         if view.is_face and (face := self.face(view)):
             return [(face, 1)]
         return self._sole(view, main_faces(view.gray))
@@ -90,11 +90,9 @@ class AsGiven(_InGray):
     def face(self, view: Picture) -> Face:
         return self.whole(view)
 
-    def candidates(
-        self, view: Picture, size: Size, *, is_founding: bool
-    ) -> list[tuple[Face, float]] | str:
+    def candidates(self, view: Picture, size: Size, *, is_founding: bool) -> Candidates:
         """The founding pictures define the framing, so of those only plain scenes are cut."""
-        as_it_is: list[tuple[Face, float]] = [(self.whole(view), 1)]
+        as_it_is: Candidates = [(self.whole(view), 1)]
         is_usual = self.has_shape_of(view) and view.gray.size < self.SMALL_PIXELS
         if view.gray.shape[::-1] == size or (is_founding and is_usual):
             return as_it_is
@@ -148,9 +146,7 @@ class Aligned:
     def whole(self, view: Photo) -> Face:
         return self.cut(view, yunet.filling(view.rgb))
 
-    def candidates(
-        self, view: Photo, size: Size, *, is_founding: bool
-    ) -> list[tuple[Face, float]] | str:
+    def candidates(self, view: Photo, size: Size, *, is_founding: bool) -> Candidates:
         faces = yunet.faces_in(view)
         return [(self.cut(view, face), face.prominence(view.rgb)) for face in faces] or NO_FACE
 

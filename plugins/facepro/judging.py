@@ -52,16 +52,13 @@ class Judge:
     def __init__(self, contents: Contents) -> None:
         if contents.model is None:
             raise ImproError("the library is not trained: run `face-retrain` on it")
-        self.model, self._people, self._settings = (
-            contents.model,
-            contents.people,
-            contents.settings,
-        )
+        self.model = contents.model
+        self._people, self._settings = contents.people, contents.settings
         self._method = contents.settings.how
         self._vectors: dict[str, list[Array]] = defaultdict(list)
         for member in contents.members:
-            if (vector := member.vectors.get(self._method.vector)) is not None:
-                self._vectors[member.person].append(vector)
+            if self._method.vector in member.vectors:
+                self._vectors[member.person].append(member.vectors[self._method.vector])
 
     def probe(self, face: Face) -> Probe:
         return Probe.of(face, self._method, self._settings.size)

@@ -88,16 +88,16 @@ class Library(Contents):
         renamed = {m: dataclasses.replace(m, person=new, is_learnt=False) for m in theirs}
         members = tuple(renamed.get(member, member) for member in self.members)
         if any(member.is_learnt or member.person != old for member in theirs):
-            return self._with(list({(m.person, m.digest): m for m in members}.values()))
+            distinct = {(member.person, member.digest): member for member in members}
+            return self._with(list(distinct.values()))
         people = tuple(new if person == old else person for person in self.people)
         return dataclasses.replace(self, members=members, people=people)
 
     def forget(self, person: str) -> Self:
         """Remove a person's pictures, and retrain so that the eigenfaces keep no trace of them."""
         person = self._present(person)
-        rest = dataclasses.replace(
-            self, members=tuple(m for m in self.members if m.person != person)
-        )
+        others = tuple(member for member in self.members if member.person != person)
+        rest = dataclasses.replace(self, members=others)
         return rest.retrain() if self.model else rest
 
     def joined_by(self, newcomers: Sequence[Member], *, move: bool = False) -> Self:
@@ -131,9 +131,9 @@ class Library(Contents):
         return Recognizer(self)
 
     def _with(self, members: Sequence[Member]) -> Self:
-        people, model = (
-            training.fit(members, self.settings, self.model.space) if self.model else ((), None)
-        )
+        if self.model is None:
+            return dataclasses.replace(self, members=tuple(members))
+        people, model = training.fit(members, self.settings, self.model.space)
         return dataclasses.replace(self, members=tuple(members), people=people, model=model)
 
     def _present(self, person: str) -> str:

@@ -95,7 +95,10 @@ def as_image(picture: AnyPicture) -> Image:
 def _brightened(image: Image) -> Image:
     """Over its whole range if it uses little of that, as 12 bits stored in 16 do."""
     dim = (image.maxval or 0) * _DIM
-    if not dim or image.color[::16, ::16].max() > dim or not 0 < (top := image.color.max()) <= dim:
+    if not dim or image.color[::16, ::16].max() > dim:  # a few pixels settle most pictures
+        return image
+    top = image.color.max()
+    if not 0 < top <= dim:
         return image
     return image.with_values(image.values * (convert.white(image) / float(top)))
 
@@ -148,6 +151,7 @@ def start_of(items: Iterator[T], size: Callable[[T], int], most_bytes: int) -> l
     taken = []
     for item in items:
         taken.append(item)
-        if (most_bytes := most_bytes - size(item)) < 0:
+        most_bytes -= size(item)
+        if most_bytes < 0:
             break
     return taken

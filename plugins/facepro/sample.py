@@ -46,31 +46,19 @@ def draw_face(seed: int, person: int, picture: int) -> Array:
         if wears_glasses:
             oval(side * apart, eyes, apart - 2, eye + 2, 25, line=1.2)
     oval(0, nose - 2, trait(4, 8), trait(3, 5), skin * 0.55, arc=(0, 180), line=1.4)
-    oval(
-        0,
-        mouth - 2,
-        trait(8, 15),
-        mood.uniform(2, 4),
-        skin * 0.35,
-        arc=(0, 180),
-        line=trait(2, 3.5),
-    )
+    lips, smile = trait(8, 15), mood.uniform(2, 4)
+    oval(0, mouth - 2, lips, smile, skin * 0.35, arc=(0, 180), line=trait(2, 3.5))
 
     # A complexion and a backdrop of its own, or drawings are far more alike than people.
     blotches = cv2.resize(trait(-1, 1, (16, 13)), canvas.shape[::-1], interpolation=cv2.INTER_CUBIC)
     canvas = np.clip(canvas * (1 + 0.2 * blotches), 0, 255)
 
-    pose = cv2.getRotationMatrix2D(
-        (_WIDTH * 2, _HEIGHT * 2),
-        trait(-9, 9) + mood.normal(0, 1.5),
-        trait(0.98, 1.25) + mood.normal(0, 0.012),
-    )
+    tilt, zoom = trait(-9, 9) + mood.normal(0, 1.5), trait(0.98, 1.25) + mood.normal(0, 0.012)
+    pose = cv2.getRotationMatrix2D((_WIDTH * 2, _HEIGHT * 2), tilt, zoom)
     pose[:, 2] += (trait(-6, 6, 2) + mood.normal(0, 0.6, 2)) * _FINE
     posed = cv2.warpAffine(canvas, pose, canvas.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    face = cv2.GaussianBlur(
-        cv2.resize(posed, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA), (0, 0), 0.6
-    )
+    small = cv2.resize(posed, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
+    face = cv2.GaussianBlur(small, (0, 0), 0.6)
     light = mood.normal(1, 0.03) + mood.normal(0, 0.05) * np.linspace(-1, 1, _WIDTH)
-    return np.asarray(
-        np.clip(face * light + mood.normal(0, 1.5, face.shape), 0, 255).round(), np.uint8
-    )
+    noisy = face * light + mood.normal(0, 1.5, face.shape)
+    return np.asarray(np.clip(noisy, 0, 255).round(), np.uint8)

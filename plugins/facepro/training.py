@@ -6,8 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from facepro.contents import Member, Settings
-from facepro.intake import left_out
+from facepro.contents import Member, Settings, left_out
 from facepro.maths.eigenspace import Eigenspace
 from facepro.maths.matchers import mean_direction
 from facepro.maths.trials import rank_within
@@ -90,13 +89,15 @@ def described(
             vectors.pop("gabor", None)
         if method.vector not in vectors:
             vector = method.describe_stored(member.pixels, member.aspect, settings.size)
-            vectors |= {} if vector is None else {method.vector: vector.astype(np.float16)}
+            if vector is not None:
+                vectors[method.vector] = vector.astype(np.float16)
         return dataclasses.replace(member, vectors=vectors)
 
     if settings.size == before.size and all(method.vector in m.vectors for m in members):
         return tuple(members)
     members = tuple(in_parallel(completed, members))
-    if unseen := [member.person for member in members if method.vector not in member.vectors]:
+    unseen = [member.person for member in members if method.vector not in member.vectors]
+    if unseen:
         note(
             f"no face was found in {len(unseen)} of the stored pictures, which stay but are not "
             f"used by {settings.method}: {', '.join(dict.fromkeys(unseen))}"

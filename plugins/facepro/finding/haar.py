@@ -91,7 +91,7 @@ def _searches(gray: Array) -> Iterator[list[Box]]:
     if short < _SMALLEST // 2 or max(height, width) > 20 * short:
         return
     # The cascade needs room around a face that fills its picture.
-    scale = _TIGHT_SIDE / short if not _TIGHT_SIDE / 2 <= short <= _TIGHT_SIDE else 1
+    scale = 1 if _TIGHT_SIDE / 2 <= short <= _TIGHT_SIDE else _TIGHT_SIDE / short
     small = resized(gray, Size(round(width * scale), round(height * scale)))
     down, across = small.shape[0] // 4, small.shape[1] // 4
     padded = cv2.copyMakeBorder(small, down, down, across, across, cv2.BORDER_REPLICATE)

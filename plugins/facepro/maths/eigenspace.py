@@ -50,11 +50,10 @@ class Eigenspace:
             total = float(np.trace(scatter, dtype=float))
         else:
             width = (components or MOST_BY_DEFAULT) + 24
-            basis = (
-                np.eye(length, dtype=np.float32)
-                if length <= max(width, EXACT_LIMIT)
-                else _leading_span(rows, mean, width, sweeps)
-            )
+            if length <= max(width, EXACT_LIMIT):
+                basis = np.eye(length, dtype=np.float32)
+            else:
+                basis = _leading_span(rows, mean, width, sweeps)
             scatter, total = np.zeros((len(basis),) * 2, np.float32), 0.0
             for block in _blocks(rows, mean):
                 inside = block @ basis.T
@@ -65,14 +64,13 @@ class Eigenspace:
         enough = int(np.searchsorted(np.cumsum(values), DEFAULT_VARIANCE * total)) + 1
         if count > EXACT_LIMIT:
             enough = min(enough, MOST_BY_DEFAULT)
-        kept = min(
-            components or enough, int(np.sum(values > max(values[0] * _NOISE, 0))), count - 1
-        )
+        above_noise = int(np.sum(values > max(values[0] * _NOISE, 0)))
+        kept = min(components or enough, above_noise, count - 1)
         axes = vectors[:, :kept].T.astype(np.float32) @ basis
         # The sign is free: fix it, so that the same faces give the same eigenfaces everywhere.
-        axes *= (
-            np.where(axes.sum(axis=1) < 0, -1, 1) / np.sqrt(np.einsum("ij,ij->i", axes, axes))
-        )[:, None]
+        signs = np.where(axes.sum(axis=1) < 0, -1, 1)
+        lengths = np.sqrt(np.einsum("ij,ij->i", axes, axes))
+        axes *= (signs / lengths)[:, None]
         degrees = max(count - 1, 1)
         return cls(mean, axes, values[:kept] / degrees, total / degrees)
 
@@ -86,9 +84,8 @@ class Eigenspace:
 
     def distance_from(self, rows: Rows, weights: Array) -> Array:
         """How far each row lies from the space, given its weights, shape (N,)."""
-        squares = [
-            np.einsum("ij,ij->i", block, block, dtype=float) for block in _blocks(rows, self.mean)
-        ]
+        blocks = _blocks(rows, self.mean)
+        squares = [np.einsum("ij,ij->i", block, block, dtype=float) for block in blocks]
         outside = np.concatenate(squares) - np.square(weights, dtype=float).sum(axis=1)
         return np.asarray(np.sqrt(np.maximum(outside, 0)))
 
@@ -119,6 +116,5 @@ def _orthonormal(rows: Array) -> Array:
     parts = (part.astype(float) for part in np.array_split(rows, 8, axis=1))
     values, vectors = np.linalg.eigh(sum(part @ part.T for part in parts))
     kept = values >= values[-1] * 1e-11
-    return np.asarray(
-        (vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-30))).T.astype(np.float32) @ rows
-    )
+    whitening = vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-30))
+    return np.asarray(whitening.T.astype(np.float32) @ rows)

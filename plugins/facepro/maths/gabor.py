@@ -21,10 +21,8 @@ def describe(face: Array) -> Array:
     """The unit vector, shape (10240,), of a grey face from 0 to 255. A flat one gives zeros."""
     small = face.astype(np.float32)
     for size in ((SIDE, small.shape[0]), (SIDE, SIDE)):  # each side may shrink or grow
-        shrinks = size[0] * size[1] < small.size
-        small = cv2.resize(
-            small, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-        )
+        method = cv2.INTER_AREA if size[0] * size[1] < small.size else cv2.INTER_LINEAR
+        small = cv2.resize(small, size, interpolation=method)
     if np.ptp(small) < 0.01:
         return np.zeros(LENGTH, np.float32)
     padded = np.pad(np.log(small + 4), _PADDING, "reflect")
@@ -64,11 +62,8 @@ def _filters(wavelength: float) -> tuple[Array, Array, Array]:
 
     kernels = bell(across - u, down - v) - bell(u, v) * bell(across, down)  # 0 for a constant
     inverse = np.exp(2j * np.pi * np.outer(np.arange(SIDE) + _PADDING, offsets) / side) / side
-    return (
-        down % side * side + across % side,
-        kernels.astype(np.float32),
-        inverse.astype(np.complex64),
-    )
+    places = down % side * side + across % side
+    return places, kernels.astype(np.float32), inverse.astype(np.complex64)
 
 
 @cache

@@ -33,9 +33,8 @@ def grouped(vectors: Array, limit: float) -> Array:
         elif len(chain) > 1 and cosines[chain[-2]] >= cosines[nearest]:
             small, large = sorted((chain.pop(), chain.pop()), key=lambda at: len(members[at]))
             members[large] += members[small]
-            means[large] += (
-                (means[small] - means[large]) * len(members[small]) / len(members[large])
-            )
+            pull = (means[small] - means[large]) * len(members[small])
+            means[large] += pull / len(members[large])
             take_out(small)
         else:
             chain.append(nearest)

@@ -33,12 +33,9 @@ class Nearest:
 
     def distances(self, features: Array) -> Array:
         probes = features.astype(float)
-        squares = (probes**2).sum(axis=1)[:, None] + np.einsum(
-            "ij,ij->i", self.gallery, self.gallery
-        )
-        return np.sqrt(
-            _per_person(np.maximum(squares - 2 * probes @ self.gallery.T, 0), self.labels)
-        )
+        lengths = np.einsum("ij,ij->i", self.gallery, self.gallery)  # squared
+        squares = (probes**2).sum(axis=1)[:, None] + lengths - 2 * probes @ self.gallery.T
+        return np.sqrt(_per_person(np.maximum(squares, 0), self.labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,16 +70,13 @@ class Fisher:
         residuals = centred - means[labels]
         within, identity = residuals.T @ residuals, np.eye(len(centre))
         spread = np.trace(within) / max(len(centre), 1)
-        # With one picture a person there is no scatter within, and every direction counts alike.
-        within = (
-            (1 - _SHRINKAGE) * within + _SHRINKAGE * spread * identity
-            if spread > 1e-9
-            else identity
-        )
+        if spread > 1e-9:
+            within = (1 - _SHRINKAGE) * within + _SHRINKAGE * spread * identity
+        else:  # with one picture a person there is no scatter, and every direction counts alike
+            within = identity
         whitening = np.linalg.inv(np.linalg.cholesky(within)).T
-        _, _, directions = np.linalg.svd(
-            np.sqrt(counts)[:, None] * means @ whitening, full_matrices=False
-        )
+        between = np.sqrt(counts)[:, None] * means @ whitening
+        _, _, directions = np.linalg.svd(between, full_matrices=False)
         discriminants = whitening @ directions[: len(counts) - 1].T if len(counts) > 1 else identity
         return cls(centre, discriminants, unit(centred @ discriminants), labels)
 
@@ -131,7 +125,8 @@ class Network:
             for weight, gradient, momentum, energy in zip(
                 weights, gradients, momenta, energies, strict=True
             ):
-                gradient += _WEIGHT_DECAY * weight * (weight.ndim == 2)
+                if weight.ndim == 2:  # biases do not decay
+                    gradient += _WEIGHT_DECAY * weight
                 momentum += 0.1 * (gradient - momentum)
                 energy += 0.001 * (gradient**2 - energy)
                 step = momentum / (1 - 0.9**epoch) / (np.sqrt(energy / (1 - 0.999**epoch)) + 1e-8)

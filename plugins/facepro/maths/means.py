@@ -51,5 +51,6 @@ def tried(vectors: Array, labels: Array) -> Trials:
     others = np.bincount(labels)[labels] - 1
     rest = unit(sums_by_label(vectors, labels)[labels] - vectors)
     own = (1 - np.einsum("ij,ij->i", vectors, rest)) / spread(np.maximum(others, 1))
-    members = np.where(others == 0, np.nan, np.where(own < strangers, own, np.inf))
+    members = np.where(own < strangers, own, np.inf)
+    members[others == 0] = np.nan
     return Trials(strangers, members)

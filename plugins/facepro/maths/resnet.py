@@ -29,8 +29,10 @@ class _Convolution(NamedTuple):
     def __call__(self, maps: Array, stride: int = 1) -> Array:
         if stride == 1:  # dlib pads only where it does not halve
             padded = np.zeros((maps.shape[0] + 2, maps.shape[1] + 2, maps.shape[2]), np.float32)
-            padded[1:-1, 1:-1], maps = maps, padded
-        count, (row, column, item) = (len(maps) - self.side) // stride + 1, maps.strides
+            padded[1:-1, 1:-1] = maps
+            maps = padded
+        count = (len(maps) - self.side) // stride + 1
+        row, column, item = maps.strides
         shape = count, count, self.side, self.side * maps.shape[2]
         windows = np.ndarray(shape, np.float32, maps, 0, (row * stride, column * stride, row, item))
         result = windows.reshape(-1, len(self.weights)) @ self.weights

@@ -64,9 +64,8 @@ def by_refitting(
     _, strangers = tried(labels % folds if labels.max() >= 2 else np.full_like(labels, -1))
     has_others = np.bincount(labels)[labels] > 1
     named, distance = tried(np.where(has_others, rank_within(labels) % _PICTURE_FOLDS, -1))
-    return Trials(
-        strangers[~np.isnan(strangers)], np.where(has_others & (named != labels), np.inf, distance)
-    )
+    members = np.where(has_others & (named != labels), np.inf, distance)
+    return Trials(strangers[~np.isnan(strangers)], members)
 
 
 def by_nearest_other(vectors: Array, labels: Array) -> Trials:

@@ -27,7 +27,10 @@ _FOLDS = 5
 class Classic(Method):
     """Gabor vectors tell what is a face, and how alike two faces are."""
 
-    vector, face_cosine, same_cosine, people_to_tell_misfiled = "gabor", 0.30, 0.78, 4
+    vector = "gabor"
+    face_cosine = 0.30
+    same_cosine = 0.78
+    people_to_tell_misfiled = 4
 
     def view(self, picture: AnyPicture) -> Picture:
         return Picture.of(picture)

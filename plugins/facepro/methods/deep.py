@@ -24,7 +24,10 @@ _LEAST_PEOPLE = 5  # a tiny library gets no more room, since its strangers are o
 class Deep(Method):
     """The cosine to each person's mean description."""
 
-    vector, face_cosine, same_cosine, people_to_tell_misfiled = "deep", -1, 0.96, 2
+    vector = "deep"
+    face_cosine = -1  # YuNet alone tells what is a face
+    same_cosine = 0.96
+    people_to_tell_misfiled = 2
 
     def view(self, picture: AnyPicture) -> Photo:
         return Photo.of(picture)

@@ -54,16 +54,15 @@ def _mistakes(study: Study) -> Counter[tuple[Member, Member, bool]]:
     found: Counter[tuple[Member, Member, bool]] = Counter()
     for outcome in study.outcomes:
         probes = np.concatenate([outcome.split.members, outcome.split.strangers])
-        is_stranger = outcome.truth < 0
+        is_stranger = ~outcome.is_member
         for place in np.flatnonzero(np.where(is_stranger, outcome.is_known, ~outcome.is_right)):
             person = outcome.people[outcome.distances[place].argmin()]
             enrolled = (study.pictures[index] for index in outcome.split.gallery)
             theirs = [member for member in enrolled if member.person == person]
             probe, name = study.pictures[probes[place]], study.settings.how.vector
             vectors = np.array([member.vectors[name] for member in theirs], np.float32)
-            found[
-                probe, theirs[np.argmax(vectors @ probe.vectors[name])], bool(is_stranger[place])
-            ] += 1
+            likest = theirs[np.argmax(vectors @ probe.vectors[name])]
+            found[probe, likest, bool(is_stranger[place])] += 1
     return found
 
 

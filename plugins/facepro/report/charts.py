@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from facepro import training
-from facepro.evaluation import Study
+from facepro.evaluation import Outcome, Study
 from facepro.maths.matchers import Nearest, Network
 from facepro.pictures import resized
 from impro import Array
@@ -39,32 +39,29 @@ def all_of(studies: Sequence[Study]) -> Iterator[tuple[str, str, bytes]]:
         "Cumulative match characteristic: how often the right person is among the nearest few.",
         _chart({name: _cmc(s) for name, s in named.items()}, "rank", "right by this rank, %"),
     )
-    stand_in = " With no strangers, each probe stands in for one, matched against the other people."
+    explanation = "Detection error trade-off as the threshold moves; lower left is better."
+    if not studies[0].outcomes[0].split.strangers.size:
+        explanation += (
+            " With no strangers, each probe stands in for one, matched against the other people."
+        )
+    curves = {name: _det(study) for name, study in named.items()}
     yield (
         "DET",
-        "Detection error trade-off as the threshold moves; lower left is better."
-        + stand_in * (not studies[0].outcomes[0].split.strangers.size),
-        _chart(
-            {name: _det(s) for name, s in named.items()},
-            "strangers accepted, %",
-            "members missed, %",
-            is_det=True,
-        ),
+        explanation,
+        _chart(curves, "strangers accepted, %", "members missed, %", is_det=True),
     )
-    networks = {
-        n: s.model.matcher for n, s in named.items() if isinstance(s.model.matcher, Network)
+    losses = {
+        name: study.model.matcher.losses
+        for name, study in named.items()
+        if isinstance(study.model.matcher, Network)
     }
-    if networks:
-        losses = {n: (np.arange(len(net.losses)) + 1, net.losses) for n, net in networks.items()}
+    if losses:
+        curves = {name: (np.arange(len(loss)) + 1, loss) for name, loss in losses.items()}
+        scale = "log" if all(loss.all() for loss in losses.values()) else "linear"
         yield (
             "Training curve of the network",
             "Cross-entropy on the training faces, with input noise (first split).",
-            _chart(
-                losses,
-                "epoch",
-                "loss",
-                yscale="log" if all(n.losses.all() for n in networks.values()) else "linear",
-            ),
+            _chart(curves, "epoch", "loss", yscale=scale),
         )
 
 
@@ -76,9 +73,8 @@ def _variance(study: Study) -> tuple[Array, Array]:
 
 def _accuracy(study: Study) -> tuple[Array, Array]:
     outcome, space = study.outcomes[0], study.model.space
-    _, gallery = training.gallery_of(
-        [study.pictures[i] for i in outcome.split.gallery], study.settings
-    )
+    enrolled = [study.pictures[i] for i in outcome.split.gallery]
+    _, gallery = training.gallery_of(enrolled, study.settings)
     faces = [resized(study.pictures[i].pixels, study.settings.size) for i in outcome.split.members]
     known, probes = space.project(gallery.pixels), space.project(faces)
     counts = np.unique(np.geomspace(1, max(len(space.axes), 1), 24).round().astype(int))
@@ -90,26 +86,25 @@ def _accuracy(study: Study) -> tuple[Array, Array]:
 
 
 def _cmc(study: Study) -> tuple[Array, Array]:
-    ranks = np.concatenate(
-        [
-            np.argmax(np.argsort(o.distances, kind="stable") == o.truth[:, None], axis=1)[
-                o.truth >= 0
-            ]
-            for o in study.outcomes
-        ]
-    )
+    ranks = np.concatenate([_ranks(outcome) for outcome in study.outcomes])
     steps = np.arange(min(_RANKS, len(study.outcomes[0].people)))
     return steps + 1, np.array([100 * np.mean(ranks <= step) for step in steps])
+
+
+def _ranks(outcome: Outcome) -> Array:
+    """For each member's probe, how many people are nearer to it than its own."""
+    nearest_first = np.argsort(outcome.distances, kind="stable")
+    ranks = np.argmax(nearest_first == outcome.truth[:, None], axis=1)
+    return np.asarray(ranks[outcome.is_member])
 
 
 def _det(study: Study) -> tuple[Array, Array]:
     genuine, impostor = [], []
     for o in study.outcomes:
-        genuine.append(np.where(o.is_right, o.distances.min(axis=1), np.inf)[o.truth >= 0])
-        others = np.where(np.arange(len(o.people)) == o.truth[:, None], np.inf, o.distances).min(
-            axis=1
-        )
-        impostor.append(others[o.truth < 0] if o.split.strangers.size else others)
+        genuine.append(np.where(o.is_right, o.distances.min(axis=1), np.inf)[o.is_member])
+        is_own = np.arange(len(o.people)) == o.truth[:, None]
+        others = np.where(is_own, np.inf, o.distances).min(axis=1)
+        impostor.append(others[~o.is_member] if o.split.strangers.size else others)
     members, strangers = np.sort(np.concatenate(genuine)), np.sort(np.concatenate(impostor))
     limits = np.union1d(members, strangers)
     limits = limits[np.isfinite(limits)]
@@ -127,13 +122,8 @@ def _chart(curves: Curves, x: str, y: str, is_det: bool = False, **options: Any)
     figure = Figure(figsize=(5.2, 3.5), layout="constrained")
     axes = figure.subplots()
     for index, (name, (across, up)) in enumerate(curves.items()):
-        axes.plot(
-            across,
-            up,
-            label=name,
-            linestyle="-" if index < 10 else "--",
-            marker="." * (len(up) < 30),
-        )
+        line = "-" if index < 10 else "--"  # the colours repeat after ten
+        axes.plot(across, up, label=name, linestyle=line, marker="." if len(up) < 30 else "")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if is_det:
         for axis in (axes.xaxis, axes.yaxis):
@@ -143,5 +133,6 @@ def _chart(curves: Curves, x: str, y: str, is_det: bool = False, **options: Any)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(fontsize=8, frameon=False)
-    figure.savefig(png := io.BytesIO(), format="png", dpi=130, metadata={"Software": None})
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
     return png.getvalue()

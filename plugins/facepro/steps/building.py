@@ -188,9 +188,18 @@ def face_retrain(
 
     Example: face-retrain office.faces --method fisher
     """
-    given = {name: value for name, value in locals().items() if value is not None}
-    del given["library"]
-    given |= {"components": None} if components == "auto" else {}
+    options = {
+        "method": method,
+        "size": size,
+        "components": components,
+        "false_accept": false_accept,
+        "threshold": threshold,
+        "face_threshold": face_threshold,
+        "train_per_person": train_per_person,
+    }
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if components == "auto":
+        given["components"] = None
 
     def retrained(old: Library) -> Library:
         changed = {name for name, value in given.items() if value != getattr(old.settings, name)}
@@ -271,6 +280,7 @@ def _change(path: Path, change: Callable[[Library], Library]) -> Library:
 
 @contextmanager
 def _nothing_done() -> Iterator[None]:
+    """A failure in here has changed nothing, so it refuses the run as a wrong line would."""
     try:
         yield
     except ImproError as error:

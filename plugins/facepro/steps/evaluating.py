@@ -58,26 +58,27 @@ def face_evaluate(
     sizes = dict.fromkeys(size or [Settings.size])
     largest = Settings(size=Size(*map(max, zip(Settings.size, *sizes, strict=True))))
     kinds = {METHODS[name].vector: METHODS[name] for name in method}
-    gathered = dict(
-        zip(kinds, intake.founding(labelled, list(kinds.values()), largest.size), strict=True)
-    )
+    founded = intake.founding(labelled, list(kinds.values()), largest.size)
+    gathered = {vector: members for vector, (_, members) in zip(kinds, founded, strict=True)}
     studies, described = [], {}
     for name, each in product(dict.fromkeys(method), sizes):
         settings = Settings(name, each, components, false_accept)
-        if (key := (settings.how.vector, each)) not in described:
-            described[key] = training.described(gathered[key[0]][1], settings, largest)
-        people = [picture.person for picture in described[key]]
+        vector = settings.how.vector
+        if (vector, each) not in described:
+            described[vector, each] = training.described(gathered[vector], settings, largest)
+        pictures = described[vector, each]
+        people = [picture.person for picture in pictures]
         drawn = evaluation.splits_of(people, train_per_person, splits, strangers, seed)
-        studies.append(evaluation.study(described[key], settings, drawn))
+        studies.append(evaluation.study(pictures, settings, drawn))
     if report is not None:
         from facepro.report import render
 
         counts = dict.fromkeys(str(len(study.pictures)) for study in studies)
+        kept_out = f", {strangers} of them strangers" if strangers else ""
+        which = f"drawn at random {splits} times (seed {seed})" if splits else "the first ones"
         protocol = (
-            f"{' or '.join(counts)} pictures of {len(set(people))} people"
-            f"{f', {strangers} of them strangers' * bool(strangers)}. "
-            f"Training: {train_per_person or 'half'} of each member's pictures, "
-            f"{f'drawn at random {splits} times (seed {seed})' if splits else 'the first ones'}."
+            f"{' or '.join(counts)} pictures of {len(set(people))} people{kept_out}. "
+            f"Training: {train_per_person or 'half'} of each member's pictures, {which}."
         )
         Path(report).touch(0o600)  # it shows people's faces
         Path(report).write_text(render(studies, protocol), encoding="utf-8", errors="replace")

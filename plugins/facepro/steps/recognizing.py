@@ -32,9 +32,8 @@ def face_recognize(
     Example: read visitor.jpg then face-recognize office.faces
     """
     check_prepared(image, library.library, as_is)
-    return library.library.recognize(
-        image, threshold=threshold, face_threshold=face_threshold
-    ).as_fields()
+    answer = library.library.recognize(image, threshold=threshold, face_threshold=face_threshold)
+    return answer.as_fields()
 
 
 @operator(check=can_recognize, fields=(*_FIELDS, "learnt"), keeps_pixels=True)
@@ -58,7 +57,8 @@ def face_learn(
     """
     recognizer = Recognizer(library.library)
     for image in prepared(images, library.library, as_is):
-        (answer, seen), name = recognizer.sight(image, threshold, face_threshold), None
+        answer, seen = recognizer.sight(image, threshold, face_threshold)
+        name = None
         if answer.status == "unknown" and (probe := seen()):
             member = Member.of("", probe, library.library.settings.how)
             member = store.add_learnt(library.path, member)

@@ -1,6 +1,7 @@
 """Steps that show what a library holds, and how it sees a face."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, TypedDict
 
@@ -39,13 +40,14 @@ def face_members(library: LibraryFile) -> Iterator[Image]:
 
     Example: face-members office.faces then montage then write members.png
     """
-    contents, counts = library.library, dict[str, int]()
-    steps = (*contents.preparation, *["face-detect"] * isinstance(contents.framing, Cropped))
+    contents, counts = library.library, Counter[str]()
+    steps = contents.preparation
+    if isinstance(contents.framing, Cropped):
+        steps = (*steps, "face-detect")
     for member in contents.members:
-        counts[member.person] = counts.get(member.person, 0) + 1
-        image = Image(
-            resized(member.pixels, contents.settings.size), fields={"person": member.person}
-        )
+        counts[member.person] += 1
+        pixels = resized(member.pixels, contents.settings.size)
+        image = Image(pixels, fields={"person": member.person})
         yield image.with_name(member.person, str(counts[member.person])).replace(steps=steps)
 
 
@@ -65,9 +67,8 @@ def face_eigenfaces(library: TrainedFile, *, raw: bool = False) -> Iterator[Imag
     image = Image(mean if raw else convert.quantize(mean, np.uint8))
     digits = max(len(str(len(space.axes))), 3)
     yield image.with_name(f"{0:0{digits}}-mean").with_fields(eigenvalue=None, variance=None)
-    for index, (axis, value) in enumerate(
-        zip(space.axes, space.eigenvalues.tolist(), strict=True), 1
-    ):
+    components = zip(space.axes, space.eigenvalues.tolist(), strict=True)
+    for index, (axis, value) in enumerate(components, start=1):
         image = Image(axis.reshape(shape) if raw else viewable(axis.reshape(shape)))
         fields = {"eigenvalue": value, "variance": value / space.total_variance}
         yield image.with_name(f"{index:0{digits}}-eigenface").with_fields(fields)
@@ -136,6 +137,5 @@ def _weights(image: Image, file: TrainedFile, as_is: bool) -> Array:
     face = file.library.recognizer.face(image)
     if face is None:
         raise ImproError(NO_FACE)
-    return file.library.recognizer.model.space.project(
-        [resized(face.gray, file.library.settings.size)]
-    )
+    pixels = resized(face.gray, file.library.settings.size)
+    return file.library.recognizer.model.space.project([pixels])

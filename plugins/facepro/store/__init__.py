@@ -103,9 +103,8 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
         raise ImproError(f"the face library {path} {cause}")
     try:
         address = f"{path.absolute().as_uri()}?mode=rw"  # read-only where the file is
-        with closing(
-            sqlite3.connect(address, timeout=0.2, isolation_level=None, uri=True)
-        ) as database:
+        database = sqlite3.connect(address, timeout=0.2, isolation_level=None, uri=True)
+        with closing(database):
             _patiently(database, "PRAGMA trusted_schema = OFF")
             _patiently(database, "PRAGMA secure_delete = ON")  # what is deleted is overwritten
             yield database

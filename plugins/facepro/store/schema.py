@@ -67,9 +67,8 @@ def read(database: sqlite3.Connection) -> tuple[Contents, dict[Member, int]]:
         "cropped": Cropped(),
         "aligned": Aligned(),
     }
-    rows = {
-        _member(*row): id_ for id_, *row in database.execute("SELECT * FROM members ORDER BY id")
-    }
+    records = database.execute("SELECT * FROM members ORDER BY id")
+    rows = {_member(*record): row for row, *record in records}
     contents = Contents(
         Settings(method, Size(width, height), *rest),
         framings[kind],
@@ -93,18 +92,9 @@ def write(
             put_member(database, member, row)
     database.executemany("DELETE FROM members WHERE id = ?", [(row,) for row in places.values()])
 
-    settings, models = new.settings, _roles(new.model)
-    limits = settings.false_accept, settings.threshold, settings.face_threshold
+    models = _roles(new.model)
     tables: dict[str, list[tuple[Any, ...]]] = {
-        "settings": [
-            (
-                settings.method,
-                *settings.size,
-                settings.components,
-                *limits,
-                settings.train_per_person,
-            )
-        ],
+        "settings": [_settings_row(new.settings)],
         "framing": [_framing_row(new.framing)],
         "preparation": list(enumerate(new.preparation)),
         "people": list(enumerate(new.people)),
@@ -135,7 +125,8 @@ def insert(database: sqlite3.Connection, table: str, records: list[tuple[Any, ..
 
 
 def as_npy(array: Array | float) -> memoryview:
-    np.save(npy := io.BytesIO(), array, allow_pickle=False)
+    npy = io.BytesIO()
+    np.save(npy, array, allow_pickle=False)
     return npy.getbuffer()
 
 
@@ -191,10 +182,16 @@ def _try_out(contents: Contents) -> None:
         raise ValueError(f"the model knows {found} people")
 
 
+def _settings_row(settings: Settings) -> tuple[Any, ...]:
+    limits = settings.false_accept, settings.threshold, settings.face_threshold
+    return settings.method, *settings.size, settings.components, *limits, settings.train_per_person
+
+
 def _framing_row(framing: Framing) -> tuple[Any, ...]:
     if isinstance(framing, AsGiven):
         return "as given", framing.aspect, *(framing.usual or (None,) * 4)
-    return "cropped" if isinstance(framing, Cropped) else "aligned", *[None] * 5
+    kind = "cropped" if isinstance(framing, Cropped) else "aligned"
+    return kind, None, None, None, None, None
 
 
 def _roles(model: Model | None) -> list[tuple[str, Model]]:
