@@ -34,7 +34,7 @@ _OVERVIEW, _MARGIN = 128, 16  # a face that fills its picture needs room around 
 _TILE, _OVERLAP, _ZOOM = 960, 96, 4
 _FULL_SIZE_PIXELS = 3e6  # a larger picture is searched at down to half its size
 # A doubtful face this large is a pattern if it has no trace at any of these sizes in a window.
-_LARGE_SIDE, _TRACE_SCORE = 400, 0.15
+_LARGE_SIDE, _TRACE_SCORE = 400, 0.1
 _TRACE_WINDOW, _TRACE_SIDES = 192, (40, 64, 100, 150)
 _LEAST_SCORES = {"search": _CANDIDATE_SCORE, "window": _CANDIDATE_SCORE, "trace": _TRACE_SCORE}
 
@@ -84,9 +84,9 @@ def every_face(rgb: Array, *, to_hide: bool = False) -> list[Found]:
     """The most prominent first. To hide them, doubtful faces count too, and the very smallest."""
     faces: list[Found] = []
     least = _DOUBTFUL_SCORE if to_hide else CLEAR_SCORE
-    scales = _scales(rgb, to_hide)
+    scales = _scales(rgb, 1 if to_hide else _usual_scale(rgb))
 
-    def search(turns: int, scales: list[float]) -> None:
+    def search(turns: int, scales: list[float], least: float = least) -> None:
         candidates = [face for scale in scales for face in _candidates(rgb, scale, turns)]
         tried = list(faces)
         for candidate in sorted(candidates, key=lambda face: -face.score):
@@ -104,8 +104,12 @@ def every_face(rgb: Array, *, to_hide: bool = False) -> list[Found]:
     if not other_turns() and not any(face.score >= CLEAR_SCORE for face in faces):
         for turns in (1, 3):
             search(turns, scales[:2])
-    for turns in other_turns():
+    lying = other_turns()
+    for turns in lying:
         search(turns, scales)
+    if to_hide:  # someone may lie among those who stand
+        for turns in sorted({1, 2, 3}.difference(lying)):
+            search(turns, _scales(rgb, _usual_scale(rgb)), CLEAR_SCORE)
     real = (face for face in faces if not _is_pattern(rgb, face))
     return sorted(real, key=lambda face: -face.prominence(rgb))
 
@@ -124,7 +128,7 @@ def faces_in(photo: Photo) -> list[Found]:
 def main_face(photo: Photo) -> Found | None:
     """The most prominent face. If an overview shows one, the smaller ones are not sought."""
     rgb = photo.rgb
-    candidates = _candidates(rgb, _scales(rgb)[0], 0) if photo.tilt is None else ()
+    candidates = _candidates(rgb, _overview(rgb), 0) if photo.tilt is None else ()
     for candidate in sorted(candidates, key=lambda face: -face.prominence(rgb)):
         face = _looked_at_again(rgb, candidate)
         if face.score >= CLEAR_SCORE and face.side > max(rgb.shape) / 5:
@@ -150,14 +154,21 @@ def chip(rgb: Array, face: Found) -> Array:
     return warped(rgb, *_from_template(face.points), SIDE)
 
 
-def _scales(rgb: Array, to_full_size: bool = False) -> list[float]:
-    """From an overview to the finest. YuNet sees faces of about 12 to 250 pixels."""
+def _overview(rgb: Array) -> float:
+    return float(_OVERVIEW / max(rgb.shape[:2]))
+
+
+def _usual_scale(rgb: Array) -> float:
     share = math.sqrt(_FULL_SIZE_PIXELS / math.prod(rgb.shape[:2]))
-    finer = 1 if to_full_size else min(max(share, 0.5), 1)
-    scales = [_OVERVIEW / max(rgb.shape[:2])]
-    while finer > 1.5 * scales[0]:
-        scales.insert(1, finer)
-        finer /= _ZOOM
+    return min(max(share, 0.5), 1)
+
+
+def _scales(rgb: Array, finest: float) -> list[float]:
+    """From an overview to the finest. YuNet sees faces of about 12 to 250 pixels."""
+    scales, scale = [_overview(rgb)], finest
+    while scale > 1.5 * scales[0]:
+        scales.insert(1, scale)
+        scale /= _ZOOM
     return scales
 
 

@@ -223,10 +223,19 @@ def test_blurring_reaches_dim_and_hidden_faces_and_cannot_be_copied_over(cli, lf
     assert "before `face-blur`" in cli("read in then face-blur then info then copy c/", 2).err
 
 
+def test_a_face_that_lies_beside_an_upright_one_is_blurred(lfw):
+    hidden = []
+    for upright, lying in zip(lfw[None][:12], lfw[None][12:24], strict=True):
+        pair = cv2.resize(np.hstack([load(upright), turned(load(lying), 90)]), (200, 100))
+        scene = np.pad(pair, ((100, 100), (100, 100), (0, 0)))
+        blurred, _ = photos.face_blur(scene)
+        hidden.append(np.any(blurred.pixels[145:155, 245:255] != scene[145:155, 245:255]))
+    assert sum(hidden) >= 11
+
+
 def test_large_patterns_are_not_blurred(cli):
-    coffee = skimage.data.coffee()
-    save("in/tiled.png", np.tile(coffee, (3, 4, 1)))
-    save("in/large.png", cv2.resize(coffee, None, fx=4, fy=4))
+    save("in/cups.png", np.tile(skimage.data.coffee(), (3, 4, 1)))
+    save("in/cells.png", np.tile(skimage.data.cell(), (2, 2)))
     assert [row["blurred"] for row in cli("read in then face-blur --json").rows] == [0, 0]
 
 
