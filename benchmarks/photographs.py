@@ -22,7 +22,7 @@ from speed import measure
 
 import impro
 from facepro import Library, networks
-from facepro.pictures import in_parallel
+from facepro.batches import in_parallel
 
 BY_DLIB = Path(__file__).with_name("scripts").absolute() / "by_dlib.py"
 

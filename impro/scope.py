@@ -14,6 +14,22 @@ T = TypeVar("T")
 working: ContextVar[object] = ContextVar("working", default=None)
 
 
+class Cancelled(BaseException):
+    """Like an interrupt, it fails no file, and leaves no part of one."""
+
+
+class Brake:
+    """Once it is on, the work under it raises `Cancelled` at its next step or strip."""
+
+    is_on = False
+
+    def watching(self) -> Temporarily:
+        return Temporarily(_brake, self)
+
+
+_brake: ContextVar[Brake | None] = ContextVar("brake", default=None)
+
+
 class Scope:
     """A step or a codec at work on one source.
 
@@ -32,6 +48,8 @@ class Scope:
         self.spool, self.places, self.plugin, self.is_reused = spool, places, plugin, is_reused
 
     def call(self, function: Callable[..., T], *arguments: Any, making: object = None) -> T:
+        if (brake := _brake.get()) and brake.is_on:
+            raise Cancelled
         token = working.set(making or self)
         try:
             return function(*arguments)

@@ -22,6 +22,7 @@ from impro.run.executors import Machine
 from impro.run.stages import SourceStage, Stage
 from impro.run.streams import WholeStream
 from impro.run.tasks import Parcel, Task, Unit, row_of
+from impro.scope import Brake, Cancelled
 from impro.settings import Settings
 from impro.signatures import Takes
 
@@ -69,13 +70,20 @@ class Run(Iterator[Result]):
         self._staging = Staging(settings.dry_run, Journal(_job(plan.stages)))
         self._ledger = Ledger(self._staging, self._protected_paths())
         self._tabled: list[Result] | None = None
-        self._has_begun = False
+        self._has_begun, self._brake = False, Brake()
         self._results = self._all_results()
 
     def __next__(self) -> Result:
         self._has_begun = True
-        with listening(self.notes.add), granting(self._jobs):
-            return next(self._results)
+        with listening(self.notes.add), granting(self._jobs), self._brake.watching():
+            try:
+                return next(self._results)
+            except Cancelled:
+                raise StopIteration from None
+
+    def cancel(self) -> None:
+        """From any thread: make the results end, at the next step or strip of the files in hand."""
+        self._brake.is_on = True
 
     def close(self) -> None:
         """Stop early, and remove what is not finished."""
@@ -165,7 +173,9 @@ class Run(Iterator[Result]):
         def tasks_done(fed: WholeStream | None) -> Iterator[Parcel]:
             returns_images = fed is not None or self._returns_images
             step = fed.step if fed else None
-            task = Task(self._plan.reader, tuple(stages), self._staging, returns_images, step)
+            task = Task(
+                self._plan.reader, tuple(stages), self._staging, self._brake, returns_images, step
+            )
             has_work = stages or (isinstance(units, list) and units)
             parcels = (workers if has_work else Machine(1)).map(task, units)
             total = len(units) if isinstance(units, list) else 0
@@ -186,6 +196,8 @@ class Run(Iterator[Result]):
     def _committed(self, parcels: Iterable[Parcel], total: int) -> Iterator[Parcel]:
         """Give each parcel's files their names, in order, and take its notes."""
         for done, parcel in enumerate(parcels, start=1):
+            if self._brake.is_on:  # other processes do not feel it
+                raise Cancelled
             try:
                 for output in self._ledger.commit(parcel.outputs, is_partial=parcel.is_partial):
                     if self._settings.dry_run:

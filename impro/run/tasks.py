@@ -20,6 +20,7 @@ from impro.notes import listening
 from impro.rows import Rows
 from impro.run.backlog import Backlog
 from impro.run.stages import LOADED_BYTES, SourceStage, Work
+from impro.scope import Brake
 from impro.steps import Step
 
 
@@ -70,6 +71,7 @@ class Task:
     reader: Reader
     stages: tuple[SourceStage, ...]
     staging: Staging
+    brake: Brake
     returns_images: bool
     next_step: Step | None = None
     sharers: int = 1
@@ -83,6 +85,7 @@ class Task:
         try:
             with (
                 listening(parcel.notes.setdefault),
+                self.brake.watching(),
                 Share(self.sharers),
                 granting(self.threads),
             ):

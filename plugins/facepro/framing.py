@@ -7,9 +7,10 @@ from typing import Any, Protocol, TypeAlias
 import cv2
 import numpy as np
 
+from facepro.batches import in_parallel
 from facepro.finding import yunet
 from facepro.finding.haar import Box, main_faces
-from facepro.pictures import AnyPicture, Face, Photo, Picture, in_parallel
+from facepro.pictures import AnyPicture, Face, Photo, Picture
 from impro import Array, Size
 
 # The faces that may be a new member's, with their prominence; or why there are none.

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from facepro import networks
+from facepro.batches import in_parallel, start_of
 from facepro.choosing import Choice, chosen
 from facepro.contents import Contents, Member, Probe, left_out
 from facepro.finding import yunet
 from facepro.framing import Aligned, Framing
 from facepro.methods import METHODS, Method, MethodName
 from facepro.naming import checked_name
-from facepro.pictures import AnyPicture, Photo, as_image, in_parallel, start_of
+from facepro.pictures import AnyPicture, Photo, as_image
 from impro import ImproError, Size, note
 
 Labelled: TypeAlias = tuple[AnyPicture, str]

@@ -10,12 +10,13 @@ from collections.abc import Callable
 from functools import cache
 
 from facepro import training
+from facepro.batches import in_parallel
 from facepro.contents import Contents, Member, Probe
 from facepro.finding.haar import Box, main_faces
 from facepro.framing import AsGiven, Cropped
 from facepro.judging import Judge, Recognition
 from facepro.methods.base import TOO_FAR
-from facepro.pictures import Face, Picture, in_parallel, unstretched
+from facepro.pictures import Face, Picture, unstretched
 from impro import note
 
 # A picture this like a member's is framed as that one is, so the detector need not look.

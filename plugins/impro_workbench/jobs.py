@@ -6,14 +6,9 @@ from contextlib import closing
 from typing import Any
 
 from impro import ImproError, Pipeline, Result
-from impro_workbench.probes import with_checkpoints
 from impro_workbench.tables import Table
 
 _LISTED = 500
-
-
-class _Cancelled(BaseException):
-    """Like an interrupt, it leaves the files that are finished whole, and no part of another."""
 
 
 class Job:
@@ -26,8 +21,7 @@ class Job:
         take: Callable[[Result], None] | None = None,
     ) -> None:
         self.table, self.is_dry, self.is_cancelled = Table(), dry_run, False
-        stoppable = with_checkpoints(pipeline, self._go_on)
-        self._run = stoppable.run(images=take is not None, dry_run=dry_run)
+        self._run = pipeline.run(images=take is not None, dry_run=dry_run)
         self._run.on_progress, self._run.on_dry_run = self._advance, self._foresee
         operators = [step.operator for step in pipeline.steps]
         self._has_rows = not dry_run and any(op.measures or op.fields for op in operators)
@@ -61,8 +55,8 @@ class Job:
         return told | {"notes": list(self._run.notes), "table": self.table.shown()}
 
     def cancel(self) -> None:
-        """It ends once the steps in hand are done."""
         self.is_cancelled = self.is_running or self.is_cancelled
+        self._run.cancel()
 
     def wait(self) -> None:
         self._thread.join()
@@ -71,27 +65,19 @@ class Job:
         try:
             with closing(self._run):
                 for result in self._run:
-                    self._go_on()
                     if result.error:
                         self._failures.append(str(result.error))
                     elif take:
                         take(result)
                     elif self._has_rows and result.row:
                         self.table.add(result.row)
-        except _Cancelled:
-            pass
         except Exception as error:  # nobody else would see it on this thread
             self._error = str(error) if isinstance(error, ImproError) else repr(error)
 
     def _advance(self, done: int, total: int) -> None:
         self._done, self._total = done, total
-        self._go_on()
 
     def _foresee(self, text: str) -> None:
         self._planned += 1
         if self._planned <= _LISTED:
             self._plan.append(text)
-
-    def _go_on(self) -> None:
-        if self.is_cancelled:
-            raise _Cancelled

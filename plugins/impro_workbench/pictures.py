@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from impro import Array, Image, Pipeline, arrays, for_the_eye, span_for_the_eye
+from impro import Array, Image, Pipeline, arrays, convert, for_the_eye, span_for_the_eye
 
 TILE = 512
 Span = tuple[float, float]
@@ -41,13 +41,11 @@ class Picture:
 
         self._sample = image.replace(pixels=self._gathered(0, image.height, every, some))
         self._span = span_for_the_eye([self._sample])
-        is_counted = image.maxval is None and image.dtype.kind in "iu" and image.channels == 1
-        self._is_labels = is_counted and image.metadata.exact
+        self._is_labels = image.is_labels and image.channels == 1
 
     @cached_property
     def description(self) -> dict[str, Any]:
-        image, values = self.image, self._sample.values
-        values = np.atleast_3d(np.log1p(abs(values)) if values.dtype.kind == "c" else values)
+        image, values = self.image, np.atleast_3d(convert.as_real(self._sample).values)
         finite, white = values[np.isfinite(values)], image.maxval or 1
         low, high = (each * white for each in self._span or (0, 1))
         least, most = (float(finite.min()), float(finite.max())) if finite.size else (low, high)
@@ -56,15 +54,13 @@ class Picture:
             np.histogram(plane[np.isfinite(plane)].astype(float), _BINS, (least, most))[0].tolist()
             for plane in np.moveaxis(values, 2, 0)[:8]
         ]
-        names = image.metadata.channel_names if image.layout == "bands" else None
-        usual = {"rgb": "RGB", "rgba": "RGBA", "gray-alpha": ("gray", "alpha")}.get(image.layout)
         return {
             "id": self.id,
             "width": image.width,
             "height": image.height,
             "kind": f"{image.layout} {image.dtype.name}",
             "isColor": image.layout in ("rgb", "rgba"),
-            "channels": [str(name) for name in names or usual or range(image.channels)],
+            "channels": list(map(str, image.channel_names)),
             "range": [least, most],
             "span": [low, high],
             "counts": counts,
@@ -101,7 +97,7 @@ class Picture:
             return alone(channel)
         if part.layout == "bands" and 1 < part.channels <= _MOST_TINTED:
             planes = arrays.joined([alone(index) for index in range(part.channels)])
-            tints = _tints(part.channels, part.metadata.channel_names)
+            tints = _tints(tuple(map(str, part.channel_names)), part.metadata.channel_colors)
             return np.asarray(cv2.transform(planes, tints))
         return for_the_eye(part, shares).pixels
 
@@ -144,10 +140,12 @@ class Picture:
 
 
 @lru_cache(64)
-def _tints(count: int, names: tuple[str, ...] | None) -> Array:
-    """Shape (3, count): each channel's colour, as `composite` draws a pixel of that one alone."""
-    pure = Image(255 * np.eye(count, dtype=np.uint8)[None], layout="bands")
-    drawn = Pipeline.parse("composite")(pure.with_metadata(channel_names=names))
+def _tints(names: tuple[str, ...], colors: tuple[tuple[int, ...], ...] | None) -> Array:
+    """Shape (3, channels): the colour in which `composite` draws each alone."""
+    pure = Image(255 * np.eye(len(names), dtype=np.uint8)[None], layout="bands")
+    drawn = Pipeline.parse("composite")(
+        pure.with_metadata(channel_names=names, channel_colors=colors)
+    )
     return np.asarray(drawn.pixels[0].T / 255)
 
 

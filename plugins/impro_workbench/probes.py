@@ -1,6 +1,5 @@
 """Steps of the workbench's own, which look into a pipeline and change nothing."""
 
-import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -27,12 +26,6 @@ def probe(image: Image, call: Call) -> Image:
     return image.with_fields({ANSWER: call.function(image)})
 
 
-@operator(fields=(), fields_only=True)
-def checkpoint(image: Image, call: Call) -> Image:
-    call.function(image)
-    return image
-
-
 @operator(fields=(), needed_size=lambda size: size)
 def decode_for(image: Image, size: Size) -> Iterator[Image]:
     """Let the codec decode less, as it would for a step that shrinks to this size."""
@@ -54,25 +47,6 @@ def reading(base: Pipeline, read: Step | None, origin: Origin, frame: int | None
 
     words = ["read", *(_options(read) if read else ()), "--", origin.file]
     return base.then_words(words).then(pick, Call(as_in_its_folder))
-
-
-def with_checkpoints(pipeline: Pipeline, go_on: Callable[[], None]) -> Pipeline:
-    """The same work, which calls ``go_on`` as each image begins, and between its steps."""
-    if pipeline.settings.cluster:  # the function cannot travel
-        return pipeline
-    (check,) = Pipeline().then(checkpoint, Call(lambda image: go_on())).steps
-    # With no words it is no part of the job's name, by which the command resumes a cancelled run.
-    check = dataclasses.replace(check, words=())
-    steps: list[Step] = []
-    has_images = follows_source = False
-    for step in pipeline.steps:
-        # Elsewhere a step that acts keeps its neighbour, by which `copy` knows to refuse.
-        if has_images and (follows_source or not step.acts):
-            steps.append(check)
-        steps.append(step)
-        follows_source = step.operator.is_source
-        has_images = (has_images or follows_source) and not step.operator.ends_images
-    return dataclasses.replace(pipeline, steps=tuple(steps))
 
 
 def _options(step: Step) -> Iterator[str]:

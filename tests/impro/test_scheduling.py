@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 import impro
 from impro.scheduler import Here, Pool, in_order
-from kit import IMPRO, noise, pgm, plugin, run, save, tree
+from kit import IMPRO, load, noise, pgm, plugin, run, save, strips_of, tree
 
 
 class Recording(Here):
@@ -151,3 +152,26 @@ def test_a_killed_process_is_reported_and_leaves_only_whole_files():
     assert done.returncode == 1
     assert done.stderr == "error: a worker process was killed; --skip-existing does the rest\n"
     assert not list(Path("out").glob(".*"))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_cancelled_run_stops_between_strips_and_leaves_only_whole_files(jobs):
+    for number in range(6):
+        save(f"in/{number}.pgm", noise(400, 100))
+    seen = []
+
+    @impro.operator(reach=0)
+    def counted(image: impro.Image) -> impro.Image:
+        seen.append(image.origin.stem)
+        if image.origin.stem == "3" and image.pixels.any():
+            running.cancel()
+        return image.with_values(image.values)
+
+    with strips_of(1600):
+        running = (
+            impro.Pipeline().then(counted).then("write out/").run("in", images=False, jobs=jobs)
+        )
+        assert not any(result.error for result in running)
+    assert seen.count("3") < 5
+    assert set(tree("out")) <= {"0.pgm", "1.pgm", "2.pgm"}
+    assert all(np.array_equal(load(f"out/{name}"), load(f"in/{name}")) for name in tree("out"))

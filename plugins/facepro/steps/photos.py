@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from facepro import networks
+from facepro.batches import in_parallel
 from facepro.contents import Probe, Settings
 from facepro.finding import haar, yunet
 from facepro.framing import NO_FACE, Aligned
@@ -15,7 +16,7 @@ from facepro.hiding import hide
 from facepro.library import Library
 from facepro.maths.grouping import grouped
 from facepro.methods import METHODS
-from facepro.pictures import Photo, in_parallel, is_cut_out
+from facepro.pictures import Photo, is_cut_out
 from facepro.steps.arguments import TrainedFile
 from impro import (
     Array,
