@@ -205,11 +205,7 @@ case(
     lambda p: p.flat_field,
     opencv=lambda p: cv2.divide(color(p), color(p, p.flat_field), dtype=cv2.CV_32F),
 )
-case(
-    "mask",
-    mask,
-    opencv=beside_alpha(lambda p: cv2.bitwise_and(p.a, p.a, mask=p.mask)),
-)
+case("mask", mask, opencv=beside_alpha(lambda p: cv2.bitwise_and(p.a, p.a, mask=p.mask)))
 case(
     "overlay --opacity",
     other_image,
@@ -480,15 +476,9 @@ for side in (3, 7):
     )
 case("bilateral", on=image, opencv=mixing(bilateral))
 case(
-    "denoise",
-    kinds=["gray8", "rgb8"],
-    opencv=lambda p: cv2.fastNlMeansDenoising(p.a, h=0.04 * 255),
+    "denoise", kinds=["gray8", "rgb8"], opencv=lambda p: cv2.fastNlMeansDenoising(p.a, h=0.04 * 255)
 )
-case(
-    "convolve",
-    "0,-1,0;-1,5,-1;0,-1,0",
-    opencv=mixing(lambda a: cv2.filter2D(a, -1, SHARPENING)),
-)
+case("convolve", "0,-1,0;-1,5,-1;0,-1,0", opencv=mixing(lambda a: cv2.filter2D(a, -1, SHARPENING)))
 case("dog", 1, 3, opencv=band)
 case("noise", on=image, agrees=same_shape, opencv=in_range(noisy))
 case("sobel", opencv=beside_alpha(edges))

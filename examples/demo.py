@@ -21,7 +21,7 @@ TOUR = {
     ],
     "Compare the methods. Drawn faces are easy: docs/facepro.md has figures for real ones.": [
         "read faces/ then face-evaluate --strangers 3 --report report.html"
-        " --method eigen --method mlp --method fisher --method gabor",
+        " --method eigen --method mlp --method fisher --method gabor"
     ],
 }
 

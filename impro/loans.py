@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 
 from impro.errors import InvalidImage
 from impro.image import Image
-from impro.samples import (
-    Array,
-)
+from impro.samples import Array
 
 
 def as_image(given: Image | ArrayLike) -> Image:

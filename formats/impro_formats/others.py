@@ -10,16 +10,7 @@ import numpy as np
 import PIL.Image
 from PIL.SgiImagePlugin import SgiImageFile
 
-from impro import (
-    Array,
-    Block,
-    Image,
-    ImproError,
-    LazyFrames,
-    Metadata,
-    ReadRequest,
-    Resolution,
-)
+from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadRequest, Resolution
 from impro_formats import psd
 from impro_formats.catalogue.newer import THROUGH_IMAGEIO
 from impro_formats.support import inks, lab

@@ -8,17 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from impro import (
-    Array,
-    Image,
-    ImproError,
-    LazyFrames,
-    Metadata,
-    ReadRequest,
-    Size,
-    from_rows,
-    note,
-)
+from impro import Array, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, from_rows, note
 from impro_netpbm.header import Header, read_header
 
 _NEXT_PICTURE = re.compile(rb"\s*+(?=P[1-7fF](?:[\s#]|$))")

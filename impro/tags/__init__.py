@@ -8,13 +8,7 @@ from impro.tags import exif, iptc, xmp
 POSITION, MAKER_NOTE = "GPS position", "maker note"
 # ImageMagick copies EXIF into texts called exif:GPSLatitude and so on.
 _LOCATION_KEY = re.compile(r"gps|latitude|longitude", re.IGNORECASE)
-_EXIF_TEXTS = {
-    "Title": 269,
-    "Description": 270,
-    "Software": 305,
-    "Author": 315,
-    "Copyright": 33432,
-}
+_EXIF_TEXTS = {"Title": 269, "Description": 270, "Software": 305, "Author": 315, "Copyright": 33432}
 
 
 def still_true(metadata: Metadata) -> Metadata:

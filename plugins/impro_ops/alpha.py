@@ -3,13 +3,7 @@
 import cv2
 import numpy as np
 
-from impro import (
-    Array,
-    Image,
-    arrays,
-    convert,
-    rowwise,
-)
+from impro import Array, Image, arrays, convert, rowwise
 from impro_ops.samples import DEPTHS, flat, float_type, is_simple, keep_in_range, numbers, real
 
 

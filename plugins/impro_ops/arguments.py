@@ -8,14 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from impro import (
-    Image,
-    Point,
-    Range,
-    Size,
-    UsageError,
-    convert,
-)
+from impro import Image, Point, Range, Size, UsageError, convert
 
 Sigma = Annotated[float, Range(above=0, max=1000)]
 Side = Annotated[int, Range(1, 2001)]

@@ -2,14 +2,7 @@
 
 import numpy as np
 
-from impro import (
-    Array,
-    Frames,
-    Image,
-    Size,
-    arrays,
-    convert,
-)
+from impro import Array, Frames, Image, Size, arrays, convert
 from impro_ops.arguments import Level, in_samples
 from impro_ops.samples import flat
 

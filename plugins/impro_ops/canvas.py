@@ -2,20 +2,10 @@
 
 import numpy as np
 
-from impro import (
-    Array,
-    Image,
-    Move,
-    Point,
-    Size,
-    arrays,
-)
+from impro import Array, Image, Move, Point, Size, arrays
 from impro_ops.arguments import Level
 from impro_ops.paint import Color, with_room_for
-from impro_ops.resampling import (
-    moved,
-    overlapping,
-)
+from impro_ops.resampling import moved, overlapping
 
 
 def cut(image: Image, size: Size, corner: Point) -> Image:

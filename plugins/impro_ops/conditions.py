@@ -5,12 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
-from impro import (
-    Image,
-    ImproError,
-    UsageError,
-    operator,
-)
+from impro import Image, ImproError, UsageError, operator
 from impro_ops.arguments import as_date
 
 _SPELLINGS: dict[Callable[[Any, Any], Any], str] = {

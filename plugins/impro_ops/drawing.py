@@ -173,9 +173,7 @@ def composite(
     Example: composite --colors cyan,magenta,yellow
     """
     image = convert.apply_palette(image)
-    tints = (
-        colors.each if colors else _own_tints(image) or _tints(image.channel_names[: image.colors])
-    )
+    tints = colors.each if colors else _own_tints(image) or _tints(image)
     if len(tints) != image.colors:
         raise ImproError(f"it has {image.colors} channels, and --colors names {len(tints)}")
     spans = sequence.once(_spans) if sequence else _spans([image])
@@ -207,7 +205,8 @@ def _own_tints(image: Image) -> list[Color]:
     return [Color.parse("#{:02x}{:02x}{:02x}".format(*rgb)) for rgb in stated]
 
 
-def _tints(names: Sequence[str | int]) -> list[Color]:
+def _tints(image: Image) -> list[Color]:
+    names = image.channel_names[: image.colors]
     if len(names) == 1 and names[0] == "gray":
         return [WHITE]
     dyes: list[str] = []

@@ -8,17 +8,7 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from impro import (
-    Array,
-    Image,
-    Range,
-    arrays,
-    by_curve,
-    by_strips,
-    convert,
-    operator,
-    rowwise,
-)
+from impro import Array, Image, Range, arrays, by_curve, by_strips, convert, operator, rowwise
 from impro_ops.alpha import shown
 from impro_ops.arguments import Positive
 from impro_ops.folds import Histogram, color, finite_range, plane_of

@@ -8,11 +8,7 @@ from typing import NamedTuple, Self, TypeAlias, TypeVar
 import cv2
 import numpy as np
 
-from impro import (
-    Array,
-    Image,
-    arrays,
-)
+from impro import Array, Image, arrays
 from impro_ops.samples import flat, has_few_levels, may_have_gaps, real
 
 T = TypeVar("T")

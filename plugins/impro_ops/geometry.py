@@ -23,13 +23,7 @@ from impro_ops.arguments import Level, Matrix, exact, not_negative
 from impro_ops.borders import common_content, content_of
 from impro_ops.canvas import cut, on_canvas, reflected, turned
 from impro_ops.paint import Color
-from impro_ops.resampling import (
-    Interpolation,
-    check_size,
-    moved,
-    resized,
-    warped,
-)
+from impro_ops.resampling import Interpolation, check_size, moved, resized, warped
 from impro_ops.scaling import Filter
 
 Fit: TypeAlias = Literal["stretch", "inside", "cover", "pad"]

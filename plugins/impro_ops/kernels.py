@@ -7,14 +7,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from impro import (
-    Array,
-    Change,
-    Image,
-    arrays,
-    convert,
-    rowwise,
-)
+from impro import Array, Change, Image, arrays, convert, rowwise
 from impro_ops.alpha import divided, for_colors, from_weighted, weighted
 from impro_ops.samples import DEPTHS, flat, floats, is_simple, keep_in_range, renewed
 

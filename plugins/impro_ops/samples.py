@@ -6,17 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from impro import (
-    Array,
-    Change,
-    Image,
-    ImproError,
-    Resolution,
-    arrays,
-    convert,
-    note,
-    rowwise,
-)
+from impro import Array, Change, Image, ImproError, Resolution, arrays, convert, note, rowwise
 
 # The types that OpenCV computes in, by its numbers for them.
 DEPTHS = {

@@ -9,17 +9,7 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import (
-    Block,
-    Image,
-    Metadata,
-    Range,
-    Size,
-    convert,
-    hookimpl,
-    note,
-    operator,
-)
+from impro import Block, Image, Metadata, Range, Size, convert, hookimpl, note, operator
 from impro_ops.conditions import where
 from impro_ops.previews import alike_for_the_eye, shrunk
 

@@ -35,10 +35,7 @@ from impro_ops.thresholds import threshold
 
 @operator(fields=())
 def normalize(
-    image: Image,
-    *,
-    clip: Annotated[float, Range(0, 49)] = 0,
-    sequence: Frames | None = None,
+    image: Image, *, clip: Annotated[float, Range(0, 49)] = 0, sequence: Frames | None = None
 ) -> Image:
     """Stretch the samples from black to white. Plain numbers become floats from 0 to 1.
 

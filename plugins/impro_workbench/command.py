@@ -59,10 +59,7 @@ def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, bro
         bench = Workbench(base, _first_cards(base, path, recipe), examples)
         key, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         config = uvicorn.Config(
-            Guard(bench.app(key), port, key),
-            log_level="error",
-            lifespan="off",
-            ws="none",
+            Guard(bench.app(key), port, key), log_level="error", lifespan="off", ws="none"
         )
         address = f"http://{HOST}:{port}/{key}/"
         print(f"The workbench is at {address}\nCtrl+C stops it.", flush=True)

@@ -105,13 +105,7 @@ def test_a_damaged_file_is_named_and_the_rest_are_done(cli):
     Path("in/phone.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(20))
     save("in/camera.NEF", format="TIFF")
     errors = cli("read in then write out/", status=1).err
-    for name in (
-        "cut: truncated",
-        "text.png",
-        "empty.jpg",
-        "phone.heic: ",
-        "camera raw",
-    ):
+    for name in ("cut: truncated", "text.png", "empty.jpg", "phone.heic: ", "camera raw"):
         assert name in errors
     assert tree("out") == ["a.pgm", "z.pgm"]
 

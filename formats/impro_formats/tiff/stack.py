@@ -9,14 +9,7 @@ import numpy as np
 import tifffile
 from tifffile import TiffPageSeries
 
-from impro import (
-    Array,
-    Block,
-    Image,
-    Metadata,
-    from_rows,
-    stack_fields,
-)
+from impro import Array, Block, Image, Metadata, from_rows, stack_fields
 from impro_formats.tiff import imagej, ome, pages, tags
 from impro_formats.tiff.planes import Plane
 
