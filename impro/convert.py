@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from impro.arrays import blend, colors_of, looked_up, planes_of, repeated, with_alpha
+from impro.arrays import blend, colors_of, looked_up, repeated, with_alpha
 from impro.errors import ImproError
 from impro.image import Image
 from impro.metadata import Change
@@ -37,6 +37,9 @@ __all__ = [
 _SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 _FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
 LUMA = (0.299, 0.587, 0.114)  # of red, green and blue, by BT.601
+# By way of the differences from green, a grey pixel stays exactly itself.
+_FROM_GREEN = np.array([[1.0, -1, 0], [0, 1, 0], [0, -1, 1]])
+_LUMA_FROM_GREEN = np.array([[LUMA[0], 1, LUMA[2]]])
 
 
 def white(image: Image) -> float:
@@ -107,20 +110,20 @@ def to_gray(image: Image) -> Image:
         return image
     if image.layout == "bands":
         return image.with_values(image.values.mean(axis=2))
-    if image.dtype == np.uint8 and image.metadata.nodata is None:
-        import cv2
+    import cv2
 
+    if image.dtype == np.uint8 and image.metadata.nodata is None:
         luma = cv2.cvtColor(image.pixels, cv2.COLOR_RGB2GRAY)
         luma = luma if image.alpha is None else with_alpha(luma, image.alpha)
         return _toned_as(image, image.with_pixels(luma, copy=False, change=Change.VALUES))
-    luma = np.empty(image.shape[:2], np.promote_types(image.dtype, np.float32))
+    if image.dtype.kind == "c":
+        return image.with_values(image.values @ LUMA)
+    luma = np.empty(image.shape[:2], image.dtype)
 
     def weigh(luma: Array, samples: Array) -> None:
         part = image.replace(pixels=samples)
-        red, green, blue = planes_of(samples if image.metadata.nodata is None else part.values)[:3]
-        with np.errstate(invalid="ignore"):  # from green, so that a grey pixel stays exactly itself
-            np.add(green, np.subtract(red, green, dtype=luma.dtype) * LUMA[0], out=luma)
-            luma += np.subtract(blue, green, dtype=luma.dtype) * LUMA[2]
+        weighed = cv2.transform(cv2.transform(part.values, _FROM_GREEN), _LUMA_FROM_GREEN)
+        luma[:] = part.quantized(weighed, copy=False)
 
     rowwise(weigh, luma, image.pixels, swell=2)
     return _toned_as(image, image.with_values(luma, copy=False))

@@ -1,5 +1,6 @@
 """Pictures for the eye, in which data that would look black is stretched."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,22 +21,16 @@ def span_for_the_eye(images: Sequence[Image]) -> Span | None:
     It counts in fractions of white, or else in plain numbers: give it pictures of one kind.
     """
     shown = [convert.apply_palette(image) for image in images]
-    numbers = [(_finite(image), image.maxval or 1) for image in shown]
-    numbers = [(each, white) for each, white in numbers if each.size]
-    if not numbers:
-        return None
-    brightest = max(float(each.max()) / white for each, white in numbers)
     if images[0].maxval is None:
-        return min(float(each.min()) / white for each, white in numbers), brightest
+        return _ends(shown)
     if all((image.maxval or 0) <= 255 and image.dtype.kind != "f" for image in images):
+        _, brightest = _ends(shown) or (0, 0)
         return (0, brightest) if 0 < brightest < _DIM_BYTES else None
-    # A few hot pixels do not count.
-    usual = max(
-        float(np.quantile(each[:: each.size // _SAMPLED + 1], 0.999)) / white
-        for each, white in numbers
-    )
-    top = brightest if brightest < 2 * usual else 1.25 * usual
-    return (0, top) if 0 < usual <= _DIM_DATA else None
+    usual = max(map(_usual_top, shown))
+    if not 0 < usual <= _DIM_DATA:
+        return None
+    _, brightest = _ends(shown) or (0, usual)
+    return 0, brightest if brightest < 2 * usual else 1.25 * usual
 
 
 def for_the_eye(image: Image, span: Span | None) -> Image:
@@ -58,9 +53,24 @@ def notebook_picture(image: Image) -> bytes:
     return bytes(png_encode(for_the_eye(image, span_for_the_eye([image])).pixels.copy()))
 
 
+def _ends(images: Sequence[Image]) -> Span | None:
+    ends: list[float] = []
+    for image in images:
+        if (numbers := _finite(image)).size:
+            ends += (float(end) / (image.maxval or 1) for end in (numbers.min(), numbers.max()))
+    return (min(ends), max(ends)) if ends else None
+
+
+def _usual_top(image: Image) -> float:
+    """The brightest of some samples, of which a few hot ones do not count."""
+    every = math.isqrt(math.prod(image.shape) // _SAMPLED) + 1
+    some = _finite(image.replace(pixels=image.pixels[::every, ::every]))
+    return float(np.quantile(some, 0.999)) / (image.maxval or 1) if some.size else 0
+
+
 def _finite(image: Image) -> Array:
-    if image.dtype.kind in "iu" and image.metadata.nodata is None:
-        return image.color.ravel()
-    numbers = convert.as_real(image).values.ravel()
-    is_finite = np.isfinite(numbers)
-    return numbers if is_finite.all() else numbers[is_finite]
+    is_as_stored = image.dtype.kind != "c" and image.metadata.nodata is None
+    numbers = (image.color if is_as_stored else convert.as_real(image).values).ravel()
+    if numbers.dtype.kind != "f" or np.isfinite([numbers.min(), numbers.max()]).all():
+        return numbers
+    return np.asarray(numbers[np.isfinite(numbers)])

@@ -71,15 +71,18 @@ class Run(Iterator[Result]):
         self._ledger = Ledger(self._staging, self._protected_paths())
         self._tabled: list[Result] | None = None
         self._has_begun, self._brake = False, Brake()
-        self._results = self._all_results()
+        self._parcels = self._all_parcels()
+        self._at_hand: Iterator[Result] = iter(())
 
     def __next__(self) -> Result:
         self._has_begun = True
-        with listening(self.notes.add), granting(self._jobs), self._brake.watching():
-            try:
-                return next(self._results)
-            except Cancelled:
-                raise StopIteration from None
+        while (result := next(self._at_hand, None)) is None:
+            with listening(self.notes.add), granting(self._jobs), self._brake.watching():
+                try:
+                    self._at_hand = _results_in(next(self._parcels))
+                except Cancelled:
+                    raise StopIteration from None
+        return result
 
     def cancel(self) -> None:
         """From any thread: make the results end, at the next step or strip of the files in hand."""
@@ -87,7 +90,8 @@ class Run(Iterator[Result]):
 
     def close(self) -> None:
         """Stop early, and remove what is not finished."""
-        self._results.close()
+        self._parcels.close()
+        self._at_hand = iter(())
 
     @property
     def written(self) -> int:
@@ -114,18 +118,12 @@ class Run(Iterator[Result]):
             logging.getLogger("impro").warning(text)
         return pandas.DataFrame([result.row for result in self._tabled if result.row])
 
-    def _all_results(self) -> Generator[Result, None, None]:
+    def _all_parcels(self) -> Generator[Parcel, None, None]:
         with ExitStack() as cleanup:
             units = self._inputs_left(cleanup)
             if self._plan.parcels:
                 units = chain(units, map(self._protecting, self._plan.parcels))
-            for parcel in self._through_stages(units, self._workers(cleanup), cleanup):
-                if parcel.error:
-                    yield Result(error=parcel.error)
-                for row in parcel.rows.drain():
-                    yield Result(row=row)
-                for image in drained(parcel.images):
-                    yield Result(image if image.origin.file else None, row_of(image))
+            yield from self._through_stages(units, self._workers(cleanup), cleanup)
         if skipped := self._ledger.skipped:
             note(f"skipped {counted(skipped, 'existing file')}")
 
@@ -233,6 +231,15 @@ class Run(Iterator[Result]):
         for origin in (source.origin for source in self._inputs):
             yield str(origin.path)
             yield from filter(None, (target.predict(origin, origin.suffix) for target in seconds))
+
+
+def _results_in(parcel: Parcel) -> Iterator[Result]:
+    if parcel.error:
+        yield Result(error=parcel.error)
+    for row in parcel.rows.drain():
+        yield Result(None, row)
+    for image in drained(parcel.images):
+        yield Result(image if image.origin.file else None, row_of(image))
 
 
 def _job(stages: Sequence[Stage]) -> str:

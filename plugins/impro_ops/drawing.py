@@ -176,8 +176,9 @@ def composite(
     tints = colors.each if colors else _own_tints(image) or _tints(image)
     if len(tints) != image.colors:
         raise ImproError(f"it has {image.colors} channels, and --colors names {len(tints)}")
-    spans = sequence.once(_spans) if sequence else _spans([image])
-    planes = [for_the_eye(*pair).pixels for pair in zip(_planes(image), spans, strict=True)]
+    own = _planes(image)
+    spans = sequence.once(_spans) if sequence else [span_for_the_eye([plane]) for plane in own]
+    planes = [for_the_eye(*pair).pixels for pair in zip(own, spans, strict=True)]
     weights = np.array([_as_bytes(tint) for tint in tints]).T / 255
     # OpenCV is quick with up to four channels.
     fours = (slice(start, start + 4) for start in range(0, len(planes), 4))
@@ -188,7 +189,8 @@ def composite(
 def _planes(image: Image) -> list[Image]:
     values = samples.numbers(samples.real(image))
     planes = arrays.planes_of(alpha.shown(image, values))
-    return [Image(plane, image.maxval, copy=False) for plane in planes]
+    like = Image(np.zeros((1, 1), planes[0].dtype), image.maxval)
+    return [like.replace(pixels=plane) for plane in planes]
 
 
 def _spans(frames: Sequence[Image]) -> list[tuple[float, float] | None]:

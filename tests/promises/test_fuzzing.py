@@ -21,25 +21,9 @@ from kit import photo, save
 ROUNDS = range(int(os.environ.get("IMPRO_FUZZ_ROUNDS", 100)))
 FAULT = re.compile(r"the plugin \S+ failed|\b[A-Z]\w+(Error|Exception)\b| at 0x")
 ODD_WORDS = [
-    *(
-        "",
-        "0",
-        "-1",
-        "1",
-        "2",
-        "0.5",
-        "1e-9",
-        "nan",
-        "inf",
-        "1e999",
-        "0%",
-        "-5%",
-        "x",
-        "0x0",
-        "1x1",
-    ),
-    *("1,1", "-9,99", ",", "{", "}", "{x}", "{stem}", "{frame:>3}", "{frame:%Y}", "a=1", "=", "٣"),
-    *("red", "a.png", "raw", "--", "then", "é", "1;2", "0um", "1..0", "9" * 30),
+    *("", "0", "-1", "1", "2", "0.5", "1e-9", "nan", "inf", "1e999", "0%", "-5%", "x", "0x0"),
+    *("1x1", "1,1", "-9,99", ",", "{", "}", "{x}", "{stem}", "{frame:>3}", "{frame:%Y}", "a=1"),
+    *("=", "٣", "red", "a.png", "raw", "--", "then", "é", "1;2", "0um", "1..0", "9" * 30),
 ]
 
 
@@ -83,42 +67,10 @@ def test_templates(cli):
 
 def test_formulas(cli):
     save("a.png", photo(12, 16))
-    atoms = [
-        "v",
-        "x",
-        "r",
-        "raw",
-        "0",
-        "1e308",
-        "-2",
-        "9" * 400,
-        "1j",
-        "True",
-        "pi",
-        "stem",
-        "...",
-        "*v",
-    ]
-    forms = [
-        f"({{}} {sign} {{}})"
-        for sign in [
-            "+",
-            "-",
-            "*",
-            "/",
-            "//",
-            "%",
-            "**",
-            "<",
-            "==",
-            "and",
-            "or",
-            "@",
-            "&",
-            "in",
-            ",",
-        ]
-    ]
+    atoms = ["v", "x", "r", "raw", "0", "1e308", "-2", "9" * 400, "1j", "True", "pi", "stem"]
+    atoms += ["...", "*v"]
+    signs = ["+", "-", "*", "/", "//", "%", "**", "<", "==", "and", "or", "@", "&", "in", ","]
+    forms = [f"({{}} {sign} {{}})" for sign in signs]
     forms += [f"{name}({{}}, {{}})" for name in ("min", "round", "log", "clip", "hypot", "atan2")]
     forms += ["sqrt({})", "round({})", "(not {})", "-{}", "({} if {} else {})", "where({}, {}, {})"]
 

@@ -17,6 +17,7 @@ _PIECE_BYTES = 1 << 21
 _SMALL_BYTES = 1 << 16  # a piece that is deflated thoroughly sooner than a trial would end
 _TRIED_BYTES = 1 << 15
 _DRAWING_RATIO = 0.15  # what shrinks below this is no photograph, and repays a long search
+_HANDICAPS = {_PAETH: 1.03}  # in a drawing it takes as long as deflating, so it must be worth that
 _ZLIB_HEADER, _LAST_BLOCK, _ADLER_BASE = b"\x78\x5e", b"\x03\x00", 65521
 
 
@@ -80,7 +81,8 @@ def _by_trial(rows: Array, step: int) -> tuple[int, _Deflater]:
     size, kind = min((len(_QUICK(lines[kind])), kind) for kind in _FILTERS)
     if rows.size < _SMALL_BYTES or size < _DRAWING_RATIO * lines[kind].size:
         lines = _sample(rows, step, {NO_FILTER, _UP, kind}, 4 * _TRIED_BYTES)
-        return min((len(_MIDDLING(lines[kind])), kind) for kind in lines)[1], _THOROUGH
+        costs = {kind: len(_MIDDLING(lines[kind])) * _HANDICAPS.get(kind, 1) for kind in lines}
+        return min(sorted(costs), key=costs.__getitem__), _THOROUGH
     # In noise there is little to search for, and ISA-L is three times as quick.
     near_size = len(_NEAR(lines[kind]))
     if min(size, near_size) > 1.025 * len(_MIDDLING(lines[kind])):

@@ -130,10 +130,21 @@ def as_npy(array: Array | float) -> memoryview:
     return npy.getbuffer()
 
 
+def _from_npy(npy: bytes) -> Array:
+    """Unlike `numpy.load`, it allocates nothing on the word of a damaged header."""
+    file = io.BytesIO(npy)
+    np.lib.format.read_magic(file)
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+    flat = np.frombuffer(npy, dtype, offset=file.tell())
+    return flat.reshape(shape, order="F" if is_fortran else "C")
+
+
 def _member(
     person: str, is_learnt: int, digest: bytes, aspect: float, width: int, *blobs: bytes
 ) -> Member:
     pixels = np.frombuffer(blobs[0], np.uint8).reshape(-1, width)
+    if not pixels.size:
+        raise ValueError(f"a picture of {person} is empty")
     named = zip(_VECTORS, blobs[1:], strict=True)
     vectors = {name: np.frombuffer(blob, "<f2") for name, blob in named if blob}
     return Member(person, pixels, aspect, vectors, digest, bool(is_learnt))
@@ -145,7 +156,7 @@ def _model(database: sqlite3.Connection) -> Model | None:
         return None
     arrays: dict[str, dict[str, Array]] = defaultdict(dict)
     for part, name, npy in database.execute("SELECT * FROM numbers"):
-        arrays[part][name] = np.load(io.BytesIO(npy), allow_pickle=False)
+        arrays[part][name] = _from_npy(npy)
     mean, axes, eigenvalues, variance = (arrays["eigenfaces"][name] for name in _EIGENFACES)
     space = Eigenspace(mean, axes, eigenvalues, float(variance))
 
