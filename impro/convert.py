@@ -118,12 +118,16 @@ def to_gray(image: Image) -> Image:
         return _toned_as(image, image.with_pixels(luma, copy=False, change=Change.VALUES))
     if image.dtype.kind == "c":
         return image.with_values(image.values @ LUMA)
-    luma = np.empty(image.shape[:2], image.dtype)
+    is_deep = image.dtype == np.uint16 and image.metadata.nodata is None
+    wide = np.promote_types(image.dtype, np.float32)
+    luma = np.empty(image.shape[:2], np.uint16 if is_deep else wide)
 
     def weigh(luma: Array, samples: Array) -> None:
-        part = image.replace(pixels=samples)
-        weighed = cv2.transform(cv2.transform(part.values, _FROM_GREEN), _LUMA_FROM_GREEN)
-        luma[:] = part.quantized(weighed, copy=False)
+        if is_deep:  # in floats, because OpenCV's weights for 16 bits are off by a level
+            store(luma, cv2.cvtColor(samples.astype(wide), cv2.COLOR_RGB2GRAY), image.maxval)
+        else:
+            from_green = cv2.transform(image.replace(pixels=samples).values, _FROM_GREEN)
+            cv2.transform(from_green, _LUMA_FROM_GREEN, luma)
 
     rowwise(weigh, luma, image.pixels, swell=2)
     return _toned_as(image, image.with_values(luma, copy=False))

@@ -123,3 +123,12 @@ def test_flatten_and_colormap():
         color.colormap(Image(GRAY), "magma"),
         matplotlib.colormaps["magma"](GRAY, bytes=True)[..., :3],
     )
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32", "float32"])
+def test_gray_keeps_gaps_and_greys(dtype):
+    pixels = np.array([[[9, 0, 30], [77, 77, 77], [10, 200, 90]]], dtype)
+    result = color.gray(Image(pixels).with_metadata(nodata=0))
+    assert result.gaps.tolist() == [[True, False, False]]
+    assert result.pixels[0, 1] == 77
+    assert result.pixels[0, 2] == pytest.approx(10 * 0.299 + 200 * 0.587 + 90 * 0.114, abs=0.5)
