@@ -65,7 +65,10 @@ def two_workers():
     for name in UNSET:
         os.environ.pop(name, None)
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    before = dict(os.environ)
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        os.environ.clear()  # of Dask's settings for its workers, which would slow all the others
+        os.environ.update(before)
         yield cluster.scheduler_address
 
 

@@ -1,11 +1,12 @@
 """Running tasks on a Dask cluster whose workers share this machine's files."""
 
+import ctypes
 import logging
 import pickle
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from impro.scheduler import Pool, in_order
 
 _CONNECT_SECONDS = 4
 _BATCH_SECONDS = 0.2  # Dask spends about a millisecond on each submission
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _REUSED_BYTES = -1, -3, 30 << 20
 _WORKER_LIFETIME = ExitStack()
 
 
@@ -90,7 +92,16 @@ def _task(pickled: bytes) -> Task:
     task: Task = pickle.loads(pickled)
     _WORKER_LIFETIME.close()
     _WORKER_LIFETIME.enter_context(libraries_limited_to(1))  # Dask's own threads fill the cores
+    _reuse_freed_memory()
     return task
+
+
+def _reuse_freed_memory() -> None:
+    """Dask has glibc give back all that is freed, and so every strip would take its pages anew."""
+    with suppress(AttributeError, OSError, TypeError):  # another C library
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _REUSED_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _REUSED_BYTES)
 
 
 def _remotely(work: Callable[..., Any], task: bytes, batch: bytes, *limits: float) -> bytes:
