@@ -49,6 +49,7 @@ class Declarations(NamedTuple):
     keeps_pixels: bool = False
     prints: bool = False
     conceals: bool = False
+    stateless: bool = False
 
 
 _NOTHING_DECLARED = Declarations()
@@ -64,6 +65,7 @@ def operator(
     keeps_pixels: bool = False,
     prints: bool = False,
     conceals: bool = False,
+    stateless: bool = False,
 ) -> Callable[[F], F]:
     """Declare more about an operator. Called from Python, it then takes arrays and words too.
 
@@ -81,6 +83,8 @@ def operator(
         keeps_pixels: It never changes a sample, so outputs may keep their GPS position.
         prints: Whether it writes to standard output itself.
         conceals: It hides something that the source file shows, so `copy` may not follow it.
+        stateless: A step on the whole stream that may run on many threads or machines at once,
+            as it then does with ``--by file``.
     """
 
     def decorate(function: F) -> F:
@@ -89,7 +93,15 @@ def operator(
             return Operator.of(checked).called_from_python(args, kwargs)
 
         declarations = Declarations(
-            reach, needed_size, check, fields, fields_only, keeps_pixels, prints, conceals
+            reach,
+            needed_size,
+            check,
+            fields,
+            fields_only,
+            keeps_pixels,
+            prints,
+            conceals,
+            stateless,
         )
         vars(checked).update(impro_declarations=declarations, impro_unchecked=function)
         return cast(F, checked)

@@ -20,7 +20,7 @@ from impro.notes import Notes, listening, note
 from impro.run import forecast
 from impro.run.executors import Machine
 from impro.run.stages import SourceStage, Stage
-from impro.run.streams import WholeStream
+from impro.run.streams import WholeStream, WithinSource
 from impro.run.tasks import Parcel, Task, Unit, row_of
 from impro.scope import Brake, Cancelled
 from impro.settings import Settings
@@ -187,6 +187,9 @@ class Run(Iterator[Result]):
             operator = stage.step.operator
             if self._settings.dry_run and (operator.takes is Takes.STREAM or operator.ends_images):
                 return self._described(stage, tasks_done(stage))
+            if stage.fits_in_a_task and isinstance(units, list):  # of the files themselves
+                stages.append(WithinSource(stage))
+                continue
             units = stage.apply(tasks_done(stage), self._staging, sorted_by)
             stages, sorted_by = [], [name for name in sorted_by if name in stage.step.by]
         return tasks_done(None)

@@ -1,4 +1,4 @@
-"""Stages that see the whole stream, and those that start one. They run in the main process."""
+"""Stages that see the whole stream, and those that start one. Most run in the main process."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,7 @@ from impro.memory import Spool
 from impro.metadata import Change
 from impro.origin import Origin, safe_name
 from impro.run.backlog import Backlog
-from impro.run.stages import Stage, Work
+from impro.run.stages import SourceStage, Stage, Work
 from impro.run.tasks import Parcel, row_of
 from impro.signatures import Gives, Takes
 from impro.steps import Step
@@ -61,6 +61,14 @@ class WholeStream(Stage):
         operator = self.step.operator
         makes_one = operator.gives in (Gives.IMAGE, Gives.FRAMES) and "file" not in self.step.by
         return operator.takes is Takes.NOTHING or makes_one
+
+    @property
+    def fits_in_a_task(self) -> bool:
+        """Whether it makes one sequence of each source, and needs nothing else."""
+        operator, by = self.step.operator, self.step.by
+        gives = (Gives.IMAGE, Gives.FRAMES) if by == ("file",) else (Gives.IMAGE,)
+        is_plain = operator.declared.stateless and not (self.keeps_rows or self.sinks)
+        return is_plain and "file" in by and operator.gives in gives
 
     def apply(
         self, parcels: Iterable[Parcel], staging: Staging, sorted_by: Iterable[str]
@@ -155,6 +163,23 @@ class WholeStream(Stage):
             return images
         origin = images[0].origin._replace(frames=len(images))
         return deque(image.replace(origin=origin, frame=n) for n, image in enumerate(images))
+
+
+class WithinSource(SourceStage):
+    """A whole-stream stage that `fits_in_a_task`, so that its images stay where they were read."""
+
+    def __init__(self, stage: WholeStream) -> None:
+        self.step, self.sinks, self._stage = stage.step, [], stage
+
+    def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
+        first = next(images, None)
+        if first is None:
+            return
+        parcels = (Parcel(images=deque([each.replace(kept={})])) for each in chain([first], images))
+        for parcel in self._stage.apply(parcels, work.staging, ["file"]):
+            if parcel.error:
+                raise parcel.error
+            yield from drained(parcel.images)
 
 
 class _Group:

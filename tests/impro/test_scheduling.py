@@ -8,10 +8,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 import impro
 from impro.scheduler import Here, Pool, in_order
@@ -175,3 +177,16 @@ def test_a_cancelled_run_stops_between_strips_and_leaves_only_whole_files(jobs):
     assert seen.count("3") < 5
     assert set(tree("out")) <= {"0.pgm", "1.pgm", "2.pgm"}
     assert all(np.array_equal(load(f"out/{name}"), load(f"in/{name}")) for name in tree("out"))
+
+
+def test_a_projection_of_each_file_runs_in_its_task_and_fails_alone(cli):
+    stacks = {name: noise(3, 2, 9, 8, seed=seed) for seed, name in enumerate("abcd")}
+    for name, stack in stacks.items():
+        tifffile.imwrite(f"{name}.tif", stack, imagej=True, metadata={"axes": "TZYX"})
+    Path("b.tif").write_bytes(Path("b.tif").read_bytes()[:300])
+    steps = "where stem is-not c then max --by file,t then stack --by file"
+    with mock.patch("impro.run.tasks._handed_on", side_effect=AssertionError):
+        told = cli(f"read . then {steps} then write out/", status=1)
+    assert told.err.count("error:") == 1 and "b.tif" in told.err
+    assert tree("out") == ["a.tif", "d.tif"]
+    assert np.array_equal(tifffile.imread("out/d.tif"), stacks["d"].max(axis=1))

@@ -29,7 +29,7 @@ from impro_ops.samples import float_type, is_simple, may_have_gaps, numbers, pla
 _HELD_BYTES = 1 << 22  # about what a picture holds while it is read in strips
 
 
-@operator(fields=())
+@operator(fields=(), stateless=True)
 def mean(images: Iterable[Image]) -> Image:
     """Average the images, as floats on the first one's scale.
 
@@ -40,7 +40,7 @@ def mean(images: Iterable[Image]) -> Image:
     return _reduced(images, _mean)
 
 
-@operator(fields=())
+@operator(fields=(), stateless=True)
 def sum(images: Iterable[Image]) -> Image:
     """Add the images up, as plain floats on the first one's scale."""
     images = iter(images)
@@ -57,7 +57,7 @@ def sum(images: Iterable[Image]) -> Image:
     return by_strips(narrowed, total)
 
 
-@operator(fields=())
+@operator(fields=(), stateless=True)
 def max(images: Iterable[Image]) -> Image:
     """Take the brightest sample at each place, as in a maximum projection.
 
@@ -68,13 +68,13 @@ def max(images: Iterable[Image]) -> Image:
     return _reduced(images, partial(_extreme, pick=np.fmax))
 
 
-@operator(fields=())
+@operator(fields=(), stateless=True)
 def min(images: Iterable[Image]) -> Image:
     """Take the darkest sample at each place."""
     return _reduced(images, partial(_extreme, pick=np.fmin))
 
 
-@operator(fields=(), keeps_pixels=True)
+@operator(fields=(), keeps_pixels=True, stateless=True)
 def stack(images: Iterable[Image]) -> Frames:
     """Make the images the frames of one sequence, to be written as one file.
 
@@ -83,7 +83,7 @@ def stack(images: Iterable[Image]) -> Frames:
     return Frames(images)
 
 
-@operator(fields=())
+@operator(fields=(), stateless=True)
 def merge(images: Iterable[Image]) -> Image:
     """Make the images the channels of one: three give RGB, other counts bands.
 
