@@ -23,7 +23,8 @@ _HUE, _GRAY, _FLAT_LEVELS = 7, 1.5, 6  # levels
 _SPOT, _SPOT_SHARE = 4, 0.3  # levels, and of the detail at that place
 _CANDIDATES = 32
 _CLOSE_PIXELS, _CLOSE_SPOT = 2_000_000, 7.5  # levels: so near, coding shows more
-_GROUND_LEVELS, _GROUND_SHARE = 25, 0.4  # so much of a page or a screen lies within so many levels
+_GROUND_LEVELS, _GROUND_SHARE = 25, 0.6  # so much of a screen lies within so many levels
+_PAPER_HUE = 2  # levels
 
 
 class Fingerprint(NamedTuple):
@@ -96,14 +97,18 @@ def _are_copies(*pair: Fingerprint) -> bool:
     if not _agree_everywhere(lumas, _SPOT):
         return False
     width, height = map(min, *(each.picture.size for each in pair))
-    if max(width, height) <= side or not _has_plain_ground(lumas[0]):
+    if max(width, height) <= side or not _may_be_a_page(lumas[0], pair[0].chroma):
         return True
     scale = min(math.sqrt(_CLOSE_PIXELS / (width * height)), 1)
     size = Size(math.ceil(width * scale), math.ceil(height * scale))
     return _agree_everywhere([_closer(each.picture, size) for each in pair], _CLOSE_SPOT)
 
 
-def _has_plain_ground(luma: Array) -> bool:
+def _may_be_a_page(luma: Array, chroma: Array) -> bool:
+    """Whether most of it has one hue, as paper does in any light, or one brightness."""
+    hues = chroma.reshape(-1, 2)
+    if np.median(np.abs(hues - np.median(hues, axis=0)).max(axis=1)) <= _PAPER_HUE:
+        return True
     counts = np.convolve(np.bincount(luma.ravel()), np.ones(_GROUND_LEVELS))
     return bool(counts.max() >= _GROUND_SHARE * luma.size)
 

@@ -71,10 +71,12 @@ def _cuts_one_peak(histogram: Histogram, level: float) -> bool:
     if len(levels) < _FEWEST_NOISY_LEVELS:
         return False
     with np.errstate(all="ignore"):
-        mean = np.average(levels, weights=counts)
-        spread = np.sqrt(np.average((levels - mean) ** 2, weights=counts))
-        scores = (levels - mean) / spread
-        skewness, kurtosis = (np.average(scores**power, weights=counts) for power in (3, 4))
+        shares = counts / counts.sum()
+        mean = shares @ levels
+        away = levels - mean
+        squares = shares * away * away
+        spread = np.sqrt(squares.sum())
+        skewness, kurtosis = squares @ away / spread**3, (squares * away) @ away / spread**4
     is_normal = abs(skewness) < 0.6 and abs(kurtosis - 3) < 0.5
     return bool(is_normal and abs(level - mean) < spread)
 
