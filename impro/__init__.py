@@ -27,7 +27,7 @@ from impro.samples import Array, Layout
 from impro.steps import Step
 from impro.templates import escaped
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Notebooks look for this method. It is attached here because `looks` rests on `Image`.
 Image._repr_png_ = notebook_picture  # type: ignore[attr-defined]
