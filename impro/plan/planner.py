@@ -59,6 +59,7 @@ class Planner:
         self._kept: set[str] = set()
         self._fields: list[str] | None = [*NAME_FIELDS, *STACK_FIELDS]  # None: cannot be known
         self._assigned: dict[str, tuple[Any, ...] | None] = {}  # with the values, where known
+        self._dropped: dict[str, str] = {}  # fields, with the step that made one image of many
 
     def plan(self, steps: Sequence[Step], kept: Iterable[str] = ()) -> Plan:
         """``kept`` names the images that the inputs bring along."""
@@ -150,6 +151,8 @@ class Planner:
         for name in names:
             known = [*(self._fields or ()), *self._assigned]
             if self._fields is not None and not any(fnmatchcase(name, each) for each in known):
+                if name in self._dropped:
+                    raise UsageError(f"the field '{name}' does not outlast `{self._dropped[name]}`")
                 raise UsageError(f"no earlier step gives the field '{name}'.{suggest(name, known)}")
 
     def _provide(self, step: Step) -> None:
@@ -158,6 +161,7 @@ class Planner:
             self._fields = None
             return
         if operator.takes is Takes.STREAM and operator.gives is Gives.IMAGE:
+            self._dropped |= dict.fromkeys(self._fields, operator.name)
             self._fields = [*NAME_FIELDS, *step.by]
         for name in operator.fields:
             known = {*self._fields, *self._assigned} - {*NAME_FIELDS, *STACK_FIELDS}

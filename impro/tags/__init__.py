@@ -41,7 +41,9 @@ def with_texts_in_exif(metadata: Metadata, has_comments: bool) -> Metadata:
     """For a format that has no texts: those for which EXIF has a free tag go there."""
     if not metadata.texts:
         return metadata
-    places = _EXIF_TEXTS if has_comments else {**_EXIF_TEXTS, "Comment": _EXIF_TEXTS["Description"]}
+    places = dict(_EXIF_TEXTS)
+    if not has_comments and not xmp.text_of(metadata.xmp or b"", xmp.CAPTION):
+        places["Comment"] = _EXIF_TEXTS["Description"]
     tags, left = exif.parse(metadata.exif), []
     for key, text in metadata.texts:
         if key in places and places[key] not in tags:

@@ -17,6 +17,7 @@ _ADDED_KEYWORDS = (
 )
 
 # Each pattern is matched against a property's namespace and name, joined by a space.
+CAPTION = r"/dc/elements/1\.1/ description$"
 KEYWORDS = r"/dc/elements/1\.1/ subject$"
 _LOCATION = (
     r"(?i) (gps.*|.*(latitude|longitude|longtitude|altitude).*|.*target(lat|lon|alt)"
@@ -73,11 +74,6 @@ def with_keywords(packet: bytes | None, keywords: Iterable[str]) -> bytes:
         bag.appendChild(document.createElementNS(_RDF, "rdf:li")).appendChild(text)
     document.getElementsByTagNameNS(_RDF, "RDF")[0].appendChild(added)
     return _serialized(document)
-
-
-def without_people(packet: bytes) -> bytes | None:
-    """Without the properties that say who is shown."""
-    return without(packet, r" (Regions|RegionInfo|ImageRegion|PersonInImage\w*|People)$")
 
 
 def without(

@@ -1,4 +1,8 @@
-"""Taking out the metadata that may say who is in a picture."""
+"""Taking out the metadata that may say who is in a picture.
+
+Programs invent places for names faster than they can be listed, so of XMP, IPTC and texts only
+what is known to be harmless stays.
+"""
 
 import re
 
@@ -7,33 +11,42 @@ from PIL.ExifTags import IFD, Base
 from impro import Metadata
 from impro.tags import exif, iptc, xmp
 
-# Within the name of a text, a tag or an XMP property. Photo managers each have their own.
-_WORDS = (
-    "(?i:title|description|caption|headline|comment|notes|alttext|extdescr|keyword|tagslist"
-    "|categories|catalogsets|subject$)"
+_CAPTIONS = "(?i:title|description|comment|keyword|subject$)"  # within a name
+_HARMLESS_PROPERTIES = (
+    r"rdf-syntax-ns# |adobe:ns:meta/ |/XML/1998/|^None "  # the packet's own frame
+    rf"|(/tiff/1\.0/|/exif/1\.0/(aux/)?) (?!\w*{_CAPTIONS})"
+    r"|/xap/1\.0/rights/ |creativecommons\.org|/photos/1\.0/panorama/ "
+    r"| (creator|rights|format|date|Credit|Rating|ColorMode|ICCProfile|DateCreated)$"
+    r"| (Creator|Copyright|Licensor|Ci[A-Z]|(Create|Modify|Metadata)Date)"
 )
-_PROPERTIES = rf"(?<!rdf-syntax-ns#) \w*{_WORDS}"  # RDF calls its own frame a description
-_BLOCKS = rf"TIFF tag \w*{_WORDS}"
+_HARMLESS_TEXTS = re.compile("Author|Copyright|Software|Creation Time|date:.*")
+# The version, dates and times, the program, and the credits. Record 1 says how texts are coded.
+_HARMLESS_DATASETS = {0, 55, 60, 62, 63, 65, 70, 80, 85, 110, 115, 116, 118}
+_BLOCKS_WITH_TEXT = re.compile(
+    rf"TIFF tag \w*{_CAPTIONS}|(?i:(header|attributes|description|resources|labels|info)$)"
+)
 _IMAGE_TITLE = 0xA436
 _EXIF_TAGS = (
     *(Base.DocumentName, Base.ImageDescription, Base.UserComment, _IMAGE_TITLE),
     *(Base.XPTitle, Base.XPComment, Base.XPKeywords, Base.XPSubject),
 )
-# The name, further categories, keywords, headline, caption, local caption and catalogue sets.
-_IPTC_DATASETS = {bytes([2, number]) for number in (5, 20, 25, 105, 120, 121, 255)}
 
 
 def without_captions(metadata: Metadata) -> Metadata:
-    """Without tagged people, titles, captions, comments and keywords. Credits stay."""
-    packet = metadata.xmp and xmp.without_people(metadata.xmp)
+    """Without tagged people, captions, keywords and other free text. Credits stay."""
     records = iptc.datasets(metadata.iptc or b"")
-    kept = b"".join(record for record in records if record[1:3] not in _IPTC_DATASETS)
+    kept = b"".join(each for each in records if each[1] == 1 or each[2] in _HARMLESS_DATASETS)
+    blocks = [b for b in metadata.blocks if b.value is None or not _BLOCKS_WITH_TEXT.search(b.name)]
+    native = metadata.native
+    if "tags" in native:  # a format with tags of its own, which it writes back from its hints
+        native = {key: value for key, value in native.items() if isinstance(value, int)}
     return metadata._replace(
         exif=metadata.exif and _exif_without_captions(metadata.exif),
-        xmp=packet and xmp.without(packet, _PROPERTIES),
+        xmp=metadata.xmp and xmp.without(metadata.xmp, f"^(?!.*(?:{_HARMLESS_PROPERTIES}))"),
         iptc=kept or None,
-        texts=tuple((key, text) for key, text in metadata.texts if not re.search(_WORDS, key)),
-        blocks=tuple(block for block in metadata.blocks if not re.match(_BLOCKS, block.name)),
+        texts=tuple(text for text in metadata.texts if _HARMLESS_TEXTS.fullmatch(text[0])),
+        blocks=tuple(blocks),
+        native=native,
     )
 
 

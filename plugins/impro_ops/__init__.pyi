@@ -13,7 +13,7 @@ def add(image: Image | Array, other: float | Image | Array | str | PathLike[str]
     """Add an image or a number."""
 
 def align(image: Image | Array, reference: Literal['first'] | Image | Array | str | PathLike[str], *, color: float | str | None = ..., frames: Sequence[Image | Array] | bool = ...) -> tuple[Image, Shift]:
-    """Remove a shift, to a fraction of a pixel. It lay dx to the right and dy below its reference."""
+    """Remove a shift, to a fraction of a pixel. The fields dx and dy give it, right and down."""
 
 def bandpass(image: Image | Array, low: float, high: float, *, order: int = ...) -> Image:
     """Keep a band of frequencies, as plain floats around 0."""
@@ -184,7 +184,7 @@ def median(image: Image | Array, size: int) -> Image:
     """Replace each sample by the median of a square, which removes specks and keeps edges."""
 
 def merge(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...) -> Image:
-    """Make the images the channels of one: three give RGB, other counts bands."""
+    """Make the images the channels of one: three give RGB, and other counts or named ones bands."""
 
 def min(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...) -> Image:
     """Take the darkest sample at each place."""

@@ -1,7 +1,7 @@
 """Telling copies of one picture from other pictures, among many.
 
 A tree of coarse shapes finds the few that are worth a look. Those are compared place by place, so
-that two portraits from one sitting stay apart. Pages get a closer look still, for one other digit.
+that two portraits from one sitting stay apart. Pages and screens get a closer look still.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from impro import Array, Image, Size, Spool, at_full_size, convert, parked
+from impro import Array, Image, Size, Spool, arrays, at_full_size, convert, parked
 from impro_ops.previews import alike_for_the_eye, shrunk
 
 SIDE = 192
@@ -22,7 +22,8 @@ _RADIUS, _DIFFERENCE = 0.15, 0.16  # of their contrast: in coarse shapes, and in
 _HUE, _GRAY, _FLAT_LEVELS = 7, 1.5, 6  # levels
 _SPOT, _SPOT_SHARE = 4, 0.3  # levels, and of the detail at that place
 _CANDIDATES = 32
-_CLOSE_PIXELS, _CLOSE_SPOT = 2_000_000, 7.5  # levels: so near, coding shows more
+_CLOSE_PIXELS, _BAND_PIXELS = 12_000_000, 1_000_000
+_CLOSE_SPOT = 7.5  # levels: so near, coding shows more
 _GROUND_LEVELS, _GROUND_SHARE = 25, 0.6  # so much of a screen lies within so many levels
 _PAPER_HUE = 2  # levels
 
@@ -97,11 +98,25 @@ def _are_copies(*pair: Fingerprint) -> bool:
     if not _agree_everywhere(lumas, _SPOT):
         return False
     width, height = map(min, *(each.picture.size for each in pair))
-    if max(width, height) <= side or not _may_be_a_page(lumas[0], pair[0].chroma):
+    # Two screenshots have one size and no loss, so that even a dot of colour must be the same.
+    kinds = {(each.picture.size, each.picture.colors, each.has_color) for each in pair}
+    are_exact = len(kinds) == 1 and all(_is_exact(each.picture) for each in pair)
+    is_page = max(width, height) > side and _may_be_a_page(lumas[0], pair[0].chroma)
+    if not (are_exact or is_page):
         return True
     scale = min(math.sqrt(_CLOSE_PIXELS / (width * height)), 1)
     size = Size(math.ceil(width * scale), math.ceil(height * scale))
-    return _agree_everywhere([_closer(each.picture, size) for each in pair], _CLOSE_SPOT)
+    planes = (_closer(each.picture, size, in_color=are_exact) for each in pair)
+    count = min(math.ceil(math.prod(size) / _BAND_PIXELS), size.height)
+    return all(
+        np.array_equal(*bands) or _agree_everywhere(bands, _CLOSE_SPOT)
+        for one, other in zip(*planes, strict=False)
+        for bands in zip(np.array_split(one, count), np.array_split(other, count), strict=True)
+    )
+
+
+def _is_exact(picture: Image) -> bool:
+    return not picture.metadata.native.get("lossy") and picture.metadata.source_palette is None
 
 
 def _may_be_a_page(luma: Array, chroma: Array) -> bool:
@@ -113,10 +128,10 @@ def _may_be_a_page(luma: Array, chroma: Array) -> bool:
     return bool(counts.max() >= _GROUND_SHARE * luma.size)
 
 
-def _closer(picture: Image, size: Size) -> Array:
+def _closer(picture: Image, size: Size, in_color: bool) -> list[Array]:
     whole = picture.replace(pixels=picture.rows(0, picture.height))  # which it then does not keep
     (seen,) = alike_for_the_eye([shrunk(whole, size, "area")])
-    return convert.to_gray(seen).pixels
+    return arrays.planes_of((seen if in_color else convert.to_gray(seen)).pixels)
 
 
 def _agree_everywhere(pair: Sequence[Array], levels: float) -> bool:

@@ -125,6 +125,10 @@ def gray(image: Image) -> Image:
 
 def resolution(image: Image) -> Resolution:
     if (told := image.metadata.resolution) is None:
+        if any(block.name == "resolution" for block in image.metadata.blocks):
+            raise ImproError(
+                "an earlier step left its pixels without one size: measure before that"
+            )
         raise ImproError("it does not say how large a pixel is: put `calibrate` first")
     as_read = told.per("inch").x * math.hypot(image.metadata.move.xx, image.metadata.move.yx)
     is_placeholder = told.dpi and round(as_read, 1) in _PLACEHOLDER_DPI

@@ -45,7 +45,7 @@ def align(
     color: Color | None = None,
     frames: Frames | bool = True,
 ) -> tuple[Image, Shift]:
-    """Remove a shift, to a fraction of a pixel. It lay dx to the right and dy below its reference.
+    """Remove a shift, to a fraction of a pixel. The fields dx and dy give it, right and down.
 
     Args:
         reference: A file, a template or a kept image; or `first`, the first frame of its file.

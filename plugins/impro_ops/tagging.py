@@ -1,7 +1,7 @@
 """Steps that read and set what a file says about its picture."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,8 @@ from impro_ops.arguments import Distance, as_date
 from impro_ops.samples import CALIBRATED
 
 _EXIF_DIRECTORY, _MAKE, _MODEL, _TAKEN, _DIGITIZED = 0x8769, 271, 272, 36867, 36868
+_WINDOWS_KEYWORDS = 0x9C9E
+_OTHER_KEYWORDS = r"Keywords|hierarchicalSubject|TagsList|LastKeyword\w+|CatalogSets"
 _DATES = r"/exif/1\.0/ DateTimeOriginal$|/photoshop/1\.0/ DateCreated$|/xap/1\.0/ CreateDate$"
 
 
@@ -17,13 +19,15 @@ class _Homes(NamedTuple):
     """Where one fact may stand: among the texts, and in EXIF, XMP's Dublin Core and IPTC."""
 
     text: str
-    exif: int | None
+    exif: int
     xmp: str
     iptc: int
+    other_xmp: str = ""  # where some programs keep copies
 
     @property
     def pattern(self) -> str:
-        return rf"/dc/elements/1\.1/ {self.xmp}$"
+        own = rf"/dc/elements/1\.1/ {self.xmp}$"
+        return f"{own}| ({self.other_xmp})$" if self.other_xmp else own
 
 
 _FACTS = {
@@ -31,7 +35,7 @@ _FACTS = {
     "artist": _Homes("Author", 315, "creator", 80),
     "description": _Homes("Description", 270, "description", 120),
     "title": _Homes("Title", 269, "title", 5),
-    "keywords": _Homes("Keywords", None, "subject", 25),
+    "keywords": _Homes("Keywords", _WINDOWS_KEYWORDS, "subject", 25, _OTHER_KEYWORDS),
 }
 
 
@@ -50,14 +54,18 @@ def tags(image: Image) -> dict[str, Any]:
 
     metadata = image.metadata
     own, texts = dict(metadata.native.get("tags", {})), dict[str, str]()
-    for key, text in metadata.texts:
+    for key, text in _texts(metadata):
         texts[key] = f"{texts[key]}\n{text}" if key in texts else text
     stated, packet = exif.parse(metadata.exif), metadata.xmp or b""
     records = [data for data in iptc.datasets(metadata.iptc or b"") if data[1] == 2]
 
-    def in_exif(number: Any, directory: dict[int, Any] = stated) -> str:
+    def in_exif(number: int, directory: dict[int, Any] = stated) -> str:
         value = getattr(directory.get(number), "value", None)
-        return _decoded(value) if isinstance(value, bytes) else ""
+        if not isinstance(value, bytes):
+            return ""
+        if number == _WINDOWS_KEYWORDS:
+            return value.decode("utf-16-le", "replace").rstrip("\0")
+        return _decoded(value)
 
     dates = [in_exif(number, stated.get(_EXIF_DIRECTORY, {})) for number in (_TAKEN, _DIGITIZED)]
     dates += [xmp.text_of(packet, _DATES), texts.get("Creation Time", "")]
@@ -69,11 +77,30 @@ def tags(image: Image) -> dict[str, Any]:
     }
     for name, homes in _FACTS.items():
         in_iptc = "; ".join(_decoded(data[5:]) for data in records if data[2] == homes.iptc)
-        found = in_exif(homes.exif) or xmp.text_of(packet, homes.pattern) or in_iptc
+        in_xmp = xmp.text_of(packet, homes._replace(other_xmp="").pattern)
+        found = in_exif(homes.exif) or in_xmp or in_iptc
         fields[name] = texts.pop(homes.text, found or own.get(name) or own.pop(homes.text, ""))
     others = {re.sub(r"\W", "_", key.lower()): value for key, value in (own | texts).items()}
     taken = {*fields, "file", "dir", "stem", "ext", "frame"}
     return fields | {name: value for name, value in others.items() if name not in taken}
+
+
+def _texts(metadata: Metadata) -> Iterator[tuple[str, str]]:
+    """A format that has only comments holds a fact as a line such as "Title: At the quay"."""
+    keys = [homes.text for homes in _FACTS.values()]
+    for key, text in metadata.texts:
+        if key != "Comment":
+            yield key, text
+            continue
+        rest = []
+        for line in text.split("\n"):
+            name, _, value = line.partition(": ")
+            if name in keys:
+                yield name, value
+            else:
+                rest.append(line)
+        if rest:
+            yield key, "\n".join(rest)
 
 
 def _decoded(stored: bytes) -> str:
@@ -125,8 +152,8 @@ def tag(image: Image, *fact: Tag) -> Image:
     """Set what `tags` reports, in place of what the file said. No value removes it.
 
     Args:
-        fact: NAME=VALUE, with commas between keywords. Other names than those of `tags` become
-            texts, or HIPS parameters.
+        fact: NAME=VALUE, with commas or semicolons between keywords. Other names than those of
+            `tags` become texts, or HIPS parameters.
 
     Also: exif, metadata, comment, header, adddesc, set
 
@@ -139,9 +166,9 @@ def tag(image: Image, *fact: Tag) -> Image:
             continue
         homes = _FACTS.get(name)
         metadata, key = (_without(metadata, homes), homes.text) if homes else (metadata, name)
-        texts = [text for text in metadata.texts if text[0].lower() != key.lower()]
+        texts = [text for text in _texts(metadata) if text[0].lower() != key.lower()]
         # An empty text tells a format with tags of its own to clear that one.
-        if value or name in metadata.native.get("tags", ()):
+        if value or not {name, key}.isdisjoint(metadata.native.get("tags", ())):
             texts.append((key, value))
         metadata = metadata._replace(texts=tuple(texts))
     return image.replace(metadata=metadata)
@@ -151,7 +178,7 @@ def _without(metadata: Metadata, homes: _Homes) -> Metadata:
     from impro.tags import exif, iptc, xmp
 
     block, stated = metadata.exif, exif.parse(metadata.exif)
-    if homes.exif and stated.pop(homes.exif, None):
+    if stated.pop(homes.exif, None):
         block = exif.serialized(stated, block)
     records = (d for d in iptc.datasets(metadata.iptc or b"") if tuple(d[1:3]) != (2, homes.iptc))
     packet = metadata.xmp and xmp.without(metadata.xmp, homes.pattern)

@@ -169,3 +169,17 @@ def test_channels_are_shown_in_the_files_own_colours(cli, more):
     for source in (path, "a.ome.tif", "b.tif"):
         image = impro.read(source, frame=0)
         assert np.array_equal(ops.composite(image), ops.composite(image, colors=codes))
+
+
+def test_merged_channels_keep_their_names_and_colours(cli, more):
+    path = more / "pims_nd2/cluster.nd2"
+    cli(f"read {path} then split then max --by file,channel then merge --by file then write a.tif")
+    merged, original = impro.read("a.tif").metadata, impro.read(path, frame=0).metadata
+    assert merged.channel_names == original.channel_names
+    assert merged.channel_colors == original.channel_colors
+
+
+def test_a_sweep_claims_no_slice_spacing(cli, more):
+    sweep = "each s=1,2 then blur {s} then max --by file,s"
+    cli(f"read {more / 'pims_nd2/cluster.nd2'} then {sweep} then write a.ome.tif")
+    assert "PhysicalSizeZ" not in tifffile.tiffcomment("a.ome.tif")

@@ -20,7 +20,7 @@ from impro_formats.support import logs
 _PHOTOMETRICS = {"L": "minisblack", "RGB": "ycbcr", "CMYK": "separated"}
 _DAMAGE = ("Corrupt JPEG data", "Inconsistent progression")
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
-_STRAY_BYTES = 8  # which some cameras leave after a scan
+_STRAY_BYTES = 32  # which some cameras leave after a scan
 
 
 def checked(data: bytes) -> Array | None:
@@ -33,7 +33,7 @@ def checked(data: bytes) -> Array | None:
         samples = np.asarray(imagecodecs.tiff_decode(_as_tiff(data, header), verbose=1))
     faults = [warning for warning in warnings if warning.startswith(_DAMAGE)]
     if not all(_is_padding(fault, data) for fault in faults):
-        raise ImproError("the JPEG data is damaged: a part of it is all zeros")
+        raise ImproError("the JPEG data is damaged or truncated: its codes do not add up")
     is_ycbcr = header.mode == "RGB" and "jfif" in header.info
     return samples if not faults and (is_ycbcr or header.mode == "L") else None
 

@@ -21,6 +21,8 @@ def step(images: Sequence[Image], axis: str) -> tuple[float, str] | None:
     places = list(dict.fromkeys(image.fields.get(axis, 0) for image in images))
     if not stated or not all(isinstance(place, int) for place in places):
         return None
+    if len(images) > 1 and not any(name in images[0].fields for name in _STEPS):
+        return None  # such as the results of a sweep
     strides = set(np.abs(np.diff(places)).tolist()) or {1}
     return (stated[0] * strides.pop(), stated[1]) if len(strides) == 1 else None
 

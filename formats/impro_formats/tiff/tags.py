@@ -187,7 +187,7 @@ def _text_tags(metadata: Metadata, is_stack: bool) -> dict[int, bytes]:
     """Each text in the tag that is meant for it; the others as lines of the description."""
     places = {key: code for code, key in _TEXTS.items()} | {"Author": 315, "Copyright": 33432}
     texts: dict[int, bytes] = {}
-    for key, text in metadata.texts:
+    for key, text in (*_caption(metadata), *metadata.texts):
         code = places.get(key, _DESCRIPTION)
         named = text if key in (*places, "Comment") else f"{key}: {text}"
         line = named.encode(errors="surrogateescape")
@@ -195,6 +195,17 @@ def _text_tags(metadata: Metadata, is_stack: bool) -> dict[int, bytes]:
     if is_stack and texts.pop(_DESCRIPTION, b""):
         note("written as tiff: the description gave way to that of the stack")
     return texts
+
+
+def _caption(metadata: Metadata) -> list[tuple[str, str]]:
+    """XMP's, which a comment that stood alone in the description would hide from readers."""
+    keys = {key for key, _ in metadata.texts}
+    if not metadata.xmp or "Comment" not in keys or "Description" in keys:
+        return []
+    from impro.tags import xmp
+
+    caption = xmp.text_of(metadata.xmp, xmp.CAPTION)
+    return [("Description", caption)] if caption else []
 
 
 def _extra_tags(image: Image) -> Iterator[ExtraTag]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -85,7 +86,7 @@ def stack(images: Iterable[Image]) -> Frames:
 
 @operator(fields=(), stateless=True)
 def merge(images: Iterable[Image]) -> Image:
-    """Make the images the channels of one: three give RGB, other counts bands.
+    """Make the images the channels of one: three give RGB, and other counts or named ones bands.
 
     A last image that `split` named alpha is alpha again.
 
@@ -104,11 +105,15 @@ def merge(images: Iterable[Image]) -> Image:
         (2, True): "gray-alpha",
     }
     layout = layouts.get((values.shape[2], has_alpha), "bands")
+    names = _of_each([image.metadata.channel_names for image in (first, *rest)], values.shape[2])
+    colors = _of_each([image.metadata.channel_colors for image in (first, *rest)], values.shape[2])
+    layout = "bands" if names else layout
     dtype, maxval = _common_type([first, *rest])
     scale = maxval / convert.white(first) if maxval else 1
     like = open_to_gaps_of(first.replace(pixels=np.zeros((1, 1), dtype), maxval=maxval), *rest)
     change = Change.CHANNELS if values.shape[2] != first.colors else Change.NONE
     metadata = first.metadata.after(change)._replace(nodata=like.metadata.nodata)
+    metadata = metadata._replace(channel_names=names, channel_colors=colors)
     if layout in ("rgb", "rgba") and (icc := first.metadata.native.get("icc_of_channels")):
         metadata = metadata._replace(icc=icc)
     samples = like.quantized(values if scale == 1 else values * scale, copy=False)
@@ -116,6 +121,12 @@ def merge(images: Iterable[Image]) -> Image:
     return first.replace(
         samples=merged.samples, maxval=merged.maxval, layout=merged.layout, metadata=metadata
     )
+
+
+def _of_each(told: list[tuple[Any, ...] | None], channels: int) -> tuple[Any, ...] | None:
+    """What the images say of their channels, if that covers them all and tells them apart."""
+    every = tuple(chain.from_iterable(filter(None, told)))
+    return every if len(set(every)) == channels else None
 
 
 def _common_type(images: list[Image]) -> tuple[np.dtype[np.generic], float | None]:

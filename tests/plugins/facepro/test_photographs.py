@@ -277,8 +277,9 @@ def test_blurring_leaves_no_name_in_captions_or_keywords(cli, lfw, exiftool, suf
     save(f"a.{suffix}", middle(lfw["p01"][0]))
     places = {
         "EXIF": "ImageDescription UserComment XPTitle XPKeywords XPComment XPSubject",
-        "XMP": "Title Description Subject Headline HierarchicalSubject TagsList LastKeywordXMP",
-        "IPTC": "ObjectName Keywords Headline Caption-Abstract",
+        "XMP": "Title Description Subject Headline HierarchicalSubject TagsList LastKeywordXMP "
+        "Personality PreservedFileName RawFileName Event Label PersonInImage",
+        "IPTC": "ObjectName Keywords Headline Caption-Abstract SpecialInstructions",
     }
     names = [f"-{group}:{tag}=Annabel" for group, tags in places.items() for tag in tags.split()]
     credits = ["-EXIF:Artist=Bo", "-XMP:Rights=Bo", "-IPTC:By-line=Bo"]
@@ -287,6 +288,18 @@ def test_blurring_leaves_no_name_in_captions_or_keywords(cli, lfw, exiftool, suf
     assert "Annabel" not in str(exiftool(f"b.{suffix}"))
     assert list(exiftool(f"b.{suffix}").values()).count("Bo") >= len(credits)
     assert "captions" not in cli(f"read b.{suffix} then face-blur then write c.{suffix}").err
+
+
+@pytest.mark.parametrize("suffix", ["hips", "ppm", "gif", "pdf", "webp"])
+def test_blurring_leaves_no_name_in_other_formats(cli, lfw, suffix):
+    save("a.png", middle(lfw["p01"][0]))
+    cli(
+        f"read a.png then tag description=Annabel keywords=Annabel who=Annabel then write a.{suffix}"
+    )
+    assert "Annabel" in cli(f"read a.{suffix} then tags").out
+    assert "captions" in cli(f"read a.{suffix} then face-blur then write b.{suffix}").err
+    assert "Annabel" not in cli(f"read b.{suffix} then tags").out
+    assert b"Annabel" not in Path(f"b.{suffix}").read_bytes()
 
 
 @pytest.mark.parametrize("step", [photos.face_detect, photos.face_group, photos.face_blur])

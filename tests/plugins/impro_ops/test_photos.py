@@ -69,7 +69,12 @@ def test_a_tag_replaces_every_copy_of_the_old_one(cli, exiftool, suffix):
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif", "jxl"])
 @pytest.mark.parametrize(
-    "earlier", [[], ["-XMP-dc:Subject=Old", "-IPTC:Keywords=Old", "-Rating=3"]]
+    "earlier",
+    [
+        [],
+        ["-XMP-dc:Subject=Old", "-IPTC:Keywords=Old", "-Rating=3"],
+        ["-XPKeywords=Old", "-TagsList=Old", "-HierarchicalSubject=Old"],
+    ],
 )
 def test_keywords_go_where_photo_programs_search(cli, exiftool, suffix, earlier):
     save("a.jpg", photo())
@@ -79,6 +84,33 @@ def test_keywords_go_where_photo_programs_search(cli, exiftool, suffix, earlier)
     assert found["XMP-dc:Subject"] == ["quay", "R&D <é>"]
     assert "Old" not in found.values()
     assert run(f"read b.{suffix} then tags")[0].row["keywords"] == "quay; R&D <é>"
+
+
+@pytest.mark.parametrize("suffix", ["hips", "pgm", "gif", "jpg"])
+def test_keywords_are_replaced_and_removed(cli, suffix):
+    cli(f"checkers then tag keywords=first title=kept then write a.{suffix}")
+    cli(f"read a.{suffix} then tag keywords=second then write b.{suffix}")
+    cli(f"read b.{suffix} then tag keywords= then write c.{suffix}")
+    rows = cli(f"read ?.{suffix} then tags --json").rows
+    assert [row["keywords"] for row in rows] == ["first", "second", ""]
+    assert {row["title"] for row in rows} == {"kept"}
+    assert b"second" not in Path(f"c.{suffix}").read_bytes()
+
+
+@pytest.mark.parametrize("suffix", ["webp", "tif", "avif", "png"])
+def test_a_comment_does_not_displace_the_caption(cli, exiftool, suffix):
+    save("a.jpg", photo())
+    exiftool("-Comment=Made by a program", "-XMP:Description=At the quay", "a.jpg")
+    cli(f"read a.jpg then write b.{suffix}")
+    assert run(f"read b.{suffix} then tags")[0].row["description"].startswith("At the quay")
+
+
+def test_screens_that_differ_in_a_dot_of_colour_are_no_copies():
+    screen = landscape(0, (1366, 768)).copy()
+    for name, color in (("red.png", (255, 0, 0)), ("red.bmp", (255, 0, 0)), ("z.png", (0, 130, 0))):
+        screen[40:52, 90:102] = color
+        save(name, screen)
+    assert [result.row["group"] for result in run("read . then duplicates")] == [1, 1, 2]
 
 
 def test_a_hips_header_is_set_and_read(cli):
