@@ -293,9 +293,8 @@ def test_blurring_leaves_no_name_in_captions_or_keywords(cli, lfw, exiftool, suf
 @pytest.mark.parametrize("suffix", ["hips", "ppm", "gif", "pdf", "webp"])
 def test_blurring_leaves_no_name_in_other_formats(cli, lfw, suffix):
     save("a.png", middle(lfw["p01"][0]))
-    cli(
-        f"read a.png then tag description=Annabel keywords=Annabel who=Annabel then write a.{suffix}"
-    )
+    facts = "description=Annabel keywords=Annabel who=Annabel"
+    cli(f"read a.png then tag {facts} then write a.{suffix}")
     assert "Annabel" in cli(f"read a.{suffix} then tags").out
     assert "captions" in cli(f"read a.{suffix} then face-blur then write b.{suffix}").err
     assert "Annabel" not in cli(f"read b.{suffix} then tags").out
