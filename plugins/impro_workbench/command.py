@@ -36,9 +36,16 @@ _EXAMPLES = (
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, bench: Workbench) -> None:
+    def __init__(self, config: uvicorn.Config, bench: Workbench, address: str, browser: bool):
         super().__init__(config)
-        self._bench = bench
+        self._bench, self._address, self._browser = bench, address, browser
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """It is announced only once Ctrl+C stops it cleanly."""
+        await super().startup(sockets)
+        print(f"The workbench is at {self._address}\nCtrl+C stops it.", flush=True)
+        if self._browser:
+            webbrowser.open(self._address)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if any(job.is_running for job in self._bench.abandon()):
@@ -62,13 +69,10 @@ def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, bro
             Guard(bench.app(key), port, key), log_level="error", lifespan="off", ws="none"
         )
         address = f"http://{HOST}:{port}/{key}/"
-        print(f"The workbench is at {address}\nCtrl+C stops it.", flush=True)
-        if browser:
-            webbrowser.open(address)
         with confined_to([Path(), path if path.is_dir() else path.parent]):
             try:
                 with suppress(KeyboardInterrupt):
-                    _Server(config, bench).run([listener])
+                    _Server(config, bench, address, browser).run([listener])
             finally:
                 for job in bench.abandon():
                     job.wait()
