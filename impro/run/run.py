@@ -198,6 +198,7 @@ class Run(Iterator[Result]):
         """Give each parcel's files their names, in order, and take its notes."""
         for done, parcel in enumerate(parcels, start=1):
             if self._brake.is_on:  # other processes do not feel it
+                parcel.discard()
                 raise Cancelled
             try:
                 for output in self._ledger.commit(parcel.outputs, is_partial=parcel.is_partial):
