@@ -17,6 +17,7 @@ from impro.samples import Array, can_hold, full_range, quantize, store
 
 __all__ = [
     "LUMA",
+    "SRGB_POINTS",
     "apply_palette",
     "as_real",
     "can_hold",
@@ -34,7 +35,7 @@ __all__ = [
     "with_range",
 ]
 
-_SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
+SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 _FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
 LUMA = (0.299, 0.587, 0.114)  # of red, green and blue, by BT.601
 # By way of the differences from green, a grey pixel stays exactly itself.
@@ -206,7 +207,7 @@ def profile(
     curve = np.where(ramp < 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4)
     if isinstance(gamma, tuple):
         curve, gamma = np.array(gamma, np.float32), None
-    white_x, white_y, *primaries = points or _SRGB_POINTS
+    white_x, white_y, *primaries = points or SRGB_POINTS
     made = imagecodecs.cms_profile(
         "gray" if is_gray else "rgb",
         whitepoint=(white_x, white_y, 1.0),

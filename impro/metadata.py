@@ -280,6 +280,11 @@ class Metadata(NamedTuple):
         return None
 
     @property
+    def storage_hints(self) -> dict[str, int]:
+        """Those of `native` that are mere numbers, and so say nothing about the subject."""
+        return {key: value for key, value in self.native.items() if isinstance(value, int)}
+
+    @property
     def holds_any(self) -> bool:
         """Whether `held` names anything."""
         return bool(self.icc or self.texts or self.blocks) or _named(self) != _NONE_NAMED

@@ -39,7 +39,7 @@ def without_captions(metadata: Metadata) -> Metadata:
     blocks = [b for b in metadata.blocks if b.value is None or not _BLOCKS_WITH_TEXT.search(b.name)]
     native = metadata.native
     if "tags" in native:  # a format with tags of its own, which it writes back from its hints
-        native = {key: value for key, value in native.items() if isinstance(value, int)}
+        native = metadata.storage_hints
     return metadata._replace(
         exif=metadata.exif and _exif_without_captions(metadata.exif),
         xmp=metadata.xmp and xmp.without(metadata.xmp, f"^(?!.*(?:{_HARMLESS_PROPERTIES}))"),

@@ -50,7 +50,7 @@ def fingerprint(image: Image, spool: Spool) -> Fingerprint:
     coarse = _shrunk(luma, _SHAPE_SIDE).ravel()
     mean, spread = (value.item() for value in cv2.meanStdDev(coarse))
     shape = (coarse - np.float32(mean)) / np.float32(np.hypot(spread, _FAINT))
-    picture, waiting = (parked(each, spool) for each in (at_full_size(image), Image(luma)))
+    picture, waiting = parked(at_full_size(image), spool), parked(Image(luma, copy=False), spool)
     return Fingerprint(picture, waiting, shape, chroma.ravel() - np.float32(128), mean, spread)
 
 

@@ -55,8 +55,8 @@ class Runs:
             return self.of_objects(reduce, reduce.reduceat(values, starts, dtype=dtype))
 
         is_float = values.dtype.kind == "f"
-        if is_float and not np.isfinite(values).all():
-            is_finite = np.isfinite(values)
+        is_finite = np.isfinite(values) if is_float else None
+        if is_finite is not None and not is_finite.all():
             note("regions: samples that are not finite were left out")
             counts = reduced(np.add, is_finite, int)
             sums = np.where(counts, reduced(np.add, np.where(is_finite, values, 0), float), np.nan)

@@ -23,8 +23,9 @@ def skew_of(page: Array, most: float) -> float | None:
     ink, angles = _ink(page), np.arange(-most - 2 * _ROUGH, most + 2.5 * _ROUGH, _ROUGH)
     either_way = (_Bands(each, most) for each in (ink, cv2.rotate(ink, cv2.ROTATE_90_CLOCKWISE)))
     tried = [(bands, bands.sums(angles, 0.12)) for bands in either_way]  # it may lie on its side
-    bands, rough = max(tried, key=lambda pair: _clarity(_of_stretches(pair[1])))
-    near, window = _of_stretches(rough), min(_WINDOW, len(rough) - 1)
+    scored = ((bands, rough, _of_stretches(rough)) for bands, rough in tried)
+    bands, rough, near = max(scored, key=lambda each: _clarity(each[2]))
+    window = min(_WINDOW, len(rough) - 1)
     best = angles[near.argmax()]
     has_lines = _clarity(_scores(rough[-1])) > _CLEAR_PEAK and _clarity(near) > _CLEAR_NEAR_PEAK
     if not has_lines or abs(best) > most + 1.5 * _ROUGH:

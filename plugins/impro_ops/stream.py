@@ -97,8 +97,7 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
     if old.icc:
         note("strip: the ICC profile was dropped; put `srgb` first to keep the colours' look")
     kept = {name: getattr(old, name) for name in _PART_OF_THE_PICTURE}
-    storage = {key: value for key, value in old.native.items() if isinstance(value, int)}
-    return image.replace(metadata=Metadata(**kept, native=storage))
+    return image.replace(metadata=Metadata(**kept, native=old.storage_hints))
 
 
 @operator(prints=True, fields=(), keeps_pixels=True)

@@ -26,8 +26,11 @@ class _Homes(NamedTuple):
 
     @property
     def pattern(self) -> str:
-        own = rf"/dc/elements/1\.1/ {self.xmp}$"
-        return f"{own}| ({self.other_xmp})$" if self.other_xmp else own
+        return rf"/dc/elements/1\.1/ {self.xmp}$"
+
+    @property
+    def pattern_with_copies(self) -> str:
+        return f"{self.pattern}| ({self.other_xmp})$" if self.other_xmp else self.pattern
 
 
 _FACTS = {
@@ -77,8 +80,7 @@ def tags(image: Image) -> dict[str, Any]:
     }
     for name, homes in _FACTS.items():
         in_iptc = "; ".join(_decoded(data[5:]) for data in records if data[2] == homes.iptc)
-        in_xmp = xmp.text_of(packet, homes._replace(other_xmp="").pattern)
-        found = in_exif(homes.exif) or in_xmp or in_iptc
+        found = in_exif(homes.exif) or xmp.text_of(packet, homes.pattern) or in_iptc
         fields[name] = texts.pop(homes.text, found or own.get(name) or own.pop(homes.text, ""))
     others = {re.sub(r"\W", "_", key.lower()): value for key, value in (own | texts).items()}
     taken = {*fields, "file", "dir", "stem", "ext", "frame"}
@@ -181,7 +183,7 @@ def _without(metadata: Metadata, homes: _Homes) -> Metadata:
     if stated.pop(homes.exif, None):
         block = exif.serialized(stated, block)
     records = (d for d in iptc.datasets(metadata.iptc or b"") if tuple(d[1:3]) != (2, homes.iptc))
-    packet = metadata.xmp and xmp.without(metadata.xmp, homes.pattern)
+    packet = metadata.xmp and xmp.without(metadata.xmp, homes.pattern_with_copies)
     return metadata._replace(exif=block, xmp=packet, iptc=b"".join(records) or None)
 
 

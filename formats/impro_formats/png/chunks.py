@@ -28,7 +28,6 @@ _CARRIED = {
 }
 # What is read elsewhere, and hints on how the old samples were stored or might be shown.
 _NO_LOSS = b"IHDR PLTE tRNS IEND acTL fcTL iCCP pHYs eXIf iDOT sBIT hIST sPLT bKGD".split()
-_SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 
 
 def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
@@ -86,7 +85,8 @@ def _implied_profile(found: dict[bytes, bytes], is_gray: bool) -> bytes | None:
 def _unusual_points(body: bytes) -> tuple[float, ...] | None:
     """The white and the primaries of a cHRM chunk, unless they are sRGB's or no colours."""
     points = tuple(value / 100_000 for value in struct.unpack(">8I", body))
-    distance = max(abs(own - usual) for own, usual in zip(points, _SRGB_POINTS, strict=True))
+    pairs = zip(points, convert.SRGB_POINTS, strict=True)
+    distance = max(abs(own - usual) for own, usual in pairs)
     return points if min(points) > 0 and distance > 0.01 else None
 
 

@@ -186,11 +186,12 @@ def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
     met_gaps = []
 
     def add(samples: Array, total: Array, missing: Array) -> None:
-        if may_have_gaps(first) and not np.isfinite(samples).all():
+        if may_have_gaps(first):
             is_finite = np.isfinite(samples)
-            samples = np.where(is_finite, samples, 0)
-            missing += ~is_finite
-            met_gaps.append(True)
+            if not is_finite.all():
+                samples = np.where(is_finite, samples, 0)
+                missing += ~is_finite
+                met_gaps.append(True)
         total += samples
 
     for count, image in enumerate(images, start=1):
