@@ -11,9 +11,14 @@ import pytest
 METHODS = ["eigen", "mlp", "fisher", "gabor"]
 
 
+@pytest.fixture
+def format():
+    return 1
+
+
 @pytest.fixture(autouse=True)
-def _released_files(_in_an_empty_folder):
-    shutil.copytree(Path(__file__).with_name("released"), ".", dirs_exist_ok=True)
+def _released_files(_in_an_empty_folder, format):
+    shutil.copytree(Path(__file__).with_name("released") / str(format), ".", dirs_exist_ok=True)
 
 
 def about(value):
@@ -25,6 +30,12 @@ def query(file, statement):
         return database.execute(statement).fetchall()
 
 
+def assert_released_answers(cli, method):
+    for line, expected in json.loads(Path(f"{method}.json").read_text()).items():
+        for row, wanted in zip(cli(f"{line} --json").rows, expected, strict=True):
+            assert row == {name: about(value) for name, value in wanted.items()}
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("upgraded", [False, True])
 def test_gives_the_same_rows(cli, method, upgraded):
@@ -34,10 +45,20 @@ def test_gives_the_same_rows(cli, method, upgraded):
         cli(f"face-rename {file} s1 other"), cli(f"face-rename {file} other s1")
         assert query(file, "PRAGMA user_version") == [(2,)]
         assert [row[:-1] for row in query(file, "SELECT * FROM members")] == members
-    for line, expected in json.loads(Path(f"{method}.json").read_text()).items():
-        for row, wanted in zip(cli(f"{line} --json").rows, expected, strict=True):
-            assert row == {name: about(value) for name, value in wanted.items()}
+    assert_released_answers(cli, method)
     assert upgraded or file.read_bytes() == content
+
+
+@pytest.mark.parametrize("format", [2])
+@pytest.mark.parametrize("method", [*METHODS, "deep"])
+def test_format_2_gives_the_same_rows(cli, method, request):
+    if method == "deep":
+        request.getfixturevalue("networks")
+    file = Path(f"{method}.faces")
+    content = file.read_bytes()
+    assert query(file, "PRAGMA user_version") == [(2,)]
+    assert_released_answers(cli, method)
+    assert file.read_bytes() == content
 
 
 def test_learning_upgrades_and_goes_on_counting(cli):
