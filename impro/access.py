@@ -23,6 +23,11 @@ def confined_to(folders: Iterable[str | os.PathLike[str]]) -> Iterator[None]:
         _folders[:] = before
 
 
+def confining_folders() -> list[str]:
+    """Those of `confined_to`, for a worker process. Without any, there is no limit."""
+    return _folders.copy()
+
+
 def is_accessible(path: str | os.PathLike[str]) -> bool:
     if not _folders:
         return True

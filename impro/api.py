@@ -14,6 +14,7 @@ from impro.codecs import MAX_PIXELS
 from impro.errors import ImproError, UsageError
 from impro.files.budget import ByteCount
 from impro.files.choosing import asked_codec
+from impro.files.commit import Committer, Delivery
 from impro.files.ledger import Ledger
 from impro.files.listing import list_inputs
 from impro.files.reading import Reader
@@ -80,7 +81,7 @@ def write(
     limit = Parameter("max_bytes", ByteCount | None).accept(max_bytes)
     writer = Writer(where, existing, _REGISTRY, codec, options, keep_location, limit, keep_times)
     staging = Staging()
-    ledger = Ledger(staging)
+    committer = Committer(staging, Ledger())
     is_one = isinstance(images, Image | np.ndarray)
     stream = map(as_image, Loans().image([images] if is_one else images))
     written: list[Path] = []
@@ -89,8 +90,8 @@ def write(
             spool = Spool()
             named = (_named(image, n, where.is_fixed) for n, image in enumerate(group))
             staged = writer.outputs(dict(enumerate(gathered(named, spool))), staging)
-            outputs = ledger.commit(Scope(spool, plugin="core").call(list, staged))
-            written += (Path(output.shown) for output in outputs)
+            placed = committer.commit(Delivery(Scope(spool, plugin="core").call(list, staged)))
+            written += (Path(each.output.shown) for each in placed)
     except ImproError as error:  # its advice names options as the command line spells them
         error.args = (_FLAG.sub(lambda flag: f"{flag[1].replace('-', '_')}=True", str(error)),)
         raise

@@ -476,7 +476,8 @@ class Image:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.pixels.flags.writeable = False
+        if isinstance(self.samples, np.ndarray):
+            self.samples.flags.writeable = False
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)

@@ -5,11 +5,12 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -20,7 +21,8 @@ SPOOL_BYTES = 48 << 20
 _WORKING_COPIES = 12  # a step may hold a few float copies of each sample beside the original
 _NEGLIGIBLE = 1 << 23
 
-_TURN = threading.Lock()
+TURN = threading.Lock()  # to hold a huge picture
+_turns: list["Turn"] = [TURN]
 _share: ContextVar["Share | None"] = ContextVar("share", default=None)
 
 
@@ -120,6 +122,21 @@ def available() -> int:
     return limit
 
 
+class Turn(Protocol):
+    def acquire(self) -> bool: ...
+    def release(self) -> None: ...
+
+
+@contextmanager
+def taking_turns_by(turn: Turn) -> Iterator[None]:
+    """In a worker process: wait for the other workers too."""
+    _turns.append(turn)
+    try:
+        yield
+    finally:
+        _turns.pop()
+
+
 class Share:
     """The memory of one among so many tasks. Given the turn, it has that until its block ends."""
 
@@ -132,12 +149,12 @@ class Share:
     def __exit__(self, *error: object) -> None:
         _share.reset(self._token)
         if self._has_turn:
-            _TURN.release()
+            _turns[-1].release()
 
     def make_room(self, size: int) -> None:
         if size * _WORKING_COPIES * self._tasks > available():
             with self._asking:
-                self._has_turn = self._has_turn or _TURN.acquire()
+                self._has_turn = self._has_turn or _turns[-1].acquire()
 
 
 def reserve(size: int) -> None:

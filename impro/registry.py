@@ -101,6 +101,16 @@ class Registry:
             if not plugin.functions and not plugin.codecs:
                 raise PluginError(f"plugin {plugin} failed to load: {plugin.failure}")
 
+    def offers(self, function: Callable[..., Any]) -> bool:
+        """Whether a function is a plugin's step."""
+        name = step_name(function)
+        return any(p.functions.get(name) is function for p in self.plugins("operators"))
+
+    def source_of(self, function: Callable[..., Any]) -> bytes:
+        """The text of the ``--plugin`` file that holds a function, if one does."""
+        module = sys.modules.get(function.__module__)
+        return self._sources.get(Path(getattr(module, "__file__", None) or ""), b"")
+
     def tiers(self, group: Group, installed: bool = True) -> Iterator[list[Plugin]]:
         """The plugins in order of precedence. Other packages are looked for only if asked."""
         yield self.files

@@ -32,12 +32,14 @@ class Pool(NamedTuple):
         width: How many items it works on at once.
         batch_seconds: The items of a list travel together until they make this much work.
         least_seconds: Items quicker than this are not worth sending.
+        interrupt: Ends the work in hand, when the reader has stopped early.
     """
 
     executor: Executor
     width: int
     batch_seconds: float = 0
     least_seconds: float = 0
+    interrupt: Callable[[], None] = lambda: None
 
 
 HERE = Pool(Here(), width=0, batch_seconds=0.01)
@@ -81,9 +83,12 @@ def in_order(
                 while ready:
                     yield ready.popleft()
     finally:
-        for future in [future for _, future in pending if not future.cancel()]:
+        if begun := [future for _, future in pending if not future.cancel()]:
+            pool.interrupt()
+        for future in begun:
             with suppress(Exception):
-                ready += future.result(_PATIENCE_SECONDS)[0]
+                if future.exception(_PATIENCE_SECONDS) is None:
+                    ready += future.result()[0]
         for result in ready:
             abandon(result)
 

@@ -40,7 +40,7 @@ class Finished(NamedTuple):
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.chdir(tmp_path)
 
 

@@ -22,7 +22,8 @@ from impro.plan.grammar import Line
 from impro.plan.pipeline import Pipeline
 from impro.plan.vocabulary import COMMANDS, CORE, Vocabulary
 from impro.registry import DISTRIBUTION, Registry
-from impro.run.run import Plan, Run
+from impro.run.plan import Plan
+from impro.run.run import Run
 from impro.settings import Settings
 
 DONE, SOME_FAILED, WRONG_LINE = 0, 1, 2
@@ -41,7 +42,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or idle threads spin on our cores
     gc.freeze()  # the modules imported so far are no garbage, and searching them takes time
     gc.set_threshold(50_000)
-    status = execute(sys.argv[1:])
+    status = execute(sys.argv[1:], processes=True)
     try:
         sys.stdout.flush()
     except OSError:  # already reported; Python would complain again as it exits
@@ -68,10 +69,10 @@ def _stand_in_for_closed_streams() -> None:
         sys.stdout = open(writing, "w")  # noqa: SIM115
 
 
-def execute(words: Sequence[str]) -> int:
-    """Carry out a line, and return its exit status."""
+def execute(words: Sequence[str], processes: bool = False) -> int:
+    """Carry out a line, and return its exit status. ``processes`` is as for `Pipeline.run`."""
     try:
-        status = _dispatch(words)
+        status = _dispatch(words, processes)
         sys.stdout.flush()
     except KeyboardInterrupt:
         say("interrupted: the files written are whole; add --skip-existing to do the rest")
@@ -84,7 +85,7 @@ def execute(words: Sequence[str]) -> int:
     return status
 
 
-def _dispatch(words: Sequence[str]) -> int:
+def _dispatch(words: Sequence[str], processes: bool) -> int:
     line = Line.of(words)
     settings, rest = Settings(**line.options), line.words
     asks_help = next((i for i, word in enumerate(rest) if word in ("--help", "-h")), None)
@@ -104,11 +105,11 @@ def _dispatch(words: Sequence[str]) -> int:
         print(step_help(vocabulary.operator(rest[start]).synopsis))
     else:
         pipeline = Pipeline().then_line(line)
-        return _run(pipeline.plan(), pipeline.settings)
+        return _run(pipeline.plan(), pipeline.settings, processes)
     return DONE
 
 
-def _run(plan: Plan, settings: Settings) -> int:
+def _run(plan: Plan, settings: Settings, processes: bool) -> int:
     operators = [stage.step.operator for stage in plan.stages]
     sinks = [sink for stage in plan.stages for sink in stage.sinks]
     prints = any(operator.declared.prints for operator in operators)
@@ -125,7 +126,7 @@ def _run(plan: Plan, settings: Settings) -> int:
             "this pipeline would neither write nor print anything: "
             "end it with `then write TARGET` or `then info`"
         )
-    run = Run(plan, settings, returns_images=False)
+    run = Run(plan, settings, returns_images=False, processes=processes)
     run.on_dry_run = lambda text: say(text, sys.stderr if prints_rows else sys.stdout)
     with ExitStack() as cleanup:
         if not settings.quiet:

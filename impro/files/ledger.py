@@ -1,42 +1,45 @@
-"""The rules that keep a run from losing a file, and the renames that follow them."""
+"""The rules that keep a run from losing a file: which outputs may have their names."""
 
-import errno
 import os
-import shutil
 import stat
-import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import cache
 
 from impro.errors import ImproError, UsageError, describe
-from impro.files.staging import Existing, Output, Staging, discard
+from impro.files.basis import Basis, Seen
+from impro.files.record import Record, Verdict, has_staged_bytes
+from impro.files.staging import Existing, Output
 
-_STDOUT = 0  # its place among the identities of files
 _ADVICE = 'tell them apart with a folder or a template, such as "out/{dir}/{stem}-{ext}.png"'
-
-
-class Stale(ImproError):
-    """An output that exists, but cannot count as done."""
+_OLD = "empty or older than its source"
+_EVERY_SOURCE = ""
 
 
 class Ledger:
-    """Gives staged outputs their names, in the main process and in input order.
+    """Knows the files that a run reads, and the names that it has given out.
 
     Files are told apart by device and inode, so links and file systems that ignore case
     cannot disguise an input or an earlier output.
+
+    Args:
+        inputs: The paths of the sources. They are looked at only when a file is to be replaced.
+        seconds: Likewise those of the second images, each with that of a source that needs it.
+
+    Attributes:
+        record: Where to look up what is done, if the run resumes a job.
+        replaceable: The paths of the sources that the line may replace.
     """
 
-    def __init__(self, staging: Staging, inputs: Iterable[str] = ()) -> None:
-        self.written = 0
-        self.skipped = 0
-        self._staging = staging
-        self._inputs = inputs
-        self._input_identities: set[int] | None = None
+    def __init__(self, inputs: Iterable[str] = (), seconds: Iterable[tuple[str, str]] = ()) -> None:
+        self.record: Record | None = None
+        self.replaceable: set[str] = set()
+        self._unseen_inputs, self._unseen_seconds = iter(inputs), iter(seconds)
+        self._inputs: set[int] = set()
+        self._needed_by: dict[int, str] = {}
         self._taken: set[int] = set()
-        self._stdout_is_closed = False
+        self._stdout_is_taken = self._stdout_is_closed = False
 
-    def foresee(self, planned: Callable[[], Iterable[tuple[str, Output]]]) -> None:
+    def foresee(self, planned: Callable[[], Iterable[tuple[str, Basis, Output]]]) -> None:
         """Refuse a run whose outputs, each given with its source's name, are bound to clash."""
         real, exists = cache(os.path.realpath), cache(os.path.lexists)
 
@@ -45,9 +48,9 @@ class Ledger:
             return hash((real(folder), os.path.normcase(name)))
 
         claims: set[int] = set()
-        for file, output in planned():
+        for file, basis, output in planned():
             if (claimed := claim(output)) in claims:
-                first = next(name for name, other in planned() if claim(other) == claimed)
+                first = next(name for name, _, other in planned() if claim(other) == claimed)
                 who = f"{first} and {file}" if file and first != file else "two outputs"
                 raise UsageError(
                     f"{who} would both be written to {output.shown}: {_ADVICE}; "
@@ -56,167 +59,138 @@ class Ledger:
             claims.add(claimed)
             try:
                 if exists(os.path.dirname(output.path)):
-                    self._admits(output, is_partial=False)
-            except Stale:
+                    self.verdict(output, basis)
+            except FailsAlone:
                 continue  # it fails in its turn, and the others are done
             except ImproError as error:
                 raise UsageError(f"{file}: {error}" if file else str(error)) from None
 
-    def protect(self, paths: Iterable[str]) -> None:
-        """Add inputs that were not known at the start."""
-        for path in paths:
-            self._protected().add(_identity(path))
+    def protect(self, path: str) -> None:
+        """Add an input that was not known at the start."""
+        self._inputs.add(identity(path))
 
-    def commit(self, outputs: Sequence[Output], *, is_partial: bool = False) -> list[Output]:
-        """Name all the outputs of one source, or none of them, and return those written.
+    def protect_seconds(self, seconds: Iterable[Seen], source: str) -> None:
+        """Add the second images that a source has turned out to need."""
+        for second in seconds:
+            if (there := identity(second.path)) in self._taken:
+                raise ImproError(f"its second image {second.name} is an output of this run")
+            self._add_second(there, source)
 
-        ``is_partial`` says that they sum up a stream in which an input failed.
-        """
-        if not outputs or (len(outputs) == 1 and self._took_free_name(outputs[0])):
-            return list(outputs)
-        try:
-            self._check_together(outputs)
-            self._staging.folders.update(os.path.dirname(output.path) for output in outputs)
-            admitted = [o for o in outputs if o.shown == "-" or self._admits(o, is_partial)]
-            for output in admitted:
-                self._name(output)
-        except BaseException:
-            for output in outputs:
-                discard(output.temporary)
-            raise
-        for output in set(outputs).difference(admitted):
-            self._taken.add(_identity(output.path))  # it stands for this source's result alone
-            self.skipped += 1
-        return admitted
+    def take(self, output: Output) -> None:
+        """From now on this name stands for one source's result."""
+        if output.shown == "-":
+            self._stdout_is_taken, self._stdout_is_closed = True, not output.concatenates
+        else:
+            self.take_path(output.path)
 
-    def _took_free_name(self, output: Output) -> bool:
-        """The usual case, in fewer calls to the system: one file, whose name nothing has."""
-        if output.shown == "-" or not output.temporary:
-            return False
-        if not _linked(output.temporary, output.path):
-            return False
-        self._staging.folders.add(os.path.dirname(output.path))
-        self._taken.add(_identity(output.path))
-        self.written += 1
-        return True
+    def take_path(self, path: str) -> None:
+        self._taken.add(identity(path))
 
-    def _check_together(self, outputs: Sequence[Output]) -> None:
+    def check_together(self, outputs: Sequence[Output]) -> None:
         paths: set[str] = set()
         for output in outputs:
             if output.shown == "-":
-                is_first = output.path not in paths and _STDOUT not in self._taken
+                is_first = output.path not in paths and not self._stdout_is_taken
                 if self._stdout_is_closed or not (is_first or output.concatenates):
                     raise ImproError("standard output takes several pictures only as Netpbm")
             elif output.path in paths:
-                raise _clash(output)
+                raise clash(output)
             paths.add(output.path)
 
-    def _admits(self, output: Output, is_partial: bool) -> bool:
-        """Whether to write an output; False to skip it."""
-        if self._staging.dry_run and hash(output.path) in self._taken:
-            raise _clash(output)
-        if not os.path.lexists(output.path):
-            return True
-        there = _identity(output.path)
+    def verdict(self, output: Output, basis: Basis, is_partial: bool = False) -> Verdict:
+        """What has an output's name now. It raises unless that is kept or may be replaced.
+
+        ``is_partial`` says that the output sums up a stream in which an input failed.
+        """
+        if hash(output.path) in self._taken:  # in a dry run, where no file shows it
+            raise clash(output)
+        try:
+            os.lstat(output.path)
+        except (FileNotFoundError, NotADirectoryError):
+            return Verdict.ABSENT
+        except OSError as error:  # as for a name that is too long
+            raise FailsAlone(f"cannot write {output.shown}: {describe(error)}") from error
+        there = identity(output.path)
         if there in self._taken:
-            raise _clash(output)
-        if os.path.exists(output.path) and not os.path.isfile(output.path):
+            raise clash(output)
+        if os.path.exists(output.path) and not stat.S_ISREG(os.stat(output.path).st_mode):
             raise ImproError(f"{output.shown} exists and is not a regular file")
-        is_in_place = output.source is not None and there == _identity(output.source)
-        if output.existing is Existing.SKIP and is_in_place:
+        in_place = is_in_place(output)
+        if output.existing is Existing.SKIP and in_place:
             raise ImproError(
                 f"{output.shown} is its own source: to finish a job in place, "
                 "give both --overwrite and --skip-existing"
             )
-        if self._staging.is_done(output):
-            discard(output.temporary)
-            return False
+        verdict = Verdict.OUTDATED if in_place else self._looked_up(output, basis)
+        if verdict.is_kept:
+            return verdict
         if output.existing is Existing.SKIP:
-            raise Stale(
-                f"{output.shown} is stale, being empty or older than its source: "
-                "give --overwrite too, to make it again"
+            is_known = verdict is Verdict.OUTDATED
+            cause = "made by another line or from other files" if is_known else _OLD
+            raise FailsAlone(
+                f"{output.shown} is stale, being {cause}: give --overwrite too, to make it again"
             )
         if output.existing is Existing.REFUSE:
             raise ImproError(f"{output.shown} exists: give --overwrite to replace it")
-        if is_in_place:
-            if output.objection:
-                raise ImproError(f"{output.shown} {output.objection}")
-        elif there in self._protected():
-            raise ImproError(f"{output.shown} is another input of this run, and is not replaced")
+        self._check_replacing(output, there, in_place)
         if is_partial:
             raise ImproError(f"{output.shown} is not replaced, because an input failed")
-        return True
+        return verdict
 
-    def _protected(self) -> set[int]:
-        if self._input_identities is None:
-            self._input_identities = set(map(_identity, self._inputs))
-        return self._input_identities
+    def _looked_up(self, output: Output, basis: Basis) -> Verdict:
+        if self.record is None:
+            return Verdict.UNKNOWN
+        verdict = self.record.judge(output, basis)
+        if verdict in (Verdict.DONE, Verdict.OUTDATED):
+            return verdict
+        if not output.existing.resumes:
+            return Verdict.UNKNOWN
+        if output.source not in self.replaceable:
+            return verdict
+        # The source is about to go, so a file's time is not proof enough.
+        if has_staged_bytes(output):
+            return Verdict.DONE
+        if output.is_copy and output.temporary:
+            raise FailsAlone(
+                f"{output.shown} differs from its source, and may be the only original: "
+                "move it away, or leave out --skip-existing"
+            )
+        return Verdict.OUTDATED
 
-    def _name(self, output: Output) -> None:
-        if output.shown == "-":
-            self._stdout_is_closed = not output.concatenates
-            self._taken.add(_STDOUT)
-            if output.temporary:
-                with open(output.temporary, "rb") as file:
-                    shutil.copyfileobj(file, sys.stdout.buffer)
-                sys.stdout.buffer.flush()
-                discard(output.temporary)
-        elif self._staging.dry_run:
-            self._taken.add(hash(output.path))
-        else:
-            try:
-                if output.existing.replaces and os.path.exists(output.path):
-                    _take_over(str(output.temporary), output.path)
-                    self._staging.journal.record(str(output.temporary), output.path, output.source)
-                _rename(str(output.temporary), output.path, output.existing)
-            except OSError as error:
-                raise ImproError(f"cannot write {output.shown}: {describe(error)}") from error
-            self._taken.add(_identity(output.path))
-        self.written += 1
+    def _check_replacing(self, output: Output, there: int, in_place: bool) -> None:
+        self._inputs.update(map(identity, self._unseen_inputs))
+        for second, source in self._unseen_seconds:
+            self._add_second(identity(second), source)
+        if not in_place and (there in self._inputs or there in self._needed_by):
+            raise ImproError(f"{output.shown} is another input of this run, and is not replaced")
+        if self._needed_by.get(there, output.source) != output.source:
+            raise ImproError(
+                f"{output.shown} is a second image for other files, and is not replaced: "
+                "use a copy of it that lies elsewhere, or leave it out with `where`"
+            )
+        if in_place and output.objection:
+            raise ImproError(f"{output.shown} {output.objection}")
+
+    def _add_second(self, there: int, source: str) -> None:
+        if self._needed_by.setdefault(there, source) != source:
+            self._needed_by[there] = _EVERY_SOURCE
 
 
-def _clash(output: Output) -> ImproError:
-    return ImproError(f"{output.shown} is the name of an earlier output of this run too: {_ADVICE}")
+class FailsAlone(ImproError):
+    """An output that costs only its own source, and so is no reason to refuse the run."""
 
 
-def _identity(path: str) -> int:
+def clash(output: Output) -> ImproError:
+    return FailsAlone(f"{output.shown} is the name of an earlier output of this run too: {_ADVICE}")
+
+
+def is_in_place(output: Output) -> bool:
+    return output.source is not None and identity(output.path) == identity(output.source)
+
+
+def identity(path: str) -> int:
     try:
         status = os.stat(path)
     except OSError:  # a broken link, or an input that has gone
         return hash(path)
     return hash((status.st_dev, status.st_ino)) if status.st_ino else hash(os.path.realpath(path))
-
-
-def _take_over(temporary: str, path: str) -> None:
-    """Give a file the owner and mode of the one that it replaces, and put it on the disk first."""
-    new, old = os.stat(temporary), os.stat(path)
-    os.chmod(temporary, stat.S_IMODE(new.st_mode) | stat.S_IWUSR)
-    with open(temporary, "r+b") as file:
-        os.fsync(file.fileno())
-    for owner in (-1, old.st_uid):  # the group first, which needs fewer rights
-        with suppress(OSError, AttributeError):
-            os.chown(temporary, owner, old.st_gid)
-    with suppress(OSError):
-        shutil.copystat(path, temporary)  # for its extended attributes
-        os.utime(temporary, ns=(new.st_atime_ns, new.st_mtime_ns))
-    is_private = not new.st_mode & 0o077  # and then nobody may gain access to it
-    os.chmod(temporary, old.st_mode & (0o700 if is_private else 0o777))
-
-
-def _rename(temporary: str, path: str, existing: Existing) -> None:
-    if not existing.replaces:
-        if _linked(temporary, path):
-            return
-        if os.path.lexists(path):
-            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
-    os.replace(temporary, path)
-
-
-def _linked(temporary: str, path: str) -> bool:
-    """Rename by a hard link, which fails if the name is taken, or the file system has none."""
-    try:
-        os.link(temporary, path)
-    except OSError:
-        return False
-    os.unlink(temporary)
-    return True

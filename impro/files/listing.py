@@ -17,6 +17,8 @@ from typing import NamedTuple
 from impro.access import check_access, is_accessible, refuse_if_confined
 from impro.codecs import Codec
 from impro.errors import UsageError, counted, describe
+from impro.files.basis import Seen
+from impro.files.fingerprints import Fingerprint
 from impro.files.walking import Walk, root_of
 from impro.notes import note
 from impro.origin import Origin
@@ -42,7 +44,8 @@ class Input(NamedTuple):
     Attributes:
         problem: Why reading it is already known to fail.
         spool: The temporary file that holds it, if it came through a pipe.
-        is_large: Whether it is longer than the part that was read to recognise it.
+        fingerprint: As it was when it was listed, with a digest if it is small.
+        is_done: Whether its outputs are there, so that it is read only for its rows or images.
     """
 
     folder: Folder
@@ -51,17 +54,26 @@ class Input(NamedTuple):
     suffix: str = ""
     problem: str | None = None
     spool: str | None = None
-    is_large: bool = False
+    fingerprint: Fingerprint = Fingerprint()
+    is_done: bool = False
 
     @property
     def file(self) -> str:
         return self.folder.given + self.name
 
     @property
+    def path(self) -> str:
+        return self.spool or self.folder.absolute + self.name
+
+    @property
+    def seen(self) -> Seen:
+        return Seen.of(self.origin, self.fingerprint)
+
+    @property
     def origin(self) -> Origin:
         return Origin(
             self.file,
-            self.spool or self.folder.absolute + self.name,
+            self.path,
             self.folder.relative,
             "stdin" if self.name == "-" and self.spool else self.name.removesuffix(self.suffix),
             self.suffix,
@@ -186,14 +198,15 @@ def _sniffed(found: Input, registry: Registry) -> Input:
         return found._replace(problem="it leads outside the folders that may be read")
     try:
         with io.FileIO(path) as file:
-            head = file.read(BUFFER_BYTES)
+            status, head = os.fstat(file.fileno()), file.read(BUFFER_BYTES)
     except OSError as error:
         return found._replace(problem=describe(error))
     codec, suffix = identify(head, found.name, registry)
     if codec is None:
         return found._replace(problem=_NOT_AN_IMAGE)
-    problem, is_large = None if head else "the file is empty", len(head) == BUFFER_BYTES
-    return Input(found.folder, found.name, codec.name, suffix, problem, found.spool, is_large)
+    problem = None if head else "the file is empty"
+    fingerprint = Fingerprint.of(status, head if len(head) == status.st_size else None)
+    return Input(found.folder, found.name, codec.name, suffix, problem, found.spool, fingerprint)
 
 
 def _spooled(found: Input, path: str, cleanup: ExitStack) -> Input:

@@ -39,6 +39,12 @@ class Sink:
         path = self.target.predict(origin, self.suffix(origin))
         return self.output(path, origin) if path else None
 
+    def may_replace(self, origin: Origin) -> bool:
+        """Whether an output of a source may be that very file."""
+        if not (self.existing.replaces and self.may_replace_source and origin.path):
+            return False
+        return self.target.may_lead_to_source(origin, self.suffix(origin))
+
     def _path(self, image: Image, index: int, suffix: str) -> str:
         def value(name: str) -> Any:
             return index if name == "index" else image.field(name)
@@ -53,11 +59,11 @@ class Sink:
         is_link = source and self.existing.replaces and os.path.islink(path)
         if is_link and os.path.realpath(path) == os.path.realpath(str(source)):
             path = os.path.realpath(path)  # in place, a link stays one
-        return Output(shown, path, None, self.existing, source, objection, concatenates)
+        root, name = self.target.absolute_root, self.target.below_root(shown)
+        return Output(shown, path, root, name, None, self.existing, source, objection, concatenates)
 
     def _staged(self, output: Output, staging: Staging, fill: Callable[[BinaryIO], Any]) -> Output:
-        is_left = self.existing is Existing.SKIP and os.path.lexists(output.path)
-        if staging.dry_run or is_left or staging.is_done(output):
+        if staging.dry_run:
             return output
         temporary = staging.temporary(output.path)
         # A picture on its way to a pipe waits in a folder that other users can see.
@@ -101,7 +107,7 @@ class Copier(Sink):
             output = self._staged(self.output(path, origin), staging, partial(_copy, origin.path))
             if output.temporary and not self.target.is_stdout:
                 shutil.copystat(origin.path, output.temporary)
-            yield output
+            yield output._replace(is_copy=True)
 
 
 def _copy(path: str, file: BinaryIO) -> None:

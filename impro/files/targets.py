@@ -1,10 +1,13 @@
 """Where an output goes: a file, a folder, a template or standard output."""
 
+import glob
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from impro.access import check_access, refuse_if_confined
 from impro.errors import UsageError
@@ -13,6 +16,12 @@ from impro.templates import PLACEHOLDER, Field, Template, formatted, refuse_tild
 
 _SEPARATORS = ("/", os.sep)
 _DATED_FOLDERS = re.compile(r"(?<!\{)(\{\w+:)%[^{}]*\}")  # {taken:%Y/%m} is {taken:%Y}/{taken:%m}
+_ANY = "\U000f0000"  # a character for private use, which stands for any value of a field
+
+
+class _AnyValue:
+    def __format__(self, format: str) -> str:
+        return _ANY
 
 
 @dataclass(frozen=True)
@@ -62,18 +71,67 @@ class Target:
         bare = PLACEHOLDER.sub(lambda match: f"{{{match[1]}}}", self.text)
         return os.path.splitext(bare if self.is_template else self.text)[1][1:]
 
-    @property
+    @cached_property
     def root(self) -> str:
         """The folder below which every path lies."""
         if self.is_template:
             return os.path.dirname(self.text.partition("{")[0])
         return os.path.dirname(f"{self.text}/" if self.is_folder else self.text)
 
+    @cached_property
+    def absolute_root(self) -> str:
+        """It ends in a slash."""
+        root = os.path.join(self.base, self.root)
+        return os.path.join(os.path.realpath(root) if ".." in root else os.path.normpath(root), "")
+
+    def below_root(self, path: str) -> str:
+        """The part of one of its paths, or of its text, that follows the root."""
+        if not path.startswith(self.root):
+            return os.path.relpath(path, self.root)
+        return path[len(self.root) :].lstrip("/" + os.sep).removeprefix("./")
+
+    @cached_property
+    def follows_from_name(self) -> bool:
+        """Whether each source has just one path, which its name tells."""
+        return set(self.needed_fields) <= {"file", "dir", "stem", "ext"}
+
     def predict(self, origin: Origin, suffix: str) -> str | None:
         """The path for a source's first image, unless that depends on what is measured."""
         known = {"file": origin.file, "frame": 0, "index": 0}
-        is_known = set(self.needed_fields) <= {"dir", "stem", "ext", *known}
+        is_known = self.follows_from_name or set(self.needed_fields) <= {
+            "dir",
+            "stem",
+            "ext",
+            *known,
+        }
         return self.path(origin, suffix, known.get) if is_known else None
+
+    def may_lead_to_source(self, origin: Origin, suffix: str) -> bool:
+        """Whether a path for a source is that very file, for some values of the other fields."""
+        path = self.path(
+            origin, suffix, lambda name: origin.file if name == "file" else _AnyValue()
+        )
+        path, source = os.path.join(self.base, path), str(origin.path)
+        if _ANY not in path:
+            return (
+                os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source)
+            )
+        folder, name = os.path.split(source)
+        spellings = (os.path.realpath(source), os.path.join(os.path.realpath(folder), name))
+        pattern = glob.escape(os.path.realpath(path)).replace(_ANY, "*").casefold()
+        return any(fnmatchcase(each.casefold(), pattern) for each in spellings)
+
+    def files_it_may_name(self, values: Mapping[str, Any]) -> list[str]:
+        """The files that exist, and that it names for some values of the other fields."""
+
+        def substitute(match: re.Match[str]) -> str:
+            if match[1] in values:
+                return safe_name(formatted(match, values[match[1]]))
+            return _ANY * 2 if match[1] == "dir" and _is_whole_part(match) else _ANY
+
+        path = Template(self.text).substituted(substitute) if self.is_template else self.text
+        path = os.path.join(self.base, path, *([_ANY * 2, _ANY] if self.is_folder else []))
+        return glob.glob(glob.escape(path).replace(_ANY, "*"), recursive=True)
 
     def path(self, origin: Origin, suffix: str, field: Field) -> str:
         """The path, relative to ``base``, for an image whose file would end in ``suffix``.

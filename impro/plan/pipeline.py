@@ -26,7 +26,8 @@ from impro.plan.planner import Planner, source_of
 from impro.plan.run_options import words_of
 from impro.plan.vocabulary import Vocabulary
 from impro.registry import Registry
-from impro.run.run import Plan, Run
+from impro.run.plan import Plan
+from impro.run.run import Run
 from impro.run.streams import NO_PICTURE
 from impro.run.tasks import Parcel
 from impro.samples import Array
@@ -112,16 +113,24 @@ class Pipeline:
         pipeline = self._with_options(options)
         return pipeline._with_steps(map(Vocabulary(pipeline.registry).step, phrases))
 
-    def run(self, *inputs: Source | Iterable[Source], images: bool = True, **settings: Any) -> Run:
+    def run(
+        self,
+        *inputs: Source | Iterable[Source],
+        images: bool = True,
+        processes: bool | None = None,
+        **settings: Any,
+    ) -> Run:
         """The results, in input order, computed as they are asked for.
 
         Args:
             inputs: Unless it has a source: files, folders and patterns, or images and arrays.
             images: Whether results carry their image.
+            processes: Whether files are read in worker processes, where a crash fails only one.
+                By default they are if that costs nothing and all the steps come from plugins.
             settings: Run options by their Python names, such as ``jobs=4`` or ``dry_run=True``.
         """
         chosen = self.settings.changed(**settings)
-        return Run(self.plan(inputs, chosen), chosen, images)
+        return Run(self.plan(inputs, chosen), chosen, images, processes)
 
     def __call__(self, image: Image | Array) -> Image:
         """Run it on one image or array, for one image."""

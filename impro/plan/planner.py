@@ -16,12 +16,12 @@ from impro.image import NAME_FIELDS
 from impro.operators import Operator
 from impro.plan import core_steps
 from impro.registry import Registry
-from impro.run.run import Plan
+from impro.run.plan import Plan
 from impro.run.stages import EachImage, Stage, Store
 from impro.run.streams import WholeStream
 from impro.settings import Settings
 from impro.signatures import Gives, Takes
-from impro.steps import Step
+from impro.steps import Step, is_default
 
 _STAGES: dict[Takes, type[Stage]] = {
     Takes.NOTHING: WholeStream,
@@ -104,10 +104,15 @@ class Planner:
             parameter, _ = step.templates[0]
             raise UsageError(f"{parameter.label} can hold only fields that `set` gave before it")
         reader: Reader = step.operator.call(step.arguments, self._plain_reader.registry)
-        return dataclasses.replace(reader, max_pixels=self._settings.max_pixels)
+        given = {
+            p.name for p in step.operator.parameters if not is_default(p, step.arguments[p.name])
+        }
+        options = {name: value for name, value in reader.options.items() if name in given}
+        return dataclasses.replace(reader, max_pixels=self._settings.max_pixels, options=options)
 
     def _add(self, stage: Stage) -> None:
         self._check_files(stage)
+        stage.known_values = {name: values for name, values in self._assigned.items() if values}
         step, function = stage.step, stage.step.operator.function
         if function is core_steps.keep:
             self._kept.add(str(step.arguments["name"]))

@@ -44,7 +44,7 @@ class Backlog(Generic[T]):
         return bool(self._newest or self._file)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Backlog, (list(self.drain()),)
+        return Backlog, (list(self),)
 
     def __del__(self) -> None:
         if self._file:

@@ -2,26 +2,30 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import product, takewhile
+from typing import Any
 
 from impro.errors import UsageError
 from impro.files.listing import Input
 from impro.files.sinks import Sink
-from impro.files.staging import Existing, Output, Staging
+from impro.files.staging import Existing, Output
 from impro.files.writing import Writer
+from impro.image import Image
 from impro.notes import note
 from impro.origin import Origin
 from impro.run.stages import Stage
 
 
-def foreseen(inputs: Sequence[Input], stages: Sequence[Stage]) -> Iterator[tuple[str, Output]]:
+def foreseen(
+    inputs: Sequence[Input], stages: Sequence[Stage]
+) -> Iterator[tuple[Input | None, Output]]:
     """Every output that is certain to be written, with the file that it is made from."""
     one_for_one = list(takewhile(lambda stage: stage.is_one_for_one, stages))
     sinks = [sink for stage in one_for_one for sink in stage.sinks if not sink.target.is_stdout]
     for source in inputs if sinks else ():
-        if not source.problem:
+        if not (source.problem or source.is_done):
             origin = source.origin
-            yield from ((origin.file, o) for sink in sinks if (o := sink.predict(origin)))
+            yield from ((source, output) for sink in sinks if (output := sink.predict(origin)))
     for position, stage in enumerate(stages):
         is_foreseen = bool(inputs) and position < len(one_for_one)
         for sink in stage.sinks:
@@ -30,15 +34,39 @@ def foreseen(inputs: Sequence[Input], stages: Sequence[Stage]) -> Iterator[tuple
             has_no_source = not sink.may_replace_source or any(s.sums_up for s in stages[:position])
             is_certain = sink.existing is Existing.REFUSE or has_no_source
             if sink.target.is_fixed and is_certain and not is_foreseen:
-                yield "", sink.output(sink.target.text, Origin())
+                yield None, sink.output(sink.target.text, Origin())
 
 
-def finished(source: Input, stages: Sequence[Stage], staging: Staging) -> list[Output]:
-    """A source's outputs, if ``--skip-existing`` finds them all and it need not even be read."""
-    if not all(stage.is_one_for_one and not stage.step.operator.measures for stage in stages):
+def all_outputs(origin: Origin, stages: Sequence[Stage]) -> list[Output]:
+    """A source's files, if its name tells them all. Otherwise none."""
+    sinks = [sink for stage in stages for sink in stage.sinks if not sink.target.is_stdout]
+    are_known = all(sink.target.follows_from_name for sink in sinks)
+    if not (are_known and all(stage.is_one_for_one for stage in stages)):
         return []
-    outputs = [_skippable(source, sink, staging) for stage in stages for sink in stage.sinks]
-    return [output for output in outputs if output] if all(outputs) else []
+    return [output for sink in sinks if (output := sink.predict(origin))]
+
+
+def second_images(inputs: Sequence[Input], stages: Sequence[Stage]) -> Iterator[tuple[str, str]]:
+    """The files that may be read as second images, each with its source, or "" for any."""
+    for stage in stages:
+        for target in stage.second_images:
+            if target.follows_from_name and inputs:
+                for origin in (source.origin for source in inputs):
+                    path = os.path.join(target.base, str(target.predict(origin, origin.suffix)))
+                    yield path, str(origin.path)
+            else:
+                for values in _fillings(target.needed_fields, stage):
+                    yield from ((path, "") for path in target.files_it_may_name(values))
+        for parameter, template in stage.step.templates:  # such as "{dark}", which may be a file
+            if Image in parameter.types and set(template.needed_fields) <= set(stage.known_values):
+                fillings = _fillings(template.needed_fields, stage)
+                yield from ((template.fill(values.get), "") for values in fillings)
+
+
+def _fillings(names: Sequence[str], stage: Stage) -> Iterator[dict[str, Any]]:
+    """Each combination of the values that are known of some fields."""
+    known = {name: stage.known_values[name] for name in names if name in stage.known_values}
+    return (dict(zip(known, values, strict=True)) for values in product(*known.values()))
 
 
 def without_earlier_results(
@@ -62,15 +90,6 @@ def without_earlier_results(
         }
         inputs = [source for source in inputs if hash(source.origin.path) not in results]
     return inputs
-
-
-def _skippable(source: Input, sink: Sink, staging: Staging) -> Output | None:
-    if source.problem or not sink.existing.resumes or sink.target.is_stdout:
-        return None
-    if {"frame", "index"} & set(sink.target.needed_fields):  # the first says nothing of the rest
-        return None
-    output = sink.predict(source.origin)
-    return output if output and staging.is_done(output) else None
 
 
 def _check_target(sink: Sink, sources: int) -> None:

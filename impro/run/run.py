@@ -1,25 +1,22 @@
 """One run of a pipeline: tasks on each source, and whole-stream stages between them."""
 
 import logging
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from impro.cores import granting, later_libraries_limited_to, libraries_limited_to, threads
-from impro.errors import ImproError, UsageError, counted
-from impro.files.journal import Journal
-from impro.files.ledger import Ledger
-from impro.files.listing import Input, list_inputs
-from impro.files.reading import Reader
+from impro.errors import ImproError, UsageError
+from impro.files.listing import Input
 from impro.files.staging import Staging
 from impro.frames import drained
 from impro.image import Image
-from impro.notes import Notes, listening, note
-from impro.run import forecast
+from impro.notes import Notes, listening
+from impro.run.batch import Batch
 from impro.run.executors import Machine
-from impro.run.stages import SourceStage, Stage
+from impro.run.plan import Plan
+from impro.run.stages import SourceStage
 from impro.run.streams import WholeStream, WithinSource
 from impro.run.tasks import Parcel, Task, Unit, row_of
 from impro.scope import Brake, Cancelled
@@ -40,35 +37,32 @@ class Result(NamedTuple):
     error: ImproError | None = None
 
 
-class Plan(NamedTuple):
-    """A checked pipeline, with the paths that it reads or the parcels that it starts from."""
-
-    reader: Reader
-    stages: Sequence[Stage]
-    paths: Sequence[str] = ()
-    parcels: Iterable[Parcel] = ()
-    protected: Sequence[str] = ()  # the files of the images in those parcels, as far as known
-
-
 class Run(Iterator[Result]):
     """An iterator of results. A failed file is a result; a wrong or unsafe line raises.
 
     Attributes:
         notes: What the user should know, complete once the run has ended.
         written: How many files have been written.
+        replaced: How many of them took the place of another file, or would in a dry run.
+        originals_replaced: How many of those took that of their own source.
         on_progress: Called with the number of inputs done and their total.
         on_dry_run: Called with each thing that a dry run would do.
     """
 
-    def __init__(self, plan: Plan, settings: Settings, returns_images: bool) -> None:
+    def __init__(
+        self, plan: Plan, settings: Settings, returns_images: bool, processes: bool | None = None
+    ) -> None:
         self.notes = Notes()
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
         self.on_dry_run: Callable[[str], None] = self.notes.add
         self._plan, self._settings, self._returns_images = plan, settings, returns_images
         self._jobs = settings.jobs or threads()
-        self._inputs: list[Input] = []
-        self._staging = Staging(settings.dry_run, Journal(_job(plan.stages)))
-        self._ledger = Ledger(self._staging, self._protected_paths())
+        if processes is None and _has_own_functions(plan):
+            processes = False  # they may well change the program's own variables
+        self._machine = Machine(self._jobs, processes)
+        self._staging = Staging(settings.dry_run)
+        self._batch = Batch(plan, self._staging, _wants_results(plan, settings, returns_images))
+        self._batch.on_dry_run = lambda text: self.on_dry_run(text)
         self._tabled: list[Result] | None = None
         self._has_begun, self._brake = False, Brake()
         self._parcels = self._all_parcels()
@@ -87,6 +81,7 @@ class Run(Iterator[Result]):
     def cancel(self) -> None:
         """From any thread: make the results end, at the next step or strip of the files in hand."""
         self._brake.is_on = True
+        self._machine.cancel()
 
     def close(self) -> None:
         """Stop early, and remove what is not finished."""
@@ -95,7 +90,15 @@ class Run(Iterator[Result]):
 
     @property
     def written(self) -> int:
-        return self._ledger.written
+        return self._batch.written
+
+    @property
+    def replaced(self) -> int:
+        return self._batch.replaced
+
+    @property
+    def originals_replaced(self) -> int:
+        return self._batch.originals_replaced
 
     def table(self, *, skip_failed: bool = False) -> "pandas.DataFrame":
         """Finish the run, and give its rows. Notes go to the logger ``impro``.
@@ -120,36 +123,9 @@ class Run(Iterator[Result]):
 
     def _all_parcels(self) -> Generator[Parcel, None, None]:
         with ExitStack() as cleanup:
-            units = self._inputs_left(cleanup)
-            if self._plan.parcels:
-                units = chain(units, map(self._protecting, self._plan.parcels))
-            yield from self._through_stages(units, self._workers(cleanup), cleanup)
-        if skipped := self._ledger.skipped:
-            note(f"skipped {counted(skipped, 'existing file')}")
-
-    def _protecting(self, parcel: Parcel) -> Parcel:
-        self._ledger.protect(image.origin.path for image in parcel.images if image.origin.path)
-        return parcel
-
-    def _inputs_left(self, cleanup: ExitStack) -> Iterable[Unit]:
-        """List the inputs, refuse what is unsafe, and leave out what is done already."""
-        paths, stages = self._plan.paths, self._plan.stages
-        self._inputs = list_inputs(paths, self._plan.reader.registry, cleanup) if paths else []
-        resumes = any(sink.existing.resumes for stage in stages for sink in stage.sinks)
-        inputs = forecast.without_earlier_results(self._inputs, paths, stages)
-        if any(sink.existing.replaces for stage in stages for sink in stage.sinks):
-            sources = (str(source.origin.path) for source in inputs)
-            self._staging.journal.open(sources, resumes, is_trial=self._settings.dry_run)
-        self._ledger.foresee(lambda: forecast.foreseen(inputs, stages))
-        left = []
-        for source in inputs:
-            if resumes and (finished := forecast.finished(source, stages, self._staging)):
-                self._ledger.commit(finished)
-            else:
-                left.append(source)
-        if not self._settings.dry_run:
-            cleanup.callback(self._staging.clear, leftovers=resumes)
-        return left
+            if (units := self._batch.start(cleanup)) is not None:
+                yield from self._through_stages(units, self._workers(cleanup), cleanup)
+            yield from self._batch.finish()
 
     def _workers(self, cleanup: ExitStack) -> "Machine | Cluster":
         if self._settings.jobs:
@@ -159,7 +135,7 @@ class Run(Iterator[Result]):
             from impro.run.cluster import Cluster
 
             return cleanup.enter_context(closing(Cluster(self._settings.cluster)))
-        return cleanup.enter_context(closing(Machine(self._jobs)))
+        return cleanup.enter_context(closing(self._machine))
 
     def _through_stages(
         self, units: Iterable[Unit], workers: "Machine | Cluster", cleanup: ExitStack
@@ -172,12 +148,18 @@ class Run(Iterator[Result]):
             returns_images = fed is not None or self._returns_images
             step = fed.step if fed else None
             task = Task(
-                self._plan.reader, tuple(stages), self._staging, self._brake, returns_images, step
+                self._plan.reader,
+                tuple(stages),
+                self._staging,
+                self._brake,
+                returns_images,
+                step,
+                self._batch.needs_digests,
             )
             has_work = stages or (isinstance(units, list) and units)
             parcels = (workers if has_work else Machine(1)).map(task, units)
-            total = len(units) if isinstance(units, list) else 0
-            return self._committed(cleanup.enter_context(closing(parcels)), total)
+            listed = units if isinstance(units, list) else []
+            return self._committed(cleanup.enter_context(closing(parcels)), listed)
 
         for stage in self._plan.stages:
             if isinstance(stage, SourceStage):
@@ -194,47 +176,34 @@ class Run(Iterator[Result]):
             stages, sorted_by = [], [name for name in sorted_by if name in stage.step.by]
         return tasks_done(None)
 
-    def _committed(self, parcels: Iterable[Parcel], total: int) -> Iterator[Parcel]:
+    def _committed(self, parcels: Iterable[Parcel], listed: Sequence[Unit]) -> Iterator[Parcel]:
         """Give each parcel's files their names, in order, and take its notes."""
-        for done, parcel in enumerate(parcels, start=1):
-            if self._brake.is_on:  # other processes do not feel it
+        for index, parcel in enumerate(parcels):
+            if self._brake.is_on:  # other machines do not feel it
                 parcel.discard()
                 raise Cancelled
-            try:
-                for output in self._ledger.commit(parcel.outputs, is_partial=parcel.is_partial):
-                    if self._settings.dry_run:
-                        self.on_dry_run(f"would write {output.shown}")
-            except ImproError as error:
-                parcel = Parcel.failed(parcel.file, error)
+            unit = listed[index] if listed else None
+            parcel = self._batch.commit(parcel, unit if isinstance(unit, Input) else None)
             if isinstance(parcel.error, UsageError):
                 raise parcel.error
-            for text in parcel.notes:
+            for text in parcel.notes | parcel.losses:
                 self.notes.add(text, parcel.file)
             yield parcel
-            if total:
-                self.on_progress(done, total)
+            if listed:
+                self.on_progress(index + 1, len(listed))
 
     def _described(self, stage: WholeStream, parcels: Iterator[Parcel]) -> Iterator[Parcel]:
         yield from stage.describe(parcels, self.on_dry_run)
-        for later in self._plan.stages[self._plan.stages.index(stage) :]:
-            for sink in later.sinks:
-                self.on_dry_run(f"would write {sink.target}")
+        self._batch.describe_later(self._plan.stages[self._plan.stages.index(stage) :])
 
     def _inputs_sorted_by(self) -> list[str]:
         """The fields whose values each come in one unbroken run."""
         if self._plan.parcels:
             return []
-        runs = [name for name, _ in groupby(source.folder.relative for source in self._inputs)]
+        runs = [
+            name for name, _ in groupby(source.folder.relative for source in self._batch.inputs)
+        ]
         return ["file", "dir"] if len(runs) == len(set(runs)) else ["file"]
-
-    def _protected_paths(self) -> Iterator[str]:
-        """The files that are read: the inputs, and the second images that steps name."""
-        seconds = [target for stage in self._plan.stages for target in stage.second_images]
-        yield from self._plan.protected
-        yield from (target.text for target in seconds if target.is_fixed)
-        for origin in (source.origin for source in self._inputs):
-            yield str(origin.path)
-            yield from filter(None, (target.predict(origin, origin.suffix) for target in seconds))
 
 
 def _results_in(parcel: Parcel) -> Iterator[Result]:
@@ -246,10 +215,20 @@ def _results_in(parcel: Parcel) -> Iterator[Result]:
         yield Result(image if image.origin.file else None, row_of(image))
 
 
-def _job(stages: Sequence[Stage]) -> str:
-    """What a run and the run that resumes it have in common: the steps, and their folders."""
-    words: list[str] = []
-    for stage in stages:
-        places = (os.path.realpath(sink.target.root) for sink in stage.sinks)
-        words += places if stage.step.operator.takes is Takes.SOURCE else stage.step.words
-    return "\0".join(words)
+def _wants_results(plan: Plan, settings: Settings, returns_images: bool) -> bool:
+    """Whether anyone is waiting for more of a source than its files."""
+    operators = [stage.step.operator for stage in plan.stages]
+    return (
+        settings.json
+        or settings.csv
+        or any(op.measures or op.declared.prints or op.ends_images for op in operators)
+        or any(sink.target.is_stdout for stage in plan.stages for sink in stage.sinks)
+        or (returns_images and not all(stage.is_one_for_one for stage in plan.stages))
+    )
+
+
+def _has_own_functions(plan: Plan) -> bool:
+    """Whether a step is one of the calling program's functions, and not a plugin's."""
+    operators = (stage.step.operator for stage in plan.stages)
+    of_plugins = (op for op in operators if not op.function.__module__.startswith("impro."))
+    return not all(plan.reader.registry.offers(op.function) for op in of_plugins)

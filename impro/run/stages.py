@@ -9,6 +9,7 @@ from typing import Any
 
 from impro.arguments import OutputFile
 from impro.errors import ImproError
+from impro.files.basis import Seen
 from impro.files.listing import single_input
 from impro.files.reading import Reader
 from impro.files.sinks import OwnFile, Sink
@@ -18,7 +19,7 @@ from impro.frames import Frames, drained, gathered
 from impro.image import Image
 from impro.memory import Spool
 from impro.metadata import Block
-from impro.notes import listening, note
+from impro.notes import listening
 from impro.operators import hiding_location
 from impro.parameters import Deferred
 from impro.scope import Scope
@@ -29,12 +30,21 @@ LOADED_BYTES = 80 << 20  # up to this, the images of a source may be in memory t
 
 
 class Work:
-    """What the stages share while they work on one source."""
+    """What the stages share while they work on one source.
+
+    Attributes:
+        is_done: Whether the source's files are there already, so that none need be staged.
+        opened: The second images, by path.
+        seconds: Their files.
+        losses: The notes on what writing has given up, which hold only if a file is written.
+    """
 
     def __init__(self, staging: Staging, outputs: list[Output], returns_images: bool = False):
         self.staging, self.outputs, self.returns_images = staging, outputs, returns_images
-        self.spool = Spool()
-        self.opened: dict[str, Sequence[Image]] = {}  # second images, by path
+        self.spool, self.is_done = Spool(), False
+        self.opened: dict[str, Sequence[Image]] = {}
+        self.seconds: dict[str, Seen] = {}
+        self.losses: dict[str, None] = {}
 
 
 class Stage:
@@ -43,12 +53,14 @@ class Stage:
     Attributes:
         sinks: Where it writes.
         is_followed: Whether a later step may look at its images.
+        known_values: Those that `set` and `each` have given to fields before it.
     """
 
     def __init__(self, step: Step, reader: Reader, kept: Collection[str]) -> None:
         self.step, self.is_followed = step, False
         self._reader, self._folder = reader, os.getcwd()
-        self._loaded: dict[str, Sequence[Image]] = {}
+        self.known_values: Mapping[str, Sequence[Any]] = {}
+        self._loaded: dict[str, tuple[Sequence[Image], Seen]] = {}
         own = [text for kind, text in step.deferred if kind is OutputFile]
         seconds = [text for kind, text in step.deferred if kind is Image]
         self._targets = {text: Target.parse(text) for text in seconds if text not in kept}
@@ -59,6 +71,13 @@ class Stage:
     @property
     def second_images(self) -> list[Target]:
         return list(self._targets.values())
+
+    def target_of(self, argument: Any) -> Target | None:
+        """Where an argument leads, if it is a second image's file or a file of the step's own."""
+        if not isinstance(argument, Deferred):
+            return None
+        own = self._own_files.get(argument.text)
+        return own.target if own else self._targets.get(argument.text)
 
     @property
     def is_one_for_one(self) -> bool:
@@ -100,18 +119,23 @@ class Stage:
         """A file's only frame, or that of the same number as the image."""
         target = self._targets.get(text) or Target.parse(text, self._folder)
         shown = target.path(image.origin, image.origin.suffix, image.field)
-        frames = self._loaded.get(shown) or work.opened.get(shown)
-        if frames is None:
+        if shown in self._loaded:
+            frames, work.seconds[shown] = self._loaded[shown]
+        elif shown in work.opened:
+            frames = work.opened[shown]
+        else:
             source = single_input(os.path.join(target.base, shown), self._reader.registry)
             places = (image.origin.file, self.step.operator.name, shown)
             frames = self._reader.frames(source, work.spool, places=places)
             first = frames[0]
             if len(frames) == 1:
                 frames = [first.hold() if image.origin.frames > 1 else first]
-            work.opened[shown] = frames
+            seen = Seen(target.absolute_root, target.below_root(shown), source.fingerprint)
+            work.opened[shown], work.seconds[shown] = frames, seen
             is_for_all = text in self._targets and target.is_fixed
             if is_for_all and first.nbytes * len(frames) <= LOADED_BYTES:
-                frames = self._loaded[shown] = list(map(Image.loaded, frames))
+                frames, work.seconds[shown] = list(map(Image.loaded, frames)), seen.with_digest()
+                self._loaded[shown] = frames, work.seconds[shown]
         if len(frames) not in (1, image.origin.frames):
             raise ImproError(f"{shown} has {len(frames)} frames, which do not match this file's")
         return frames[image.frame if len(frames) > 1 else 0]
@@ -175,6 +199,9 @@ class Store(SourceStage):
         return not self.step.templates
 
     def apply(self, images: Iterator[Image], work: Work) -> Iterator[Image]:
+        if work.is_done and not self.sinks[0].target.is_stdout:
+            yield from images
+            return
         if waiting := gathered(images, work.spool):
             scope = Scope(work.spool, waiting[0].origin.file, plugin="core")
             scope.call(self._store, waiting, work)
@@ -191,15 +218,9 @@ class Store(SourceStage):
             self._stage(self._sink(step), numbered, work)
 
     def _stage(self, sink: Sink, numbered: Mapping[int, Image], work: Work) -> None:
-        """Of files that a resumed job skips, nothing is said to be lost."""
-        heard: list[str] = []
-        is_written = work.staging.dry_run or not sink.existing.resumes
-        with listening(heard.append):
+        with listening(work.losses.setdefault):
             for output in sink.outputs(numbered, work.staging):
                 work.outputs.append(output)  # one by one, so that a failure can discard them
-                is_written = is_written or output.temporary is not None
-        for text in heard if is_written else ():
-            note(text)
 
     def _sink(self, step: Step) -> Sink:
         if step is self.step:

@@ -2,14 +2,16 @@
 
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any, Self, TypeAlias
 
 from impro.arguments import Size
 from impro.cores import granting
 from impro.errors import ImproError, placed
+from impro.files.basis import Seen
 from impro.files.listing import Input
 from impro.files.reading import Reader
 from impro.files.staging import Output, Staging, discard
@@ -23,13 +25,19 @@ from impro.run.stages import LOADED_BYTES, SourceStage, Work
 from impro.scope import Brake
 from impro.steps import Step
 
+_MOST_DIGESTED_BYTES = 256 << 20  # of a larger file, a line may well read only a small part
+
 
 @dataclass
 class Parcel:
     """All that one source has come to: images or their rows, and staged files; or an error.
 
     Attributes:
+        source: The file that it was read from.
+        seconds: The files of its second images.
+        losses: Notes that hold only if one of its files is written.
         is_partial: Whether it sums up a stream in which an input failed.
+        is_handed_back: Whether a worker has left it for the main process to do.
     """
 
     file: str = ""
@@ -38,7 +46,11 @@ class Parcel:
     outputs: list[Output] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
     error: ImproError | None = None
+    source: Seen | None = None
+    seconds: Sequence[Seen] = ()
+    losses: dict[str, None] = field(default_factory=dict)
     is_partial: bool = False
+    is_handed_back: bool = False
 
     @classmethod
     def failed(cls, file: str, error: BaseException) -> Self:
@@ -64,6 +76,8 @@ class Task:
     Attributes:
         reader: First, because unpickling its registry imports the plugins that the stages name.
         next_step: The whole-stream step that it feeds, if any.
+        takes_digests: Whether to read large sources and second images for their digests too.
+        send_large: In a worker process: how images that are too large for a message leave it.
         sharers: How many such tasks run at once.
         threads: How many threads each may use.
     """
@@ -74,6 +88,8 @@ class Task:
     brake: Brake
     returns_images: bool
     next_step: Step | None = None
+    takes_digests: bool = False
+    send_large: Callable[[deque[Image]], deque[Image]] | None = None
     sharers: int = 1
     threads: int = 1
 
@@ -90,13 +106,19 @@ class Task:
                 granting(self.threads),
             ):
                 images = self._images(unit, work)
+                if self.send_large and self.returns_images:
+                    ahead = deque(islice(images, 1))
+                    if self._is_for_main_process(ahead[0]):
+                        return Parcel(unit.file, is_handed_back=True)
+                    images = chain(drained(ahead), images)
                 for stage in self.stages:
                     images = stage.apply(images, work)
                 if self.returns_images:
-                    parcel.images = _handed_on(images, work, self.next_step is not None)
+                    parcel.images = self._handed_on(images, work)
                 else:
                     for image in images:
                         parcel.rows.append(row_of(image))
+            self._note_files(unit, parcel, work)
         except Exception as error:
             parcel.discard()
             return Parcel.failed(parcel.file, error)
@@ -105,7 +127,49 @@ class Task:
     def _images(self, unit: Unit, work: Work) -> Iterator[Image]:
         if isinstance(unit, Parcel):
             return drained(unit.images)
+        work.is_done = unit.is_done
         return iter(self.reader.frames(unit, work.spool, self._needed_size, (), self._may_write))
+
+    def _note_files(self, unit: Unit, parcel: Parcel, work: Work) -> None:
+        """Tell the parcel what it was made from."""
+        if isinstance(unit, Input) and unit.is_done:  # only standard output still wants anything
+            for output in parcel.outputs:
+                discard(output.temporary if output.shown != "-" else None)
+            parcel.outputs = [output for output in parcel.outputs if output.shown == "-"]
+            return
+        if isinstance(unit, Input) and self._may_write:
+            parcel.source = self._with_digest(unit.seen)
+        own = parcel.source.fingerprint.identity if parcel.source else None
+        others = (each for each in work.seconds.values() if each.fingerprint.identity != own)
+        parcel.seconds, parcel.losses = list(map(self._with_digest, others)), work.losses
+
+    def _with_digest(self, file: Seen) -> Seen:
+        is_worthwhile = self.takes_digests and file.fingerprint.size <= _MOST_DIGESTED_BYTES
+        return file.with_digest() if is_worthwhile else file
+
+    def _is_for_main_process(self, first: Image) -> bool:
+        """Whether a source is large, and its rows are better left in its file than sent."""
+        if first.nbytes * first.origin.frames <= LOADED_BYTES or not isinstance(
+            first.samples, Rows
+        ):
+            return False
+        if self.next_step is None:  # Python gets it, and may ask for only some of its rows
+            return True
+        is_stored_plainly = not first.samples.step
+        return is_stored_plainly and all(s.step.operator.declared.fields_only for s in self.stages)
+
+    def _handed_on(self, images: Iterable[Image], work: Work) -> deque[Image]:
+        """The images for the next reader: computed here, in parallel, unless they are too large."""
+        waiting = gathered((image.replace(kept={}) for image in images), work.spool)
+        if sum({id(image.samples): image.nbytes for image in waiting}.values()) <= LOADED_BYTES:
+            return deque(map(Image.loaded, waiting))
+        if self.send_large:
+            return self.send_large(waiting)
+        # A failure must show here, where it costs this file and not the whole stream's result.
+        for image in waiting:
+            if self.next_step and isinstance(image.samples, Rows) and image.samples.step:
+                image.hold().verify()
+        return waiting
 
     @cached_property
     def _may_write(self) -> bool:
@@ -133,15 +197,3 @@ def row_of(image: Image) -> dict[str, Any]:
         row["frame"] = image.frame
     row.update(image.fields)
     return row
-
-
-def _handed_on(images: Iterable[Image], work: Work, feeds_stream: bool) -> deque[Image]:
-    """The images for the next reader: computed here, in parallel, unless they are too large."""
-    waiting = gathered((image.replace(kept={}) for image in images), work.spool)
-    if sum({id(image.samples): image.nbytes for image in waiting}.values()) > LOADED_BYTES:
-        # A failure must show here, where it costs this file and not the whole stream's result.
-        for image in waiting:
-            if feeds_stream and isinstance(image.samples, Rows) and image.samples.step:
-                image.hold().verify()
-        return waiting
-    return deque(map(Image.loaded, waiting))

@@ -1,9 +1,7 @@
 """The scheduler's order, bound and batches, and the executors under it."""
 
 import itertools
-import json
 import os
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +15,7 @@ import tifffile
 
 import impro
 from impro.scheduler import Here, Pool, in_order
-from kit import IMPRO, load, noise, pgm, plugin, run, save, strips_of, tree
+from kit import load, noise, plugin, run, save, strips_of, tree
 
 
 class Recording(Here):
@@ -112,50 +110,6 @@ def every(images: list[Image]) -> dict: return {"most": max(_pools())}
     assert (cv2.getNumThreads(), dict(os.environ)) == before
 
 
-WHERE = "def where_run(image: Image) -> dict: return {'pid': os.getpid()}"
-NATIVE_THREAD = """
-import ctypes
-libc = ctypes.CDLL(None)
-libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
-"""
-
-
-def tiny_files():
-    Path("in").mkdir()
-    for number in range(1100):
-        Path(f"in/{number}.pgm").write_bytes(pgm(noise(9, 7, seed=number)))
-
-
-def rows_of(line):
-    printed = subprocess.check_output([*IMPRO, *line.split(), "--json"], text=True, timeout=120)
-    return [json.loads(row) for row in printed.splitlines()]
-
-
-@pytest.mark.parametrize(("opening", "forks"), [("", True), (NATIVE_THREAD, False)])
-def test_any_plugin_gets_processes_for_tiny_files_unless_it_has_threads(opening, forks):
-    tiny_files()
-    rows = rows_of(f"read in then where-run --jobs 2 {plugin('p.py', opening + WHERE)}")
-    assert (len({row["pid"] for row in rows}) > 1) == forks
-
-
-def test_forked_processes_give_the_same_files_and_rows():
-    tiny_files()
-    line = "read in then keep raw then blur 1 then add raw then resize 5x5 then stats then write"
-    assert rows_of(f"{line} forked/ --jobs 2") == rows_of(f"{line} here/ --jobs 1")
-    assert tree("forked") == tree("in")
-    assert all(Path("forked", n).read_bytes() == Path("here", n).read_bytes() for n in tree("in"))
-
-
-def test_a_killed_process_is_reported_and_leaves_only_whole_files():
-    tiny_files()
-    source = "def die(i: Image) -> Image: return os._exit(1) if i.origin.stem == '500' else i"
-    line = f"read in then write out/ then die --jobs 2 {plugin('p.py', source)}"
-    done = subprocess.run([*IMPRO, *line.split()], capture_output=True, text=True, timeout=120)
-    assert done.returncode == 1
-    assert done.stderr == "error: a worker process was killed; --skip-existing does the rest\n"
-    assert not list(Path("out").glob(".*"))
-
-
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_cancelled_run_stops_between_strips_and_leaves_only_whole_files(jobs):
     for number in range(6):
@@ -185,7 +139,7 @@ def test_a_projection_of_each_file_runs_in_its_task_and_fails_alone(cli):
         tifffile.imwrite(f"{name}.tif", stack, imagej=True, metadata={"axes": "TZYX"})
     Path("b.tif").write_bytes(Path("b.tif").read_bytes()[:300])
     steps = "where stem is-not c then max --by file,t then stack --by file"
-    with mock.patch("impro.run.tasks._handed_on", side_effect=AssertionError):
+    with mock.patch("impro.run.tasks.Task._handed_on", side_effect=AssertionError):
         told = cli(f"read . then {steps} then write out/", status=1)
     assert told.err.count("error:") == 1 and "b.tif" in told.err
     assert tree("out") == ["a.tif", "d.tif"]

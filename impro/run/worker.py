@@ -1,0 +1,154 @@
+"""Inside a worker process: do the batches that the run sends, until it has gone."""
+
+import gc
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from impro.access import confined_to
+from impro.cores import later_libraries_limited_to, libraries_limited_to
+from impro.errors import ImproError, describe
+from impro.image import Image
+from impro.memory import taking_turns_by
+from impro.run.channel import Channel, Says
+from impro.run.tasks import Parcel, Task, Unit
+from impro.scheduler import work
+
+READER = "reader"  # the name under which the task's reader travels
+
+
+class SentSamples(NamedTuple):
+    """Stands for the samples of an image whose strips were sent ahead of it."""
+
+    number: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+def serve_forked(task: Task, channel: Channel, of_parent: list[int]) -> NoReturn:
+    """In a child that has inherited the task, and must never return to its parent's code."""
+    try:
+        for descriptor in of_parent:  # while these are open, no worker sees its pipe end
+            os.close(descriptor)
+        gc.freeze()  # the parent's garbage, whose finalizers are not ours to run
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # the program has plans of its own for it
+        if task.sharers > 1 and "numpy.random" in sys.modules:
+            np.random.seed()  # noqa: NPY002 (or every worker would draw the same numbers)
+        _Worker(task, channel).serve()
+    finally:
+        os._exit(1)
+
+
+def serve_spawned(reading: int, writing: int) -> NoReturn:
+    """In a new interpreter, whose first message is the task."""
+    channel = Channel(reading, writing)
+    try:
+        folders, pickled = channel.receive()
+    except EOFError:
+        os._exit(0)
+    task: Task = pickle.loads(pickled)
+    gc.freeze()
+    with confined_to(folders), libraries_limited_to(task.threads):
+        _Worker(task, channel).serve()
+
+
+class _Worker:
+    def __init__(self, task: Task, channel: Channel) -> None:
+        self._channel, self._numbers = channel, 0
+        self._task = replace(task, send_large=self._send_strips)
+        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        task.staging.on_new_folder = lambda *folders: channel.send((Says.FOLDER, folders))
+        channel.name_of = self._name_of if task.returns_images else None
+
+    def serve(self) -> NoReturn:
+        threading.Thread(target=self._listen, daemon=True).start()
+        try:
+            with later_libraries_limited_to(self._task.threads), taking_turns_by(self):
+                while True:
+                    self._answer(*self._inbox.get())
+        except KeyboardInterrupt:
+            self._channel.send((Says.INTERRUPTED, None))
+        except BrokenPipeError:
+            pass
+        except BaseException:
+            traceback.print_exc()
+        os._exit(1)
+
+    def acquire(self) -> bool:
+        """Wait for the turn to hold a huge picture, which the main process gives out."""
+        self._channel.send((Says.WANTS_TURN, None))
+        return bool(self._inbox.get())
+
+    def release(self) -> None:
+        self._channel.send((Says.ENDS_TURN, None))
+
+    def _listen(self) -> None:
+        """On a thread of its own, so that the worker ends with the run even within a step."""
+        with suppress(Exception):
+            while True:
+                self._inbox.put(self._channel.receive())
+        os._exit(0)
+
+    def _answer(self, batch: list[Unit], *limits: Any) -> None:
+        parcels, seconds = work(self._task, batch, *limits)
+        for stream in filter(None, (sys.stdout, sys.stderr)):  # of a plugin that prints
+            with suppress(OSError, ValueError):
+                stream.flush()
+        try:
+            self._channel.send((Says.RESULTS, (parcels, seconds)))
+        except (pickle.PicklingError, TypeError, AttributeError):
+            self._channel.send((Says.RESULTS, (list(map(_fit_to_send, parcels)), seconds)))
+
+    def _send_strips(self, images: deque[Image]) -> deque[Image]:
+        """Send the samples of some images bit by bit, and give what is left of them."""
+        sent: dict[int, SentSamples] = {}
+        for image in images:
+            if id(image.samples) not in sent:
+                self._numbers += 1
+                for strip in image.strips():
+                    self._channel.send((Says.STRIP, (self._numbers, strip.pixels)))
+                sent[id(image.samples)] = SentSamples(self._numbers, image.shape, image.dtype)
+        return deque(i.replace(samples=sent[id(i.samples)], stored=i.stored) for i in images)
+
+    def _name_of(self, value: object) -> object:
+        if value is self._task.reader:
+            return READER
+        return tuple(value) if type(value) is SentSamples else None
+
+
+def _fit_to_send(parcel: Parcel) -> Parcel:
+    """With text for the fields that cannot be pickled, as a table would show them anyway."""
+
+    def plain(fields: Any) -> dict[str, Any]:
+        return {name: value if _pickles(value) else str(value) for name, value in fields.items()}
+
+    for row in list(parcel.rows.drain()):
+        parcel.rows.append(plain(row))
+    parcel.images = deque(image.replace(fields=plain(image.fields)) for image in parcel.images)
+    try:
+        pickle.dumps([image.metadata._replace(indices=None) for image in parcel.images])
+    except Exception as error:
+        cause = ImproError(f"its metadata cannot leave a worker process: {describe(error)}")
+        return Parcel.failed(parcel.file, cause)
+    return parcel
+
+
+def _pickles(value: object) -> bool:
+    try:
+        pickle.dumps(value)
+    except Exception:
+        return False
+    return True
