@@ -7,7 +7,7 @@ from impro.arguments import OutputFile, Point, Range, Size, Verbatim
 from impro.cli.rows import RowWriter
 from impro.codecs import Codec, Holds, ReadRequest, away_from_file, stack_fields, stack_shape
 from impro.cores import threads
-from impro.errors import ImproError, PluginError, UsageError
+from impro.errors import Crash, ImproError, PluginError, UsageError
 from impro.files.originals import stored_file
 from impro.frames import Frames, LazyFrames, at_full_size, parked
 from impro.hooks import hookimpl
@@ -37,6 +37,7 @@ __all__ = [
     "Block",
     "Change",
     "Codec",
+    "Crash",
     "Frames",
     "Holds",
     "Image",

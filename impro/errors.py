@@ -19,6 +19,10 @@ class PluginError(ImproError):
     """A plugin is at fault, not the user's line or files."""
 
 
+class Crash(ImproError):
+    """A file has killed the worker process that had it in hand."""
+
+
 class InvalidImage(ImproError):
     """Samples, maxval and layout that do not make an image."""
 
@@ -27,7 +31,7 @@ def placed(error: BaseException, *places: str) -> ImproError:
     """An error that starts with where it arose, such as a file and a step."""
     if isinstance(error, ImproError) and error.is_placed:
         return error
-    kind = next((k for k in (UsageError, PluginError) if isinstance(error, k)), ImproError)
+    kind = next((k for k in (UsageError, PluginError, Crash) if isinstance(error, k)), ImproError)
     result = kind(": ".join([*filter(None, places), describe(error)]))
     result.is_placed, result.__cause__ = True, error
     return result

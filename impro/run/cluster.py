@@ -3,15 +3,16 @@
 import ctypes
 import logging
 import pickle
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from impro.cores import libraries_limited_to
-from impro.errors import ImproError, UsageError, placed
+from impro.errors import Crash, UsageError, placed
 from impro.registry import DISTRIBUTION
 from impro.run.tasks import Parcel, Task, Unit
 from impro.scheduler import Pool, in_order
@@ -65,20 +66,37 @@ class Cluster(Executor):
         task, batch, *limits = arguments
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()  # it may be staging files, so it is always awaited
-        remote = self._client.submit(_remotely, work, task, _dumps(batch), *limits, pure=False)
-        remote.add_done_callback(partial(self._settle, future, [unit.file for unit in batch]))
+
+        def send(units: list[Unit]) -> Any:
+            return self._client.submit(_remotely, work, task, _dumps(units), *limits, pure=False)
+
+        def settle(remote: Any) -> None:
+            try:
+                future.set_result(_results(remote, batch, send))
+            except (Exception, CancelledError) as error:
+                future.set_exception(placed(error, f"cluster {self._address}"))
+
+        def on_done(remote: Any) -> None:
+            if remote.status == "finished":
+                settle(remote)
+            else:  # it may take long, and Dask has one thread for all callbacks
+                threading.Thread(target=settle, args=[remote], daemon=True).start()
+
+        send(batch).add_done_callback(on_done)
         return future
 
-    def _settle(self, future: Future[Any], files: list[str], remote: Any) -> None:
-        from distributed import KilledWorker
 
-        try:
-            future.set_result(pickle.loads(remote.result()))
-        except KilledWorker:
-            cause = ImproError("the workers that took it died")
-            future.set_result(([Parcel.failed(file, cause) for file in files], _BATCH_SECONDS))
-        except (Exception, CancelledError) as error:
-            future.set_exception(placed(error, f"cluster {self._address}"))
+def _results(remote: Any, batch: list[Unit], send: Callable[[list[Unit]], Any]) -> Any:
+    """Those of a batch. If it kills its workers, its files are sent singly to find which does."""
+    from distributed import KilledWorker
+
+    try:
+        return pickle.loads(remote.result())
+    except KilledWorker:
+        if len(batch) == 1:
+            cause = Crash("the workers that took it died")
+            return [Parcel.failed(batch[0].file, cause)], _BATCH_SECONDS
+        return [_results(send([unit]), [unit], send)[0][0] for unit in batch], _BATCH_SECONDS
 
 
 def _dumps(value: object) -> bytes:

@@ -9,7 +9,8 @@ import sys
 import threading
 import traceback
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, NoReturn
 
@@ -27,6 +28,15 @@ from impro.scheduler import work
 READER = "reader"  # the name under which the task's reader travels
 
 
+class Call(NamedTuple):
+    """What a spawned worker needs to serve a run, and a forked one inherits."""
+
+    pickled_task: bytes
+    working_folder: str
+    environment: dict[str, str]
+    confining_folders: list[str]
+
+
 class SentSamples(NamedTuple):
     """Stands for the samples of an image whose strips were sent ahead of it."""
 
@@ -35,7 +45,7 @@ class SentSamples(NamedTuple):
     dtype: np.dtype[Any]
 
 
-def serve_forked(task: Task, channel: Channel, of_parent: list[int]) -> NoReturn:
+def serve_forked(task: Task, pipes: tuple[int, int], of_parent: list[int]) -> NoReturn:
     """In a child that has inherited the task, and must never return to its parent's code."""
     try:
         for descriptor in of_parent:  # while these are open, no worker sees its pipe end
@@ -47,45 +57,62 @@ def serve_forked(task: Task, channel: Channel, of_parent: list[int]) -> NoReturn
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # the program has plans of its own for it
         if task.sharers > 1 and "numpy.random" in sys.modules:
             np.random.seed()  # noqa: NPY002 (or every worker would draw the same numbers)
-        _Worker(task, channel).serve()
+        with _serving(channel := Channel(*pipes)) as inbox:
+            _Worker(task, channel, inbox).serve()
     finally:
         os._exit(1)
 
 
 def serve_spawned(reading: int, writing: int) -> NoReturn:
-    """In a new interpreter, whose first message is the task."""
+    """In a new interpreter. That is slow to start, so it serves one run after another."""
     channel = Channel(reading, writing)
-    try:
-        folders, pickled = channel.receive()
-    except EOFError:
+    with _serving(channel) as inbox:
+        while True:
+            call: Call = inbox.get()
+            os.chdir(call.working_folder)
+            os.environ.clear()
+            os.environ.update(call.environment)
+            task: Task = pickle.loads(call.pickled_task)
+            with confined_to(call.confining_folders), libraries_limited_to(task.threads):
+                _Worker(task, channel, inbox).serve()
+
+
+@contextmanager
+def _serving(channel: Channel) -> Iterator[queue.SimpleQueue[Any]]:
+    """Gives the messages as they come. The process ends with the block, or with the run."""
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:  # on a thread of its own, so that it acts even within a step
+        with suppress(Exception):
+            while True:
+                inbox.put(channel.receive())
         os._exit(0)
-    task: Task = pickle.loads(pickled)
-    gc.freeze()
-    with confined_to(folders), libraries_limited_to(task.threads):
-        _Worker(task, channel).serve()
+
+    try:
+        threading.Thread(target=listen, daemon=True).start()
+        yield inbox
+    except KeyboardInterrupt:
+        channel.send((Says.INTERRUPTED, None))
+    except BrokenPipeError:
+        pass
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
 
 
 class _Worker:
-    def __init__(self, task: Task, channel: Channel) -> None:
-        self._channel, self._numbers = channel, 0
+    def __init__(self, task: Task, channel: Channel, inbox: queue.SimpleQueue[Any]) -> None:
+        self._channel, self._inbox, self._numbers = channel, inbox, 0
         self._task = replace(task, send_large=self._send_strips)
-        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         task.staging.on_new_folder = lambda *folders: channel.send((Says.FOLDER, folders))
         channel.name_of = self._name_of if task.returns_images else None
 
-    def serve(self) -> NoReturn:
-        threading.Thread(target=self._listen, daemon=True).start()
-        try:
-            with later_libraries_limited_to(self._task.threads), taking_turns_by(self):
-                while True:
-                    self._answer(*self._inbox.get())
-        except KeyboardInterrupt:
-            self._channel.send((Says.INTERRUPTED, None))
-        except BrokenPipeError:
-            pass
-        except BaseException:
-            traceback.print_exc()
-        os._exit(1)
+    def serve(self) -> None:
+        """Until the run sends None."""
+        with later_libraries_limited_to(self._task.threads), taking_turns_by(self):
+            while request := self._inbox.get():
+                self._answer(*request)
 
     def acquire(self) -> bool:
         """Wait for the turn to hold a huge picture, which the main process gives out."""
@@ -94,13 +121,6 @@ class _Worker:
 
     def release(self) -> None:
         self._channel.send((Says.ENDS_TURN, None))
-
-    def _listen(self) -> None:
-        """On a thread of its own, so that the worker ends with the run even within a step."""
-        with suppress(Exception):
-            while True:
-                self._inbox.put(self._channel.receive())
-        os._exit(0)
 
     def _answer(self, batch: list[Unit], *limits: Any) -> None:
         parcels, seconds = work(self._task, batch, *limits)

@@ -6,11 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from impro import Origin, Pipeline, Size, UsageError, is_accessible
+from impro import Crash, Image, ImproError, Origin, Pipeline, Size, UsageError, is_accessible
 from impro_workbench.pictures import Picture
-from impro_workbench.probes import Call, decode_for, probe, reading
+from impro_workbench.probes import ANSWER, Call, decode_for, probe, reading
 
 _SIDE = 128
+_MOST_TRIED_BYTES = 64 << 20  # a larger file would keep its preview waiting
 
 
 class Gallery:
@@ -48,16 +49,33 @@ class Gallery:
 
     def thumbnail(self, id: str) -> bytes:
         origin = self.origins[id]
-        return self._thumbnail(origin, os.stat(origin.file).st_mtime_ns)
+        drawn = self._thumbnail(origin, os.stat(origin.file).st_mtime_ns)
+        if isinstance(drawn, Crash):
+            raise Crash(str(drawn))
+        return drawn
 
-    def _drawn(self, origin: Origin, stamp: int) -> bytes:
-        made: list[bytes] = []
-        draw = Call(lambda image: made.append(Picture(image).thumbnail(_SIDE)))
+    def refuse_if_it_crashes(self, id: str) -> None:
+        """Previews are made in the server itself, so a file is first tried in a worker."""
+        try:
+            if os.path.getsize(self.origins[id].file) <= _MOST_TRIED_BYTES:
+                self.thumbnail(id)
+        except Crash:
+            raise
+        except (ImproError, OSError):
+            pass  # the preview tells that, unless its options mend it
+
+    def _drawn(self, origin: Origin, stamp: int) -> bytes | Crash:
         small = reading(self._base, None, origin, 0).then(decode_for, Size(_SIDE // 2, _SIDE // 2))
-        for result in small.then(probe, draw).run(images=False):
-            if result.error:
-                raise result.error
-        return made[0]
+        (result,) = small.then(probe, Call(_draw)).run(images=False, processes=True)
+        if isinstance(result.error, Crash):
+            return result.error  # so that it is remembered
+        if result.error:
+            raise result.error
+        return bytes((result.row or {})[ANSWER])
+
+
+def _draw(image: Image) -> bytes:
+    return Picture(image).thumbnail(_SIDE)
 
 
 def _id(origin: Origin) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from impro import ImproError, Pipeline, Result
+from impro import ImproError, Pipeline, Result, Step
+from impro_workbench.forms import part_of
 from impro_workbench.tables import Table
 
 _LISTED = 500
@@ -21,7 +22,8 @@ class Job:
         take: Callable[[Result], None] | None = None,
     ) -> None:
         self.table, self.is_dry, self.is_cancelled = Table(), dry_run, False
-        self._run = pipeline.run(images=take is not None, dry_run=dry_run)
+        self._pipeline = pipeline
+        self._run = pipeline.run(images=take is not None, processes=True, dry_run=dry_run)
         self._run.on_progress, self._run.on_dry_run = self._advance, self._foresee
         operators = [step.operator for step in pipeline.steps]
         self._has_rows = not dry_run and any(op.measures or op.fields for op in operators)
@@ -45,6 +47,9 @@ class Job:
             "done": self._done,
             "total": self._total,
             "written": self._run.written,
+            "replaced": self._run.replaced,
+            "originals": self._run.originals_replaced,
+            "canResume": not self.is_dry and any(map(_can_skip, self._pipeline.steps)),
             "plan": self._plan,
             "planned": self._planned,
             "failures": self._failures,
@@ -57,6 +62,15 @@ class Job:
     def cancel(self) -> None:
         self.is_cancelled = self.is_running or self.is_cancelled
         self._run.cancel()
+
+    def resumed(self) -> "Job":
+        """The same run again, for the files that it has not done."""
+        pipeline = part_of(self._pipeline, ())
+        for step in self._pipeline.steps:
+            lacks_it = _can_skip(step) and not step.arguments["skip_existing"]
+            name, *rest = step.words
+            pipeline = pipeline.then_words([name, *["--skip-existing"] * lacks_it, *rest])
+        return Job(pipeline)
 
     def wait(self) -> None:
         self._thread.join()
@@ -81,3 +95,7 @@ class Job:
         self._planned += 1
         if self._planned <= _LISTED:
             self._plan.append(text)
+
+
+def _can_skip(step: Step) -> bool:
+    return step.operator.name in ("write", "copy")

@@ -39,7 +39,7 @@ class Workbench:
         calls: list[Callable[..., Any]] = [
             *(self.start, self.remember, self.parse, self.check),
             *(self.files, self.preview, self.sample),
-            *(self.run, self.progress, self.cancel),
+            *(self.run, self.do_the_rest, self.progress, self.cancel),
             *(self.find_faces, self.found_faces, self.enrol, self.rename),
         ]
         downloads: list[Callable[..., Any]] = [self.tile, self.thumbnail, self.face, self.rows]
@@ -99,6 +99,8 @@ class Workbench:
         pipeline = self._draft(cards).pipeline
         reads = any(step.operator.name == "read" for step in pipeline.steps)
         choice = Choice(self._gallery.origins.get(file or "") if reads else None, frame, item)
+        if file and choice.origin:
+            self._gallery.refuse_if_it_crashes(file)
         with self._previews.lock:
             try:
                 go_on()
@@ -130,6 +132,11 @@ class Workbench:
             raise ImproError("another run is under way")
         self.cancel()
         self._job = Job(self._draft(cards).whole(), dry_run=dry)
+
+    def do_the_rest(self) -> None:
+        if not self._job or self._job.is_running or self._job.is_dry:
+            raise ImproError("there is no run to finish")
+        self._job = self._job.resumed()
 
     def progress(self) -> Json | None:
         return self._job.status() if self._job else None

@@ -1,16 +1,20 @@
 """A real scheduler and two worker processes, all on 127.0.0.1."""
 
 import json
+import pickle
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from distributed import Client
 from hypothesis import given, settings
 
 import impro
+from impro.run.cluster import _results
+from impro.run.tasks import Parcel
 from kit import IMPRO, chains, noise, plugin, save, strips_of, tree
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -107,6 +111,19 @@ def test_a_killed_worker_loses_and_doubles_nothing(cluster):
     assert (done.returncode, done.stderr, Path("died").exists()) == (0, "", True)
     assert [row["file"] for row in rows] == [f"in/{number}.png" for number in range(24)]
     assert tree("out") == tree("in")
+
+
+def test_a_file_that_kills_every_worker_fails_alone():
+    from distributed import KilledWorker
+
+    def send(units):
+        files = [unit.file for unit in units]
+        death = KilledWorker("task", None, 3) if "bad" in files else None
+        return mock.Mock(result=mock.Mock(side_effect=death, return_value=pickle.dumps((units, 0))))
+
+    batch = [Parcel(name) for name in ("a", "bad", "c")]
+    parcels, _ = _results(send(batch), batch, send)
+    assert [(p.file, bool(p.error)) for p in parcels] == [("a", False), ("bad", True), ("c", False)]
 
 
 def test_an_unreachable_scheduler():

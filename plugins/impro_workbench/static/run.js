@@ -21,16 +21,19 @@ function heading({ isDry, isRunning, isCancelled, error, written, table }) {
 
 /** What a dry run has found so far. */
 function Plan({ status }) {
-  const { plan, planned, isRunning } = status;
+  const { plan, planned, replaced, originals, isRunning } = status;
   if (!planned)
     return (
       !isRunning &&
       html`<p class="note">It would write no file. To save pictures, add the step <code>write</code>.</p>`
     );
   const unlisted = planned - plan.length;
+  const among = originals > 0 ? `, ${counted(originals, "original")} among them` : "";
+  const kindOf = (text) => (text.startsWith("would replace the original ") ? "original" : null);
   return html`
+    ${replaced > 0 && html`<p class=${originals ? "original" : null}>It would replace ${counted(replaced, "file")}${among}.</p>`}
     <ul class="lines">
-      ${plan.map((text) => html`<li>${text}</li>`)}
+      ${plan.map((text) => html`<li class=${kindOf(text)}>${text}</li>`)}
       ${unlisted > 0 && html`<li>and ${unlisted.toLocaleString("en")} more</li>`}
     </ul>`;
 }
@@ -47,15 +50,16 @@ export function RunButton({ isReady, onDone }) {
     if (job && !isRunning && !job.isDry) onDone();
   }, [job && `${isRunning} ${job.isDry}`]);
 
-  async function start(dry) {
+  async function start(name, given) {
     setRefusal("");
     setStarting(true);
     dialog.current?.showModal();
 
-    await call("run", { cards: state.cards, dry }).then(look, (error) => setRefusal(error.message));
+    await call(name, given).then(look, (error) => setRefusal(error.message));
     setStarting(false);
   }
 
+  const run = (dry) => start("run", { cards: state.cards, dry });
   const cancel = () => call("cancel").then(look, look);
   async function close() {
     if (isRunning) await cancel();
@@ -63,9 +67,10 @@ export function RunButton({ isReady, onDone }) {
   }
   const untilStarted = refusal ? REFUSED : "Starting";
   const isTrial = status?.isDry && !status.error;
+  const isUnfinished = status?.isCancelled && status.canResume && !isRunning;
   return html`
-    ${job?.table && html`<button class="quiet" onClick=${() => dialog.current?.showModal()}>Last run</button>`}
-    <button class="primary" disabled=${!isReady} onClick=${() => start(true)}>Run…</button>
+    ${(job?.table || isUnfinished) && html`<button class="quiet" onClick=${() => dialog.current?.showModal()}>Last run</button>`}
+    <button class="primary" disabled=${!isReady} onClick=${() => run(true)}>Run…</button>
     <dialog ref=${dialog} aria-label="Run" onCancel=${(event) => {
       event.preventDefault();
       if (!isRunning || job.isDry) close();
@@ -82,7 +87,8 @@ export function RunButton({ isReady, onDone }) {
       }
       <div class="actions">
         ${!isRunning && html`<button onClick=${close}>Close</button>`}
-        ${isTrial && html`<button class="primary" onClick=${() => start(false)}>Run on ${status.total ? counted(status.total, "file") : "everything"}</button>`}
+        ${isUnfinished && html`<button class="primary" onClick=${() => start("do_the_rest")}>Do the rest</button>`}
+        ${isTrial && html`<button class="primary" onClick=${() => run(false)}>Run on ${status.total ? counted(status.total, "file") : "everything"}</button>`}
       </div>
     </dialog>`;
 }

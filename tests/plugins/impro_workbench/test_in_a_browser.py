@@ -244,6 +244,44 @@ def test_a_run_is_cancelled_and_leaves_whole_files(visit):
     assert all(np.array_equal(load(f"out/{name}"), load(f"in/{name}")) for name in tree("out"))
 
 
+def test_a_run_in_place_names_its_originals_and_does_the_rest_after_a_cancel(visit):
+    arrays = [save(f"in/{number}.png") for number in range(40)]
+    save("backup/0.png")
+    source = (
+        "def slow(a: Image) -> Image:\n    time.sleep(os.path.exists('wait') / 3)\n    return a"
+    )
+    page = visit(f"in {plugin('slow.py', source)}")
+    enter(page, "copy backup/ --overwrite then slow then invert then write in/ --overwrite")
+    press(page, "Run…")
+    expect(page.get_by_text("It would replace 41 files, 40 originals among them.")).to_be_visible()
+    expect(page.locator("li.original")).to_have_count(40)
+    Path("wait").touch()
+    press(page, "Run on 40 files")
+    expect(page.get_by_text(re.compile(r"^[1-9] of 40 files"))).to_be_visible()
+    press(page, "Cancel")
+    expect(page.get_by_role("heading", name="Cancelled")).to_be_visible()
+    assert np.array_equal(load("in/39.png"), arrays[39])
+    Path("wait").unlink()
+    press(page, "Do the rest")
+    expect(page.get_by_role("heading", name="Done")).to_be_visible()
+    for number, array in enumerate(arrays):
+        assert np.array_equal(load(f"in/{number}.png"), 255 - array)
+        assert np.array_equal(load(f"backup/{number}.png"), array)
+
+
+def test_a_file_that_crashes_its_decoder_leaves_the_workbench_standing(visit, more):
+    save("in/b.png", photo())
+    data = bytearray((more / "pillow_heif" / "L_exif_xmp_iptc.heic").read_bytes())
+    data[264] = 255
+    Path("in/a.heic").write_bytes(data)
+    page = visit("in")
+    expect(page.get_by_role("alert")).to_contain_text("in/a.heic")
+    enter(page, "invert then write out/")
+    press(page, "Run…"), press(page, "Run on 2 files")
+    expect(page.get_by_role("heading", name="Done: 1 file written")).to_be_visible()
+    expect(page.locator(".failures")).to_contain_text("in/a.heic")
+
+
 def test_faces_are_grouped_named_enrolled_and_recognised(visit, cli, data, networks):
     Path("in").mkdir()
     for number, person in enumerate(sorted((data / "lfw" / "people").iterdir())[:3]):
