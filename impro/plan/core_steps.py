@@ -68,8 +68,8 @@ def write(
         target: A file, a folder ending in /, a template, or - for standard output.
         format: See `impro formats`. Default: by the target's extension, or the source's.
         overwrite: Replace files that exist.
-        skip_existing: Leave the files that are done, to finish a job. With --overwrite, the stale
-            ones are made again.
+        skip_existing: Leave out the sources that this line has done, to finish a job. With
+            --overwrite, stale outputs are made again.
         keep_location: Keep the GPS position although a step can change the pixels.
         keep_times: Give each file the modification time of its source.
         max_bytes: Lower the quality until a file is no longer than this, such as 200k.
@@ -91,8 +91,8 @@ def copy(
     Args:
         target: A file, a folder ending in /, or a template, as for `write`.
         overwrite: Replace files that exist.
-        skip_existing: Leave the files that are done, to finish a job. With --overwrite, the stale
-            ones are made again.
+        skip_existing: Leave out the sources that this line has done, to finish a job. With
+            --overwrite, stale outputs are made again.
 
     Example: copy "sorted/{ext}/"
     """
