@@ -101,10 +101,13 @@ class Registry:
             if not plugin.functions and not plugin.codecs:
                 raise PluginError(f"plugin {plugin} failed to load: {plugin.failure}")
 
-    def offers(self, function: Callable[..., Any]) -> bool:
-        """Whether a function is a plugin's step."""
+    def tier_of(self, function: Callable[..., Any]) -> Tier | None:
+        """Where a step comes from, unless it is a function of the calling program's own."""
+        if function.__module__.startswith("impro."):
+            return "bundled"
         name = step_name(function)
-        return any(p.functions.get(name) is function for p in self.plugins("operators"))
+        offering = (p for p in self.plugins("operators") if p.functions.get(name) is function)
+        return next((plugin.tier for plugin in offering), None)
 
     def source_of(self, function: Callable[..., Any]) -> bytes:
         """The text of the ``--plugin`` file that holds a function, if one does."""

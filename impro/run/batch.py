@@ -144,6 +144,7 @@ class Batch:
         could_wait = self._is_stream and not self._staging.dry_run
         if could_wait and (self._waiting or any(map(is_in_place, parcel.outputs))):
             self._waiting.append(delivery)
+            self._staging.folders.update(os.path.dirname(each.path) for each in parcel.outputs)
         elif placed := self._committer.commit(delivery, is_partial=parcel.is_partial):
             self._count(placed)
         else:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 _LENGTH_BYTES = 8
 _PIPE_BYTES = 1 << 20
 

@@ -22,7 +22,8 @@ class Machine:
     """This machine's share for one run.
 
     Files are read in worker processes, which Python's lock does not hold back and a crash does not
-    spread from. Images that are in this process already stay here, on threads.
+    spread from. Images that are in this process already stay here, on threads, unless they
+    meet a step that the user has added: sending them costs more than most bundled steps do.
 
     Args:
         processes: Whether to use them. None: for several files, if they can simply be forked.
@@ -46,15 +47,23 @@ class Machine:
         if any(stage.step.operator.declared.prints for stage in task.stages):
             width = 1  # or what they print would be jumbled
         task = dataclasses.replace(task, sharers=width, threads=self._jobs // width)
-        wants_processes = files > 1 if self._wants_processes is None else self._wants_processes
+        if self._wants_processes is None:
+            wants_processes = files > 1
+        else:
+            wants_processes = self._wants_processes and (files > 0 or _has_added_step(task))
         with libraries_limited_to(task.threads) if width > 1 else nullcontext():
-            if files and wants_processes and isinstance(units, list):
+            if wants_processes:
                 with closing(Processes(task, width)) as self._processes:
                     if self._processes.start(may_spawn=bool(self._wants_processes)):
                         yield from self._processes.map(units)
                         return
             pool = Pool(self._threads, width, least_seconds=_THREAD_SECONDS) if width > 1 else HERE
             yield from in_order(pool, task, units, Parcel.discard)
+
+
+def _has_added_step(task: Task) -> bool:
+    registry = task.reader.registry
+    return any(registry.tier_of(stage.step.operator.function) != "bundled" for stage in task.stages)
 
 
 def _counted(units: Iterable[Unit], most: int) -> tuple[int, Iterable[Unit]]:

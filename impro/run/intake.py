@@ -16,6 +16,7 @@ from impro.files.reading import Reader
 from impro.files.record import Record
 from impro.files.replacements import Replacement, Replacements
 from impro.files.staging import Existing, Staging
+from impro.notes import note
 from impro.origin import Origin
 from impro.run import forecast
 from impro.run.backlog import Backlog
@@ -181,6 +182,8 @@ class Intake:
         if not (self._is_asked_to_resume or is_unfinished):
             self._meant_anew.append(replacement.id)
             return None
+        if not self._is_asked_to_resume:
+            note("an unfinished run of these steps has replaced some files: only the rest is done")
         replacements.take_over(replacement)
         self.resumes, self._ledger.record = True, self._record
         return replacement

@@ -3,8 +3,8 @@
 import os
 import queue
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -15,11 +15,13 @@ import numpy as np
 
 from impro import access, memory
 from impro.errors import Crash, ImproError, describe
+from impro.image import Image
 from impro.memory import Spool, Spooled
 from impro.rows import Rows
 from impro.run import children
-from impro.run.channel import Says
+from impro.run.channel import UNPICKLABLE, Says
 from impro.run.children import Child
+from impro.run.stages import LOADED_BYTES
 from impro.run.tasks import Parcel, Task, Unit
 from impro.run.worker import READER, Call, SentSamples
 from impro.samples import Array
@@ -55,7 +57,7 @@ class Processes(Executor):
             self._idle.put(child)
         return not self._idle.empty()
 
-    def map(self, units: Sequence[Unit]) -> Generator[Parcel, None, None]:  # type: ignore[override]
+    def map(self, units: Iterable[Unit]) -> Generator[Parcel, None, None]:  # type: ignore[override]
         pool = Pool(self, self._width, _BATCH_SECONDS, interrupt=self.stop)
         return in_order(pool, self._task, units, Parcel.discard)
 
@@ -85,6 +87,8 @@ class Processes(Executor):
 
     def _results(self, batch: list[Unit], limits: list[Any]) -> tuple[list[Parcel], float]:
         """A file fails only if it kills a worker that has seen no other."""
+        if isinstance(first := batch[0], Parcel) and (here := self._done_here(first)):
+            return [here], _BATCH_SECONDS
         child, crash = self._idle.get(), None
         try:
             child = child or self._new_child()
@@ -111,6 +115,16 @@ class Processes(Executor):
             return [Parcel.failed(batch[0].file, crash)], _BATCH_SECONDS
         return [self._results([unit], limits)[0][0] for unit in batch], _BATCH_SECONDS
 
+    def _done_here(self, parcel: Parcel) -> Parcel | None:
+        """The result for images that are too large to be sent. Others are made ready for that."""
+        if sum(image.nbytes for image in parcel.images) > LOADED_BYTES:
+            return self._task(parcel)
+        try:
+            parcel.images = deque(map(Image.loaded, parcel.images))
+        except ImproError as error:
+            return Parcel.failed(parcel.file, error)
+        return None
+
     def _ask(self, child: Child, batch: list[Unit], limits: list[Any]) -> Any:
         strips: dict[int, list[Array | Spooled]] = defaultdict(list)
         spool, channel, has_turn = Spool(), child.channel, False
@@ -126,7 +140,10 @@ class Processes(Executor):
 
         channel.named, child.has_worked = named, True
         try:
-            channel.send((batch, *limits))
+            try:
+                channel.send((batch, *limits))
+            except UNPICKLABLE:  # a field that a step on the whole stream has given
+                return [Parcel(is_handed_back=True)], _BATCH_SECONDS
             while True:
                 says, value = channel.receive()
                 if says is Says.RESULTS:

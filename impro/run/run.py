@@ -229,6 +229,5 @@ def _wants_results(plan: Plan, settings: Settings, returns_images: bool) -> bool
 
 def _has_own_functions(plan: Plan) -> bool:
     """Whether a step is one of the calling program's functions, and not a plugin's."""
-    operators = (stage.step.operator for stage in plan.stages)
-    of_plugins = (op for op in operators if not op.function.__module__.startswith("impro."))
-    return not all(plan.reader.registry.offers(op.function) for op in of_plugins)
+    registry = plan.reader.registry
+    return not all(registry.tier_of(stage.step.operator.function) for stage in plan.stages)

@@ -21,7 +21,7 @@ from impro.cores import later_libraries_limited_to, libraries_limited_to
 from impro.errors import ImproError, describe
 from impro.image import Image
 from impro.memory import taking_turns_by
-from impro.run.channel import Channel, Says
+from impro.run.channel import UNPICKLABLE, Channel, Says
 from impro.run.tasks import Parcel, Task, Unit
 from impro.scheduler import work
 
@@ -129,7 +129,7 @@ class _Worker:
                 stream.flush()
         try:
             self._channel.send((Says.RESULTS, (parcels, seconds)))
-        except (pickle.PicklingError, TypeError, AttributeError):
+        except UNPICKLABLE:
             self._channel.send((Says.RESULTS, (list(map(_fit_to_send, parcels)), seconds)))
 
     def _send_strips(self, images: deque[Image]) -> deque[Image]:

@@ -94,6 +94,21 @@ def test_so_it_does_alone_and_before_a_step_on_the_whole_stream():
     assert np.array_equal(tifffile.imread("a.tif"), [load("in/0.pgm"), load("in/2.pgm")])
 
 
+def test_and_after_one():
+    files(3)
+    source = "def backwards(images: list[Image]) -> Iterator[Image]: return reversed(images)"
+    line = f"read in then backwards then die crash 1 then write out/ {plugin('p.py', DIE + source)}"
+    assert "in/1.pgm: " in shell(line, 1).stderr
+    assert tree("out") == ["0.pgm", "2.pgm"]
+
+
+def test_many_rows_of_one_source_all_arrive():
+    files(1)
+    source = "def count(image: Image) -> Iterator[dict]: return ({'n': n} for n in range(9000))"
+    rows = rows_of(f"read in then count {plugin('p.py', source)}")
+    assert [row["n"] for row in rows] == list(range(9000))
+
+
 def test_and_from_python():
     files(3)
     option = plugin("p.py", DIE)
