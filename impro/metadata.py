@@ -132,6 +132,8 @@ class Block(NamedTuple):
         is_per_channel: Whether the value is a tuple with an item for each channel.
         is_location: Whether it tells where on earth the picture is.
         is_private: Whether it goes when a GPS position would.
+        is_content: Whether it is part of the work, such as a film's sound or a page's text. A
+            file that holds it is never replaced by one that does not, even after ``strip``.
     """
 
     name: str
@@ -142,11 +144,26 @@ class Block(NamedTuple):
     is_per_channel: bool = False
     is_location: bool = False
     is_private: bool = False
+    is_content: bool = False
 
     @property
     def is_extra(self) -> bool:
         """Whether it is something beside the picture, which an edit cannot carry."""
-        return (self.is_precious or not self.formats) and not self.is_location
+        return (self.is_precious or not self.formats) and not (self.is_location or self.is_content)
+
+
+class AsRead(NamedTuple):
+    """What a picture had when it was read, to tell that from what steps have added.
+
+    Attributes:
+        has_color: Whether it was more than grey.
+        bits: The depth of its samples.
+    """
+
+    has_alpha: bool = False
+    has_color: bool = False
+    has_profile: bool = False
+    bits: int = 0
 
 
 # What a note calls the attributes that a format may be unable to hold.
@@ -193,6 +210,8 @@ class Metadata(NamedTuple):
         changed: What steps have done so far.
         move: Where its pixels lay in the file, unless they went astray.
         hides_location: Whether its line has a step that can change pixels.
+        resolution_is_content: Whether the resolution gives the size of a page, and so is no tag.
+        as_read: What the picture had in its file.
     """
 
     icc: bytes | None = None
@@ -221,6 +240,8 @@ class Metadata(NamedTuple):
     hides_location: bool = False
     extent: tuple[float, float, float, float] | None = None
     channel_colors: tuple[tuple[int, ...], ...] | None = None
+    resolution_is_content: bool = False
+    as_read: AsRead = AsRead()
 
     def after(self, change: Change, move: Move | None = None) -> Self:
         """What is still true after a change. Blocks stay, so that writing can tell what went."""
@@ -263,6 +284,21 @@ class Metadata(NamedTuple):
         return alone._replace(
             blocks=blocks, channel_names=names or None, channel_colors=colors or None, native=native
         )
+
+    def with_content_of(self, old: "Metadata") -> Self:
+        """This metadata, with a block to name each piece of content that only ``old`` has."""
+        missing = (block for block in old.blocks if block.is_content and block not in self.blocks)
+        named = (Block(block.name, is_content=True) for block in missing)
+        lost = [block for block in named if block not in self.blocks]
+        if not lost and self.as_read == old.as_read:
+            return self
+        return self._replace(blocks=(*self.blocks, *lost), as_read=old.as_read)
+
+    def in_place_of(self, old: "Metadata") -> Self:
+        """For a picture that was made anew: a block names each thing that only ``old`` has."""
+        new = self.with_content_of(old)
+        lost = (Block(name) for name in old.held if name not in new.held)
+        return new._replace(blocks=(*new.blocks, *lost))
 
     def block(self, name: str) -> Any:
         """The value of a block that is still true, or None."""

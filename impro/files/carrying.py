@@ -12,12 +12,14 @@ class Carried:
 
     Attributes:
         losses: What was given up, for a note.
+        lost_content: The names of the content that was given up, which no step can excuse.
         objection: Why the result must not replace its source, or nothing.
     """
 
     def __init__(self, metadata: Metadata, codec: Codec, keep_location: bool) -> None:
         self.metadata = metadata
         self.losses: list[str] = []
+        self.lost_content: list[str] = []
         self.objection = ""
         if not metadata.holds_any:
             return
@@ -36,6 +38,9 @@ class Carried:
             self.objection = (
                 f"would lose its {missed}: write it elsewhere, or put {way} first to give that up"
             )
+        if self.lost_content:
+            lost = ", ".join(dict.fromkeys(self.lost_content))
+            self.objection = f"would lose its {lost}: write it elsewhere"
 
     def _sort_blocks(self, format: str, is_hidden: bool) -> None:
         kept, untrue = [], []
@@ -45,11 +50,14 @@ class Carried:
                 self._left_out(block.name, is_told=True)
             elif format in block.formats and not is_untrue:
                 kept.append(block)
-            elif is_untrue and not block.is_precious:
-                untrue.append(block.name)
             else:
-                self._missed.append(block.name)
-                self._are_extras &= block.is_extra
+                if block.is_content:
+                    self.lost_content.append(block.name)
+                if is_untrue and not block.is_precious:
+                    untrue.append(block.name)
+                else:
+                    self._missed.append(block.name)
+                    self._are_extras &= block.is_extra
         if untrue:
             self.losses.append(f"{', '.join(dict.fromkeys(untrue))} no longer true, and dropped")
         self.metadata = self.metadata._replace(blocks=tuple(kept))

@@ -1,5 +1,6 @@
 """Fitting an image to what a format holds, so that it still looks right or is refused."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,8 +11,41 @@ from impro.errors import ImproError
 from impro.files.carrying import Carried
 from impro.image import Image
 from impro.lazy import by_strips
+from impro.metadata import AsRead
 from impro.notes import note
 from impro.samples import Array, full_range, is_two_level
+
+
+class _Losses:
+    """What fitting gave up.
+
+    Attributes:
+        told: All of it, for a note.
+        of_source: What the source had too, each with the step that gives it up on purpose.
+    """
+
+    def __init__(self) -> None:
+        self.told: list[str] = []
+        self.of_source: dict[str, str] = {}
+
+    @property
+    def objection(self) -> str:
+        if not self.of_source:
+            return ""
+        lost, steps = ", ".join(self.of_source), " then ".join(self.of_source.values())
+        return f"would lose its {lost}: write it elsewhere, or put `{steps}` first to give that up"
+
+
+def record_as_read(image: Image) -> Image:
+    """A picture fresh from its file, with a record of what `fit` must not take from that file."""
+    had = AsRead(image.has_alpha, image.colors > 1, bool(image.metadata.icc), _bits(image))
+    return image.with_metadata(as_read=had)
+
+
+def _bits(image: Image) -> int:
+    if image.maxval is None or image.dtype.kind == "f":
+        return 8 * image.dtype.itemsize
+    return math.ceil(image.maxval).bit_length()
 
 
 def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image, str]:
@@ -20,7 +54,7 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
     The text is empty, or says why this must not replace the file that the image came from.
     """
     holds, fitted = codec.holds, image
-    losses: list[str] = []
+    losses = _Losses()
     if holds is not None:
         if max(image.size) > holds.longest_side:
             raise ImproError(
@@ -32,11 +66,14 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
     if fitted is not image:  # that was no edit
         fitted = fitted.with_metadata(edited=image.metadata.edited)
     carried = Carried(fitted.metadata, codec, keep_location)
-    if told := losses + carried.losses:
+    if told := losses.told + carried.losses:
         note(f"written as {codec.name}: {'; '.join(told)}")
     if carried.metadata is not fitted.metadata:
         fitted = fitted.replace(metadata=carried.metadata)
-    return fitted, carried.objection
+    return (
+        fitted,
+        carried.objection if carried.lost_content else losses.objection or carried.objection,
+    )
 
 
 def suits(image: Image, codec: Codec) -> bool:
@@ -68,26 +105,32 @@ def _is_bitmap_format(holds: Holds) -> bool:
     return holds.maxval is not True and holds.maxval == 1
 
 
-def _fit_colors(image: Image, holds: Holds, losses: list[str]) -> Image:
+def _fit_colors(image: Image, holds: Holds, losses: _Losses) -> Image:
     if image.metadata.palette is not None and "palette" not in holds.metadata:
         image = by_strips(convert.apply_palette, image)
-        losses.append("colour map applied")
+        losses.told.append("colour map applied")
     if not image.metadata.icc:
         return image
     fits = "icc" in holds.metadata and (image.colors > 1 or "gray" in holds.layouts)
     if image.metadata.icc_is_implied and "icc_is_implied" not in holds.metadata:
         if holds.maxval is not True:  # a format for looking at, whose readers expect sRGB
-            losses.append("its gamma applied")
-            return by_strips(convert.to_srgb, image)
+            losses.told.append("its gamma applied")
+            return _in_srgb(image, losses)
         if not fits:  # one for data, in which the samples count
-            losses.append("its gamma dropped; put `srgb` first to apply it")
+            losses.told.append("its gamma dropped; put `srgb` first to apply it")
             return image.with_metadata(icc=None)
     if not fits:
-        losses.append("colours converted to sRGB and the ICC profile dropped")
-    return image if fits else by_strips(convert.to_srgb, image)
+        losses.told.append("colours converted to sRGB and the ICC profile dropped")
+    return image if fits else _in_srgb(image, losses)
 
 
-def _fit_layout(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
+def _in_srgb(image: Image, losses: _Losses) -> Image:
+    if image.metadata.as_read.has_profile:
+        losses.of_source["colour space"] = "srgb"
+    return by_strips(convert.to_srgb, image)
+
+
+def _fit_layout(image: Image, name: str, holds: Holds, losses: _Losses) -> Image:
     if image.layout in holds.layouts:
         return image
     if image.layout == "bands":
@@ -96,16 +139,20 @@ def _fit_layout(image: Image, name: str, holds: Holds, losses: list[str]) -> Ima
                 f"{name} cannot hold {image.channels} bands: "
                 "put `channel` or `split` first, or write TIFF or HIPS"
             )
-        losses.append("three bands taken as RGB")
+        losses.told.append("three bands taken as RGB")
     if image.has_alpha and "rgba" not in holds.layouts:
         if not _everywhere(image, _is_opaque, image.maxval):
-            losses.append("transparency (alpha) flattened on white")
+            losses.told.append("transparency (alpha) flattened on white")
+            if image.metadata.as_read.has_alpha:
+                losses.of_source["transparency"] = "flatten"
         image = by_strips(convert.flatten, image)
     if image.layout in holds.layouts:
         return image
     if "rgb" in holds.layouts:
         return by_strips(convert.to_rgb, image)
-    losses.append("colour turned to grey")
+    losses.told.append("colour turned to grey")
+    if image.metadata.as_read.has_color:
+        losses.of_source["colour"] = "gray"
     return by_strips(convert.to_gray, image)
 
 
@@ -113,7 +160,7 @@ def _is_opaque(samples: Array, maxval: float) -> bool:
     return bool(samples[..., -1].min() == maxval)
 
 
-def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
+def _fit_samples(image: Image, name: str, holds: Holds, losses: _Losses) -> Image:
     if _is_bitmap_format(holds):
         return by_strips(lambda strip: _as_bits(strip, name), image)
     held = image.dtype in holds.dtypes
@@ -131,10 +178,13 @@ def _fit_samples(image: Image, name: str, holds: Holds, losses: list[str]) -> Im
         maxval = min(maxval, round(image.maxval))
     if maxval != image.maxval:
         bits = dtype.itemsize * 8
-        losses.append(f"samples scaled from maxval {image.maxval:g} to {maxval} ({bits} bits)")
+        losses.told.append(f"samples scaled from maxval {image.maxval:g} to {maxval} ({bits} bits)")
     elif image.dtype.kind == "f":
-        losses.append("samples rounded to whole numbers")
-    return _rescaled(image, dtype.name, maxval)
+        losses.told.append("samples rounded to whole numbers")
+    fitted = _rescaled(image, dtype.name, maxval)
+    if _bits(fitted) < (had := min(_bits(image), image.metadata.as_read.bits)):
+        losses.of_source[f"depth of {had} bits"] = f"depth {8 * dtype.itemsize}"
+    return fitted
 
 
 def _rescaled(image: Image, dtype: str, maxval: float) -> Image:
@@ -162,11 +212,11 @@ def _is_exact_as(samples: Array, dtype: str) -> bool:
         return np.array_equal(samples.astype(dtype), samples, equal_nan=True)
 
 
-def _as_it_is(image: Image, name: str, holds: Holds, losses: list[str]) -> Image:
+def _as_it_is(image: Image, name: str, holds: Holds, losses: _Losses) -> Image:
     dtype = _exact_type(image, holds)
     if dtype is None and image.dtype.kind == "f" and "float32" in holds.dtypes:
         dtype = "float32"
-        losses.append("samples rounded to 32-bit floats")
+        losses.told.append("samples rounded to 32-bit floats")
     if dtype is None:
         first = "`spectrum` or `normalize`" if image.dtype.kind == "c" else "`normalize`"
         raise ImproError(
@@ -174,7 +224,7 @@ def _as_it_is(image: Image, name: str, holds: Holds, losses: list[str]) -> Image
             f"put {first} first, or write TIFF, HIPS or NPY"
         )
     if not (holds.maxval or image.is_labels) and dtype in ("uint8", "uint16"):
-        losses.append(
+        losses.told.append(
             f"{image.dtype} numbers kept as they are, which may look dark: see `normalize`"
         )
     return by_strips(lambda strip: strip.with_pixels(strip.pixels.astype(dtype), copy=False), image)

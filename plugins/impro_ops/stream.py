@@ -74,9 +74,11 @@ def frames(
 def strip(image: Image, *, location: bool = False, extras: bool = False) -> Image:
     """Drop metadata: all of it, unless an option says which. Samples and timing stay.
 
+    It never lets a file be replaced without its content, such as a film's sound or a PDF's text.
+
     Args:
         location: The position, a GeoTIFF's too, and the maker note, which may hide it.
-        extras: What cannot be carried, such as a video, a gain map, a pyramid or CMYK inks.
+        extras: What cannot be carried, such as a photo's video, gain map, pyramid or CMYK inks.
 
     Also: remove exif, anonymize
 
@@ -97,7 +99,9 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
     if old.icc:
         note("strip: the ICC profile was dropped; put `srgb` first to keep the colours' look")
     kept = {name: getattr(old, name) for name in _PART_OF_THE_PICTURE}
-    return image.replace(metadata=Metadata(**kept, native=old.storage_hints))
+    if old.resolution_is_content:
+        kept |= {"resolution": old.resolution, "resolution_is_content": True}
+    return image.replace(metadata=Metadata(**kept, native=old.storage_hints).with_content_of(old))
 
 
 @operator(prints=True, fields=(), keeps_pixels=True)
