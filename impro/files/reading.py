@@ -14,6 +14,7 @@ from impro.arguments import Size
 from impro.codecs import MAX_PIXELS, Codec, ReadRequest, file_lock
 from impro.context import Temporarily
 from impro.errors import ImproError, placed
+from impro.files.fitting import record_as_read
 from impro.files.listing import BUFFER_BYTES, Input
 from impro.files.originals import stamp_of
 from impro.frames import LazyFrames
@@ -63,7 +64,7 @@ class Reader:
             origin = origin._replace(frames=count, stored_frames=count)
 
         def frame(index: int) -> Image:
-            image = stored[index]
+            image = record_as_read(stored[index])
             is_packed = image.nbytes > max(4 * scope.size, _WORTH_DECODING_AGAIN)
             is_lone_file = count == 1 and not source.spool
             can_wait = (is_packed and is_lone_file) or image.metadata.reduction > 1

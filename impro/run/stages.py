@@ -18,7 +18,6 @@ from impro.files.targets import Target
 from impro.frames import Frames, drained, gathered
 from impro.image import Image
 from impro.memory import Spool
-from impro.metadata import Block
 from impro.notes import listening
 from impro.operators import hiding_location
 from impro.parameters import Deferred
@@ -241,9 +240,10 @@ def _recorded(step: Step, before: Image, after: Image) -> Image:
     if only_selects or not step.operator.is_recorded:
         return after
     if after.origin != before.origin:  # made with Image(array), or from a second image
-        gone = [name for name in before.metadata.held if name not in after.metadata.held]
-        after = after.with_metadata(blocks=(*after.metadata.blocks, *map(Block, gone)))
+        after = after.replace(metadata=after.metadata.in_place_of(before.metadata))
         after = after.replace(fields={**before.fields, **after.fields})
+    elif after.metadata.blocks is not before.metadata.blocks:
+        after = after.replace(metadata=after.metadata.with_content_of(before.metadata))
     if after.metadata.reduction != 1:
         after = after.with_metadata(reduction=1, extent=None)
     steps = (*before.steps, step.history)

@@ -193,6 +193,7 @@ class _Group:
         self._lasting = {n: first.fields[n] for n in stage.lasting_fields if n in first.fields}
         self._filling = [n for _, template in stage.step.templates for n in template.needed_fields]
         self._seen: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        self._held = first.metadata
         self.header = first.replace(samples=NO_PICTURE.samples)
         self.label = ", ".join(f"{name} {value}" for name, value in self._key.items())
 
@@ -203,6 +204,8 @@ class _Group:
                     raise ImproError(f"{{{name}}} must be the same for all the images of a group")
             self._lasting = {n: v for n, v in self._lasting.items() if image.fields.get(n) == v}
             self._seen[id(image.samples)] = image.samples
+            if "file" in self._key:
+                self._held = self._held.with_content_of(image.metadata)
             yield image
 
     def row_fields(self) -> dict[str, Any]:
@@ -211,6 +214,8 @@ class _Group:
     def adopted(self, step: Step, image: Image, index: int, count: int) -> Image:
         """A result with its name, its fields and its history."""
         operator = step.operator
+        if "file" in self._key and not image.origin.path:  # made anew, it may replace that file
+            image = image.replace(metadata=image.metadata.in_place_of(self._held))
         if operator.gives is Gives.IMAGES:
             image = image if image.origin.stem else image.with_name(f"{operator.name}-{index}")
         elif not (self._is_source and image.origin.stem):
