@@ -35,6 +35,7 @@ class Spool:
     def __init__(self) -> None:
         self._used, self._lock = 0, threading.RLock()
         self._file: Callable[[], _File | None] = lambda: None
+        self._room = SPOOL_BYTES
         self._known: dict[int, Callable[[], Array | Spooled | None]] = {}
 
     def put(self, array: Array) -> "Array | Spooled":
@@ -50,7 +51,11 @@ class Spool:
 
     def is_full_for(self, size: int) -> bool:
         """Whether so many more bytes would go to its file."""
-        return self._used > 0 and self._used + size > SPOOL_BYTES
+        return not self._room or (self._used > 0 and self._used + size > self._room)
+
+    def spill(self) -> None:
+        """From now on keep nothing more in memory."""
+        self._room = 0
 
     def _stored(self, array: Array) -> "Array | Spooled":
         if self.is_full_for(array.nbytes):

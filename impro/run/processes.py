@@ -129,6 +129,7 @@ class Processes(Executor):
         strips: dict[int, list[Array | Spooled]] = defaultdict(list)
         spool, channel, has_turn = Spool(), child.channel, False
         received: dict[int, Rows] = {}
+        spool.spill()  # the images of any number of sources may be waiting
 
         def named(name: Any) -> object:
             if name == READER:

@@ -165,6 +165,8 @@ class Task:
             return deque(map(Image.loaded, waiting))
         if self.send_large:
             return self.send_large(waiting)
+        if self.next_step:  # the images of any number of sources may wait there
+            work.spool.spill()
         # A failure must show here, where it costs this file and not the whole stream's result.
         for image in waiting:
             if self.next_step and isinstance(image.samples, Rows) and image.samples.step:
