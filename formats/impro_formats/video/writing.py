@@ -27,7 +27,10 @@ def _write(
     encoder, factors, options = _ENCODERS[kind]
     factor = round(np.interp(quality or _DEFAULT_QUALITY, (0, 100), factors))
     rate, tick, lengths = _timing(images, fps)
-    odd = [side % 2 if kind == "mp4" else 0 for side in images[0].size]
+    # Not every player shows finer chroma than 4:2:0, so only a film in its own format keeps that.
+    native = images[0].metadata.native
+    chroma = native.get("video_chroma", 420) if images[0].origin.format == kind else 420
+    odd = [side % 2 if kind == "mp4" and chroma != 444 else 0 for side in images[0].size]
     if any(odd):
         note("written as mp4: the last row or column repeated, because its sides must be even")
     with av.open(file, "w", format=kind) as container:
@@ -35,8 +38,10 @@ def _write(
             container.metadata[TEXT_NAMES.get(key, key)] = text
         stream: Any = container.add_stream(encoder, rate, {"crf": str(factor), **options})
         stream.width, stream.height = images[0].width + odd[0], images[0].height + odd[1]
+        if language := native.get("video_language"):
+            stream.metadata["language"] = language
         coder = stream.codec_context
-        stream.pix_fmt, coder.time_base, coder.thread_count = "yuv420p", tick, threads()
+        stream.pix_fmt, coder.time_base, coder.thread_count = f"yuv{chroma}p", tick, threads()
         coder.thread_type = "AUTO"
         coder.colorspace = coder.color_primaries = _BT709
         coder.color_trc, coder.color_range = _SRGB_CURVE, _TELEVISION_RANGE
@@ -52,7 +57,7 @@ def _write(
         for start, image in zip(starts, images, strict=False):
             frame = av.VideoFrame.from_ndarray(_padded_rgb(image, *odd), "rgb24")
             frame = converter.reformat(
-                frame, format="yuv420p", dst_colorspace=_BT709, dst_color_range="MPEG"
+                frame, format=stream.pix_fmt, dst_colorspace=_BT709, dst_color_range="MPEG"
             )
             frame.pts, frame.time_base = start, tick
             put(frame)

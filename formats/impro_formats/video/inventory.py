@@ -1,0 +1,57 @@
+"""What a video file holds besides the frames of the track that is read."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import av
+
+from impro import Block
+from impro_formats.video import TEXT_NAMES
+
+_TRACKS = {
+    "video": "other video tracks",
+    "audio": "sound",
+    "subtitle": "subtitles",
+    "attachment": "attachments",
+}
+_WITHIN_FRAMES = {"A53_CC": "captions", "SPHERICAL": "360° view", "STEREO3D": "3D view"}
+# Tags that describe the coding, and so are written anew.
+_TECHNICAL = re.compile(
+    r"m(aj|in)or_\w+|compatible_brands|encoder|software|handler_name|vendor_id|alpha_mode|rotate"
+    r"|(duration|bps|number_of_\w+|_statistics_\w+)(-\w+)?"
+)
+_LOCATION = re.compile("location|gps")
+
+
+def is_cover(stream: Any) -> bool:
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
+
+
+def tags_of(holder: Any) -> dict[str, str]:
+    """Those of a file or of a track. Matroska writes its keys in capitals."""
+    return {key.lower(): text for key, text in holder.metadata.items()}
+
+
+def blocks(container: Any, stream: Any, first_frame: Any) -> tuple[Block, ...]:
+    names = dict.fromkeys(_content(container, stream, first_frame))
+    found = [Block(name, is_content=True) for name in names]
+    keys = tags_of(container).keys() - TEXT_NAMES.values()
+    keys |= tags_of(stream).keys() - {"creation_time", "language"}
+    places = set(filter(_LOCATION.search, keys))
+    if places:
+        found.append(Block("GPS position", is_location=True))
+    if not all(map(_TECHNICAL.fullmatch, keys - places)):
+        found.append(Block("other tags"))
+    return tuple(found)
+
+
+def _content(container: Any, stream: Any, first_frame: Any) -> Iterator[str]:
+    for other in container.streams:
+        if other.index != stream.index:
+            yield "cover art" if is_cover(other) else _TRACKS.get(other.type, "data tracks")
+    if container.chapters():
+        yield "chapters"
+    if stream.disposition & av.stream.Disposition.multilayer:
+        yield "3D view"
+    yield from (name for kind, name in _WITHIN_FRAMES.items() if kind in first_frame.side_data)
