@@ -19,12 +19,6 @@ _RECOLORING = re.compile(
     rb"/(?:S?Mask(?!\s*/None)|ImageMask\s+true|Decode\s*\[\s*(?!0(?:\.0)?\s+1))"
 )
 _DEEP = re.compile(rb"/BitsPerComponent\s+16")
-INFO_NAMES = {
-    "Title": "Title",
-    "Author": "Author",
-    "Description": "Subject",
-    "Keywords": "Keywords",
-}
 
 
 class Document:
@@ -69,14 +63,6 @@ class Document:
         if piece.rfind(b"%%EOF") <= piece.rfind(b"obj"):
             raise ImproError("truncated: the PDF ends before its last page does")
         return has_masks, is_deep
-
-    def described(self) -> tuple[dict[str, str], list[str]]:
-        """Its texts, and the names of what else it holds besides pages."""
-        with _LOCK:
-            told = self._pdf.get_metadata_dict(skip_empty=True)
-            extras = ["attachments"] if self._pdf.count_attachments() else []
-            extras += ["bookmarks"] if next(self._pdf.get_toc(), None) else []
-        return {key: told[name] for key, name in INFO_NAMES.items() if name in told}, extras
 
 
 def _close(pdf: Any) -> None:

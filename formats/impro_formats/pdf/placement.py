@@ -21,6 +21,7 @@ SIGNS = {
     8: (0, 1, -1, 0),
 }
 _SCAN_SHARE = 0.7  # of a page, that a picture must cover to stand for it
+_SLACK_POINTS = 1
 _QUARTER_TURN = np.array([[0, -1], [1, 0]])
 
 
@@ -31,10 +32,14 @@ def fills(thing: Any, page: Any) -> bool:
     return bool((right - left) * (top - bottom) >= _SCAN_SHARE * math.prod(page.get_size()))
 
 
+def leaves_margins(picture: Any, page: Any) -> bool:
+    return bool(np.abs(np.subtract(picture.get_bounds(), page.get_bbox())).max() > _SLACK_POINTS)
+
+
 def orientation(picture: Any, page: Any) -> int | None:
     """How it is turned on the page. None unless all of it shows, squarely and plainly."""
     inner, outer = picture.get_bounds(), page.get_bbox()
-    reaches_out = max(np.subtract(inner, outer) * (-1, -1, 1, 1)) > 1  # a point
+    reaches_out = max(np.subtract(inner, outer) * (-1, -1, 1, 1)) > _SLACK_POINTS
     is_clipped = api.FPDFClipPath_CountPaths(api.FPDFPageObj_GetClipPath(picture)) > 0
     if reaches_out or is_clipped or api.FPDFPageObj_HasTransparency(picture):
         return None

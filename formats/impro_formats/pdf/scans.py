@@ -16,7 +16,8 @@ from impro_formats.pdf import placement
 from impro_formats.pdf.document import Document
 from impro_formats.support import orientation, whole
 
-LOWER_BITS = Block("lower 8 of 16 bits")
+LOWER_BITS = Block("lower 8 of 16 bits", is_content=True)
+_OWN_COLORS = Block("original colours", is_content=True)
 
 # The colour spaces whose samples are grey or RGB as they stand. A profile says which for itself.
 _CHANNELS = {
@@ -25,6 +26,13 @@ _CHANNELS = {
     api.FPDF_COLORSPACE_DEVICERGB: 3,
     api.FPDF_COLORSPACE_CALRGB: 3,
 }
+_OTHER_COLORS = (
+    api.FPDF_COLORSPACE_DEVICECMYK,
+    api.FPDF_COLORSPACE_DEVICEN,
+    api.FPDF_COLORSPACE_ICCBASED,
+    api.FPDF_COLORSPACE_LAB,
+    api.FPDF_COLORSPACE_SEPARATION,
+)
 _PROFILE_CHANNELS = {b"GRAY": 1, b"RGB ": 3}
 
 
@@ -68,8 +76,9 @@ def image(scan: Scan, picture: Any, turn: int, may_be_deep: bool, request: ReadR
     elif channels and not filters and (may_be_deep or icc):  # PDFium's bitmap would lose either
         found = _from_samples(scan, picture, channels, metadata)
     if found is None:
-        is_cut = may_be_deep and told.bits_per_pixel > 1
-        in_srgb = metadata._replace(icc=None, blocks=(LOWER_BITS,) if is_cut else ())
+        lost = [LOWER_BITS] if may_be_deep else []
+        lost += [_OWN_COLORS] if told.colorspace in _OTHER_COLORS else []
+        in_srgb = metadata._replace(icc=None, blocks=tuple(lost) if told.bits_per_pixel > 1 else ())
         found = _from_bitmap(scan, size, 1 if channels == 1 else 3, in_srgb)
     return orientation.upright(found, turn)
 

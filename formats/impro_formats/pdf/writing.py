@@ -13,7 +13,8 @@ from impro import Image, ImproError, Metadata, by_strips, convert, note, stored_
 from impro.tags import exif
 from impro_formats import jpeg
 from impro_formats.jpeg import segments
-from impro_formats.pdf.document import INFO_NAMES, Document
+from impro_formats.pdf import INFO_NAMES
+from impro_formats.pdf.document import Document
 from impro_formats.pdf.placement import POINTS_PER_INCH, SIGNS
 from impro_formats.pdf.scans import Scan
 from impro_formats.png.rows import deflated
@@ -53,7 +54,8 @@ def write(
             None, **kind, Width=width, Height=height, ColorSpace=space, **entries
         )
         _write_page(pdf, page, picture, image, turn)
-    for key, text in images[0].metadata.texts:
+    metadata = images[0].metadata
+    for key, text in (*metadata.native.get("pdf_making", ()), *metadata.texts):
         name = INFO_NAMES.get(key, key).encode(errors="replace")
         # As hexadecimal, in which any byte is safe.
         pdf.info[name] = PdfBinary(f"\ufeff{text}".encode("utf-16-be", "replace"))
