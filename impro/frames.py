@@ -71,7 +71,7 @@ def parked(image: Image, spool: Spool) -> Image:
     if image.kept:
         image = image.replace(kept={name: parked(kept, spool) for name, kept in image.kept.items()})
     if (indices := image.metadata.indices) is not None and is_anchored(indices):
-        image = image.with_metadata(indices=parked(indices, spool))
+        image = _with_indices(image, parked(indices, spool))
     if not is_anchored(image):
         return image
     again = image.stored.again if image.stored and image.metadata.reduction == 1 else None
@@ -83,6 +83,16 @@ def parked(image: Image, spool: Spool) -> Image:
         return image.replace(pixels=stored, stored=image.stored)
     rows = Rows(stored.shape, stored.dtype, lambda t, b: stored[t:b], Scope(spool), step=0)
     return image.replace(samples=rows, stored=image.stored)
+
+
+def _with_indices(image: Image, indices: Image) -> Image:
+    """Also in its record of what the file said, which would keep the old ones in memory."""
+    metadata, stored = image.metadata._replace(indices=indices), image.stored
+    if stored:
+        is_as_read = stored.metadata is image.metadata
+        said = metadata if is_as_read else stored.metadata._replace(indices=None)
+        stored = stored._replace(metadata=said)
+    return image.replace(metadata=metadata, stored=stored)
 
 
 def at_full_size(image: Image) -> Image:

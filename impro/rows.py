@@ -153,8 +153,10 @@ class Rows:
         step = self.step or strip_height(self._row_bytes)
         tops = range(0, self.shape[0], step)
         count = len(tops) if self._is_for_threads else 0
-        yield from _on_threads(lambda top: self[top : top + step], tops, count)
-        self._release()
+        try:
+            yield from _on_threads(lambda top: self[top : top + step], tops, count)
+        finally:  # a reader that has its last strip may never ask for the end
+            self._release()
 
     def scan(self, function: Callable[[Array], T], height: int | None) -> Iterator[T]:
         """A function of each strip of a pass, called on the thread that has just made it."""
@@ -162,13 +164,17 @@ class Rows:
         step = height or min(self.step or most, most)
         tops = range(0, self.shape[0], step)
         is_made = self.whole is None and 0 < self.step < self.shape[0]
+        results: Iterator[T]
         if is_made and (step > 3 * self.step or self.strip_bytes > _LARGE_STRIP_BYTES):
-            yield from map(function, recut(self.blocks(), height, most))  # making is the most work
+            results = map(function, recut(self.blocks(), height, most))  # making is the most work
         elif self.is_sequential:
-            yield from _on_threads(function, (self[top : top + step] for top in tops), len(tops))
+            results = _on_threads(function, (self[top : top + step] for top in tops), len(tops))
         else:
-            yield from _on_threads(lambda top: function(self[top : top + step]), tops, len(tops))
-        self._release()
+            results = _on_threads(lambda top: function(self[top : top + step]), tops, len(tops))
+        try:
+            yield from results
+        finally:
+            self._release()
 
     def load(self) -> Array:
         """All the samples, computed once."""
@@ -195,7 +201,8 @@ class Rows:
 
     def view(self) -> "Rows":
         """The same samples, which can be loaded and dropped without these keeping them."""
-        view = Rows(self.shape, self.dtype, lambda t, b: self[t:b], Scope(Spool()), self.step)
+        scope = Scope(self._scope.spool)  # so that what many views hold is bounded together
+        view = Rows(self.shape, self.dtype, lambda t, b: self[t:b], scope, self.step)
         view.strip_bytes = self.strip_bytes
         return view
 
