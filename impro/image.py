@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from impro.arguments import Size
 from impro.arrays import colors_of, with_alpha
 from impro.errors import ImproError, InvalidImage, suggest
+from impro.memory import SPOOL_BYTES
 from impro.metadata import NAMES, Block, Change, Metadata, Move, Stored
 from impro.notes import note
 from impro.origin import Origin, safe_name
@@ -299,7 +300,9 @@ class Image:
         """Whether lossy storage would spoil it: a step said so, or made it black and white."""
         if self.metadata.exact or not self.metadata.edited:
             return self.metadata.exact
-        first = self.rows(0, 1)
+        # The frames of a long sequence must not each keep a strip at hand. A pass lets go of it.
+        is_long = self.origin.frames > 1 and self.nbytes * self.origin.frames > SPOOL_BYTES
+        first = (next(self.strips()) if is_long else self).rows(0, 1)
         if not is_two_level(first, self.maxval):  # which rules most pictures out
             return False
         is_flat = True
