@@ -5,7 +5,16 @@ from impro.access import confined_to, is_accessible
 from impro.api import read, read_all, write
 from impro.arguments import OutputFile, Point, Range, Size, Verbatim
 from impro.cli.rows import RowWriter
-from impro.codecs import Codec, Holds, ReadRequest, away_from_file, stack_fields, stack_shape
+from impro.codecs import (
+    Codec,
+    Holds,
+    ReadRequest,
+    appended_data,
+    away_from_file,
+    give_up,
+    stack_fields,
+    stack_shape,
+)
 from impro.cores import threads
 from impro.errors import Crash, ImproError, PluginError, UsageError
 from impro.files.originals import stored_file
@@ -64,6 +73,7 @@ __all__ = [
     "Step",
     "UsageError",
     "Verbatim",
+    "appended_data",
     "arrays",
     "at_full_size",
     "away_from_file",
@@ -74,6 +84,7 @@ __all__ = [
     "escaped",
     "for_the_eye",
     "from_rows",
+    "give_up",
     "hookimpl",
     "is_accessible",
     "note",

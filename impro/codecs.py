@@ -16,14 +16,19 @@ from impro.frames import LazyFrames, gathered
 from impro.image import Image
 from impro.lazy import viewed
 from impro.memory import Spool, reserve
+from impro.metadata import Block
+from impro.notes import note
 from impro.parameters import Parameter
 from impro.samples import Layout
 
 MAX_PIXELS = 1_000_000_000
 STACK_FIELDS = ("z", "t")
+_PADDING = b"\0\xff\x1a \t\r\n"
 
 # Of the file that a codec is reading on this thread.
 file_lock: ContextVar[Any] = ContextVar("file_lock", default=None)
+# What the codec that is writing on this thread could not store.
+given_up: ContextVar[list[str] | None] = ContextVar("given_up", default=None)
 
 
 class Holds(NamedTuple):
@@ -181,6 +186,27 @@ def away_from_file() -> Iterator[None]:
         yield
     finally:
         lock.acquire()
+
+
+def appended_data(file: BinaryIO, end: int) -> tuple[Block, ...]:
+    """A block for whatever follows the end of a file's pictures, unless that is only padding."""
+    file.seek(end)
+    while piece := file.read(1 << 16):
+        if piece.strip(_PADDING):
+            return (Block("appended data"),)
+    return ()
+
+
+def give_up(what: str, remark: str) -> None:
+    """While a codec writes: it cannot store this, so its file must not replace the source.
+
+    Args:
+        what: Completes "would lose its".
+        remark: The note for a file that is written elsewhere.
+    """
+    note(remark)
+    if (losses := given_up.get()) is not None:
+        losses.append(what)
 
 
 def stack_fields(frame: int, slices: int) -> dict[str, int]:
