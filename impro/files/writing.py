@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, BinaryIO
 
-from impro.codecs import Codec
+from impro.codecs import Codec, given_up
+from impro.context import Temporarily
 from impro.errors import ImproError, UsageError, describe
 from impro.files import originals
 from impro.files.budget import ByteCount, within
@@ -59,7 +60,11 @@ class Writer(Sink):
                 note(f"written as {codec.name}, which has no use for {unused}")
             for path, objection, fill in self._contents(group_path, group, codec, len(every) > 1):
                 output = self.output(path, origin, objection, codec.concatenates)
-                output = self._staged(output, staging, fill)
+                with Temporarily(given_up, lost := list[str]()):
+                    output = self._staged(output, staging, fill)
+                if lost and not objection:
+                    objection = f"would lose its {lost[0]}: write it elsewhere"
+                    output = output._replace(objection=objection)
                 if self.keep_times and output.temporary and origin.path:
                     status = os.stat(origin.path)
                     os.utime(output.temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
