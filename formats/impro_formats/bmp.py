@@ -11,8 +11,8 @@ import numpy as np
 import PIL.Image
 from PIL.BmpImagePlugin import BmpImageFile
 
-from impro import Image, Metadata, ReadRequest, Resolution, Size
-from impro_formats.support import palettes, pillow
+from impro import Image, Metadata, ReadRequest, Resolution, Size, appended_data
+from impro_formats.support import claims, palettes, pillow
 
 _FILE_HEADER_BYTES = 14
 _OS2_HEADER_BYTES, _ALPHA_HEADER_BYTES, _V5_HEADER_BYTES = 12, 56, 124
@@ -31,17 +31,23 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     start, header_bytes = struct.unpack_from("<II", data, 10)
     if header_bytes == _OS2_HEADER_BYTES:
         width, height, _, bits = struct.unpack_from("<4H", data, 18)
-        coding = across = down = 0
+        coding = length = across = down = 0
     else:
-        width, height, _, bits, coding, _, across, down = struct.unpack_from("<iiHHIIii", data, 18)
+        width, height, bits, coding, length, across, down = struct.unpack_from(
+            "<ii2xHIIii", data, 18
+        )
     height = abs(height)  # negative when the rows run from the top
     least: float = start + height * (width * bits // 8)
+    end = start + height * ((width * bits + 31) // 32 * 4)
     if coding in _RUN_LENGTH_CODES:
-        least = pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
+        end = start + length if length else request.size
+        least = claims.least_bytes(width * height, _PIXELS_PER_BYTE)
     request.check((height, width), least_bytes=least)
     per_inch = Resolution(across / _INCHES_PER_METRE, down / _INCHES_PER_METRE)
+    profile = _profile(file, data, header_bytes)
     metadata = Metadata(
-        _profile(file, data, header_bytes),
+        profile,
+        blocks=appended_data(file, max(end, file.tell())),
         resolution=per_inch if min(across, down) > 0 else None,
         native={"bmp_bits": bits},
     )

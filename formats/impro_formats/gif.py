@@ -4,33 +4,63 @@ import io
 import struct
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import PIL.Image
 from PIL import GifImagePlugin
 
-from impro import Array, Block, Image, ImproError, Metadata, ReadRequest, convert, note
-from impro_formats.support import animation, palettes, pillow
+from impro import (
+    Array,
+    Block,
+    Image,
+    ImproError,
+    Metadata,
+    ReadRequest,
+    Size,
+    appended_data,
+    convert,
+    note,
+)
+from impro_formats.support import animation, claims, palettes, pillow
 
 _PIXELS_PER_BYTE = 2731  # a code of 12 bits stands for 4096 pixels at most
 _LEAVE, _CLEAR_AFTER_SHOWING = 1, 2
 _CONTROL, _COMMENT = 0xF9, 0xFE
 _HOLE = -1  # among packed colours
 _LOOP = b"!\xff\x0bNETSCAPE2.0\x03\x01"
+_TRUNCATED = "truncated: the GIF data ends before its trailer"
+
+
+class _Outline(NamedTuple):
+    """What a walk through the file finds.
+
+    Attributes:
+        reach: How far to the right and down the frames go.
+        end: Where the trailer ends.
+    """
+
+    frames: int
+    reach: tuple[int, int]
+    extensions: list[bytes]
+    end: int
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
-    data = file.read()
-    width, height = struct.unpack("<HH", data[6:10])
-    least = pillow.least_bytes(width * height, _PIXELS_PER_BYTE)
-    request.admit((height, width), np.uint8, least_bytes=least)
-    count, extensions = _walk(data, width, height)
-    request.admit((height, width, 4), np.uint8, frames=count)
-    picture = GifImagePlugin.GifImageFile(io.BytesIO(data))
+    size = Size(*struct.unpack("<6xHH", file.read(10)))
+    least = claims.least_bytes(size.width * size.height, _PIXELS_PER_BYTE)
+    request.check(size[::-1], least_bytes=least)
+    count, reach, extensions, end = _walk(file, size)
+    request.check(size[::-1], frames=count)
+    claims.check_canvas(size, *reach)
+    request.admit((*size[::-1], 4), np.uint8)
+    metadata = _metadata(extensions)
+    metadata = metadata._replace(blocks=metadata.blocks + appended_data(file, end))
+    file.seek(0)
+    picture = GifImagePlugin.GifImageFile(file)
     repeats = picture.info.get("loop")
     plays = 0 if repeats == 0 else (repeats or 0) + 1  # 0 is for ever
-    frames = pillow.frames(picture, count, _metadata(extensions)._replace(plays=plays), gray=True)
+    frames = pillow.frames(picture, count, metadata._replace(plays=plays), gray=True)
     return frames if count > 1 else [pillow.with_its_palette(frames[0], picture)]
 
 
@@ -57,43 +87,59 @@ def _joined(data: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def _walk(data: bytes, width: int, height: int) -> tuple[int, list[bytes]]:
+def _walk(file: BinaryIO, size: Size) -> _Outline:
     """Count the frames and gather the extensions: Pillow takes a cut between frames for the end."""
-
-    def after_table(flags_at: int, end: int) -> int:
-        has_table, bits = data[flags_at] & 128, (data[flags_at] & 7) + 1
-        return end + 3 * 2**bits if has_table else end
-
-    position, count, extensions = 0, 0, []
+    count, right, bottom, extensions = 0, 0, 0, list[bytes]()
     try:
-        position = after_table(10, 13)
-        while data[position] != ord(";"):
-            start = position
-            if data[position] == ord(","):
-                left, top, across, down = struct.unpack_from("<4H", data, position + 1)
-                if (left + across) * (top + down) > 2 * max(width * height, 1 << 20):
+        _pass_table(file, file.read(3)[0])
+        while (kind := file.read(1)) not in (b";", b""):  # other bytes may pad between blocks
+            if kind == b",":
+                left, top, across, down, flags = struct.unpack("<4HB", file.read(9))
+                if (left + across) * (top + down) > 2 * max(size.width * size.height, 1 << 20):
                     raise ImproError("a GIF frame lies far outside the picture")
-                position, count = after_table(position + 9, position + 10) + 1, count + 1
-            elif data[position] == ord("!"):
-                position += 2
-            else:  # padding between blocks
-                position += 1
-                continue
-            while data[position]:
-                position += data[position] + 1
-            position += 1
-            if data[start] == ord("!") and data[start + 1] != _CONTROL:
-                extensions.append(data[start + 1 : position])
+                _pass_table(file, flags)
+                file.read(1)  # the length of its codes
+                coded = sum(map(len, _sub_blocks(file)))
+                if coded < claims.least_bytes(across * down, _PIXELS_PER_BYTE):
+                    raise claims.overstated(Size(across, down), f"has {coded:,} bytes for that")
+                count, right, bottom = count + 1, max(right, left + across), max(bottom, top + down)
+            elif kind == b"!":
+                extension = file.read(1) + b"".join(_sub_blocks(file))
+                if extension[0] != _CONTROL:
+                    extensions.append(extension)
     except (IndexError, struct.error):
-        if count == 1 and position == len(data) and data[-1] == 0 and _LOOP not in data:
-            return count, extensions  # some programs leave a still picture without a trailer
-        raise ImproError("truncated: the GIF data ends before its trailer") from None
-    return count, extensions
+        raise ImproError(_TRUNCATED) from None
+    is_still = count == 1 and not any(each.startswith(_LOOP[1:]) for each in extensions)
+    if not kind and not (is_still and _ends_in_zero(file)):  # some stills have no trailer
+        raise ImproError(_TRUNCATED)
+    return _Outline(count, (right, bottom), extensions, file.tell())
+
+
+def _pass_table(file: BinaryIO, flags: int) -> None:
+    if flags & 128:
+        file.read(3 * 2 ** ((flags & 7) + 1))
+
+
+def _sub_blocks(file: BinaryIO) -> Iterator[bytes]:
+    """The bytes of a run of sub-blocks, with their lengths and the zero that ends them."""
+    piece = file.read(1)
+    while piece[-1]:
+        yield piece
+        length = piece[-1]
+        piece = file.read(length + 1)  # with the next one's length
+        if len(piece) <= length:
+            raise ImproError(_TRUNCATED)
+    yield piece
+
+
+def _ends_in_zero(file: BinaryIO) -> bool:
+    file.seek(-1, io.SEEK_END)
+    return file.read(1) == b"\0"
 
 
 def write(file: BinaryIO, images: Sequence[Image], *, colors: int | None) -> None:
     if colors:
-        images = [palettes.reduced(image, colors) for image in images]
+        images = palettes.all_reduced(images, colors)
     first = images[0]
     file.write(b"GIF89a" + struct.pack("<HH3B", first.width, first.height, 0x70, 0, 0))
     if len(images) > 1 and first.metadata.plays != 1:

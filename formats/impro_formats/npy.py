@@ -1,8 +1,9 @@
 """NPY: raw samples, for NumPy."""
 
 import math
-from collections.abc import Sequence
-from typing import BinaryIO
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -16,10 +17,15 @@ from impro import (
     Metadata,
     ReadRequest,
     Size,
+    Spool,
+    appended_data,
     convert,
     from_rows,
     note,
 )
+from impro_formats.support import whole
+
+_CHUNK_BYTES = 1 << 23
 
 
 def read(file: BinaryIO, request: ReadRequest, *, axes: str | None) -> Sequence[Image]:
@@ -36,19 +42,22 @@ def read(file: BinaryIO, request: ReadRequest, *, axes: str | None) -> Sequence[
     has_frames = len(shape) == 4 or (len(shape) == 3 and axes == "frames")
     frames, *frame_shape = shape if has_frames else (1, *shape)
     layout: Layout | None = "bands" if axes == "bands" else None
-    metadata = Metadata(native={"npy_axes": len(shape)} if has_frames and frames == 1 else {})
     start, (height, *row_shape) = file.tell(), frame_shape
     row_bytes = math.prod(row_shape) * dtype.itemsize
-    request.check(frame_shape, frames=frames, least_bytes=start + frames * height * row_bytes)
-    if is_by_columns:
-        request.admit(frame_shape, dtype, frames=frames)
+    end = start + frames * height * row_bytes
+    request.check(frame_shape, frames=frames, least_bytes=end)
+    native = {"npy_axes": len(shape)} if has_frames and frames == 1 else {}
+    metadata = Metadata(native=native, blocks=appended_data(file, end))
+    if is_by_columns and frames == 1:
+        request.admit(frame_shape, dtype)
         file.seek(0)
         array = npy.read_array(file, allow_pickle=False)
-        return [
-            Image(frame, layout=layout, metadata=metadata, copy=False)
-            for frame in (array if has_frames else [array])
-        ]
+        return [Image(array.reshape(frame_shape), layout=layout, metadata=metadata, copy=False)]
     like = Image(np.zeros((1, 1, *row_shape[1:]), dtype), layout=layout, metadata=metadata)
+    size = Size(row_shape[0], height)
+    if is_by_columns:
+        samples = _by_columns(file, start, frames, frame_shape, dtype)
+        return LazyFrames(frames, lambda index: whole.deferred(like, size, partial(samples, index)))
 
     def frame(index: int) -> Image:
         def rows(top: int, bottom: int) -> Array:
@@ -56,9 +65,34 @@ def read(file: BinaryIO, request: ReadRequest, *, axes: str | None) -> Sequence[
             data = file.read((bottom - top) * row_bytes)
             return np.frombuffer(data, dtype).reshape(-1, *row_shape)
 
-        return from_rows(like, Size(row_shape[0], height), rows, block=0)
+        return from_rows(like, size, rows, block=0)
 
     return LazyFrames(frames, frame)
+
+
+def _by_columns(
+    file: BinaryIO, start: int, frames: int, shape: list[int], dtype: np.dtype[Any]
+) -> Callable[[int], Array]:
+    """A function that gives a frame of a file in Fortran order, which interleaves the frames.
+
+    The first call goes through the file once, and spools its chunks with a row for each frame.
+    """
+
+    @cache
+    def chunks() -> list[Any]:
+        file.seek(start)
+        spool, count, found = Spool(), math.prod(shape), []
+        step = max(_CHUNK_BYTES // (frames * dtype.itemsize), 1)
+        for first in range(0, count, step):
+            data = file.read(min(step, count - first) * frames * dtype.itemsize)
+            found.append(spool.put(np.frombuffer(data, dtype).reshape(-1, frames).T.copy()))
+        return found
+
+    def samples(index: int) -> Array:
+        row = np.concatenate([chunk[index : index + 1][0] for chunk in chunks()])
+        return np.ascontiguousarray(row.reshape(shape, order="F"))
+
+    return samples
 
 
 def write(file: BinaryIO, images: Sequence[Image]) -> None:

@@ -2,51 +2,132 @@
 
 import io
 import struct
-from collections.abc import Iterator, Sequence
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, BinaryIO
 
 import numpy as np
 import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from impro import Block, Image, ImproError, Metadata, ReadRequest, Size, by_strips, convert, note
+from impro import (
+    Array,
+    Block,
+    Image,
+    ImproError,
+    Metadata,
+    ReadRequest,
+    Size,
+    appended_data,
+    by_strips,
+    convert,
+    note,
+)
 from impro_formats.jpeg import DEFAULT_QUALITY
-from impro_formats.support import animation, orientation, pillow
+from impro_formats.support import animation, claims, orientation, pillow
+from impro_formats.support.spans import Span
 
 _LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
 _CODED = (_LOSSY, _LOSSLESS, b"ALPH", b"ANIM", b"ANMF")
-_KNOWN = (*_CODED, b"VP8X", b"ICCP", b"EXIF", b"XMP ")
+_TAGS = (b"ICCP", b"EXIF", b"XMP ")
+_KNOWN = (*_CODED, b"VP8X", *_TAGS)
 _ANIMATED, _HAS_XMP, _HAS_EXIF, _ALPHA, _HAS_ICC = 2, 4, 8, 16, 32
 _EXACT = {"lossless": True, "exact": True}
-_REPLACE_CANVAS = b"\x02"
+_CLEARS_AFTER, _REPLACES = 1, 2
+_FRAME_HEADER_BYTES = 16
+_BATCH_BYTES = 1 << 23
 _LOSSY_PIXELS_PER_BYTE = 4096  # a flat picture reaches about 600
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
-    data = file.read()
-    if int.from_bytes(data[4:8], "little") + 8 > len(data):
+    end = _end(file)
+    if end > request.size:
         raise ImproError("truncated: the WebP data ends before the picture does")
-    chunks = _outer_chunks(data)
-    frames = [body[16:] for kind, body in chunks if kind == b"ANMF"]
-    kinds = {kind for part in [data[12:], *frames] for kind, _ in _chunks(part)}
-    width, height = _size(*chunks[0])
+    chunks = list(_chunks(file, 12, end))
+    frames = [span for kind, span in chunks if kind == b"ANMF"]
+    inner = (
+        c for span in frames for c in _chunks(file, span.start + _FRAME_HEADER_BYTES, span.stop)
+    )
+    kinds = dict.fromkeys(kind for kind, _ in (*chunks, *inner))
+    size = _size(chunks[0][0], opening := chunks[0][1].read(file, 10))
     least = 0.0
     if _LOSSY in kinds and not frames:
-        least = pillow.least_bytes(width * height, _LOSSY_PIXELS_PER_BYTE)
-    request.admit((height, width, 4), np.uint8, frames=len(frames) or 1, least_bytes=least)
-    picture = WebPImageFile(io.BytesIO(data))
-    found = dict(chunks)
+        least = claims.least_bytes(size.width * size.height, _LOSSY_PIXELS_PER_BYTE)
+    request.check(size[::-1], least_bytes=least)
+    if frames:
+        boxes = [_box(span.read(file, _FRAME_HEADER_BYTES)) for span in frames]
+        claims.check_canvas(size, max(b[1].stop for b in boxes), max(b[0].stop for b in boxes))
+    request.admit((*size[::-1], 4), np.uint8)
+    found = _contents(file, chunks, (*_TAGS, b"ANIM"))
+    unknown = (Block(f"WebP chunk {k.decode('latin-1')}") for k in kinds if k not in _KNOWN)
     metadata = Metadata(
         icc=found.get(b"ICCP") or None,
         exif=_exif(found),
         xmp=found.get(b"XMP ") or None,
-        blocks=tuple(Block(f"WebP chunk {k.decode('latin-1')}") for k in found if k not in _KNOWN),
-        plays=picture.info.get("loop", 0) if frames else 0,
+        blocks=(*unknown, *appended_data(file, end)),
+        plays=int.from_bytes(found.get(b"ANIM", b"")[4:6], "little"),
         native={"lossy": _LOSSY in kinds},
     )
+    if len(frames) > 1:
+        head = _chunk(b"VP8X", opening) + _chunk(b"ANIM", found[b"ANIM"])
+        return animation.frames(_canvases(file, head, frames), metadata, gray=False)
+    file.seek(0)
+    picture = WebPImageFile(file)
     if not frames and picture.mode == "RGB":
-        return [pillow.still(Size(width, height), 3, metadata, lambda: picture)]
-    return pillow.frames(picture, picture.n_frames, metadata, gray=False)
+        return [pillow.still(size, 3, metadata, lambda: picture)]
+    return pillow.frames(picture, 1, metadata, gray=False)
+
+
+def _canvases(
+    file: BinaryIO, head: bytes, frames: Sequence[Span]
+) -> Iterator[tuple[Array, float | None]]:
+    """libwebp takes only whole files. So a long one becomes several, of some frames each.
+
+    Each starts with an added frame, which is the canvas as the frames before have left it.
+    """
+    canvas, header = None, b""
+    for batch in _batches(frames):
+        parts: list[bytes] = [] if canvas is None else [_as_frame(canvas, header)]
+        added = len(parts)
+        parts += (_chunk(b"ANMF", span.read(file)) for span in batch)
+        data = _chunk(b"RIFF", b"".join([b"WEBP", head, *parts]))
+        canvases = pillow.canvases(WebPImageFile(io.BytesIO(data)), len(parts))
+        for canvas, duration in islice(canvases, added, None):
+            yield canvas, duration
+        header = batch[-1].read(file, _FRAME_HEADER_BYTES)
+
+
+def _batches(frames: Sequence[Span]) -> Iterator[list[Span]]:
+    batch: list[Span] = []
+    for span in frames:
+        if len(batch) > 1 and span.stop - batch[0].start > max(_BATCH_BYTES, 8 * span.length):
+            yield batch
+            batch = []
+        batch.append(span)
+    yield batch
+
+
+def _as_frame(canvas: Array, header: bytes) -> bytes:
+    """A frame that paints the canvas as it is after the frame with this header has gone."""
+    if header[-1] & _CLEARS_AFTER:
+        canvas = canvas.copy()
+        canvas[_box(header)] = 0
+    height, width, _ = canvas.shape
+    coded = _coded(canvas, **_EXACT, method=0, quality=0)
+    return _frame((slice(0, height), slice(0, width)), 0, coded)
+
+
+def _box(header: bytes) -> animation.Box:
+    """Where a frame lies on the canvas."""
+    x, y, width, height = (int.from_bytes(header[at : at + 3], "little") for at in (0, 3, 6, 9))
+    return slice(2 * y, 2 * y + height + 1), slice(2 * x, 2 * x + width + 1)
+
+
+def _frame(box: animation.Box, milliseconds: int, coded: bytes) -> bytes:
+    rows, columns = box
+    place = _uint24(columns.start // 2, rows.start // 2)
+    size = _uint24(columns.stop - columns.start - 1, rows.stop - rows.start - 1)
+    return _chunk(b"ANMF", place + size + _uint24(milliseconds) + bytes([_REPLACES]) + coded)
 
 
 def _exif(found: dict[bytes, bytes]) -> bytes | None:
@@ -54,26 +135,31 @@ def _exif(found: dict[bytes, bytes]) -> bytes | None:
     return orientation.settled(block, found.get(b"XMP "))
 
 
-def _outer_chunks(data: bytes) -> list[tuple[bytes, bytes]]:
-    return list(_chunks(data[12 : 8 + int.from_bytes(data[4:8], "little")]))
+def _end(file: BinaryIO) -> int:
+    return 8 + int.from_bytes(Span(4, 8).read(file), "little")
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    position = 0
-    while position + 8 <= len(data):
-        kind, length = struct.unpack_from("<4sI", data, position)
-        yield kind, data[position + 8 : position + 8 + length]
-        position += 8 + length + length % 2
+def _chunks(file: BinaryIO, start: int, stop: int) -> Iterator[tuple[bytes, Span]]:
+    while start + 8 <= stop:
+        kind, length = struct.unpack("<4sI", Span(start, start + 8).read(file))
+        yield kind, Span(start + 8, min(start + 8 + length, stop))
+        start += 8 + length + length % 2
 
 
-def _size(kind: bytes, body: bytes) -> tuple[int, int]:
+def _contents(
+    file: BinaryIO, chunks: Iterable[tuple[bytes, Span]], kinds: Sequence[bytes]
+) -> dict[bytes, bytes]:
+    return {kind: span.read(file) for kind, span in chunks if kind in kinds}
+
+
+def _size(kind: bytes, body: bytes) -> Size:
     if kind == _LOSSY:
         width, height = struct.unpack_from("<HH", body, 6)
-        return width & 0x3FFF, height & 0x3FFF
+        return Size(width & 0x3FFF, height & 0x3FFF)
     if kind == _LOSSLESS:
         (bits,) = struct.unpack_from("<I", body, 1)
-        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
-    return int.from_bytes(body[4:7], "little") + 1, int.from_bytes(body[7:10], "little") + 1
+        return Size((bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1)
+    return Size(int.from_bytes(body[4:7], "little") + 1, int.from_bytes(body[7:10], "little") + 1)
 
 
 def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> None:
@@ -81,53 +167,66 @@ def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> No
         note("written as webp: frames with different profiles converted to sRGB")
         images = [by_strips(convert.to_srgb, image) for image in images]
     first = images[0]
+    content: Iterable[bytes]
     if len(images) == 1:
-        content = _encoded(first, quality)
+        content = [_encoded(first, quality)]
     else:
-        content = _chunk(b"ANIM", struct.pack("<IH", 0, min(first.metadata.plays, 65535)))
-        for image, part, (rows, columns) in animation.changes(images, grid=2):
-            place = _uint24(columns.start // 2, rows.start // 2, part.width - 1, part.height - 1)
-            timing = _uint24(round(animation.milliseconds(image)))
-            content += _chunk(b"ANMF", place + timing + _REPLACE_CANVAS + _encoded(part, quality))
+        opening = _chunk(b"ANIM", struct.pack("<IH", 0, min(first.metadata.plays, 65535)))
+        frames = (
+            _frame(box, round(animation.milliseconds(image)), _encoded(part, quality))
+            for image, part, box in animation.changes(images, grid=2)
+        )
+        content = chain([opening], frames)
     flags = _ANIMATED if len(images) > 1 else 0
     if any(image.has_alpha for image in images):
         flags |= _ALPHA
-    file.write(_whole(content, first.size, flags, first.metadata))
+    _write_whole(file, content, first.size, flags, first.metadata)
 
 
 def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     """The source's coded frames, which still lie as they did, under other metadata."""
-    chunks = _outer_chunks(source.read())
-    found = dict(chunks)
+    chunks = list(_chunks(source, 12, _end(source)))
+    found = _contents(source, chunks, (*_TAGS, b"VP8X"))
     metadata = orientation.turned_back(image.metadata, _exif(found))
-    content = b"".join(_chunk(kind, body) for kind, body in chunks if kind in _CODED)
+    content = (_chunk(kind, span.read(source)) for kind, span in chunks if kind in _CODED)
     flags = _ALPHA if image.has_alpha else 0
     if b"VP8X" in found:
         flags = found[b"VP8X"][0] & (_ALPHA | _ANIMATED)
-    file.write(_whole(content, _size(*chunks[0]), flags, metadata))
+    size = _size(chunks[0][0], chunks[0][1].read(source, 10))
+    _write_whole(file, content, size, flags, metadata)
 
 
-def _whole(content: bytes, size: tuple[int, int], flags: int, metadata: Metadata) -> bytes:
+def _write_whole(
+    file: BinaryIO, content: Iterable[bytes], size: Size, flags: int, metadata: Metadata
+) -> None:
     icc, block, xmp = metadata.icc, metadata.exif, metadata.xmp
     for flag, tag in ((_HAS_ICC, icc), (_HAS_EXIF, block), (_HAS_XMP, xmp)):
         if tag:
             flags |= flag
+    start = file.tell()
+    file.write(b"RIFF\0\0\0\0WEBP")
     if flags:
-        header = _chunk(b"VP8X", struct.pack("<I", flags) + _uint24(size[0] - 1, size[1] - 1))
-        closing = _chunk(b"EXIF", block) + _chunk(b"XMP ", xmp)
-        content = header + _chunk(b"ICCP", icc) + content + closing
-    return _chunk(b"RIFF", b"WEBP" + content)
+        file.write(_chunk(b"VP8X", struct.pack("<I", flags) + _uint24(size[0] - 1, size[1] - 1)))
+    file.writelines(chain([_chunk(b"ICCP", icc)], content))
+    file.write(_chunk(b"EXIF", block) + _chunk(b"XMP ", xmp))
+    end = file.tell()
+    file.seek(start + 4)
+    file.write(struct.pack("<I", end - start - 8))
+    file.seek(end)
 
 
 def _encoded(image: Image, quality: int | None) -> bytes:
     """The chunks of one frame: lossy if asked for, or if it is a photo that was lossy before."""
     image = image.strip(0, image.height)
     is_lossy = quality is not None or (image.metadata.native.get("lossy") and not image.is_data)
-    options = {"quality": quality or DEFAULT_QUALITY} if is_lossy else _EXACT
+    return _coded(image.pixels, **({"quality": quality or DEFAULT_QUALITY} if is_lossy else _EXACT))
+
+
+def _coded(pixels: Array, **options: Any) -> bytes:
     encoded = io.BytesIO()
-    PIL.Image.fromarray(image.pixels).save(encoded, "WEBP", **options)
-    chunks = _chunks(encoded.getvalue()[12:])
-    return b"".join(_chunk(kind, body) for kind, body in chunks if kind != b"VP8X")
+    PIL.Image.fromarray(pixels).save(encoded, "WEBP", **options)
+    chunks = _chunks(encoded, 12, _end(encoded))
+    return b"".join(_chunk(kind, span.read(encoded)) for kind, span in chunks if kind != b"VP8X")
 
 
 def _chunk(kind: bytes, body: bytes | None) -> bytes:

@@ -16,6 +16,7 @@ from impro import (
     Metadata,
     ReadRequest,
     Size,
+    appended_data,
     from_rows,
     note,
     stack_fields,
@@ -23,6 +24,7 @@ from impro import (
 from impro_hips import byte_order as order
 from impro_hips import pixels, tags
 from impro_hips.header import Header, read_header
+from impro_hips.text import TextPlanes
 
 MAXVAL, LAYOUT, IS_DATA = "impro_maxval", "impro_layout", "impro_is_data"
 _UNKNOWN_LENGTH = 999_999_999
@@ -46,7 +48,11 @@ class _Sequence:
         self._block_rows = max(1, _BLOCK_BYTES // max(self._row_bytes, 1))
         self._planes = self._admit(request)
         self.frames = self._planes // header.colors
-        self._text = self._read_text() if header.code == pixels.ASCII else None
+        self._text: TextPlanes | None = None
+        self._end = self._start + self._planes * header.rows * self._row_bytes
+        if header.code == pixels.ASCII:
+            self._text = TextPlanes(file, self._planes, header.rows, header.columns)
+            self._end = self._text.end
         self._order = byte_order or self._stated_order() or self._guessed_order()
         self._like = self._one_pixel().replace(metadata=self._read_metadata())
 
@@ -110,24 +116,11 @@ class _Sequence:
 
     def _rows(self, plane: int, top: int, bottom: int, byte_order: str | None = None) -> Array:
         if self._text is not None:
-            return self._text[plane, top:bottom]
+            return self._text.rows(plane, top, bottom)
         bottom = min(bottom, self.header.rows)
         self._file.seek(self._start + (plane * self.header.rows + top) * self._row_bytes)
         data = self._file.read((bottom - top) * self._row_bytes)
         return self._format.decode(data, self.header.columns, byte_order or self._order)
-
-    def _read_text(self) -> Array:
-        shape = (self._planes, self.header.rows, self.header.columns)
-        count = int(np.prod(shape))
-        words = self._file.read().split()[:count]
-        if len(words) < count:
-            raise ImproError(f"truncated: it holds {len(words)} of {count} numbers")
-        try:
-            numbers = np.fromiter(map(float, words), float, count).reshape(shape)
-        except ValueError:
-            raise ImproError("its text pixels hold something that is not a number") from None
-        is_whole = all(word.lstrip(b"+-").isdigit() for word in words)
-        return numbers.astype(np.int32) if is_whole and np.abs(numbers).max() < 2**31 else numbers
 
     def _stated_order(self) -> str | None:
         marker = self.header.parameters.get(order.PARAMETER)
@@ -160,13 +153,14 @@ class _Sequence:
         palette, cmap = None, parameters.get("cmap")
         if cmap and cmap.type == "b" and cmap.elements.size in range(3, 769, 3):
             palette = cmap.elements.reshape(3, -1).T
+        blocks = (Block("HIPS header", header, ("hips",)),) if _says_something(header) else ()
         return Metadata(
             palette=palette,
             region=header.region,
             history=header.history,
             exact=IS_DATA in self.header.parameters,
             native={"hips": header, "tags": tags.of(header)},
-            blocks=(Block("HIPS header", header, ("hips",)),) if _says_something(header) else (),
+            blocks=blocks + appended_data(self._file, self._end),
         )
 
 

@@ -8,17 +8,35 @@ from typing import BinaryIO
 
 import numpy as np
 
-from impro import Array, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, from_rows, note
+from impro import (
+    Array,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    Size,
+    appended_data,
+    from_rows,
+    note,
+)
 from impro_netpbm.header import Header, read_header
 
 _NEXT_PICTURE = re.compile(rb"\s*+(?=P[1-7fF](?:[\s#]|$))")
 _PLAIN_RASTER = re.compile(rb"(?:[\s\d]++|#[^\r\n]*+)*+")
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES, _TEXT_BYTES = 1 << 22, 1 << 16
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     pictures = list(_pictures(file, request))
-    return LazyFrames(len(pictures), lambda index: _image(file, *pictures[index]))
+    if blocks := appended_data(file, pictures[-1][2]):
+        note("bytes after the last Netpbm picture were ignored")
+
+    def frame(index: int) -> Image:
+        image = _image(file, *pictures[index])
+        return image.with_metadata(blocks=blocks) if blocks else image
+
+    return LazyFrames(len(pictures), frame)
 
 
 def _pictures(file: BinaryIO, request: ReadRequest) -> Iterator[tuple[Header, int, int]]:
@@ -30,10 +48,7 @@ def _pictures(file: BinaryIO, request: ReadRequest) -> Iterator[tuple[Header, in
         if end >= request.size:
             return
         file.seek(end)
-        rest = file.read(4096)
-        if not (gap := _NEXT_PICTURE.match(rest)):
-            if rest.strip(b" \t\r\n\0\x1a"):
-                note("bytes after the last Netpbm picture were ignored")
+        if not (gap := _NEXT_PICTURE.match(file.read(4096))):
             return
         file.seek(end + gap.end())
 
@@ -112,9 +127,17 @@ def _raw_samples(file: BinaryIO, header: Header, rows: int) -> Array:
 
 
 def _text_length(file: BinaryIO) -> int:
-    match = _PLAIN_RASTER.match(file.read())
-    assert match
-    return match.end()
+    length, comment = 0, b""
+    while piece := file.read(_TEXT_BYTES):
+        text = comment + piece
+        match = _PLAIN_RASTER.match(text)
+        assert match
+        length += match.end() - len(comment)
+        if match.end() < len(text):
+            break
+        is_in_comment = text.rfind(b"#") > max(text.rfind(b"\r"), text.rfind(b"\n"))
+        comment = b"#" if is_in_comment else b""
+    return length
 
 
 def _plain_samples(raster: bytes, header: Header) -> Array:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -15,12 +16,13 @@ from impro import Array, Change, Image, Metadata, ReadRequest, Resolution, Size
 from impro.tags import exif
 from impro_formats.jpeg import samples, segments
 from impro_formats.jpeg.segments import END
-from impro_formats.support import orientation, pillow
+from impro_formats.support import claims, orientation, pillow
 
 DEFAULT_QUALITY = 90
 _CHROMAS = {0: "444", 1: "422"}  # as Pillow numbers them
 _INDEX = 0xB002  # the tag that lists the pictures of a multi-picture file
 _PIXELS_PER_BYTE = 512  # a block of 64 pixels costs one bit at least
+_MARKER = re.compile(rb"\xff[^\0\xff\xd0-\xd7]")  # other than a restart
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
@@ -55,6 +57,8 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
     request.check((height, width), least_bytes=width * height // _PIXELS_PER_BYTE)
     file.seek(start)
     metadata = segments.metadata_of(file)
+    if "progressive" in picture.info:
+        _check_first_scan(file, Size(width, height))
     full = Size(height, width) if orientation.swaps_sides(metadata.exif) else Size(width, height)
     reduction = request.reduction(full, (2, 4, 8))
     blocks = list(metadata.blocks)
@@ -89,6 +93,13 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
     image = pillow.still(size, 1 if mode == "L" else 3, metadata, pixels)
     file.seek(stop - len(END))
     return image if file.read(len(END)) == END else image.loaded()  # it may have been cut
+
+
+def _check_first_scan(file: BinaryIO, size: Size) -> None:
+    """That of a progressive JPEG, at which the file stands, has a code for every block."""
+    least = claims.least_bytes(size.width * size.height, _PIXELS_PER_BYTE)
+    if end := _MARKER.search(file.read(int(least))):
+        raise claims.overstated(size, f"its first scan has only {end.start():,} bytes")
 
 
 def _resolution(picture: JpegImageFile, metadata: Metadata) -> Resolution | None:

@@ -15,6 +15,7 @@ from impro_formats.jpeg import segments
 from impro_formats.jpeg.segments import END, START_OF_FRAME, START_OF_SCAN
 
 _BAND_BYTES = 1 << 21
+_HUGE_PIXELS, _USUAL_PIXELS_PER_BYTE = 1 << 26, 20
 # The run of zeros that calls for a check. It is longer where that means decoding twice.
 _SUSPECT_ZEROS, _SECTOR_BYTES = 64, 512
 _NO_CODE = b"\xff\0" * 8  # bits that cannot stand for a run of empty blocks
@@ -24,12 +25,17 @@ _RESTART_INTERVAL, _FIRST_RESTART = 0xDD, 0xD0
 
 def decoded(data: bytes, mode: str, is_progressive: bool, reduction: int) -> Array:
     """Grey, RGB or CMYK. A picture that ends early is refused, where libjpeg would fill it in."""
+    # The other decoders would fill in all of a picture whose header overstates its size.
+    is_doubtful = segments.pixel_count(data) > max(_HUGE_PIXELS, _USUAL_PIXELS_PER_BYTE * len(data))
+    watched = _watched(data, reduction) if is_doubtful else None
     if segments.has_zeros(data, _SUSPECT_ZEROS if reduction == 1 else _SECTOR_BYTES):
         from impro_formats.jpeg import damage
 
         sound = damage.checked(data)
         if sound is not None and reduction == 1:
             return sound
+    if watched is not None:
+        return watched
     if reduction == 1 and mode != "CMYK" and not is_progressive and data.rfind(END, -4096) > 0:
         samples = imagecodecs.jpeg8_decode(data, outcolorspace="GRAY" if mode == "L" else "RGB")
         if not np.isin(samples[-1, -1], (127, 128)).all():  # a short scan leaves a grey corner

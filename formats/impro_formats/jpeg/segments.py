@@ -6,13 +6,14 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from impro import Block, Change, ImproError, Metadata, note
+from impro import Block, Change, ImproError, Metadata, give_up, note
 from impro.tags import iptc
 from impro.tags.exif import with_orientation
 from impro_formats.support.orientation import settled
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 START_OF_FRAME, START_OF_SCAN = 0xC0, 0xDA
+_FRAME_STARTS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # those three are tables
 _APP0, _APP1, _APP2, _APP13, _ADOBE, _COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
 _EXIF, _XMP, _ICC = b"Exif\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
 _JFIF, _PHOTOSHOP = b"JFIF\0", b"Photoshop 3.0\0"
@@ -23,6 +24,7 @@ _EXIF_COPY, _XMP_COPY = 1058, 1060
 # Among Photoshop's resources: resolution, previews, copies of other blocks, and a checksum.
 _REPEATED = (1005, 1033, 1036, 1039, _EXIF_COPY, 1059, _XMP_COPY, 1061, iptc.RESOURCE)
 _RESOURCES = "Photoshop paths and settings"
+_PATHS = (1025, *range(2000, 2998))  # outlines that someone has drawn
 _LONGEST = 65533
 
 
@@ -54,6 +56,13 @@ def _start_of_codes(data: bytes) -> int:
     for _ in segments(file):
         pass
     return file.tell()
+
+
+def pixel_count(data: bytes) -> int:
+    """As many as the first picture's header promises."""
+    headers = (body for marker, body in segments(io.BytesIO(data)) if marker in _FRAME_STARTS)
+    header = next(headers, b"")
+    return int.from_bytes(header[1:3]) * int.from_bytes(header[3:5])
 
 
 def has_zeros(data: bytes, count: int) -> bool:
@@ -106,7 +115,8 @@ def metadata_of(file: BinaryIO) -> Metadata:
         exif = with_orientation(found[_EXIF_COPY], 1)
     xmp = xmp or found.get(_XMP_COPY)
     if others := b"".join(whole for number, _, whole in resources if number not in _REPEATED):
-        blocks.append(Block(_RESOURCES, others, ("jpeg",), Change.MOVED))
+        has_paths = any(number in _PATHS for number in found)
+        blocks.append(Block(_RESOURCES, others, ("jpeg",), Change.MOVED, is_precious=has_paths))
     return Metadata(
         exif=settled(exif, xmp) or None,
         xmp=xmp or None,
@@ -149,7 +159,7 @@ def _described(metadata: Metadata) -> Iterator[tuple[int, bytes]]:
         if block and len(opening + block) <= _LONGEST:
             yield _APP1, opening + block
         elif block:
-            note(f"written as jpeg: {name} dropped, being longer than 64 KB")
+            give_up(name, f"written as jpeg: {name} dropped, being longer than 64 KB")
     pieces = _pieces(metadata.icc or b"", _LONGEST - len(_ICC) - 2)
     for number, piece in enumerate(pieces, start=1):
         yield _APP2, _ICC + bytes([number, len(pieces)]) + piece

@@ -1,29 +1,36 @@
 """From images to JPEG XL."""
 
 import ctypes
+import io
 from collections.abc import Iterator, Sequence
 from ctypes import byref, c_float, c_int64, c_size_t
 from typing import BinaryIO
 
 import numpy as np
 
-from impro import Image, Metadata
+from impro import Image, Metadata, note
 from impro_formats.jxl import libjxl
 from impro_formats.jxl.libjxl import BasicInfo, ColorEncoding, FrameHeader, Handle
 from impro_formats.support import animation
-from impro_formats.support.boxes import box, boxes
+from impro_formats.support.boxes import box, box_header, box_spans
+from impro_formats.support.spans import Span
 
 _DEFAULT_QUALITY, _EFFORT = 90, 7
 
 
 def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     """The source's codestream, which has the profile and the orientation, under other tags."""
-    data = source.read()
+    is_bare, size = source.read(1) == b"\xff", source.seek(0, io.SEEK_END)
+    found = [(b"jxlc", Span(0, size))] if is_bare else list(box_spans(source, 0, size))
+    if b"jbrd" in dict(found):
+        note("written as jxl: with other tags, the JPEG that it was made from cannot be restored")
     file.write(box(b"JXL ", b"\r\n\x87\n") + box(b"ftyp", b"jxl \0\0\0\0jxl "))
-    found = [(b"jxlc", memoryview(data))] if data.startswith(b"\xff") else list(boxes(data))
-    file.writelines(box(kind, body) for kind, body in found if kind == b"jxll")
+    file.writelines(box(kind, span.read(source)) for kind, span in found if kind == b"jxll")
     file.writelines(box(kind, content) for kind, content in _tags(image.metadata).items())
-    file.writelines(box(kind, body) for kind, body in found if kind in (b"jxlc", b"jxlp"))
+    for kind, span in found:
+        if kind in (b"jxlc", b"jxlp"):
+            file.write(box_header(kind, span.length))
+            file.writelines(span.pieces(source))
 
 
 def _tags(metadata: Metadata) -> dict[bytes, bytes]:

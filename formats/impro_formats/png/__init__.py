@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from impro import Array, Block, Image, ImproError, ReadRequest, Size, note
+from impro import Array, Block, Image, ImproError, ReadRequest, Size, appended_data, note
 from impro_formats.png import chunks, samples
 from impro_formats.png.chunks import Chunk
 from impro_formats.png.samples import SIGNATURE, Form, packed
-from impro_formats.support import animation, palettes
+from impro_formats.support import animation, claims, palettes
 
 _DEFLATE_RATIO = 1032
 _CLEAR_AFTER, _RESTORE_AFTER = 1, 2
@@ -27,7 +27,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         order.append(kind)
         if kind not in (b"IDAT", b"fdAT"):
             others.append((kind, file.read(length)))
-    found, rest = dict(others), file.read(4 + 4096)[4:]
+    found, end = dict(others), file.tell() + 4  # after the last checksum
     size, form = samples.form_of(found)
     count, plays = struct.unpack(">II", found.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
     least = size.height * form.row_bytes(size.width) // _DEFLATE_RATIO + 12 * count
@@ -36,12 +36,13 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     native = {**metadata.native, "png_bits": form.bits}
     if count > 1:
         native["apng"] = True
-    extras = [Block("appended data")] if rest.strip(b"\0\r\n ") else []
+    extras = list(appended_data(file, end))
     if b"fcTL" in order and b"IDAT" in order[: order.index(b"fcTL")]:
         extras.append(Block("poster frame" if count > 1 else "animation frame"))
     metadata = metadata._replace(plays=plays, native=native, blocks=(*metadata.blocks, *extras))
     if count > 1:
-        request.admit((size.height, size.width, 4), np.uint8, frames=count)
+        _check_frames([body for kind, body in others if kind == b"fcTL"], count, size, order)
+        request.admit((size.height, size.width, 4), np.uint8)
         canvases = _composed(file, request.size, size, form)
         return animation.frames(canvases, metadata, gray=form.is_gray, has_alpha=form.has_alpha)
     image = samples.image(file, request.size, size, form, metadata)
@@ -50,6 +51,16 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
 
         image = upright(image)
     return [image]
+
+
+def _check_frames(controls: list[bytes], count: int, size: Size, order: list[bytes]) -> None:
+    if len(controls) < count:
+        raise ImproError(f"truncated: the header promises {count} frames, but has {len(controls)}")
+    boxes = [struct.unpack_from(">4x4I", control) for control in controls]
+    if order.index(b"fcTL") < order.index(b"IDAT") and boxes[0][:2] != size:  # it must fill it
+        raise claims.overstated(size, "its first frame is {}x{}".format(*boxes[0]))
+    right = max(x + width for width, _, x, _ in boxes)
+    claims.check_canvas(size, right, max(y + height for _, height, _, y in boxes))
 
 
 def _composed(file: BinaryIO, length: int, size: Size, form: Form) -> Iterator[tuple[Array, float]]:
@@ -94,7 +105,7 @@ def _over(above: Array, below: Array) -> Array:
 
 def write(file: BinaryIO, images: Sequence[Image], *, colors: int | None) -> None:
     if colors:
-        images = [palettes.reduced(image, colors) for image in images]
+        images = palettes.all_reduced(images, colors)
     file.write(SIGNATURE)
     for kind, body in _still(images[0]) if len(images) == 1 else _animated(images):
         file.write(packed(kind, body))

@@ -26,6 +26,8 @@ _CARRIED = {
     b"sTER": Change.MOVED,
     b"tIME": Change.DETAIL,
 }
+# Where the picture lies, and that it is a stereo pair.
+_PRECIOUS = (b"oFFs", b"sTER")
 # What is read elsewhere, and hints on how the old samples were stored or might be shown.
 _NO_LOSS = b"IHDR PLTE tRNS IEND acTL fcTL iCCP pHYs eXIf iDOT sBIT hIST sPLT bKGD".split()
 
@@ -41,7 +43,8 @@ def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
             except (zlib.error, ValueError, IndexError):
                 blocks.append(Block("damaged text"))
         elif kind in _CARRIED:
-            blocks.append(Block(name, (kind, body), ("png",), _CARRIED[kind]))
+            is_precious = kind in _PRECIOUS
+            blocks.append(Block(name, (kind, body), ("png",), _CARRIED[kind], is_precious))
         elif kind not in (*_NO_LOSS, *_COLOR_HINTS):
             blocks.append(Block(name))
     if b"eXIf" in found:

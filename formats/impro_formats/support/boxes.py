@@ -1,25 +1,40 @@
-"""The boxes that JPEG 2000 and JPEG XL files are made of."""
+"""The boxes that JPEG 2000, JPEG XL and AVIF files are made of."""
 
 import io
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from typing import BinaryIO
 
-from PIL.Jpeg2KImagePlugin import BoxReader
+from impro_formats.support.spans import Span
+
+
+def box_spans(file: BinaryIO, start: int, stop: int) -> Iterator[tuple[bytes, Span]]:
+    """Each box's kind and where its content lies, up to the first bytes that are no box."""
+    while start + 8 <= stop:
+        file.seek(start)
+        header = file.read(16)
+        length, kind, opening = int.from_bytes(header[:4]), header[4:8], 8
+        if length == 1:
+            length, opening = int.from_bytes(header[8:]), 16
+        elif length == 0 and kind.isascii() and kind.strip().isalnum():  # the last needs no length
+            length = stop - start
+        if not opening <= length <= stop - start:
+            return
+        yield kind, Span(start + opening, start + length)
+        start += length
 
 
 def boxes(data: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """Each box's kind and content."""
-    file, view, end = io.BytesIO(data), memoryview(data), 0
-    reader: Any = BoxReader(file, len(data))
-    with suppress(SyntaxError, OSError):
-        while reader.has_next_box():
-            kind = reader.next_box_type()
-            end = file.tell() + reader.remaining_in_box
-            yield kind, view[file.tell() : end]
-    if view[end : end + 4] == bytes(4):  # the last may state no length
-        yield bytes(view[end + 4 : end + 8]), view[end + 8 :]
+    for kind, span in box_spans(io.BytesIO(data), 0, len(data)):
+        yield kind, memoryview(data)[span.start : span.stop]
 
 
 def box(kind: bytes, *parts: bytes | memoryview) -> bytes:
-    return b"".join([(8 + sum(map(len, parts))).to_bytes(4), kind, *parts])
+    return b"".join([box_header(kind, sum(map(len, parts))), *parts])
+
+
+def box_header(kind: bytes, length: int) -> bytes:
+    """What comes before a content of so many bytes."""
+    if 8 + length < 2**32:
+        return (8 + length).to_bytes(4) + kind
+    return (1).to_bytes(4) + kind + (16 + length).to_bytes(8)

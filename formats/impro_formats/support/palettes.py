@@ -1,8 +1,10 @@
 """Pictures that a file paints from a palette: read as colours, and stored as indices again."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from impro import Array, Image, Metadata, by_strips, convert
+from impro import Array, Image, Metadata, ReadRequest, by_strips, convert
 
 
 def painted(indices: Image, palette: Array) -> Image:
@@ -41,6 +43,11 @@ def indexed(image: Image) -> Image | None:
     if len(palette) > 256 or not fits(image.strip(0, 1)):  # one row mostly settles it
         return None
     return by_strips(as_indices, image) if all(map(fits, image.hold().strips())) else None
+
+
+def all_reduced(images: Sequence[Image], colors: int) -> Sequence[Image]:
+    """Each frame `reduced`, in bounded memory however many they are."""
+    return ReadRequest.gather(reduced(image, colors) for image in images)
 
 
 def reduced(image: Image, colors: int) -> Image:

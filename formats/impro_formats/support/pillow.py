@@ -14,14 +14,6 @@ from impro import Array, Image, Metadata, Size
 from impro_formats.support import animation, whole
 from impro_formats.support.orientation import upright
 
-# A compressed picture this small may be decoded without asking whether its file could hold it.
-_HARMLESS_PIXELS = 1 << 22
-
-
-def least_bytes(pixels: int, best_ratio: float) -> float:
-    """The shortest file for so many pixels, at the most pixels per byte that a format reaches."""
-    return pixels / best_ratio if pixels > _HARMLESS_PIXELS else 0
-
 
 def still(size: Size, channels: int, metadata: Metadata, decode: Callable[[], Any]) -> Image:
     """An upright picture of bytes, decoded all at once when its samples are first needed."""
@@ -32,14 +24,15 @@ def frames(
     picture: PIL.Image.Image, count: int, metadata: Metadata, *, gray: bool
 ) -> Sequence[Image]:
     """The composed frames of an animation. See `animation.frames`."""
+    return animation.frames(canvases(picture, count), metadata, gray=gray)
 
-    def composed() -> Iterator[tuple[Array, float | None]]:
-        for index in range(count):
-            picture.seek(index)
-            canvas = np.asarray(picture.convert("RGBA"))
-            yield canvas, picture.info.get("duration", 0) if count > 1 else None
 
-    return animation.frames(composed(), metadata, gray=gray)
+def canvases(picture: PIL.Image.Image, count: int) -> Iterator[tuple[Array, float | None]]:
+    """Each frame in RGBA, with its duration if there are several."""
+    for index in range(count):
+        picture.seek(index)
+        canvas = np.asarray(picture.convert("RGBA"))
+        yield canvas, picture.info.get("duration", 0) if count > 1 else None
 
 
 def with_its_palette(image: Image, picture: PIL.Image.Image) -> Image:

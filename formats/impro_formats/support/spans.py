@@ -1,0 +1,26 @@
+"""Stretches of a file, which are read only when they are needed."""
+
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+_PIECE_BYTES = 1 << 20
+
+
+class Span(NamedTuple):
+    """The bytes of a file from ``start`` up to ``stop``."""
+
+    start: int
+    stop: int
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
+
+    def read(self, file: BinaryIO, most: int | None = None) -> bytes:
+        file.seek(self.start)
+        return file.read(self.length if most is None else min(self.length, most))
+
+    def pieces(self, file: BinaryIO) -> Iterator[bytes]:
+        """Its bytes, a megabyte at a time."""
+        for start in range(self.start, self.stop, _PIECE_BYTES):
+            yield Span(start, self.stop).read(file, _PIECE_BYTES)
