@@ -17,10 +17,17 @@ _GROUPS = {
     "ImageJ calibration of values": (_CALIBRATION, Change.VALUES),
     "ImageJ display range": (("min", "max"), Change.VALUES | Change.CHANNELS),
     "ImageJ origin": (("xorigin", "yorigin", "zorigin"), Change.MOVED),
-    "ImageJ selections": (("ROI", "Overlays"), Change.MOVED),
+    "ImageJ selections": (("ROI", "Overlays", "Plot"), Change.MOVED),
     "ImageJ info": (("Info", "Properties"), Change.NONE),
 }
+_PRECIOUS = ("ImageJ origin", "ImageJ selections")
 _DISPLAY = ("mode", "fps", "loop")
+_OTHERS = "further ImageJ entries"
+_KNOWN = {
+    *("images", "channels", "slices", "frames", "hyperstack", "order", "axes"),
+    *("unit", "yunit", "zunit", "tunit", "spacing", "finterval", *_DISPLAY),
+    *(key for keys, _ in _GROUPS.values() for key in keys),
+}
 
 
 def is_signed(told: dict[str, Any], dtype: Any) -> bool:
@@ -37,7 +44,9 @@ def described(tiff: tifffile.TiffFile, metadata: Metadata, channels: int) -> Met
     blocks = []
     for name, (keys, untrue_after) in _GROUPS.items():
         if found := {key: told[key] for key in keys if key in told}:
-            blocks.append(Block(name, found, ("tiff",), untrue_after))
+            blocks.append(Block(name, found, ("tiff",), untrue_after, name in _PRECIOUS))
+    if others := {key: told[key] for key in told if key.islower() and key not in _KNOWN}:
+        blocks.append(Block(_OTHERS, others, ("tiff",)))
     tables = told.get("LUTs", [])
     tables = tuple(tables if isinstance(tables, list) else [tables])
     if len(tables) == channels:
@@ -89,7 +98,7 @@ def description(images: Sequence[Image]) -> dict[str, Any]:
     told |= metadata.native.get("imagej", {})
     if first.layout != "bands":
         told.pop("mode", None)
-    for name in _GROUPS:
+    for name in (*_GROUPS, _OTHERS):
         told |= metadata.block(name) or {}
     if tables := metadata.block(_TABLES):
         told["LUTs"] = list(tables)
@@ -113,7 +122,7 @@ def description(images: Sequence[Image]) -> dict[str, Any]:
 
 def only_here(metadata: Metadata) -> list[str]:
     """The names of the blocks that OME has no place for."""
-    names = (*_GROUPS, _TABLES, _RANGES, _LABELS, TABLE, INVERTED)
+    names = (*_GROUPS, _OTHERS, _TABLES, _RANGES, _LABELS, TABLE, INVERTED)
     return [block.name for block in metadata.blocks if block.name in names]
 
 

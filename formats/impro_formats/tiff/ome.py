@@ -1,6 +1,8 @@
 """What OME says about a stack. Its XML is carried, with the pixels described anew."""
 
 import copy
+import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,6 +15,7 @@ from impro import Block, Change, Image, Metadata, Resolution
 from impro_formats.support import stacks
 
 _DOCUMENT, _CHANNELS, _PLANES = "OME description", "OME channels", "OME positions and times"
+_REGIONS = "OME regions"
 _NAMESPACE = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 _UNITS = {"um": "\N{MICRO SIGN}m", "inch": "in", "sec": "s"}
 _STEPS = {"z": ("PhysicalSizeZ", "um"), "t": ("TimeIncrement", "s")}
@@ -26,11 +29,20 @@ def parsed(tiff: tifffile.TiffFile) -> Element:
     return root
 
 
+def most_planes(tiff: tifffile.TiffFile) -> int:
+    """How many planes its largest series promises."""
+    tags = re.findall(r"<(?:\w+:)?Pixels\s[^>]*", tiff.ome_metadata or "")
+    sizes = (re.findall(r"""\sSize[ZCT]\s*=\s*["'](\d+)""", tag) for tag in tags)
+    return max((math.prod(map(int, each)) for each in sizes), default=0)
+
+
 def described(root: Element, index: int, metadata: Metadata, channels: int) -> Metadata:
     """The metadata that all the frames of one series share."""
     image = root.findall("Image")[index]
     pixels = image.findall("Pixels")[0]
     blocks = [Block(_DOCUMENT, (root, image), ("tiff",))]
+    if root.find("ROI") is not None:
+        blocks.append(Block(_REGIONS, True, ("tiff",), Change.MOVED, is_precious=True))
     listed, names, colors = tuple(pixels.findall("Channel")), None, None
     if len(listed) == channels:
         blocks.append(Block(_CHANNELS, listed, ("tiff",), is_per_channel=True))
@@ -144,7 +156,7 @@ def _describe(image: Element, frames: Sequence[Image], grid: tuple[int, int]) ->
 
 def _carry(old: Element, new: Element, pivot: str, metadata: Metadata) -> None:
     """Copy an element's other children, on the same side of those that are made anew."""
-    untrue = ("BinaryOnly", "ROI", "ROIRef") if metadata.changed & Change.MOVED else ("BinaryOnly",)
+    untrue = ("BinaryOnly",) if metadata.block(_REGIONS) else ("BinaryOnly", "ROI", "ROIRef")
     place = 0
     for child in old:
         if child.tag == pivot:

@@ -13,10 +13,11 @@ import tifffile
 from tifffile import TiffFrame, TiffPage, TiffPageSeries
 
 from impro import Array, ImproError, Size, away_from_file
+from impro_formats.tiff import bounds, fax
 from impro_formats.tiff.pages import needs_libtiff
 from impro_formats.tiff.tags import ORIENTATION
 
-_BLOCK_BYTES, _SIZEABLE_BYTES = 1 << 22, 1 << 18
+_BLOCK_BYTES, _SIZEABLE_BYTES, _LIKELY_BYTES = 1 << 22, 1 << 18, 1 << 26
 
 
 def _suits_libtiff(page: TiffPage) -> bool:
@@ -104,11 +105,18 @@ class Plane:
             segments[index] = self._file.read(length) if start and length else None
         decode, tables = page.decode, stored.jpegtables  # which may read the file
         with away_from_file():
-            if _suits_libtiff(page) and all(segments.values()):
+            coded = sum(len(data or b"") for data in segments.values())
+            # libtiff fills all the rows before it tells that they were not there.
+            is_likely = page.nbytes * (bottom - top) // height < _LIKELY_BYTES + 16 * coded
+            if _suits_libtiff(page) and all(segments.values()) and is_likely:
                 return self._by_libtiff(list(segments.values()), bottom - top)
             separate = np.empty((planes, bottom - top, width, samples), self._dtype)
             for index, data in segments.items():
-                piece, (plane, _, y, x, _), shape = decode(data, index, jpegtables=tables)
+                piece, (plane, _, y, x, _), shape = decode(None, index)
+                if data and page.compression in fax.CODINGS:
+                    piece = fax.decoded(data, page, index, *shape[1:3])
+                else:
+                    piece, _, shape = decode(data, index, jpegtables=tables)
                 place = separate[plane, y - top : y - top + shape[1], x : x + shape[2]]
                 place[...] = page.nodata if piece is None else piece[0, : len(place), : width - x]
         return separate
@@ -137,6 +145,7 @@ class Plane:
         if needs_libtiff(self.page):
             from PIL.TiffImagePlugin import TiffImageFile
 
+            bounds.check_ycbcr(self.page, self._file)
             self._file.seek(0)
             picture = TiffImageFile(self._file)
             picture.seek(self._stored.index)

@@ -1,15 +1,13 @@
 """From a TIFF file to images."""
 
-import math
-import operator
 import struct
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import BinaryIO, NamedTuple
 
-import numpy as np
 import tifffile
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
+from tifffile import PHOTOMETRIC, TiffPage
 
 from impro import (
     Array,
@@ -23,19 +21,11 @@ from impro import (
     note,
 )
 from impro_formats.support import logs, palettes
-from impro_formats.tiff import ome, pages, stack, tags
+from impro_formats.tiff import bounds, ome, pages, stack, tags
 from impro_formats.tiff.planes import Plane
 
 _RAW_SENSOR = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
-# The most bytes that one stored byte can stand for.
-_BEST_RATIO = {
-    COMPRESSION.NONE: 1,
-    COMPRESSION.PACKBITS: 64,
-    COMPRESSION.ADOBE_DEFLATE: 1032,
-    COMPRESSION.DEFLATE: 1032,
-    COMPRESSION.LZW: 2731,
-    COMPRESSION.JPEG: 2048,
-}
+_FEW_PLANES = 1 << 16
 
 
 class _Listed(NamedTuple):
@@ -44,6 +34,8 @@ class _Listed(NamedTuple):
     number: int
     kind: int
     depth: int
+    samples: int
+    end: int
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
@@ -75,7 +67,13 @@ def _frames(
         with logs.captured():
             return Plane(tiff.pages[number].aspage(), file)
 
-    if not _is_stack(tiff) or not _description_fits(tiff, full, request.size):
+    is_stack = _is_stack(tiff) and _description_fits(tiff, full, request.size)
+    if request.is_for_writing and not extras and not tiff.pages.first.subifds:
+        end = max(page.end for page in full)
+        if is_stack and len(full) == 1:  # the other planes may follow the first
+            end += tiff.series[0].nbytes - tiff.pages.first.nbytes
+        extras += bounds.appended(tiff, file, end)
+    if not is_stack:
         if _is_stack(tiff):
             extras += (Block("OME or ImageJ description"),)
         resolution = ome.resolution_of_member(tiff) if tiff.is_ome else None
@@ -90,7 +88,7 @@ def _frames(
 
     frames: list[Callable[[], Image]] = []
     for index, series in enumerate(each for each in tiff.series if not each.keyframe.is_reduced):
-        _check(series.keyframe, request, copies=max(series.size // series.keyframe.size, 1))
+        bounds.check(series.keyframe, request, copies=max(series.size // series.keyframe.size, 1))
         plane_at: Callable[[int], Plane] = partial(Plane.in_series, series, file)
         if tiff.is_imagej and not tiff.is_ome and len(full) > 1:
             # Page by page: tifffile trusts them to lie end to end, which an edit may undo.
@@ -123,8 +121,14 @@ def _listed(number: int, page: TiffPage, request: ReadRequest) -> _Listed:
         for entry in struct.iter_unpack(form.tagheaderformat, handle.read(count * form.tagsize)):
             if entry[0] not in page.tags and entry[1] in tifffile.TIFF.DATA_FORMATS:
                 raise ImproError(f"truncated or damaged TIFF: tag {entry[0]} lies past its end")
-    _check(page, request)
-    return _Listed(number, hash((page.shape, page.dtype)), page.imagedepth)
+    bounds.check(page, request)
+    return _Listed(
+        number,
+        hash((page.shape, page.dtype)),
+        page.imagedepth,
+        page.samplesperpixel,
+        bounds.end_of_samples(page),
+    )
 
 
 def _refuse_raw(tiff: tifffile.TiffFile) -> None:
@@ -141,10 +145,11 @@ def _is_stack(tiff: tifffile.TiffFile) -> bool:
 
 def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -> bool:
     """Programs that join, split or resize pages copy a stack's description without reading it."""
-    try:
-        series = [each for each in tiff.series if not each.keyframe.is_reduced]
-    except (ValueError, IndexError, RuntimeError, SyntaxError):
-        series = []
+    series, held = [], sum(page.depth * page.samples for page in full)
+    with suppress(ValueError, IndexError, RuntimeError, SyntaxError):
+        # tifffile makes a list with a place for each plane that OME promises.
+        if not tiff.is_ome or ome.most_planes(tiff) <= max(held, _FEW_PLANES):
+            series = [each for each in tiff.series if not each.keyframe.is_reduced]
     lacks_planes = tiff.is_ome and any(page is None for each in series for page in each)
     is_described = all(each.kind != "generic" for each in series) and not lacks_planes
     planes = sum(each.size // each.keyframe.size for each in series)
@@ -161,17 +166,6 @@ def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -
         raise ImproError("truncated: the header promises more planes than the file holds")
     note("the ImageJ or OME description does not fit the pages, which were read one by one")
     return False
-
-
-def _check(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
-    planes, depth, height, width, samples = page.shaped
-    stored = math.prod(page.shaped) * int(np.max(page.bitspersample)) // 8
-    ends = map(operator.add, page.dataoffsets, page.databytecounts)
-    least = max(*ends, copies * stored // _BEST_RATIO.get(page.compression, 1 << 16))  # type: ignore[call-overload]
-    shape = (height, width, planes * samples)
-    request.check(shape, frames=depth * copies, least_bytes=least)
-    if len(page.dataoffsets) < math.prod(page.chunked):
-        raise ImproError(f"truncated: the header promises {width}x{height}, but strips are missing")
 
 
 def _page(

@@ -13,7 +13,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, DATATYPE, TiffPage, TiffTag
 
-from impro import Block, Change, Image, Metadata, Resolution, convert, note
+from impro import Block, Change, Image, Metadata, Resolution, convert, give_up, note
 from impro_formats.tiff import SOFTWARE, geo
 
 ExtraTag: TypeAlias = tuple[int, Any, int, Any, bool]
@@ -38,6 +38,8 @@ _CARRIED = {
     **dict.fromkeys((297, 18246, 18249, 40091, 40092, 40093, 40094, 40095), Change.NONE),
     _GDAL: Change.VALUES | Change.CHANNELS,
 }
+# Where the page lies, its camera model, and GDAL's calibration and names of bands.
+_PRECIOUS = (286, 287, 50844, _GDAL)
 # How the samples are stored, and what is read elsewhere.
 _NO_LOSS = {
     *range(254, 267), 273, *range(274, 285), *range(288, 297), 317, *range(320, 344), 347,
@@ -101,7 +103,9 @@ def _block(tag: TiffTag, file: BinaryIO) -> Block:
         numbers = np.frombuffer(data, f"{tag.parent.tiff.byteorder}u{size}")
         data = numbers.astype(f"<u{size}").tobytes()
     extra = (tag.code, int(tag.dtype), len(data) // struct.calcsize(tag.dataformat), data, False)
-    return Block(name, extra, ("tiff",), _CARRIED.get(tag.code, Change.NONE))
+    says_something = b"<Item" in data if tag.code == _GDAL else any(data[:4]) or tag.count > 1
+    is_precious = tag.code in _PRECIOUS and says_something
+    return Block(name, extra, ("tiff",), _CARRIED.get(tag.code, Change.NONE), is_precious)
 
 
 def _texts(page: TiffPage, file: BinaryIO) -> Iterator[tuple[str, str]]:
@@ -193,7 +197,7 @@ def _text_tags(metadata: Metadata, is_stack: bool) -> dict[int, bytes]:
         line = named.encode(errors="surrogateescape")
         texts[code] = texts[code] + b"\n" + line if code in texts else line
     if is_stack and texts.pop(_DESCRIPTION, b""):
-        note("written as tiff: the description gave way to that of the stack")
+        give_up("description", "written as tiff: the description gave way to that of the stack")
     return texts
 
 

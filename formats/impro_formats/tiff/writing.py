@@ -1,6 +1,5 @@
 """From images to a TIFF file: pages, or a stack if the frames still form one."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
@@ -9,7 +8,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 import tifffile
 
-from impro import Array, Codec, Image, ImproError, by_strips, note, stack_shape
+from impro import Array, Codec, Image, ImproError, by_strips, give_up, note, stack_shape
 from impro_formats.support import group4, palettes
 from impro_formats.tiff import imagej, tags
 
@@ -23,7 +22,7 @@ _STACK_TYPES = "uint8 uint16 uint32 int8 int16 int32 float32 float64 complex64 c
 def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, ome: bool) -> None:
     is_big = sum(image.nbytes for image in images) > _CLASSIC_BYTES
     if is_big and any(image.metadata.exif for image in images):
-        note("written as tiff: EXIF dropped from a file of over 4 GB")
+        give_up("EXIF", "written as tiff: EXIF dropped from a file of over 4 GB")
     is_fax = compression == "group4"
     if is_fax:  # which tifffile refuses, so the tag is set afterwards
         images, compression = list(map(_as_fax, images)), "deflate"
@@ -100,7 +99,8 @@ def _tell_what_pages_lose(images: Sequence[Image]) -> None:
     if len(images) > 1 and ("z" in first.fields or "t" in first.fields):
         note("written as tiff: the frames no longer form a stack, so z and t were dropped")
     if "tiff_stack" in first.metadata.native:
-        note("written as tiff: as plain pages, without the ImageJ or OME description")
+        lost = "ImageJ or OME description"
+        give_up(lost, f"written as tiff: as plain pages, without the {lost}")
 
 
 def _write_page(tiff: tifffile.TiffWriter, image: Image, arguments: Any) -> None:
@@ -141,8 +141,8 @@ def _write_stacks(
             from impro_formats.tiff import ome
 
             told["description"] = ome.document(series) if index == 0 else None
-            if lost := imagej.only_here(metadata):
-                note(f"written as OME-TIFF: {', '.join(lost)} dropped")
+            if lost := ", ".join(imagej.only_here(metadata)):
+                give_up(lost, f"written as OME-TIFF: {lost} dropped")
         else:
             told |= {"metadata": imagej.description(images), "description": None}
             if resolution := metadata.resolution:  # ImageJ names its unit
@@ -203,4 +203,4 @@ def _write_pages(
 
     strips = (strip for page in pages for strip in of_page(page))
     tiff.write(strips, shape=shape, dtype=dtype, rowsperstrip=height, **told)
-    deque(strips, maxlen=0)  # which ends the last page's pass
+    strips.close()  # which ends the last page's pass

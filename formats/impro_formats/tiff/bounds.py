@@ -1,0 +1,94 @@
+"""Whether a TIFF holds what its pages claim, and whether it holds more."""
+
+import math
+import operator
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, TiffPage
+
+from impro import Block, ImproError, ReadRequest, Size, appended_data
+from impro_formats.support import claims
+
+# The most bytes that one stored byte can stand for.
+_BEST_RATIO = {
+    COMPRESSION.NONE: 1,
+    COMPRESSION.PACKBITS: 64,
+    COMPRESSION.ADOBE_DEFLATE: 1032,
+    COMPRESSION.DEFLATE: 1032,
+    COMPRESSION.LZW: 2731,
+    COMPRESSION.JPEG: 2048,
+    # These state their size again, and a flat strip of any size takes a few bytes.
+    **dict.fromkeys((COMPRESSION.LERC, COMPRESSION.WEBP, COMPRESSION.JPEGXL), 1 << 40),
+}
+_ANY_RATIO = 1 << 16
+_OLD_JPEG = (513, 514)  # where its data starts, and how long it is
+_DIRECTORIES = (34665, 34853, 40965)  # EXIF, GPS and interoperability
+_STRAY_BYTES = 32  # an editor may leave a few numbers behind, to which nothing points any more
+
+
+def check(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
+    """Refuse a page, or so many like it, if the file is too short for that."""
+    planes, depth, height, width, samples = page.shaped
+    counts = page.databytecounts
+    filled = 1 - counts.count(0) / len(counts) if counts else 1  # a sparse file leaves some out
+    stored = math.prod(page.shaped) * int(np.max(page.bitspersample)) // 8 * filled
+    ratio = _BEST_RATIO.get(page.compression, _ANY_RATIO)  # type: ignore[call-overload]
+    # The last strip or tile is smaller than the others, so a sparse page's share is only rough.
+    least = max(end_of_samples(page), copies * stored // (ratio if filled == 1 else 4 * ratio))
+    request.check((height, width, planes * samples), frames=depth * copies, least_bytes=least)
+    if len(page.dataoffsets) < math.prod(page.chunked):
+        raise ImproError(f"truncated: the header promises {width}x{height}, but strips are missing")
+
+
+def check_ycbcr(page: TiffPage, file: BinaryIO) -> None:
+    """Refuse a page whose first strip or tile is short. libtiff would paint it all the same."""
+    if page.compression in tifffile.TIFF.IMAGE_COMPRESSIONS or page.fillorder != 1:
+        return
+    across, down = page.subsampling or (2, 2)
+    pixels = (page.tilewidth or page.imagewidth) * (page.tilelength or page.rowsperstrip)
+    needed = pixels + (2 * pixels // (across * down) if page.planarconfig == 1 else 0)
+    file.seek(page.dataoffsets[0])
+    held = len(tifffile.TIFF.DECOMPRESSORS[page.compression](file.read(page.databytecounts[0])))
+    if held < needed:
+        size = Size(page.imagewidth, page.imagelength)
+        raise claims.overstated(size, f"a strip has {held:,} of its {needed:,} bytes")
+
+
+def end_of_samples(page: TiffPage) -> int:
+    ends = map(operator.add, page.dataoffsets, page.databytecounts)
+    old_jpeg = sum(np.max(page.tags.valueof(code)) for code in _OLD_JPEG if code in page.tags)
+    return int(max(old_jpeg, *ends, 0))
+
+
+def appended(tiff: tifffile.TiffFile, file: BinaryIO, samples_end: int) -> tuple[Block, ...]:
+    """A block for what follows all that the pages point to."""
+    count, end = len(tiff.pages), samples_end
+    for number in (count - 1, *range(count - 1)):  # the last and the first mostly settle it
+        if end >= tiff.filehandle.size:
+            return ()
+        end = max(end, *_ends(tiff, tiff.pages[number].offset, depth=0))
+    file.seek(min(end, tiff.filehandle.size))
+    rest = file.read(_STRAY_BYTES + 1)
+    is_stray = len(rest) <= _STRAY_BYTES and b"\0" in rest.strip(b"\0")
+    return () if is_stray else appended_data(file, file.tell() - len(rest))
+
+
+def _ends(tiff: tifffile.TiffFile, offset: int, depth: int) -> Iterator[int]:
+    """Where a directory ends, and each of its values and directories."""
+    form, handle = tiff.tiff, tiff.filehandle
+    handle.seek(offset)
+    (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
+    entries = handle.read(min(count, 4096) * form.tagsize)
+    yield handle.tell() + form.offsetsize
+    whole = len(entries) - len(entries) % form.tagsize
+    for code, kind, number, value in struct.iter_unpack(form.tagheaderformat, entries[:whole]):
+        length = number * struct.calcsize(tifffile.TIFF.DATA_FORMATS.get(kind, "B"))
+        (place,) = struct.unpack(form.offsetformat, value)
+        if length > form.offsetsize:
+            yield place + length
+        elif code in _DIRECTORIES and depth < 2 and 0 < place < handle.size - form.tagnosize:
+            yield from _ends(tiff, place, depth + 1)
