@@ -18,15 +18,19 @@ from impro import (
     ReadRequest,
     Resolution,
     Size,
+    appended_data,
     convert,
+    give_up,
     note,
     threads,
 )
+from impro_formats.jp2.codestream import START, Codestream
 from impro_formats.support import inks, orientation, whole
-from impro_formats.support.boxes import box, boxes
+from impro_formats.support.boxes import box, box_spans, boxes
 
 _EXIF, _XMP = b"JpgTiffExif->JP2", bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
-_CODESTREAM = b"\xff\x4f\xff\x51"
+_GEO = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
+_STRUCTURE = (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c", b"free")
 _FIRST_DEPTH = 42  # its place in the codestream
 _BY_PROFILE = (b"\2", b"\3")
 _INCH = 0.0254
@@ -36,7 +40,14 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     data = file.read()
     picture = Jpeg2KImageFile(io.BytesIO(data))
     request.check(picture.size[::-1])
-    metadata, start = _metadata(data, picture.info.get("dpi")), data.index(_CODESTREAM)
+    outer = [] if data.startswith(START) else list(box_spans(file, 0, request.size))
+    start = next((span.start for kind, span in outer if kind == b"jp2c"), None) or data.index(START)
+    codestream = Codestream(data, start)
+    codestream.check()
+    blocks = [Block("codestream comment")] if codestream.has_comment else []
+    blocks += appended_data(file, max(codestream.end, outer[-1][1].stop if outer else 0))
+    metadata = _metadata(data if outer else b"", picture.info.get("dpi"))
+    metadata = metadata._replace(blocks=(*metadata.blocks, *blocks))
 
     def decoded() -> Array:
         coded = data[start:] if metadata.icc else data  # or imagecodecs would convert it to sRGB
@@ -67,8 +78,19 @@ def _metadata(data: bytes, dpi: tuple[float, float] | None) -> Metadata:
         exif=tagged.get(_EXIF, b"").removeprefix(b"Exif\0\0") or None,
         xmp=tagged.get(_XMP),
         resolution=resolution,
-        blocks=(Block("JPEG 2000 boxes"),) if tagged.keys() - {_EXIF, _XMP} else (),
+        blocks=tuple(dict.fromkeys(_other_boxes(outer))),
     )
+
+
+def _other_boxes(outer: list[tuple[bytes, memoryview]]) -> Iterator[Block]:
+    if sum(kind == b"jp2c" for kind, _ in outer) > 1:
+        yield Block("further pictures")
+    for kind, body in outer:
+        name = bytes(body[:16]) if kind == b"uuid" else kind
+        if name == _GEO or (kind == b"asoc" and b"gml.data" in bytes(body[:32])):
+            yield Block("position on the earth", is_location=True)
+        elif name not in (*_STRUCTURE, _EXIF, _XMP):
+            yield Block("JPEG 2000 boxes")
 
 
 def _type_and_white(depth: int) -> tuple[str, int | None]:
@@ -84,8 +106,8 @@ def write(
     file: BinaryIO, images: Sequence[Image], *, quality: int | None, bare: bool = False
 ) -> None:
     image = images[0].strip(0, images[0].height)
-    if bare and (lost := image.metadata.held):
-        note(f"written as a bare codestream: {', '.join(lost)} dropped")
+    if bare and (lost := ", ".join(image.metadata.held)):
+        give_up(lost, f"written as a bare codestream: {lost} dropped")
         image = convert.to_srgb(image)
     bits = int(image.maxval).bit_length() if image.maxval else 8 * image.dtype.itemsize
     if image.maxval:

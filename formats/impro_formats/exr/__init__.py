@@ -10,7 +10,21 @@ from typing import Any, BinaryIO, TextIO
 import numpy as np
 import OpenEXR
 
-from impro import Array, Block, Change, Image, ImproError, Layout, Metadata, ReadRequest, threads
+from impro import (
+    Array,
+    Block,
+    Change,
+    Image,
+    ImproError,
+    Layout,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    appended_data,
+    give_up,
+    threads,
+)
+from impro_formats.exr.parts import parts_of
 from impro_formats.support import whole
 
 _NAMES: dict[Layout, str] = {"gray": "Y", "gray-alpha": "YA", "rgb": "RGB", "rgba": "RGBA"}
@@ -18,10 +32,10 @@ _LAYOUTS = {tuple(names): layout for layout, names in _NAMES.items()}
 _USUAL_ORDER = tuple("RGBYA")
 _ATTRIBUTES, _WINDOWS, _SITE = "OpenEXR attributes", "OpenEXR data window", "GPS position"
 _STORAGE = (
-    *("channels", "compression", "lineOrder", "name", "type", "tiles", "chunkCount", "preview"),
-    *("pixelAspectRatio", "screenWindowCenter", "screenWindowWidth"),
+    *("channels", "compression", "lineOrder", "type", "tiles", "chunkCount", "preview"),
     *("version", "dwaCompressionLevel"),
 )
+_DEFAULTS = {"name": "", "pixelAspectRatio": 1, "screenWindowCenter": 0, "screenWindowWidth": 1}
 _LUMA = (0.2126, 0.7152, 0.0722)
 _BEST_RATIO = 4096
 _PRINTING = threading.Lock()
@@ -47,26 +61,33 @@ class _MuteHere:
         return self._muted if is_muted else self._real
 
 
-def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
+def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     """Each part is a frame. Only their samples tell whether 1 is white."""
     headers = [part.header for part in OpenEXR.File(file, header_only=True).parts]
     for header in headers:
         first, last = header["dataWindow"]
         width, height = map(int, np.subtract(last, first, dtype=np.int64) + 1)
         shape, least = (height, width, len(header["channels"])), height * width // _BEST_RATIO
-        request.admit(shape, np.float32, frames=len(headers), least_bytes=least)
+        request.admit(shape, np.float32, least_bytes=least)
         if "deep" in str(header.get("type")):
             raise ImproError("IMPRO does not read deep OpenEXR")
-    file.seek(0)
-    with _PRINTING, redirect_stdout(_MuteHere()):  # it prints what it fails at, among the rows
-        parts = OpenEXR.File(file, separate_channels=True, num_threads=threads()).parts
-    if len(parts) < len(headers):
-        raise ImproError("the OpenEXR data is truncated or damaged")
-    for part in parts:
-        yield _image({name: channel.pixels for name, channel in part.channels.items()}, part.header)
+    parts = parts_of(file, len(headers))
+    extras = appended_data(file, max(part.end(file) for part in parts))
+
+    def frame(index: int) -> Image:
+        file.seek(0)
+        alone = parts[index].alone(file) if len(parts) > 1 else file
+        with _PRINTING, redirect_stdout(_MuteHere()):  # it prints what it fails at, among the rows
+            decoded = OpenEXR.File(alone, separate_channels=True, num_threads=threads()).parts
+        if not decoded:
+            raise ImproError("the OpenEXR data is truncated or damaged")
+        planes = {name: channel.pixels for name, channel in decoded[0].channels.items()}
+        return _image(planes, decoded[0].header, extras)
+
+    return LazyFrames(len(parts), frame)
 
 
-def _image(planes: dict[str, Array], header: dict[str, Any]) -> Image:
+def _image(planes: dict[str, Array], header: dict[str, Any], extras: tuple[Block, ...]) -> Image:
     if {"Y", "RY", "BY"} <= planes.keys():
         planes = _from_chroma(planes.pop("Y"), planes.pop("RY"), planes.pop("BY")) | planes
     names = sorted(planes, key=_order)
@@ -80,7 +101,10 @@ def _image(planes: dict[str, Array], header: dict[str, Any]) -> Image:
     if layout in ("gray-alpha", "rgba") and np.all(pixels <= pixels[..., -1:]):
         pixels[..., :-1] /= np.maximum(pixels[..., -1:], np.finfo(np.float32).tiny)
     channel_names = tuple(names) if layout == "bands" else None
-    metadata = Metadata(channel_names=channel_names, blocks=tuple(_blocks(header)))
+    native = {"exr_has_integers": any(plane.dtype == np.uint32 for plane in planes.values())}
+    metadata = Metadata(
+        channel_names=channel_names, blocks=(*_blocks(header), *extras), native=native
+    )
     return Image(pixels, white, layout=layout, metadata=metadata, copy=False)
 
 
@@ -88,12 +112,17 @@ def _blocks(header: dict[str, Any]) -> Iterator[Block]:
     told = {name: value for name, value in header.items() if name not in _STORAGE}
     windows = {name: told.pop(name) for name in ("dataWindow", "displayWindow")}
     site = {name: told.pop(name) for name in ("latitude", "longitude", "altitude") if name in told}
+    for name, usual in _DEFAULTS.items():
+        if np.all(told.get(name) == usual):
+            del told[name]
+    if "tiles" in header and header["tiles"].mode != OpenEXR.ONE_LEVEL:
+        yield Block("pyramid")
     if told:
         yield Block(_ATTRIBUTES, told, ("exr",))
     if site:
         yield Block(_SITE, site, ("exr",), is_location=True, is_private=True)
     if windows["dataWindow"][0].any() or not np.array_equal(*windows.values()):
-        yield Block(_WINDOWS, windows, ("exr",), Change.MOVED)
+        yield Block(_WINDOWS, windows, ("exr",), Change.MOVED, is_precious=True)
 
 
 def _order(name: str) -> tuple[str, int, str]:
@@ -116,6 +145,8 @@ def _from_chroma(luma: Array, red_difference: Array, blue_difference: Array) -> 
 
 def write(file: BinaryIO, images: Sequence[Image]) -> None:
     (image,) = images
+    if image.metadata.native.get("exr_has_integers"):
+        give_up("whole numbers", "written as exr: channels of whole numbers became floats")
     names = image.metadata.channel_names or _NAMES.get(image.layout) or ()
     if len(set(names)) != image.channels:
         names = tuple(f"{band:03}" for band in range(image.channels))

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -10,9 +10,22 @@ import numpy as np
 import PIL.Image
 from PIL.AvifImagePlugin import AvifImageFile
 
-from impro import Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, convert, note, threads
+from impro import (
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    Size,
+    convert,
+    give_up,
+    note,
+    threads,
+)
 from impro.tags import exif
 from impro_formats import heic
+from impro_formats.avif.container import Container, with_plays
+from impro_formats.avif.libavif import DeepFrames
 from impro_formats.support import animation, orientation, whole
 
 DEFAULT_QUALITY = 75
@@ -24,20 +37,22 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     picture = AvifImageFile(io.BytesIO(data))
     size, count = Size(*picture.size), picture.n_frames
     request.check(size[::-1], frames=count)
-    like = _one_pixel(data, picture)
+    container = Container(data)
+    container.check_sizes()
+    like = _one_pixel(data, picture).with_metadata(blocks=tuple(container.extras()))
     decode = partial(imagecodecs.avif_decode, data, numthreads=threads())
     if count == 1:
         still = whole.deferred(like, size, lambda: whole.with_channels(decode(), like))
         return [orientation.upright(still)]
-    is_deep = like.dtype != np.uint8
-    if is_deep:  # Pillow has only 8 bits, and imagecodecs only all the frames at once
-        request.admit((*size[::-1], like.channels), like.dtype, frames=count)
-        every = cache(decode)
+    request.admit((*size[::-1], like.channels), like.dtype)
+    bits, metadata = container.film_bits, like.metadata._replace(plays=container.plays)
+    deep = DeepFrames(data) if bits > 8 else None
+    like = whole.one_pixel(like.channels, "u2" if deep else "u1", metadata, maxval=2**bits - 1)
 
     def frame(index: int) -> Image:
         picture.seek(index)
         picture.load()
-        pixels = whole.with_channels(every()[index] if is_deep else np.asarray(picture), like)
+        pixels = whole.with_channels(deep.samples(index) if deep else np.asarray(picture), like)
         timed = like.with_metadata(duration=picture.info["duration"])
         pixels = pixels[..., 0] if like.channels == 1 else pixels
         return orientation.upright(timed.replace(pixels=pixels))
@@ -69,13 +84,11 @@ def write(
         file.write(_by_opencv(first.strip(0, first.height), quality))
         return
     if is_deep:
-        note("written as avif: 8 bits, because it is animated or has full chroma")
-    if len(images) > 1 and first.metadata.plays:
-        note("written as avif: the number of plays dropped")
+        give_up("depth", "written as avif: 8 bits, because it is animated or has full chroma")
     chroma = chroma or ("444" if quality > 90 and not is_deep else "420")
     options: dict[str, Any] = {"subsampling": ":".join(chroma)} if first.colors > 1 else {}
     _Frames(images).save(
-        file,
+        encoded := io.BytesIO(),
         "AVIF",
         save_all=len(images) > 1,
         duration=[round(animation.milliseconds(image)) for image in images],
@@ -87,6 +100,8 @@ def write(
         xmp=first.metadata.xmp,
         **options,
     )
+    plays = first.metadata.plays if len(images) > 1 else 0
+    file.write(with_plays(encoded.getvalue(), plays) if plays else encoded.getbuffer())
 
 
 class _Frames(PIL.Image.Image):

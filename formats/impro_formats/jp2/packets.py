@@ -1,0 +1,141 @@
+"""Whether the packets of a JPEG 2000 tile are those of a picture of some size.
+
+A packet's header lists the code blocks that the size implies, with the length of each. With
+another size the list is misread, and the lengths no longer add up to the tile's.
+"""
+
+import struct
+from collections.abc import Iterator
+from itertools import product
+
+from impro import Size
+
+_LAYERS_FIRST, _LEVELS_FIRST, _LAYERS_LAST = 0, 1, 2
+_ENDS_PASSES = 0b1000101  # styles in which a block has several lengths
+_PRECINCT_SIDE = 1 << 15
+
+
+def add_up(data: bytes, size: Size, components: int, coding: bytes) -> bool:
+    """False if they cannot be. Codings with precincts, packet markers or rare styles all pass."""
+    marks, order, layers, levels, across, down, style = struct.unpack_from(">BBHx4B", coding)
+    if marks or style & _ENDS_PASSES or max(size) > _PRECINCT_SIDE:
+        return True
+    block, header = Size(4 << across, 4 << down), _Header(data)
+    bands = {
+        (component, level): [_Band(each, block) for each in _band_sizes(size, levels, level)]
+        for component, level in product(range(components), range(levels + 1))
+    }
+    try:
+        for layer, level, component in _in_order(order, layers, levels + 1, components):
+            if header.position == len(data):  # an encoder may leave out the last packets
+                break
+            is_filled = header.take(1)
+            listed = bands[component, level] if is_filled else ()
+            header.pass_body(sum(band.length(header, layer) for band in listed))
+    except IndexError:
+        return False
+    return header.position <= len(data) and not any(data[header.position :])
+
+
+def _in_order(order: int, layers: int, levels: int, components: int) -> Iterator[tuple[int, ...]]:
+    """Each packet's layer, level and component."""
+    counts = layers, levels, components
+    nesting = {_LAYERS_FIRST: (0, 1, 2), _LEVELS_FIRST: (1, 0, 2), _LAYERS_LAST: (1, 2, 0)}
+    axes = nesting.get(order, (2, 1, 0))
+    for place in product(*(range(counts[axis]) for axis in axes)):
+        yield tuple(place[axes.index(axis)] for axis in range(3))
+
+
+def _band_sizes(size: Size, levels: int, level: int) -> list[Size]:
+    """The wavelet bands that a level of resolution adds. The lowest has one."""
+    width, height = (-(-side >> levels - level) for side in size)
+    if not level:
+        return [Size(width, height)]
+    low, high = Size((width + 1) // 2, (height + 1) // 2), Size(width // 2, height // 2)
+    return [Size(high.width, low.height), Size(low.width, high.height), high]
+
+
+class _Header:
+    """The bits of packet headers, in which a byte after 255 has only seven."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self.position, self._byte, self._left = data, 0, 0, 0
+
+    def take(self, count: int) -> int:
+        number = 0
+        for _ in range(count):
+            if not self._left:
+                self._left = 7 if self._byte == 255 else 8
+                self._byte = self._data[self.position]
+                self.position += 1
+            self._left -= 1
+            number = number << 1 | self._byte >> self._left & 1
+        return number
+
+    def passes(self) -> int:
+        """A count, in ever wider fields for as long as each is full."""
+        count = 1
+        for width in (1, 1, 2, 5, 7):
+            count += (more := self.take(width))
+            if more < 2**width - 1:
+                break
+        return count
+
+    def pass_body(self, length: int) -> None:
+        self.position += length + (self._byte == 255)
+        self._byte = self._left = 0
+
+
+class _TagTree:
+    """A number for each block, coded as the steps from the least of ever smaller squares."""
+
+    def __init__(self, longest_side: int) -> None:
+        self._depth = (longest_side - 1).bit_length()
+        self._nodes: dict[tuple[int, int, int], tuple[int, bool]] = {}
+
+    def excess(self, header: _Header, x: int, y: int, limit: float) -> int:
+        """0 if a block's number is below the limit, else the side of a square where none is."""
+        least = 0
+        for shift in range(self._depth, -1, -1):
+            own, is_known = self._nodes.get(key := (shift, x >> shift, y >> shift), (0, False))
+            least = max(least, own)
+            while not is_known and least < limit:
+                is_known = bool(header.take(1))
+                least += not is_known
+            self._nodes[key] = least, is_known
+            if least >= limit:
+                return 1 << shift
+        return 0
+
+
+class _Band:
+    """What the headers so far have said of a band's code blocks."""
+
+    def __init__(self, size: Size, block: Size) -> None:
+        self._columns, self._rows = -(-size.width // block.width), -(-size.height // block.height)
+        side = max(self._columns, self._rows)
+        self._first_layers, self._empty_planes = _TagTree(side), _TagTree(side)
+        self._length_bits: dict[tuple[int, int], int] = {}
+
+    def length(self, header: _Header, layer: int) -> int:
+        """How many bytes its blocks have in this layer."""
+        total = 0
+        for y in range(self._rows):
+            x = 0
+            while x < self._columns:
+                if (x, y) in self._length_bits:
+                    total += self._block_length(header, x, y) if header.take(1) else 0
+                elif side := self._first_layers.excess(header, x, y, layer + 1):
+                    x |= side - 1  # the last of that square
+                else:
+                    self._empty_planes.excess(header, x, y, float("inf"))
+                    total += self._block_length(header, x, y)
+                x += 1
+        return total
+
+    def _block_length(self, header: _Header, x: int, y: int) -> int:
+        passes, bits = header.passes(), self._length_bits.get((x, y), 3)
+        while header.take(1):
+            bits += 1
+        self._length_bits[x, y] = bits
+        return header.take(bits + passes.bit_length() - 1)
