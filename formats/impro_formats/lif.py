@@ -17,6 +17,9 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     images: list[Any] = [i for i in liffile.LifFile(file, squeeze=False).images if not i.is_flim]
     if any(i.memory_block.offset + i.memory_block.size > request.size for i in images):
         raise ImproError("truncated: the LIF data ends before the pictures do")
+    if short := next((i for i in images if 0 < i.memory_block.size < i.nbytes), None):
+        sizes = "x".join(map(str, short.shape))
+        raise ImproError(f"truncated: the header promises {sizes}, more than its data can hold")
     return frames([series for image in images for series in _series(image)], request)
 
 

@@ -1,5 +1,7 @@
 """Nikon's ND2. Each position of the stage is a series."""
 
+import io
+import math
 import warnings
 from collections import defaultdict
 from functools import partial
@@ -13,9 +15,25 @@ from impro_formats.support.series import Series, frames
 
 warnings.filterwarnings("ignore", "ND2File file not closed")  # the file is IMPRO's to close
 
+_DEFLATE_RATIO = 1032
+
+
+class _Unmapped(io.RawIOBase):
+    """A file that the library cannot map into memory, where each frame would stay once read."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.name = file, file.name
+
+    def read(self, size: int = -1) -> bytes:
+        return self._file.read(size)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
-    opened: Any = nd2.ND2File(file)
+    opened: Any = nd2.ND2File(_Unmapped(file))
+    _check(opened, request)
     sizes, loops = opened.sizes, {loop.type: loop.parameters for loop in opened.experiment}
     places: dict[tuple[Any, ...], dict[tuple[int, int], int]] = defaultdict(dict)
     for index, place in enumerate(opened.loop_indices or [{}]):
@@ -48,3 +66,14 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         for indices in places.values()
     ]
     return frames(every, request)
+
+
+def _check(opened: Any, request: ReadRequest) -> None:
+    """The library gives black for a frame that is not there."""
+    if opened.is_legacy:  # JPEG 2000, in which each frame states its size again
+        return
+    told, loops = opened.attributes, math.prod(loop.count for loop in opened.experiment)
+    row_bytes = (told.widthPx or 0) * told.componentCount * told.bitsPerComponentInMemory // 8
+    least = loops * told.heightPx * row_bytes
+    least //= _DEFLATE_RATIO if told.compressionType == "lossless" else 1
+    request.check((told.heightPx, told.widthPx or 1), frames=loops, least_bytes=least)

@@ -1,6 +1,10 @@
 """DICOM, as measured values. Of its header only sizes pass on, never anything about the patient."""
 
+import io
+import math
 import warnings
+import weakref
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -19,26 +23,30 @@ from impro import (
     note,
 )
 from impro_formats.dicom import decoder
-from impro_formats.support import stacks, whole
+from impro_formats.dicom.deflated import inflated
+from impro_formats.support import claims, stacks, whole
 
 # Its warnings about odd values may quote them.
 warnings.filterwarnings("ignore", module="pydicom")
 decoder.register()
 
 _DEFERRED_BYTES = 1 << 16
+# The most bytes that one stored byte can stand for. Other codings state the size again.
+_BEST_RATIO = {uid.RLELossless: 64, **dict.fromkeys(uid.JPEGTransferSyntaxes, 2048)}
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
+    if plain := inflated(file):
+        file, request = plain, replace(request, size=plain.seek(0, io.SEEK_END))
+    file.seek(0)
     header: Any = pydicom.dcmread(file, defer_size=_DEFERRED_BYTES, force=True)
     if not any(name in header for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
         raise ImproError("damaged, or a DICOM file that holds no picture")
     syntax = header.file_meta.get("TransferSyntaxUID")
-    is_seekable = syntax is not None and not syntax.is_deflated
+    is_seekable = syntax is not None
     header.file_meta.TransferSyntaxUID = syntax or uid.ImplicitVRLittleEndian
     size, count = Size(header.Columns, header.Rows), int(header.get("NumberOfFrames") or 1)
-    is_packed = not is_seekable or syntax.is_compressed or "422" in header.PhotometricInterpretation
-    stored_bytes = size.width * size.height * header.SamplesPerPixel * header.BitsAllocated // 8
-    request.check(size[::-1], frames=count, least_bytes=count * (8 if is_packed else stored_bytes))
+    request.check(size[::-1], frames=count, least_bytes=count * _least_bytes(header))
     if header.PhotometricInterpretation == "MONOCHROME1":
         note("this DICOM is shown with its highest values black: put `invert` first for that")
     if header.get("BurnedInAnnotation") == "YES":
@@ -62,7 +70,19 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         image = whole.deferred(like, size, lambda: measured(index))
         return image.with_fields({"z": 0, "t": 0, axis: index}) if count > 1 else image
 
+    if plain:
+        weakref.finalize(measured, plain.close)
     return LazyFrames(count, frame)
+
+
+def _least_bytes(header: Any) -> float:
+    """Of one frame."""
+    syntax, count = header.file_meta.TransferSyntaxUID, header.Columns * header.Rows
+    samples = 2 if "422" in header.PhotometricInterpretation else header.SamplesPerPixel
+    stored_bytes: int = count * samples * header.BitsAllocated // 8
+    if not syntax.is_compressed:
+        return stored_bytes
+    return max(8, claims.least_bytes(stored_bytes, _BEST_RATIO.get(syntax, math.inf)))
 
 
 def _of_frame(header: Any, index: int, group: str) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from pylibCZIrw import czi
 
 from impro import Array, ImproError, LazyFrames, ReadRequest, Size
+from impro_formats.czi.tiles import check_tiles
 from impro_formats.support.series import Series, frames
 
 _CHANNELS = ".//Information/Image/Dimensions/Channels/*"
@@ -25,6 +26,7 @@ _TYPES = {
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     opened: Any = czi.CziReader(file.name)
+    check_tiles(file)
     extents, kinds = opened.total_bounding_box, list(opened.pixel_types.values())
     if unknown := set(kinds) - _TYPES.keys():
         raise ImproError(f"it has no pictures, or samples that cannot be read: {unknown.pop()}")
