@@ -65,6 +65,20 @@ def pgm(array, maxval=255):
     return b"P5\n%d %d\n%d\n" % (*array.shape[::-1], maxval) + samples
 
 
+def dicom(path, frames, syntax):
+    """Write frames of bytes with pydicom."""
+    import pydicom
+
+    header = pydicom.Dataset()
+    header.file_meta = pydicom.FileMetaDataset()
+    header.SOPClassUID, header.SOPInstanceUID = pydicom.uid.SecondaryCaptureImageStorage, "1.2.3"
+    header.set_pixel_data(frames, "MONOCHROME2", 8)
+    if syntax.is_compressed:
+        header.compress(syntax)
+    header.file_meta.TransferSyntaxUID = syntax
+    header.save_as(path, enforce_file_format=True)
+
+
 def pam_samples(data):
     """The samples of one PAM picture, rows x columns x channels, and its maxval."""
     header, _, raster = data.partition(b"ENDHDR\n")
