@@ -193,7 +193,7 @@ def appended_data(file: BinaryIO, end: int) -> tuple[Block, ...]:
     file.seek(end)
     while piece := file.read(1 << 16):
         if piece.strip(_PADDING):
-            return (Block("appended data"),)
+            return (Block.attachment("appended data"),)
     return ()
 
 

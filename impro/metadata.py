@@ -134,6 +134,8 @@ class Block(NamedTuple):
         is_private: Whether it goes when a GPS position would.
         is_content: Whether it is part of the work, such as a film's sound or a page's text. A
             file that holds it is never replaced by one that does not, even after ``strip``.
+        is_attachment: Whether it is content beside a still picture, such as a video or layers.
+            Only ``strip --extras`` gives that up.
     """
 
     name: str
@@ -145,6 +147,11 @@ class Block(NamedTuple):
     is_location: bool = False
     is_private: bool = False
     is_content: bool = False
+    is_attachment: bool = False
+
+    @classmethod
+    def attachment(cls, name: str) -> Self:
+        return cls(name, is_attachment=True)
 
     @property
     def is_extra(self) -> bool:

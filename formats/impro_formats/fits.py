@@ -28,7 +28,8 @@ from impro import (
     stack_fields,
     stack_shape,
 )
-from impro_formats.support import bounds, whole
+from impro_formats.support import whole
+from impro_formats.support.claims import least_bytes_believed
 
 warnings.filterwarnings("ignore", module="astropy")  # what matters is checked here
 _HEADER, _PRIMARY = "FITS header", "FITS primary header"
@@ -112,7 +113,7 @@ def _check_length(unit: Any, request: ReadRequest) -> None:
         least = max(
             told["datLoc"] + tiles * _TILE_ENTRY_BYTES,
             math.prod(unit.shape) / _BEST_RATIOS.get(unit.compression_type, _BEST_RATIO),
-            bounds.least_bytes(math.prod(tile)),
+            least_bytes_believed(math.prod(tile)),
         )
     request.check((height, width), frames=math.prod(planes), least_bytes=least)
 

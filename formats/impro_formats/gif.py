@@ -75,7 +75,7 @@ def _metadata(extensions: list[bytes]) -> Metadata:
         elif body.startswith(b"XMP DataXMP"):  # it lies there whole, before a ramp of lengths
             told["xmp"] = extension[13:].rpartition(b"\x01\xff\xfe")[0] or None
         elif not body.startswith((b"NETSCAPE", b"ANIMEXTS", b"ImageMagick")):
-            told["blocks"] = (Block("GIF extensions"),)
+            told["blocks"] = (Block.attachment("GIF extensions"),)
     return Metadata(**told)
 
 

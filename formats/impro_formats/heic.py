@@ -51,7 +51,7 @@ def described(header: Any) -> Image:
         exif=(info["exif"] or b"").removeprefix(b"Exif\0\0") or None,
         xmp=info.get("xmp"),
         iptc=next((each["data"] for each in info["metadata"] if each["type"] == "iptc"), None),
-        blocks=tuple(map(Block, dict.fromkeys(extras))),
+        blocks=tuple(map(Block.attachment, dict.fromkeys(extras))),
         native={
             "lossy": not named or named["matrix_coefficients"] != 0,
             "jpeg_chroma": 0 if info.get("chroma") == 444 else -1,

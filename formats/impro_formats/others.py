@@ -66,7 +66,7 @@ def _described(told: dict[str, Any], is_animated: bool) -> Metadata:
         icc=told.get("icc_profile") or None,
         resolution=Resolution(*dpi) if dpi and min(dpi) > 1 else None,
         duration=told.get("duration") if is_animated else None,
-        blocks=(Block("smaller sizes"),) if len(told.get("sizes", ())) > 1 else (),
+        blocks=(Block.attachment("smaller sizes"),) if len(told.get("sizes", ())) > 1 else (),
     )
 
 

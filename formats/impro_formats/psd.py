@@ -46,7 +46,9 @@ def picture(data: bytes, request: ReadRequest) -> Image:
     channels = _COLORS[mode] + has_alpha
     metadata = described(data)
     if stored > channels:
-        metadata = metadata._replace(blocks=(*metadata.blocks, Block("further channels")))
+        metadata = metadata._replace(
+            blocks=(*metadata.blocks, Block.attachment("further channels"))
+        )
     like = whole.one_pixel(channels, f"u{bits // 8}", metadata)
 
     def samples() -> Array:
@@ -72,7 +74,7 @@ def described(data: bytes) -> Metadata:
         xmp=resources.get(_XMP) or None,
         iptc=resources.get(iptc.RESOURCE) or None,
         resolution=Resolution(across / 65536, down / 65536) if across and down else None,
-        blocks=(Block("layers"),) if abs(layers) > 1 else (),
+        blocks=(Block.attachment("layers"),) if abs(layers) > 1 else (),
     )
 
 

@@ -34,9 +34,11 @@ class Carried:
         if self._missed:
             missed = ", ".join(dict.fromkeys(self._missed))
             self.losses.append(f"{missed} dropped")
-            way = "`strip --extras` or `strip`" if self._are_extras else "`strip`"
+            way = "strip --extras" if self._are_extras else "strip"
+            if not self._are_extras and any(block.is_attachment for block in metadata.blocks):
+                way = "strip --extras then strip"
             self.objection = (
-                f"would lose its {missed}: write it elsewhere, or put {way} first to give that up"
+                f"would lose its {missed}: write it elsewhere, or put `{way}` first to give that up"
             )
         if self.lost_content:
             lost = ", ".join(dict.fromkeys(self.lost_content))

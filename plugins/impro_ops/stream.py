@@ -75,6 +75,7 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
     """Drop metadata: all of it, unless an option says which. Samples and timing stay.
 
     It never lets a file be replaced without its content, such as a film's sound or a PDF's text.
+    Only --extras gives up what is attached to a still picture.
 
     Args:
         location: The position, a GeoTIFF's too, and the maker note, which may hide it.
@@ -101,7 +102,9 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
     kept = {name: getattr(old, name) for name in _PART_OF_THE_PICTURE}
     if old.resolution_is_content:
         kept |= {"resolution": old.resolution, "resolution_is_content": True}
-    return image.replace(metadata=Metadata(**kept, native=old.storage_hints).with_content_of(old))
+    attachments = tuple(block for block in old.blocks if block.is_attachment)
+    new = Metadata(**kept, native=old.storage_hints, blocks=attachments)
+    return image.replace(metadata=new.with_content_of(old))
 
 
 @operator(prints=True, fields=(), keeps_pixels=True)

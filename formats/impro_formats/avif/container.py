@@ -86,7 +86,10 @@ class Container:
         names = ["video" if k == b"mpvd" else f"AVIF box {k.decode('latin-1')}" for k in others]
         names += (*self._further_items(), *self._further_tracks())
         end = found[-1][1].stop
-        return [*map(Block, dict.fromkeys(names)), *appended_data(io.BytesIO(self._data), end)]
+        return [
+            *map(Block.attachment, dict.fromkeys(names)),
+            *appended_data(io.BytesIO(self._data), end),
+        ]
 
     def _further_items(self) -> Iterator[str]:
         items = self._items

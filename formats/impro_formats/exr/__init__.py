@@ -116,7 +116,7 @@ def _blocks(header: dict[str, Any]) -> Iterator[Block]:
         if np.all(told.get(name) == usual):
             del told[name]
     if "tiles" in header and header["tiles"].mode != OpenEXR.ONE_LEVEL:
-        yield Block("pyramid")
+        yield Block.attachment("pyramid")
     if told:
         yield Block(_ATTRIBUTES, told, ("exr",))
     if site:

@@ -84,7 +84,7 @@ def _metadata(data: bytes, dpi: tuple[float, float] | None) -> Metadata:
 
 def _other_boxes(outer: list[tuple[bytes, memoryview]]) -> Iterator[Block]:
     if sum(kind == b"jp2c" for kind, _ in outer) > 1:
-        yield Block("further pictures")
+        yield Block.attachment("further pictures")
     for kind, body in outer:
         name = bytes(body[:16]) if kind == b"uuid" else kind
         if name == _GEO or (kind == b"asoc" and b"gml.data" in bytes(body[:32])):

@@ -87,7 +87,7 @@ def appended(rest: bytes) -> list[Block]:
         names.append("video")
     if not names and rest.strip(b"\0\xff\r\n "):
         names = ["further pictures" if START + b"\xff" in rest[:4096] else "appended data"]
-    return [Block(name) for name in names]
+    return list(map(Block.attachment, names))
 
 
 def metadata_of(file: BinaryIO) -> Metadata:

@@ -33,7 +33,7 @@ _TAGS, _PACKED = (b"Exif", b"xml "), b"brob"
 _STRUCTURE = (b"JXL ", b"ftyp", b"jxll", b"jxli", b"jxlc", b"jxlp", b"free")
 _BLOCKS = {
     b"jbrd": Block("data to restore its JPEG", None, ("jxl",), Change.DETAIL, is_precious=True),
-    b"jhgm": Block("HDR gain map"),
+    b"jhgm": Block.attachment("HDR gain map"),
 }
 
 
@@ -50,11 +50,11 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     metadata = orientation.already_turned(_with_boxes(metadata, file, boxes))
     metadata = metadata._replace(plays=info.loops, native={"lossy": is_lossy})
     alphas = 1 if info.alpha_bits else 0
-    extras = [Block("further channels")] if info.extra_channels > alphas else []
+    extras = [Block.attachment("further channels")] if info.extra_channels > alphas else []
     if boxes:
         extras += appended_data(file, boxes[-1][1].stop)
     if request.is_for_writing and not info.is_animated:
-        extras += [Block("layers")] if _layer_count(file, request.size) > 1 else []
+        extras += [Block.attachment("layers")] if _layer_count(file, request.size) > 1 else []
         extras += appended_data(file, file.tell()) if is_bare else ()
     metadata = metadata._replace(blocks=(*metadata.blocks, *extras))
     piece = _ANIMATION_BYTES if info.is_animated else request.size

@@ -12,7 +12,7 @@ from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 
 from impro import ImproError, ReadRequest
-from impro_formats.support import bounds
+from impro_formats.support.claims import least_bytes_believed
 
 # The most bytes that one byte can stand for.
 _BEST_RATIOS = {
@@ -93,7 +93,7 @@ def _least_bytes(width: int, height: int, bits: int, filters: list[str]) -> floa
     if "/CCITTFaxDecode" in filters:
         return height / 8 / ratio  # a row like the one before costs one bit
     if ratio > max(_BEST_RATIOS.values()) or not _BEST_RATIOS.keys() >= set(filters):
-        return bounds.least_bytes(width * height)
+        return least_bytes_believed(width * height)
     return width * height * bits / 8 / ratio
 
 

@@ -23,7 +23,8 @@ from impro_formats.pdf import inventory, placement, scans
 from impro_formats.pdf.claims import Claims
 from impro_formats.pdf.document import Document
 from impro_formats.pdf.placement import POINTS_PER_INCH
-from impro_formats.support import bounds, whole
+from impro_formats.support import whole
+from impro_formats.support.claims import most_pixels_believed
 
 _DEFAULT_DPI, _FINEST_DPI = 150.0, 600.0
 
@@ -108,7 +109,7 @@ def _size(page: Any, dpi: float) -> Size:
 def _check_size(page: Any, dpi: float, request: ReadRequest) -> None:
     """A page can state any size in a few bytes."""
     width, height = _size(page, dpi)
-    if width * height > bounds.most_pixels(request.size):
+    if width * height > most_pixels_believed(request.size):
         raise ImproError(
             f"a page would be {width}x{height} at {dpi:g} dpi, more than {request.size:,} bytes "
             "can fill: give a lower `read --dpi`"

@@ -38,7 +38,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         native["apng"] = True
     extras = list(appended_data(file, end))
     if b"fcTL" in order and b"IDAT" in order[: order.index(b"fcTL")]:
-        extras.append(Block("poster frame" if count > 1 else "animation frame"))
+        extras.append(Block.attachment("poster frame" if count > 1 else "animation frame"))
     metadata = metadata._replace(plays=plays, native=native, blocks=(*metadata.blocks, *extras))
     if count > 1:
         _check_frames([body for kind, body in others if kind == b"fcTL"], count, size, order)

@@ -5,11 +5,22 @@ from impro import ImproError, Size
 # A compressed picture this small may be decoded without asking whether its file could hold it.
 HARMLESS_PIXELS = 1 << 22
 _CANVAS_PER_PAINTED = 4
+# For a coding that can state any size in a few bytes, and so has no best ratio:
+_ALWAYS_BELIEVED_PIXELS = 36_000_000  # an 8K film, or a page of A4 at 600 dpi
+_BELIEVED_PIXELS_PER_BYTE = 4096
 
 
 def least_bytes(pixels: int, best_ratio: float) -> float:
     """The shortest file for so many pixels, at the most pixels per byte that a format reaches."""
     return pixels / best_ratio if pixels > HARMLESS_PIXELS else 0
+
+
+def most_pixels_believed(file_bytes: int) -> int:
+    return _ALWAYS_BELIEVED_PIXELS + _BELIEVED_PIXELS_PER_BYTE * file_bytes
+
+
+def least_bytes_believed(pixels: int) -> float:
+    return (pixels - _ALWAYS_BELIEVED_PIXELS) / _BELIEVED_PIXELS_PER_BYTE
 
 
 def overstated(size: Size, held: str) -> ImproError:

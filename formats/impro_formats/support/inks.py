@@ -11,7 +11,7 @@ from PIL import ImageChops, ImageFilter
 
 from impro import Array, Block, Metadata
 
-INKS = Block("CMYK inks")
+INKS = Block.attachment("CMYK inks")
 # How full inks and their overprints look on coated paper, by yellow, magenta and cyan.
 _SOLIDS = [
     [[(255, 255, 255), (0, 159, 227)], [(230, 0, 126), (49, 39, 131)]],

@@ -27,4 +27,4 @@ def to_rgb(samples: Array, *, is_signed: bool) -> Array:
 
 def converted(metadata: Metadata) -> Metadata:
     """The metadata after `to_rgb`."""
-    return metadata._replace(icc=None, blocks=(*metadata.blocks, Block("Lab colours")))
+    return metadata._replace(icc=None, blocks=(*metadata.blocks, Block.attachment("Lab colours")))

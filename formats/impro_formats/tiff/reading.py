@@ -60,7 +60,7 @@ def _frames(
     full = list(_full_pages(tiff, request)) or [_listed(0, tiff.pages.first, request)]
     extras: tuple[Block, ...] = ()
     if len(full) < len(tiff.pages):
-        extras += (Block("pyramid, previews or masks"),)
+        extras += (Block.attachment("pyramid, previews or masks"),)
 
     @lru_cache(maxsize=16)
     def plane(number: int) -> Plane:

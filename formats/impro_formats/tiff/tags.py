@@ -65,7 +65,7 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
         if len(json.loads(page.shaped_description or "")["shape"]) > len(page.shape) + 1:
             blocks.append(Block("shape of the whole array"))
     if page.subifds:
-        blocks.append(Block("pyramid or previews"))
+        blocks.append(Block.attachment("pyramid or previews"))
     packets = {code: _raw(tags[code], file) for code in (_XMP, _IPTC) if code in tags}
     native = {
         "tiff_is_compressed": page.compression != COMPRESSION.NONE,
@@ -94,7 +94,7 @@ def _block(tag: TiffTag, file: BinaryIO) -> Block:
     """Text is carried, and the numbers that are known. Other data may be a copy of the picture."""
     name = "Photoshop resources" if tag.code == _PHOTOSHOP else f"TIFF tag {tag.name}"
     if tag.dtype != DATATYPE.ASCII and tag.code not in _CARRIED:
-        return Block(name)
+        return Block(name, is_attachment=tag.name == "ImageSourceData")  # Photoshop's layers
     data = _raw(tag, file)
     if tag.code == _GDAL:  # any change makes these untrue, and GDAL computes them again
         data = re.sub(rb'\s*<Item name="STATISTICS_.*?</Item>', b"", data)

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import av
 
 from impro import ImproError, ReadRequest, threads
-from impro_formats.support import bounds
+from impro_formats.support.claims import least_bytes_believed, most_pixels_believed
 from impro_formats.video import claims, inventory
 
 _FFMPEG_MOST_PIXELS = 2**31 - 1
@@ -31,7 +31,7 @@ class Decoder:
             claims.check_samples(file, request.size)
         file.seek(0)
         # FFmpeg decodes a frame as it opens the file, and so must know the limit from the start.
-        limit = {"max_pixels": str(min(bounds.most_pixels(request.size), _FFMPEG_MOST_PIXELS))}
+        limit = {"max_pixels": str(min(most_pixels_believed(request.size), _FFMPEG_MOST_PIXELS))}
         self.container: Any = av.open(
             file, "r", self.kind, limit, container_options=_EVERY_TAG, metadata_errors="replace"
         )
@@ -65,4 +65,4 @@ class Decoder:
 
 
 def check_size(width: int, height: int, request: ReadRequest) -> None:
-    request.check((height, width), least_bytes=bounds.least_bytes(width * height))
+    request.check((height, width), least_bytes=least_bytes_believed(width * height))
