@@ -31,6 +31,8 @@ _IMPORTING = threading.RLock()
 class Plugin:
     """One module that offers operators or codecs. It is imported when first asked."""
 
+    has_loaded_added_one = False  # whether this process has imported any that is not bundled
+
     def __init__(self, name: str, tier: Tier, source: str, load: Callable[[], object]) -> None:
         self.name, self.tier, self.source, self._load = name, tier, source, load
         self.failure: str | None = None
@@ -43,6 +45,7 @@ class Plugin:
         # A manager of its own keeps one plugin's faults from the others.
         manager = pluggy.PluginManager("impro")
         manager.add_hookspecs(impro.hooks)
+        Plugin.has_loaded_added_one |= self.tier != "bundled"
         try:
             with _IMPORTING:
                 manager.register(self._load())

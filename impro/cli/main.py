@@ -1,6 +1,7 @@
 """From the words on the command line to an exit status."""
 
 import _thread
+import atexit
 import gc
 import io
 import os
@@ -9,7 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import NoReturn
 
 from impro.cli import completion
@@ -21,7 +22,7 @@ from impro.errors import ImproError, UsageError, describe
 from impro.plan.grammar import Line
 from impro.plan.pipeline import Pipeline
 from impro.plan.vocabulary import COMMANDS, CORE, Vocabulary
-from impro.registry import DISTRIBUTION, Registry
+from impro.registry import DISTRIBUTION, Plugin, Registry
 from impro.run.plan import Plan
 from impro.run.run import Run
 from impro.settings import Settings
@@ -42,13 +43,27 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or idle threads spin on our cores
     gc.freeze()  # the modules imported so far are no garbage, and searching them takes time
     gc.set_threshold(50_000)
+    ending: list[int] = []
+    atexit.register(_end_at_once, ending)  # first, so that it comes last
     status = execute(sys.argv[1:], processes=True)
+    ending.append(status)
     try:
         sys.stdout.flush()
     except OSError:  # already reported; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # spares the interpreter a last search for garbage among numpy's modules
     sys.exit(status)
+
+
+def _end_at_once(status: list[int]) -> None:
+    """Spare a short run the twentieth of its time that Python takes to dismantle its modules.
+
+    A plugin of the user's may count on that to close its files.
+    """
+    if status and not Plugin.has_loaded_added_one:
+        with suppress(OSError):
+            sys.stderr.flush()
+        os._exit(status[0])
 
 
 def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
@@ -127,6 +142,7 @@ def _run(plan: Plan, settings: Settings, processes: bool) -> int:
             "end it with `then write TARGET` or `then info`"
         )
     run = Run(plan, settings, returns_images=False, processes=processes)
+    run.gives_rows = prints_rows or not sinks
     run.on_dry_run = lambda text: say(text, sys.stderr if prints_rows else sys.stdout)
     with ExitStack() as cleanup:
         if not settings.quiet:

@@ -67,6 +67,9 @@ class Input(NamedTuple):
 
     @property
     def seen(self) -> Seen:
+        below = self.folder.relative
+        if not (below or self.spool):  # the usual case, which needs no origin
+            return Seen(self.folder.absolute, self.name, self.fingerprint)
         return Seen.of(self.origin, self.fingerprint)
 
     @property

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 if sys.platform != "win32":
     import fcntl
 
-_COMPACTED_FROM_BYTES = 1 << 22
+_COMPACTED_FROM_BYTES = 1 << 24
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
 

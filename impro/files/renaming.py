@@ -1,15 +1,20 @@
 """Giving several staged files their names: all of them, or none."""
 
+import ctypes
 import errno
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from impro.errors import ImproError, describe
 from impro.files.fingerprints import Fingerprint
 from impro.files.staging import Output, Staging, discard
+
+_AT_FDCWD, _RENAME_NOREPLACE = -100, 1
 
 
 def rename_all(
@@ -87,15 +92,30 @@ def _keep(path: str, former: str) -> None:
 def _rename(output: Output) -> None:
     temporary = str(output.temporary)
     if not output.existing.replaces:
-        try:
-            os.link(temporary, output.path)  # which fails if the name has been taken meanwhile
-        except OSError:
-            if os.path.lexists(output.path):
-                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST)) from None
-        else:
-            discard(temporary)
+        if _took_free_name(temporary, output.path):
             return
+        if os.path.lexists(output.path):  # it has been taken meanwhile
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
     os.replace(temporary, output.path)
+
+
+def _took_free_name(temporary: str, path: str) -> bool:
+    """Rename in a way that fails if the name is taken, or if the file system cannot tell that."""
+    if rename := _renameat2():  # one change to the folder, where a link takes two
+        old, new = os.fsencode(temporary), os.fsencode(path)
+        if rename(_AT_FDCWD, old, _AT_FDCWD, new, _RENAME_NOREPLACE) == 0:
+            return True
+    try:
+        os.link(temporary, path)
+    except OSError:
+        return False
+    discard(temporary)
+    return True
+
+
+@cache
+def _renameat2() -> Callable[..., int] | None:
+    return getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
 
 
 def _has_its_name(output: Output) -> bool:

@@ -45,6 +45,7 @@ class Run(Iterator[Result]):
         written: How many files have been written.
         replaced: How many of them took the place of another file, or would in a dry run.
         originals_replaced: How many of those took that of their own source.
+        gives_rows: Set it to False to get only the failures of a run that returns no images.
         on_progress: Called with the number of inputs done and their total.
         on_dry_run: Called with each thing that a dry run would do.
     """
@@ -52,7 +53,7 @@ class Run(Iterator[Result]):
     def __init__(
         self, plan: Plan, settings: Settings, returns_images: bool, processes: bool | None = None
     ) -> None:
-        self.notes = Notes()
+        self.notes, self.gives_rows = Notes(), True
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
         self.on_dry_run: Callable[[str], None] = self.notes.add
         self._plan, self._settings, self._returns_images = plan, settings, returns_images
@@ -154,6 +155,7 @@ class Run(Iterator[Result]):
                 self._brake,
                 returns_images,
                 step,
+                self.gives_rows,
                 self._batch.needs_digests,
             )
             has_work = stages or (isinstance(units, list) and units)
@@ -188,7 +190,8 @@ class Run(Iterator[Result]):
                 raise parcel.error
             for text in parcel.notes | parcel.losses:
                 self.notes.add(text, parcel.file)
-            yield parcel
+            if parcel.error or parcel.images or parcel.rows:
+                yield parcel
             if listed:
                 self.on_progress(index + 1, len(listed))
 

@@ -61,6 +61,10 @@ class Parcel:
         bare.trace = cause.trace or "".join(traceback.format_exception(error))
         return cls(file, error=bare)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is empty, since a run of tiny files sends thousands a second."""
+        return Parcel, (), {name: value for name, value in vars(self).items() if value}
+
     def discard(self) -> None:
         for output in self.outputs:
             discard(output.temporary)
@@ -76,6 +80,7 @@ class Task:
     Attributes:
         reader: First, because unpickling its registry imports the plugins that the stages name.
         next_step: The whole-stream step that it feeds, if any.
+        returns_rows: Whether anyone wants them, if it returns no images.
         takes_digests: Whether to read large sources and second images for their digests too.
         send_large: In a worker process: how images that are too large for a message leave it.
         sharers: How many such tasks run at once.
@@ -88,6 +93,7 @@ class Task:
     brake: Brake
     returns_images: bool
     next_step: Step | None = None
+    returns_rows: bool = True
     takes_digests: bool = False
     send_large: Callable[[deque[Image]], deque[Image]] | None = None
     sharers: int = 1
@@ -115,9 +121,11 @@ class Task:
                     images = stage.apply(images, work)
                 if self.returns_images:
                     parcel.images = self._handed_on(images, work)
-                else:
+                elif self.returns_rows:
                     for image in images:
                         parcel.rows.append(row_of(image))
+                else:
+                    deque(images, maxlen=0)
             self._note_files(unit, parcel, work)
         except Exception as error:
             parcel.discard()
@@ -139,9 +147,11 @@ class Task:
             return
         if isinstance(unit, Input) and self._may_write:
             parcel.source = self._with_digest(unit.seen)
-        own = parcel.source.fingerprint.identity if parcel.source else None
-        others = (each for each in work.seconds.values() if each.fingerprint.identity != own)
-        parcel.seconds, parcel.losses = list(map(self._with_digest, others)), work.losses
+        if work.seconds:
+            own = parcel.source.fingerprint.identity if parcel.source else None
+            others = (each for each in work.seconds.values() if each.fingerprint.identity != own)
+            parcel.seconds = list(map(self._with_digest, others))
+        parcel.losses = work.losses
 
     def _with_digest(self, file: Seen) -> Seen:
         is_worthwhile = self.takes_digests and file.fingerprint.size <= _MOST_DIGESTED_BYTES
