@@ -1,6 +1,7 @@
 """Which format an output has: the one that was asked for, or else one like its source's."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from impro.codecs import Codec
 from impro.errors import UsageError, suggest
@@ -66,9 +67,10 @@ def suffix_for(origin: Origin, codec: Codec) -> str:
     return origin.suffix if is_apt else f".{codec.extensions[0]}"
 
 
-def inherited(origin: Origin, registry: Registry) -> list[Codec]:
+@lru_cache(maxsize=64)
+def inherited(format: str | None, registry: Registry) -> list[Codec]:
     """A source's format and its fallbacks, as far as they can be written."""
-    own = registry.codec(origin.format or GENERATED_FORMAT)
+    own = registry.codec(format or GENERATED_FORMAT)
     codecs = [own, *map(registry.codec, own.fallbacks)] if own else []
     written = [codec for codec in codecs if codec and codec.write]
     return written or [named_codec(GENERATED_FORMAT, registry)]
@@ -77,7 +79,7 @@ def inherited(origin: Origin, registry: Registry) -> list[Codec]:
 def unasked_codec(images: Sequence[Image], registry: Registry) -> Codec:
     """The source's format, or its first fallback that loses nothing."""
     origin = images[0].origin
-    codecs = inherited(origin, registry)
+    codecs = inherited(origin.format, registry)
     fitting = (codec for codec in codecs if _is_for(codec, images) and _suits(codec, images))
     codec = next(fitting, codecs[0]) if len(codecs) > 1 else codecs[0]
     source = registry.codec(origin.format or GENERATED_FORMAT)

@@ -11,7 +11,7 @@ from impro.errors import ImproError
 from impro.files.carrying import Carried
 from impro.image import Image
 from impro.lazy import by_strips
-from impro.metadata import AsRead
+from impro.metadata import AsRead, Metadata
 from impro.notes import note
 from impro.samples import Array, full_range, is_two_level
 
@@ -36,10 +36,10 @@ class _Losses:
         return f"would lose its {lost}: write it elsewhere, or put `{steps}` first to give that up"
 
 
-def record_as_read(image: Image) -> Image:
-    """A picture fresh from its file, with a record of what `fit` must not take from that file."""
+def metadata_as_read(image: Image) -> Metadata:
+    """That of a picture fresh from its file, with a record of what `fit` must not take from it."""
     had = AsRead(image.has_alpha, image.colors > 1, bool(image.metadata.icc), _bits(image))
-    return image.with_metadata(as_read=had)
+    return image.metadata._replace(as_read=had)
 
 
 def _bits(image: Image) -> int:

@@ -14,7 +14,7 @@ from impro.arguments import Size
 from impro.codecs import MAX_PIXELS, Codec, ReadRequest, file_lock
 from impro.context import Temporarily
 from impro.errors import ImproError, placed
-from impro.files.fitting import record_as_read
+from impro.files.fitting import metadata_as_read
 from impro.files.listing import BUFFER_BYTES, Input
 from impro.files.originals import stamp_of
 from impro.frames import LazyFrames
@@ -64,13 +64,14 @@ class Reader:
             origin = origin._replace(frames=count, stored_frames=count)
 
         def frame(index: int) -> Image:
-            image = record_as_read(stored[index])
+            image = stored[index]
+            metadata = metadata_as_read(image)
             is_packed = image.nbytes > max(4 * scope.size, _WORTH_DECODING_AGAIN)
             is_lone_file = count == 1 and not source.spool
             can_wait = (is_packed and is_lone_file) or image.metadata.reduction > 1
             again = partial(self._samples, source, scope.stamp, index) if can_wait else None
-            as_stored = Stored(origin, index, scope.stamp, image.metadata, again)
-            image = image.replace(origin=origin, frame=index, stored=as_stored)
+            as_stored = Stored(origin, index, scope.stamp, metadata, again)
+            image = image.replace(metadata=metadata, origin=origin, frame=index, stored=as_stored)
             request.check(image.shape)  # a codec need not have asked
             return image if self.maxval is None else by_strips(self._declared, image)
 

@@ -10,6 +10,8 @@ from pathlib import PurePath
 from impro.access import is_accessible
 from impro.errors import describe
 
+_NUMBER = re.compile("0*([0-9]+)")
+
 
 def root_of(path: str) -> str:
     """A folder itself, a file's parent, or a pattern's part before its first wildcard."""
@@ -21,10 +23,9 @@ def root_of(path: str) -> str:
 def _natural(name: str) -> str:
     """A sort key in which each number follows its own length, so that 9 comes before 10."""
 
-    def by_length(number: re.Match[str]) -> str:
-        return f"{len(number[1]):03}{number[1]}"
-
-    return re.sub(r"0*([0-9]+)", by_length, name.casefold()) + "\0" + name
+    parts = _NUMBER.split(name.casefold())
+    parts[1::2] = [f"{len(number):03}{number}" for number in parts[1::2]]
+    return f"{''.join(parts)}\0{name}"
 
 
 class Walk:
@@ -66,8 +67,9 @@ class Walk:
         deep = bool(pattern) and pattern[0] == "**"
         wanted, *rest = (pattern[1:] if deep else pattern) or ["*"]
         matches = _matcher(wanted, names)
+        prefix = os.path.join(folder, "")
         for name in names:
-            path = os.path.join(folder, name)
+            path = prefix + name
             if name.startswith(".") and not wanted.startswith("."):
                 if matches(name) and not rest:
                     self._skipped["hidden"] += 1

@@ -114,7 +114,7 @@ class Writer(Sink):
         return ", ".join(f"--{name.replace('_', '-')}" for name in unused)
 
     def suffix(self, origin: Origin) -> str:
-        return suffix_for(origin, self.codec or inherited(origin, self.registry)[0])
+        return suffix_for(origin, self.codec or inherited(origin.format, self.registry)[0])
 
     def _named_by(self, path: str) -> Codec | None:
         """The format of a path whose extension came from a field."""

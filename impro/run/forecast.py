@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product, takewhile
 from typing import Any
 
@@ -22,7 +23,7 @@ def foreseen(
     """Every output that is certain to be written, with the file that it is made from."""
     one_for_one = list(takewhile(lambda stage: stage.is_one_for_one, stages))
     sinks = [sink for stage in one_for_one for sink in stage.sinks if not sink.target.is_stdout]
-    for source in inputs if sinks else ():
+    for source in inputs if sinks and not _cannot_clash(inputs, sinks) else ():
         if not (source.problem or source.is_done):
             origin = source.origin
             yield from ((source, output) for sink in sinks if (output := sink.predict(origin)))
@@ -35,6 +36,18 @@ def foreseen(
             is_certain = sink.existing is Existing.REFUSE or has_no_source
             if sink.target.is_fixed and is_certain and not is_foreseen:
                 yield None, sink.output(sink.target.text, Origin())
+
+
+def _cannot_clash(inputs: Sequence[Input], sinks: Sequence[Sink]) -> bool:
+    """Whether distinct names are mirrored into one empty folder. That is quick to tell."""
+    target = sinks[0].target
+    if len(sinks) > 1 or target.is_template or not target.is_folder:
+        return False
+    with suppress(OSError), os.scandir(target.absolute_root) as entries:
+        if any(entries):
+            return False
+    names = {hash((s.folder.relative, s.name.removesuffix(s.suffix).lower())) for s in inputs}
+    return len(names) == len(inputs)
 
 
 def all_outputs(origin: Origin, stages: Sequence[Stage]) -> list[Output]:
