@@ -1,40 +1,43 @@
 """IMPRO: image-processing pipelines made of plugins."""
 
-from impro import arrays, convert
-from impro.access import confined_to, is_accessible
-from impro.api import read, read_all, write
-from impro.arguments import OutputFile, Point, Range, Size, Verbatim
-from impro.cli.rows import RowWriter
-from impro.codecs import (
-    Codec,
-    Holds,
-    ReadRequest,
-    appended_data,
-    away_from_file,
-    give_up,
-    stack_fields,
-    stack_shape,
-)
-from impro.cores import threads
-from impro.errors import Crash, ImproError, PluginError, UsageError
-from impro.files.originals import stored_file
-from impro.frames import Frames, LazyFrames, at_full_size, parked
-from impro.hooks import hookimpl
-from impro.image import Image
-from impro.lazy import by_curve, by_strips, from_rows, with_rows
-from impro.looks import for_the_eye, notebook_picture, span_for_the_eye
-from impro.memory import Spool
-from impro.metadata import Block, Change, Metadata, Move, Resolution
-from impro.notes import note
-from impro.operators import Operator, operator
-from impro.origin import Origin
-from impro.parameters import Parameter
-from impro.parts import rowwise
-from impro.plan.pipeline import Pipeline
-from impro.run.run import Result, Run
-from impro.samples import Array, Layout
-from impro.steps import Step
-from impro.templates import escaped
+from impro.startup import importing
+
+with importing():
+    from impro import arrays, convert
+    from impro.access import confined_to, is_accessible
+    from impro.api import read, read_all, write
+    from impro.arguments import OutputFile, Point, Range, Size, Verbatim
+    from impro.cli.rows import RowWriter
+    from impro.codecs import (
+        Codec,
+        Holds,
+        ReadRequest,
+        appended_data,
+        away_from_file,
+        give_up,
+        stack_fields,
+        stack_shape,
+    )
+    from impro.cores import threads
+    from impro.errors import Crash, ImproError, PluginError, UsageError
+    from impro.files.originals import stored_file
+    from impro.frames import Frames, LazyFrames, at_full_size, parked
+    from impro.hooks import hookimpl
+    from impro.image import Image
+    from impro.lazy import by_curve, by_strips, from_rows, with_rows
+    from impro.looks import for_the_eye, notebook_picture, span_for_the_eye
+    from impro.memory import Spool
+    from impro.metadata import Block, Change, Metadata, Move, Resolution
+    from impro.notes import note
+    from impro.operators import Operator, operator
+    from impro.origin import Origin
+    from impro.parameters import Parameter
+    from impro.parts import rowwise
+    from impro.plan.pipeline import Pipeline
+    from impro.run.run import Result, Run
+    from impro.samples import Array, Layout
+    from impro.steps import Step
+    from impro.templates import escaped
 
 __version__ = "0.2.0"
 

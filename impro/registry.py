@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
 import pluggy
@@ -48,7 +48,7 @@ class Plugin:
         Plugin.has_loaded_added_one |= self.tier != "bundled"
         try:
             with _IMPORTING:
-                manager.register(self._load())
+                manager.register(_functions_of(self._load()))
             manager.check_pending()
             functions = [item for offer in manager.hook.impro_operators() for item in offer]
             codecs = [item for offer in manager.hook.impro_codecs() for item in offer]
@@ -182,6 +182,17 @@ class Registry:
         points = metadata.entry_points()
         ours = [*points.select(group="impro.operators"), *points.select(group="impro.codecs")]
         return _plugins("installed", (p for p in ours if _package(p) != DISTRIBUTION))
+
+
+def _functions_of(plugin: object) -> object:
+    """A module without its other names, since pluggy takes long to look at each of them."""
+    if not isinstance(plugin, ModuleType):
+        return plugin
+    functions = {
+        name: each for name, each in vars(plugin).items() if isinstance(each, FunctionType)
+    }
+    marked = {name: each for name, each in functions.items() if hasattr(each, "impro_impl")}
+    return SimpleNamespace(**marked) if marked else plugin
 
 
 def _package(point: "EntryPoint") -> str:

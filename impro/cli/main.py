@@ -40,7 +40,6 @@ def main() -> NoReturn:
     if completion.VARIABLE in os.environ:
         print(*completion.complete(os.environ), sep="\n")
         sys.exit(DONE)
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or idle threads spin on our cores
     gc.freeze()  # the modules imported so far are no garbage, and searching them takes time
     gc.set_threshold(50_000)
     ending: list[int] = []
