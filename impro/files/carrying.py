@@ -35,7 +35,9 @@ class Carried:
             missed = ", ".join(dict.fromkeys(self._missed))
             self.losses.append(f"{missed} dropped")
             way = "strip --extras" if self._are_extras else "strip"
-            if not self._are_extras and any(block.is_attachment for block in metadata.blocks):
+            if set(self._missed) <= {block.name for block in metadata.blocks if block.is_location}:
+                way = "strip --location"
+            elif not self._are_extras and any(block.is_attachment for block in metadata.blocks):
                 way = "strip --extras then strip"
             self.objection = (
                 f"would lose its {missed}: write it elsewhere, or put `{way}` first to give that up"

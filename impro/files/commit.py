@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -63,7 +63,12 @@ class Committer:
             self._ledger.take_path(path)
             self.skipped += 1
 
-    def commit(self, *deliveries: Delivery, is_partial: bool = False) -> list[Placed]:
+    def commit(
+        self,
+        *deliveries: Delivery,
+        is_partial: bool = False,
+        before_renaming: Callable[[], None] | None = None,
+    ) -> list[Placed]:
         """Name the outputs of some deliveries, or none of them, and return those written.
 
         ``is_partial`` says that they sum up a stream in which an input failed.
@@ -81,7 +86,7 @@ class Committer:
             with excluding_other_runs(number) if at_stake else nullcontext():
                 judged = [self._judged(delivery, is_partial) for delivery in deliveries]
                 if not self._staging.dry_run:
-                    self._name(deliveries, judged, is_durable=bool(at_stake))
+                    self._name(deliveries, judged, bool(at_stake), before_renaming)
         except BaseException:
             for output in outputs:
                 discard(output.temporary)
@@ -105,7 +110,11 @@ class Committer:
         return judged
 
     def _name(
-        self, deliveries: Sequence[Delivery], judged: Sequence[list[Placed]], is_durable: bool
+        self,
+        deliveries: Sequence[Delivery],
+        judged: Sequence[list[Placed]],
+        is_durable: bool,
+        before_renaming: Callable[[], None] | None,
     ) -> None:
         """Note what is about to happen, and then rename. The sources are replaced last."""
         renamed: list[Placed] = []
@@ -117,26 +126,27 @@ class Committer:
             made += self._note(delivery, ready, results)
         if results and self.replacements:
             self.replacements.sync()
+        if self.made is not None:
+            self.made += made
+            self.results.update((new.path, new.fingerprint) for _, new in results.values())
+        if before_renaming:
+            before_renaming()
         renamed.sort(key=lambda each: (each.is_in_place, each.is_replacing))
+        others = (each.output for each in renamed if not each.is_in_place) if results else ()
+        unsynced = {os.path.dirname(output.path) for output in others}
 
         def check(output: Output) -> None:
             if output.path in results:
-                for folder in unsynced:
-                    renaming.sync_names_in(folder)
-                unsynced.clear()
+                while unsynced:
+                    renaming.sync_names_in(unsynced.pop())
                 _check_unchanged(results[output.path][0])
 
-        unsynced = {
-            os.path.dirname(e.output.path) for e in renamed if results and not e.is_in_place
-        }
         renaming.rename_all([each.output for each in renamed], self._staging, check)
-        for source, result in results.values() if self.replacements else ():
+        for _, result in results.values():
             assert self.replacements
             now = self.replacements.remember_digest(result)
-            if self.made is not None and result.path == source.path:
-                self.results[source.path] = now
-        if self.made is not None:
-            self.made += made
+            if self.made is not None:
+                self.results[result.path] = now
 
     def _ready(self, placed: Placed, is_durable: bool) -> Placed:
         """With the fingerprint of the file that will have the name, and that file fit for it."""
@@ -158,31 +168,35 @@ class Committer:
             return []
         job, basis = self.record.job, delivery.basis
         made = [_made(each, *job.locate(each.output.root, each.output.name)) for each in ready]
+        if self.made is not None:
+            waiting = (os.path.basename(each.output.temporary or "") for each in ready)
+            made = [m._replace(temporary=name) for m, name in zip(made, waiting, strict=True)]
+        for index, (output, _, in_place) in enumerate(ready):
+            if in_place:
+                result = _result_of(basis.sources[0], output)
+                made[index] = made[index]._replace(result=result.fingerprint.hex())
+                results[output.path] = basis.sources[0], result
+                self._note_replacement(delivery, result, [*made[:index], *made[index + 1 :]])
         vouched = [m for m, p in zip(made, ready, strict=True) if p.verdict is not Verdict.FRESH]
         if vouched:
             is_complete = basis.is_complete and len(vouched) == len(made)
             self.record.add(basis if is_complete else basis._replace(is_complete=False), vouched)
-        for placed in ready:
-            if placed.is_in_place and self.replacements:
-                source, output = basis.sources[0], placed.output
-                result = _result_of(source, output)
-                others = [
-                    (m.place, m.name) for m, p in zip(made, ready, strict=True) if p != placed
-                ]
-                rows = [{k: v for k, v in row.items() if k != "file"} for row in delivery.rows]
-                replacement = Replacement(
-                    digest_of(self._staging.run, source.path),
-                    self._staging.run,
-                    self.replacements.edit.line,
-                    source.fingerprint.hex(),
-                    result.fingerprint.hex(),
-                    job.describe_seconds(basis),
-                    others,
-                    rows,
-                )
-                self.replacements.add(replacement, result)
-                results[output.path] = source, result
         return made
+
+    def _note_replacement(self, delivery: Delivery, result: Seen, others: list[Made]) -> None:
+        assert self.record and self.replacements
+        source, run = delivery.basis.sources[0], self._staging.run
+        replacement = Replacement(
+            id=digest_of(run, source.path),
+            run=run,
+            line=self.replacements.edit.line,
+            source=source.fingerprint.hex(),
+            result=result.fingerprint.hex(),
+            seconds=self.record.job.describe_seconds(delivery.basis),
+            others=[(made.place, made.name) for made in others],
+            rows=[{k: v for k, v in row.items() if k != "file"} for row in delivery.rows],
+        )
+        self.replacements.add(replacement, result)
 
     def _settled(self, placed: list[Placed]) -> list[Placed]:
         for output, verdict, _ in placed:

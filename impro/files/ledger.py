@@ -7,7 +7,7 @@ from functools import cache
 
 from impro.errors import ImproError, UsageError, describe
 from impro.files.basis import Basis, Seen
-from impro.files.record import Record, Verdict, has_staged_bytes
+from impro.files.record import Record, Verdict, has_staged_bytes, have_same_bytes
 from impro.files.staging import Existing, Output
 
 _ADVICE = 'tell them apart with a folder or a template, such as "out/{dir}/{stem}-{ext}.png"'
@@ -26,12 +26,14 @@ class Ledger:
         seconds: Likewise those of the second images, each with that of a source that needs it.
 
     Attributes:
-        record: Where to look up what is done, if the run resumes a job.
+        record: Where to look up what is done.
+        resumes: Whether the run keeps what is done.
         replaceable: The paths of the sources that the line may replace.
     """
 
     def __init__(self, inputs: Iterable[str] = (), seconds: Iterable[tuple[str, str]] = ()) -> None:
         self.record: Record | None = None
+        self.resumes = False
         self.replaceable: set[str] = set()
         self._unseen_inputs, self._unseen_seconds = iter(inputs), iter(seconds)
         self._inputs: set[int] = set()
@@ -138,21 +140,35 @@ class Ledger:
         return verdict
 
     def _looked_up(self, output: Output, basis: Basis) -> Verdict:
-        if self.record is None:
+        is_at_stake = output.source in self.replaceable
+        if self.record is None or not os.path.isfile(output.path):
+            return Verdict.UNKNOWN
+        if is_at_stake and output.is_copy:
+            return self._of_backup(output, basis, self.record)
+        if not self.resumes:
             return Verdict.UNKNOWN
         verdict = self.record.judge(output, basis)
         if verdict in (Verdict.DONE, Verdict.OUTDATED):
             return verdict
         if not output.existing.resumes:
             return Verdict.UNKNOWN
-        if output.source not in self.replaceable:
-            return verdict
-        # The source is about to go, so a file's time is not proof enough.
-        if has_staged_bytes(output):
+        if is_at_stake:  # the source is about to go, so a file's time is not proof enough
+            return Verdict.DONE if has_staged_bytes(output) else Verdict.OUTDATED
+        return verdict
+
+    def _of_backup(self, copy: Output, basis: Basis, record: Record) -> Verdict:
+        """A copy of a source that is to be replaced may be all that is left of an original."""
+        if self.resumes and have_same_bytes(str(copy.source), copy.path):
             return Verdict.DONE
-        if output.is_copy and output.temporary:
+        if record.is_original_of_source(copy):
+            if copy.existing.resumes:
+                return Verdict.DONE
+            raise ImproError(
+                f"{copy.shown} is its original, from before it was replaced: copy to another folder"
+            )
+        if copy.existing.resumes and record.judge(copy, basis) is not Verdict.OUTDATED:
             raise FailsAlone(
-                f"{output.shown} differs from its source, and may be the only original: "
+                f"{copy.shown} differs from its source, and may be the only original: "
                 "move it away, or leave out --skip-existing"
             )
         return Verdict.OUTDATED

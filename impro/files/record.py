@@ -27,6 +27,8 @@ class Made(NamedTuple):
     Attributes:
         place: With ``name``, what `Job.locate` gives.
         instead_of: The `Fingerprint.identity` of the file that it was to replace, in hexadecimal.
+        result: Its fingerprint, if it takes its source's place.
+        temporary: The name under which it waits, if it belongs to a stream that does.
     """
 
     place: int
@@ -34,6 +36,8 @@ class Made(NamedTuple):
     size: int
     modified: int
     instead_of: str = ""
+    result: str = ""
+    temporary: str = ""
 
     def is_same_file(self, other: "Made") -> bool:
         return (self.size, self.modified) == (other.size, other.modified)
@@ -118,16 +122,39 @@ class Record:
                 return None
         return [self.job.path(made.place, made.name) for made in entry.outputs]
 
-    def is_result(self, path: str, now: Fingerprint) -> bool:
-        """Whether this line made a file, beside its source and not in its place."""
+    def maker_of(self, path: str, now: Fingerprint) -> Entry | None:
+        """The entry of the run that made a file in one of the line's folders, but not in place."""
         for place in self._logbooks:
             root = self.job.roots[place]
-            if path.startswith(root) and (latest := self._latest(place, path[len(root) :])):
-                entry, made = latest
-                is_in_place = any(s.startswith(made.instead_of or "-") for s in entry.sources)
-                if entry.line == self.job.line and _is_it(made, now) and not is_in_place:
-                    return True
-        return False
+            latest = self._latest(place, path[len(root) :]) if path.startswith(root) else None
+            if latest and _is_it(latest[1], now) and not latest[1].result:
+                return latest[0]
+        return None
+
+    def is_original_of_source(self, copy: Output) -> bool:
+        """Whether a file is a copy of what its source was, before a run replaced that."""
+        entry = self.maker_of(copy.root + copy.name, Fingerprint.of(os.stat(copy.path)))
+        results = (Fingerprint.fromhex(made.result) for made in entry.outputs) if entry else ()
+        return any(result and result.is_of(str(copy.source)) for result in results)
+
+    def finish_renaming(self, basis: Basis) -> None:
+        """Give the outputs of a stream their names, if its run was killed in the midst of that."""
+        _, entry = self._entry(0, self._key(basis))
+        if (
+            self._is_read_only
+            or not entry
+            or (entry.line, entry.name) != (self.job.line, basis.name)
+        ):
+            return
+        for made in (made for made in entry.outputs if made.temporary):
+            path = self.job.path(made.place, made.name)
+            temporary = os.path.join(os.path.dirname(path), made.temporary)
+            with suppress(OSError):
+                there = (
+                    Fingerprint.of(os.stat(path)).identity.hex() if os.path.lexists(path) else ""
+                )
+                if there == made.instead_of and _is_it(made, Fingerprint.of(os.stat(temporary))):
+                    os.replace(temporary, path)
 
     def judge(self, output: Output, basis: Basis) -> Verdict:
         """Whether the file that has an output's name can stay."""
@@ -248,8 +275,12 @@ def cannot_record(error: OSError) -> str:
 
 def has_staged_bytes(output: Output) -> bool:
     """Whether an output would replace a file with the very same bytes."""
-    filecmp.clear_cache()
-    return bool(output.temporary and filecmp.cmp(output.temporary, output.path, shallow=False))
+    return bool(output.temporary and have_same_bytes(output.temporary, output.path))
+
+
+def have_same_bytes(one: str, other: str) -> bool:
+    filecmp.clear_cache()  # which goes by sizes and times
+    return filecmp.cmp(one, other, shallow=False)
 
 
 def _is_it(made: Made, now: Fingerprint) -> bool:

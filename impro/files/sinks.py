@@ -25,6 +25,7 @@ class Sink:
     target: Target
     existing: Existing
     may_replace_source: ClassVar[bool] = True
+    copies: ClassVar[bool] = False
 
     def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
         """Stage the files for the images of one source."""
@@ -60,7 +61,8 @@ class Sink:
         if is_link and os.path.realpath(path) == os.path.realpath(str(source)):
             path = os.path.realpath(path)  # in place, a link stays one
         root, name = self.target.absolute_root, self.target.below_root(shown)
-        return Output(shown, path, root, name, None, self.existing, source, objection, concatenates)
+        told = source, objection, concatenates, self.copies
+        return Output(shown, path, root, name, None, self.existing, *told)
 
     def _staged(self, output: Output, staging: Staging, fill: Callable[[BinaryIO], Any]) -> Output:
         if staging.dry_run:
@@ -96,6 +98,8 @@ class OwnFile(Sink):
 class Copier(Sink):
     """Copies a source file's own bytes, once per destination."""
 
+    copies = True
+
     def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
         origin = next(iter(images.values())).origin
         if origin.path is None:
@@ -107,7 +111,7 @@ class Copier(Sink):
             output = self._staged(self.output(path, origin), staging, partial(_copy, origin.path))
             if output.temporary and not self.target.is_stdout:
                 shutil.copystat(origin.path, output.temporary)
-            yield output._replace(is_copy=True)
+            yield output
 
 
 def _copy(path: str, file: BinaryIO) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from itertools import chain
 
 from impro.errors import ImproError, counted
@@ -46,10 +47,11 @@ class Batch:
             isinstance(stage, WholeStream) and (plan.parcels or not stage.fits_in_a_task)
             for stage in plan.stages
         )
-        self._has_failures = False
+        self._has_failures = self._has_left_some = False
+        self._results: set[str] = set()  # the listed files that are outputs, and may be made again
         # Of a line with a step on the whole stream:
         self._stream: list[Input] = []
-        self._sources: dict[str, Seen] = {}
+        self._sources: dict[str, Seen] = {}  # those that were not listed, or have gained a digest
         self._seconds: dict[str, Seen] = {}
         self._waiting: list[Delivery] = []
 
@@ -73,6 +75,8 @@ class Batch:
                 reader, stages, self._staging, self._ledger, self._committer, cleanup
             )
             inputs = self._intake.without_results(inputs)
+            if len(inputs) < len(self.inputs):
+                self._results = self._intake.made_by_a_run(set(self.inputs).difference(inputs))
             if not self._is_stream:
                 units = self._intake.units(inputs, self._wants_results)
             elif self._intake.is_stream_done(inputs, self._wants_results or bool(parcels)):
@@ -98,7 +102,9 @@ class Batch:
             except ImproError as error:
                 parcel.discard()
                 parcel = Parcel.failed(parcel.file, error)
-        self._has_failures = self._has_failures or parcel.error is not None
+        if parcel.error:
+            self._has_failures = True
+            self._has_left_some |= listed is not None
         return parcel
 
     def finish(self) -> Iterator[Parcel]:
@@ -107,17 +113,14 @@ class Batch:
             if self._waiting and self._has_failures:
                 raise ImproError("no source is replaced, because the whole stream has a failure")
             if self._waiting:
-                self._count(self._committer.commit(*self._waiting))
+                self._count(
+                    self._committer.commit(*self._waiting, before_renaming=self._record_stream)
+                )
             self._record_stream()
         except ImproError as error:
             yield Parcel.failed("", error)
         if self._intake:
-            self._intake.end(self._has_failures)
-        if self._has_failures and self.originals_replaced and not self._staging.dry_run:
-            note(
-                f"{counted(self.originals_replaced, 'original')} replaced: "
-                "add --skip-existing when you repeat the line, to do only the rest"
-            )
+            self._intake.end(is_complete=not self._has_left_some)
         if skipped := self._committer.skipped:
             note(f"skipped {counted(skipped, 'existing file')}")
 
@@ -153,16 +156,26 @@ class Batch:
 
     def _basis(self, parcel: Parcel, listed: Input | None) -> Basis:
         source = parcel.source
-        if source and self._is_stream:
+        if source and self._is_stream and not (listed and listed.fingerprint == source.fingerprint):
             self._sources[source.path] = source
         if self._is_stream:
             self._seconds.update((second.path, second) for second in parcel.seconds)
         if source and listed and self._intake:
             return Basis(self._intake.name_of(listed.origin), [source], parcel.seconds, True)
         if source is None and parcel.outputs:  # it has come through a step on the whole stream
-            source = self._sources.get(parcel.outputs[0].source or "")
+            source = self._source_at(parcel.outputs[0].source)
         is_generated = not self._plan.paths and self._plan.has_source_step
         return Basis(parcel.file, [source] if source else [], parcel.seconds, is_generated)
+
+    def _source_at(self, path: str | None) -> Seen | None:
+        if path is None or path in self._sources:
+            return self._sources.get(path or "")
+        listed = self._listed_by_path.get(path)
+        return listed.seen if listed else None
+
+    @cached_property
+    def _listed_by_path(self) -> dict[str, Input]:
+        return {each.path: each for each in self.inputs}
 
     def _record_stream(self) -> None:
         record, made, results = (
@@ -172,7 +185,9 @@ class Batch:
         )
         if record and made and self._intake and self._stream and not self._has_failures:
             sources = [self._sources.get(each.path) or each.seen for each in self._stream]
-            sources = [s._replace(fingerprint=results.get(s.path, s.fingerprint)) for s in sources]
+            for index, source in enumerate(sources):
+                if source.path in results:
+                    sources[index] = source._replace(fingerprint=results[source.path])
             seconds = list(self._seconds.values())
             record.add_stream(self._intake.stream_basis(self._stream, sources, seconds), made)
 
@@ -203,7 +218,7 @@ class Batch:
 
     def _input_paths(self) -> Iterator[str]:
         yield from self._plan.protected
-        yield from (source.path for source in self.inputs)
+        yield from (source.path for source in self.inputs if source.path not in self._results)
 
     def _second_images(self) -> Iterator[tuple[str, str]]:
         yield from forecast.second_images(self.inputs, self._plan.stages)

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from itertools import filterfalse
 
 from impro.errors import ImproError, UsageError, counted
 from impro.files.basis import Basis, Seen
@@ -11,6 +12,7 @@ from impro.files.commit import Committer
 from impro.files.fingerprints import Fingerprint, digest_of
 from impro.files.ledger import Ledger
 from impro.files.listing import Input
+from impro.files.logbooks import excluding_other_runs
 from impro.files.old_journal import OldJournal
 from impro.files.reading import Reader
 from impro.files.record import Record
@@ -32,9 +34,6 @@ class Intake:
 
     A source is done when this line has run on its bytes and its second images, and its outputs are
     still there. A source that was replaced in place cannot be done again, whatever has changed.
-
-    Attributes:
-        resumes: Whether the run leaves out what is done.
     """
 
     def __init__(
@@ -53,8 +52,9 @@ class Intake:
             (stage, sink) for stage in stages for sink in stage.sinks if not sink.target.is_stdout
         ]
         self._replacing = [(stage, sink) for stage, sink in self._sinks if sink.existing.replaces]
-        self.resumes = self._is_asked_to_resume = any(s.existing.resumes for _, s in self._sinks)
+        ledger.resumes = self._is_asked_to_resume = any(s.existing.resumes for _, s in self._sinks)
         self._old_journal = OldJournal(old_job_of(stages) if self._replacing else [])
+        self._is_old_job_half_done = False
         self._meant_anew: list[str] = []
         fields = {name for _, sink in self._sinks for name in sink.target.needed_fields}
         fields.update(name for stage in stages for name in stage.step.needed_fields)
@@ -67,13 +67,33 @@ class Intake:
             started=self._old_journal.started,
         )
         cleanup.enter_context(closing(self._record))
-        ledger.record = self._record if self.resumes else None
+        ledger.record = self._record
+
+    @property
+    def resumes(self) -> bool:
+        """Whether the run leaves out what is done."""
+        return self._ledger.resumes
 
     def without_results(self, inputs: list[Input]) -> list[Input]:
         """Without the files that this line has put beside their sources."""
         if not self.resumes:
             return inputs
-        return [each for each in inputs if not self._record.is_result(each.path, each.fingerprint)]
+        job, names = self._record.job, None
+
+        def is_result(file: Input) -> bool:
+            nonlocal names
+            entry = self._record.maker_of(file.path, file.fingerprint)
+            if not entry or (entry.line, entry.naming) != (job.line, job.naming):
+                return False
+            if entry.name is None:  # of a stream
+                return not any(sink.may_replace(file.origin) for _, sink in self._replacing)
+            names = names or {self.name_of(each.origin) for each in inputs}
+            return entry.name in names and entry.name != self.name_of(file.origin)
+
+        return list(filterfalse(is_result, inputs))
+
+    def made_by_a_run(self, files: Iterable[Input]) -> set[str]:
+        return {each.path for each in files if self._record.maker_of(each.path, each.fingerprint)}
 
     def units(self, inputs: list[Input], wants_results: bool) -> list[Unit]:
         """The sources that are to be read, and the rows or the failures of those that cannot be.
@@ -100,6 +120,11 @@ class Intake:
         if not self.resumes or (wants_results and not replaced):
             return False
         basis = self.stream_basis(inputs, [each.seen for each in inputs], [])
+        if replaced and not self._staging.dry_run:
+            with excluding_other_runs(None):
+                self._record.finish_renaming(basis)
+            now = [each._replace(fingerprint=_fingerprint(each.path)) for each in basis.sources]
+            basis = basis._replace(sources=now)
         if (finished := self._record.finished_outputs(basis)) is not None:
             self._committer.skip(finished)
             return True
@@ -117,7 +142,7 @@ class Intake:
         if not parcel.images or not (origin := parcel.images[0].origin).path:
             return parcel
         try:
-            parcel.source = Seen.of(origin, Fingerprint.of(os.stat(origin.path)))
+            parcel.source = Seen.of(origin, _fingerprint(origin.path))
         except OSError:
             return parcel
         replacement = self._replacement_of(origin, parcel.source)
@@ -130,12 +155,16 @@ class Intake:
     def begin(self) -> None:
         """Once nothing can refuse the run any more. Unless it resumes, it starts over."""
         self._void()
+        if self.resumes and not self._is_asked_to_resume:
+            note("an unfinished run of these steps has replaced some files: only the rest is done")
         if self._replacing and not self.resumes:
             self._record.start_over()
 
-    def end(self, has_failures: bool) -> None:
-        """Once the run has been through all its sources."""
-        if self._replacing and not (self.resumes or has_failures):
+    def end(self, is_complete: bool) -> None:
+        """Once the run has been through all its sources. If some failed, the job goes on."""
+        if not is_complete:
+            return
+        if self._replacing and not self.resumes:
             self._record.end_starting_over()
         if self._committer.replacements:
             self._committer.replacements.end()
@@ -164,7 +193,9 @@ class Intake:
 
     def _replaced(self, inputs: list[Input]) -> dict[str, Replacement]:
         """By their paths, the inputs that are this job's own results."""
-        sound = (each for each in inputs if self._replacing and not each.problem)
+        sound = [each for each in inputs if self._replacing and not each.problem]
+        if self._old_journal:
+            self._is_old_job_half_done = not all(self._old_journal.has_made(s.path) for s in sound)
         found = ((each.path, self._replacement_of(each.origin, each.seen)) for each in sound)
         return {path: replacement for path, replacement in found if replacement}
 
@@ -175,17 +206,17 @@ class Intake:
             return None
         self._ledger.replaceable.add(source.path)
         replacements = self._replacements(stage)
-        replacement = replacements.find(source) or self._old_replacement(source, replacements)
+        replacement = self._old_replacement(source, replacements) or replacements.find(source)
         if replacement is None:
             return None
-        is_unfinished = replacement.run != _OLD_RUN and replacements.is_unfinished(replacement)
+        is_unfinished = replacements.is_unfinished(replacement)
+        if replacement.run == _OLD_RUN:  # its journal does not tell, but the files do
+            is_unfinished = is_unfinished and self._is_old_job_half_done
         if not (self._is_asked_to_resume or is_unfinished):
             self._meant_anew.append(replacement.id)
             return None
-        if not self._is_asked_to_resume:
-            note("an unfinished run of these steps has replaced some files: only the rest is done")
         replacements.take_over(replacement)
-        self.resumes, self._ledger.record = True, self._record
+        self._ledger.resumes = True
         return replacement
 
     def _replacements(self, stage: Stage) -> Replacements:
@@ -206,7 +237,8 @@ class Intake:
         replacement = Replacement(
             id, _OLD_RUN, replacements.edit.line, "", result.fingerprint.hex()
         )
-        replacements.add(replacement, result)
+        if not replacements.find(result):
+            replacements.add(replacement, result)
         return replacement
 
     def _after_replacement(
@@ -229,9 +261,10 @@ class Intake:
         original = Fingerprint.fromhex(replacement.source)
         if edit.is_repeatable or (original and original.is_of(source.path, source.fingerprint)):
             return None
+        again = "without --skip-existing" if self._is_asked_to_resume else "the next time"
         cause = (
             f"these steps have replaced it already, {fault}, so it is left as it is; "
-            "without --skip-existing they are applied once more"
+            f"{again} they are applied once more"
         )
         return Parcel.failed(origin.file, ImproError(cause))
 
@@ -239,3 +272,7 @@ class Intake:
         if self._committer.replacements:
             self._committer.replacements.void(self._meant_anew)
         self._meant_anew = []
+
+
+def _fingerprint(path: str) -> Fingerprint:
+    return Fingerprint.of(os.stat(path))

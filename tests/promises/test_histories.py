@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 
 from impro.cli.main import execute
+from impro.cores import libraries_limited_to
 from impro.plan.grammar import split_words
 from kit import load, pgm, tree
 
@@ -80,6 +81,8 @@ def _imported_once(cli):
     cli("checkers then invert then add 1 then max then write warm.pgm")
     cli("read warm.pgm then stats")
     os.unlink("warm.pgm")
+    with libraries_limited_to(1):  # a fork would leave OpenCV waiting for threads that are gone
+        yield
 
 
 def run_apart(words, moment=None, is_gentle=False):
@@ -266,6 +269,20 @@ def test_a_history_ends_as_one_clean_run_would(line, seed):
         history.story.append(event.__name__)
         event(history)
     history.check_the_end()
+
+
+def test_a_stream_in_place_is_finished_after_a_kill_at_any_moment():
+    for moment in range(1, 999, 2):
+        os.mkdir(f"{moment}"), os.chdir(f"{moment}")
+        history = History(LINES["whole stream in place"], moment)
+        status = history.run("--overwrite", moment)
+        assert history.run(BOTH) == 0
+        history.check_the_end()
+        assert not [name for name in tree() if ".impro-" in name]
+        os.chdir("..")
+        if status == 0:
+            break
+    assert 10 < moment < 997
 
 
 @pytest.mark.parametrize("is_gentle", [False, True])

@@ -117,8 +117,7 @@ def test_a_source_is_not_replaced_by_less_than_it_held(cli, make):
     assert what in cli(f"read {name} then flip then write out/").err
     cli(f"read {name} then write {name} --overwrite")
     assert Path(name).read_bytes() == before
-    for steps in ("strip", "flip then strip"):  # which removes metadata, and never content
-        assert what in cli(f"read {name} then {steps} then write {name} --overwrite", 1).err
+    assert what in cli(f"read {name} then flip then strip then write {name} --overwrite", 1).err
     assert Path(name).read_bytes() == before
     cli(f"read {name} then flip then strip --extras then write {name} --overwrite")
 

@@ -58,6 +58,40 @@ def test_a_backup_that_no_run_made_is_not_trusted_and_not_replaced(cli):
     assert (greys("backup"), greys("d")) == ([50, 7], [205, 60])
 
 
+def test_a_backup_is_never_replaced_by_an_edit_of_itself(cli):
+    folder("d", 50)
+    for steps in ("add 10", "invert", "add 1"):
+        cli(f"read d/ then copy backup/ {BOTH} then {steps} then write d/ {BOTH}")
+    line = "read d/ then copy backup/ --overwrite then add 1 then write d/ --overwrite"
+    assert "backup/0.png is its original" in cli(line, 2).err
+    assert (greys("backup"), greys("d")) == ([50], [196])
+
+
+def test_repeating_a_line_in_place_after_a_failure_does_only_the_rest(cli):
+    folder("d", 50, 50)
+    Path("d/1.png").write_bytes(b"\x89PNG")
+    for _ in range(3):
+        cli(line := "read d/ then add 10 then write d/ --overwrite", 1)
+    flat("d/1.png", 50)
+    assert "only the rest" in cli(line).err
+    assert greys("d") == [60, 60]
+
+
+def test_the_results_of_another_job_are_sources(cli):
+    folder("d", 50)
+    cli("read d then add 10 then write o/ then write o/x.png")
+    cli("read d then add 10 then write o/ --overwrite")
+    cli(f"read o then add 10 then write o/ {BOTH}")
+    assert greys("o") == [70, 70]
+
+
+def test_results_beside_their_sources_can_be_made_again(cli):
+    folder("d", 50)
+    for number in (1, 2):
+        cli(f'read d then add {number} then write "d/{{stem}}-more.png" {BOTH}')
+    assert greys("d") == [52, 50]
+
+
 def test_a_source_that_was_replaced_gives_its_rows_again(cli):
     folder("d", 50)
     line = f"read d/ then add 10 then write o/ {BOTH} then write d/ {BOTH} then stats --json"
@@ -351,7 +385,8 @@ def test_outputs_from_before_the_record_are_judged_by_their_time(cli):
     assert greys("o") == [1, 60, 60]
 
 
-def test_a_job_that_0_2_0_left_half_done_is_not_applied_twice(cli):
+@pytest.mark.parametrize("flags", [BOTH, "--overwrite"])
+def test_a_job_that_0_2_0_left_half_done_is_not_applied_twice(cli, flags):
     def digest(*words):
         return hashlib.blake2b("\0".join(map(str, words)).encode(), digest_size=10).hexdigest()
 
@@ -360,9 +395,9 @@ def test_a_job_that_0_2_0_left_half_done_is_not_applied_twice(cli):
     mark = digest(os.path.realpath("d/0.png"), len(done), zlib.crc32(done))
     state().mkdir(parents=True)
     (state() / digest(places[0], "invert", places[1])).write_text(f"@1\n+{mark}\n")
-    cli(line := f"read d/ then copy backup/ {BOTH} then invert then write d/ {BOTH}")
+    cli(f"read d/ then copy backup/ {flags} then invert then write d/ {flags}")
     os.rename("d", "e")
-    cli(line.replace("d/", "e/"))
+    cli(f"read e/ then copy backup/ {BOTH} then invert then write e/ {BOTH}")
     assert (greys("backup"), greys("e")) == ([50, 50], [205, 205])
 
 
