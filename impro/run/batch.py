@@ -155,9 +155,9 @@ class Batch:
         parcel.outputs = []
 
     def _basis(self, parcel: Parcel, listed: Input | None) -> Basis:
-        source = parcel.source
-        if source and self._is_stream and not (listed and listed.fingerprint == source.fingerprint):
-            self._sources[source.path] = source
+        if parcel.source and self._is_stream:
+            self._sources[parcel.source.path] = parcel.source
+        source = parcel.source or (listed.seen if listed else None)
         if self._is_stream:
             self._seconds.update((second.path, second) for second in parcel.seconds)
         if source and listed and self._intake:

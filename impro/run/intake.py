@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from functools import cache
 from itertools import filterfalse
 
 from impro.errors import ImproError, UsageError, counted
@@ -78,17 +79,16 @@ class Intake:
         """Without the files that this line has put beside their sources."""
         if not self.resumes:
             return inputs
-        job, names = self._record.job, None
+        job = self._record.job
+        names = cache(lambda: {self.name_of(each.origin) for each in inputs})
 
         def is_result(file: Input) -> bool:
-            nonlocal names
             entry = self._record.maker_of(file.path, file.fingerprint)
             if not entry or (entry.line, entry.naming) != (job.line, job.naming):
                 return False
             if entry.name is None:  # of a stream
                 return not any(sink.may_replace(file.origin) for _, sink in self._replacing)
-            names = names or {self.name_of(each.origin) for each in inputs}
-            return entry.name in names and entry.name != self.name_of(file.origin)
+            return entry.name in names() and entry.name != self.name_of(file.origin)
 
         return list(filterfalse(is_result, inputs))
 
@@ -128,7 +128,8 @@ class Intake:
         if (finished := self._record.finished_outputs(basis)) is not None:
             self._committer.skip(finished)
             return True
-        if replaced:
+        replacements = self._committer.replacements
+        if replaced and replacements and not replacements.edit.is_repeatable:
             first = next(each.file for each in inputs if each.path in replaced)
             raise UsageError(
                 f"these steps have replaced {counted(len(replaced), 'file')} already, such as "

@@ -34,7 +34,7 @@ class Parcel:
     """All that one source has come to: images or their rows, and staged files; or an error.
 
     Attributes:
-        source: The file that it was read from.
+        source: The file that it was read from, where that says more than the listing does.
         seconds: The files of its second images.
         losses: Notes that hold only if one of its files is written.
         is_partial: Whether it sums up a stream in which an input failed.
@@ -146,10 +146,11 @@ class Task:
                 discard(output.temporary if output.shown != "-" else None)
             parcel.outputs = [output for output in parcel.outputs if output.shown == "-"]
             return
-        if isinstance(unit, Input) and self._may_write:
+        if isinstance(unit, Input) and self.takes_digests and not unit.fingerprint.digest:
             parcel.source = self._with_digest(unit.seen)
         if work.seconds:
-            own = parcel.source.fingerprint.identity if parcel.source else None
+            source = unit if isinstance(unit, Input) else parcel.source
+            own = source.fingerprint.identity if source else None
             others = (each for each in work.seconds.values() if each.fingerprint.identity != own)
             parcel.seconds = list(map(self._with_digest, others))
         parcel.losses = work.losses
