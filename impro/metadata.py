@@ -261,7 +261,8 @@ class Metadata(NamedTuple):
             new["indices"] = None
         if self.region and change & (Change.PLACE | Change.SCALE):
             new["region"] = None
-            gone.append("region of interest")
+            lost = Block("region of interest", untrue_after=Change.DETAIL, is_precious=True)
+            new["blocks"] = (*self.blocks, lost)
         if self.resolution and Change.SCALE in change:
             new["resolution"] = move and move.applied_to(self.resolution)
             if not new["resolution"]:
@@ -272,7 +273,8 @@ class Metadata(NamedTuple):
             new["icc"] = None
         if self.blocks and Change.CHANNELS in change:
             gone += (block.name for block in self.blocks if block.is_per_channel)
-            new["blocks"] = tuple(block for block in self.blocks if not block.is_per_channel)
+            blocks = new.get("blocks", self.blocks)
+            new["blocks"] = tuple(block for block in blocks if not block.is_per_channel)
         if gone:
             told = (Block(name, untrue_after=Change.DETAIL) for name in gone)
             new["blocks"] = (*new.get("blocks", self.blocks), *told)

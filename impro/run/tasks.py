@@ -25,7 +25,6 @@ from impro.run.stages import LOADED_BYTES, SourceStage, Work
 from impro.scope import Brake
 from impro.steps import Step
 
-_WAITING_SEQUENCE_BYTES = 24 << 20  # several wait for a step on the whole stream at any time
 _MOST_DIGESTED_BYTES = 256 << 20  # of a larger file, a line may well read only a small part
 
 
@@ -174,8 +173,9 @@ class Task:
         """The images for the next reader: computed here, in parallel, unless they are too large."""
         waiting = gathered((image.replace(kept={}) for image in images), work.spool)
         sizes = {id(image.samples): image.nbytes for image in waiting}.values()
-        is_sequence_in_line = self.next_step is not None and len(sizes) > 1
-        if sum(sizes) <= (_WAITING_SEQUENCE_BYTES if is_sequence_in_line else LOADED_BYTES):
+        # Several sequences wait for a step on the whole stream at any time, and share that room.
+        is_shared = self.next_step is not None and len(sizes) > 1
+        if sum(sizes) <= (LOADED_BYTES // 4 if is_shared else LOADED_BYTES):
             return deque(map(Image.loaded, waiting))
         if self.send_large:
             return self.send_large(waiting)
