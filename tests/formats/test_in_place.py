@@ -205,9 +205,3 @@ def test_a_hips_region_is_not_lost_to_geometry(cli, refused):
     impro.write(impro.Image(noise(8, 8), metadata=impro.Metadata(region=(1, 1, 4, 4))), "a.hips")
     refused("a.hips", "region of interest")
     cli("read a.hips then flip then strip --extras then write a.hips --overwrite")
-
-
-def test_new_tags_do_not_cost_a_jpeg_xl_its_jpeg(program, refused):
-    save("a.jpg", photo())
-    program("cjxl a.jpg a.jxl")
-    refused("a.jxl", "data to restore its JPEG", "tag artist=Ann")

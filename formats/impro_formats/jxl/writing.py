@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from impro import Image, Metadata, give_up
+from impro import Image, Metadata, note
 from impro_formats.jxl import libjxl
 from impro_formats.jxl.libjxl import BasicInfo, ColorEncoding, FrameHeader, Handle
 from impro_formats.support import animation
@@ -23,8 +23,7 @@ def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     is_bare, size = source.read(1) == b"\xff", source.seek(0, io.SEEK_END)
     found = [(b"jxlc", Span(0, size))] if is_bare else list(box_spans(source, 0, size))
     if b"jbrd" in dict(found):
-        remark = "with other tags, the JPEG that it was made from cannot be restored"
-        give_up("data to restore its JPEG", f"written as jxl: {remark}")
+        note("written as jxl: with other tags, the JPEG that it was made from cannot be restored")
     file.write(box(b"JXL ", b"\r\n\x87\n") + box(b"ftyp", b"jxl \0\0\0\0jxl "))
     file.writelines(box(kind, span.read(source)) for kind, span in found if kind == b"jxll")
     file.writelines(box(kind, content) for kind, content in _tags(image.metadata).items())
