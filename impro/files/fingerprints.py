@@ -83,6 +83,12 @@ class Fingerprint(bytes):
         return could_be and self.digest == now.with_digest(path).digest
 
 
+def is_no_older(modified: int, other: int) -> bool:
+    """For times in nanoseconds. Some file systems round them down to even seconds."""
+    slack = 2 * 10**9 if modified % 10**9 == 0 else 0
+    return modified + slack >= other
+
+
 def digest_of(*parts: object) -> str:
     """A short name for some texts, numbers and bytes, which is the same in every process."""
     return xxhash.xxh3_64_hexdigest(ascii(parts).encode())

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from impro.errors import ImproError, UsageError, describe
 from impro.files.basis import Basis, Job
-from impro.files.fingerprints import Fingerprint, digest_of
+from impro.files.fingerprints import Fingerprint, digest_of, is_no_older
 from impro.files.folder_logbooks import logbook_of, note_path_of
 from impro.files.logbooks import state_path
 from impro.files.staging import Output
@@ -296,8 +296,6 @@ def _is_fresh(path: str, source: str | None, started: int) -> bool:
         return False
     if made_from and os.path.samestat(output, made_from):
         return False
-    # Some file systems round times down to even seconds.
-    slack = 2 * 10**9 if output.st_mtime_ns % 10**9 == 0 else 0
-    is_newer = made_from is None or output.st_mtime_ns + slack >= made_from.st_mtime_ns
+    is_newer = made_from is None or is_no_older(output.st_mtime_ns, made_from.st_mtime_ns)
     is_whole = stat.S_ISREG(output.st_mode) and output.st_size > 0
     return is_whole and is_newer and output.st_ctime_ns >= started

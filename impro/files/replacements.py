@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from impro.errors import ImproError, UsageError
 from impro.files.basis import Seen
-from impro.files.fingerprints import Fingerprint, digest_of
+from impro.files.fingerprints import Fingerprint, digest_of, is_no_older
 from impro.files.logbooks import Logbook, state_path
 from impro.files.record import cannot_record
 
@@ -87,8 +87,7 @@ class Replacements:
             if found := self._logbook.get(key):
                 replacement = Replacement._make(found)
                 made = Fingerprint.fromhex(replacement.result).modified
-                slack = 2 * 10**9 if now.modified % 10**9 == 0 else 0  # for rounded times
-                is_older_than_a_copy = key == of_copy and now.modified + slack < made
+                is_older_than_a_copy = key == of_copy and not is_no_older(now.modified, made)
                 if not (is_older_than_a_copy or self.is_void(replacement.id)):
                     return replacement
         return None

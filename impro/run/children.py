@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from impro.run.channel import Channel
 from impro.run.tasks import Task
-from impro.run.worker import serve_forked
+from impro.run.worker import flush_standard_streams, serve_forked
 
 _SPAWNED = (
     "import sys; sys.path[:] = sys.argv[3:]; from impro.run.worker import serve_spawned; "
@@ -62,9 +62,7 @@ def fork_alone(task: Task) -> Child | None:
 def fork(task: Task, siblings: Iterable[Child]) -> Child:
     """A worker that starts at once, and inherits its task."""
     ours, theirs = _pipes()
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        with suppress(OSError, ValueError):
-            stream.flush()
+    flush_standard_streams()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         pid = os.fork()
     if pid == 0:

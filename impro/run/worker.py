@@ -124,9 +124,7 @@ class _Worker:
 
     def _answer(self, batch: list[Unit], *limits: Any) -> None:
         parcels, seconds = work(self._task, batch, *limits)
-        for stream in filter(None, (sys.stdout, sys.stderr)):  # of a plugin that prints
-            with suppress(OSError, ValueError):
-                stream.flush()
+        flush_standard_streams()  # for a plugin that prints
         try:
             self._channel.send((Says.RESULTS, (parcels, seconds)))
         except UNPICKLABLE:
@@ -147,6 +145,12 @@ class _Worker:
         if value is self._task.reader:
             return READER
         return tuple(value) if type(value) is SentSamples else None
+
+
+def flush_standard_streams() -> None:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
 
 
 def _fit_to_send(parcel: Parcel) -> Parcel:

@@ -5,13 +5,10 @@ FFmpeg takes memory for every sample that is stated, before it reads any.
 
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, BinaryIO
-
-from PIL.Jpeg2KImagePlugin import BoxReader
+from typing import BinaryIO
 
 from impro import ImproError
-from impro_formats.support.boxes import boxes
+from impro_formats.support.boxes import box_spans, boxes
 
 _HEADERS = (b"moov", b"moof")
 _PARENTS = (b"trak", b"mdia", b"minf", b"stbl", b"traf")
@@ -36,13 +33,9 @@ def check_samples(file: BinaryIO, file_bytes: int) -> None:
 
 def _header_boxes(file: BinaryIO, file_bytes: int) -> Iterator[tuple[bytes, memoryview]]:
     """The boxes within the file's header and its fragments' headers, however deep."""
-    file.seek(0)
-    reader: Any = BoxReader(file, file_bytes)
-    with suppress(SyntaxError, OSError):  # other damage is for FFmpeg to find
-        while reader.has_next_box():
-            if reader.next_box_type() in _HEADERS:
-                (body,) = reader.read_fields(f"{reader.remaining_in_box}s")
-                yield from _within(body)
+    for kind, span in box_spans(file, 0, file_bytes):  # other damage is for FFmpeg to find
+        if kind in _HEADERS:
+            yield from _within(span.read(file))
 
 
 def _within(data: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
