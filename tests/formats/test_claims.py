@@ -48,9 +48,9 @@ def png(kind, form, *values):
     return data
 
 
-def jp2(tile):
+def jp2(tile, **options):
     sizes = (b"\xff\x51", 6, ">II", SIDE, SIDE), (b"\xff\x51", 22, ">II", tile, tile)
-    return patched(coded("JPEG2000"), (b"ihdr", 4, ">II", SIDE, SIDE), *sizes)
+    return patched(coded("JPEG2000", **options), (b"ihdr", 4, ">II", SIDE, SIDE), *sizes)
 
 
 def tiff(side, mode, compression):
@@ -89,6 +89,7 @@ LIES = {
     ),
     "tiles.jp2": lambda: jp2(400),
     "tile.jp2": lambda: jp2(SIDE),
+    "precincts.jp2": lambda: jp2(SIDE, pixels=noise(64, 64), precinct_size=(128, 128)),
     "fax.tif": lambda: tiff(500, "1", "group3"),
     "ycbcr.tif": lambda: tiff(500, "YCbCr", "tiff_adobe_deflate"),
     "raw.czi": lambda: zeiss(None),

@@ -205,3 +205,32 @@ def test_a_hips_region_is_not_lost_to_geometry(cli, refused):
     impro.write(impro.Image(noise(8, 8), metadata=impro.Metadata(region=(1, 1, 4, 4))), "a.hips")
     refused("a.hips", "region of interest")
     cli("read a.hips then flip then strip --extras then write a.hips --overwrite")
+
+
+FILM = "ffmpeg -v error -f lavfi -i testsrc2=s=64x48:r=10:d=2 -pix_fmt yuv420p"
+
+
+@pytest.mark.parametrize(
+    ("name", "lossless", "lossy"),
+    [
+        ("a.mp4", "-qp 0", "-pix_fmt yuv444p -crf 1"),
+        ("a.mp4", "-c:v libx265 -x265-params lossless=1", "-c:v libx265"),
+        ("a.mp4", "-c:v png -pix_fmt rgb24", "-c:v mpeg4"),
+        ("a.webm", "-c:v libvpx-vp9 -lossless 1", "-c:v libvpx-vp9 -crf 4 -b:v 0"),
+    ],
+)
+def test_a_lossless_film_is_not_replaced_by_a_lossy_one(
+    cli, program, refused, name, lossless, lossy
+):
+    program(f"{FILM} {lossless} {name}")
+    refused(name, "lossless coding")
+    cli(f"read {name} then flip then strip --extras then write {name} --overwrite")
+    program(f"{FILM} {lossy} -y {name}")
+    cli(f"read {name} then flip then write {name} --overwrite")
+
+
+def test_nor_a_trimmed_film_by_one_without_its_hidden_frames(cli, program, refused):
+    program(f"{FILM} whole.mp4")
+    program("ffmpeg -v error -ss 0.7 -i whole.mp4 -c copy a.mp4")
+    refused("a.mp4", "frames that an edit list hides")
+    cli("read a.mp4 then flip then strip --extras then write a.mp4 --overwrite")

@@ -1,5 +1,6 @@
 """The markers and tiles of a JPEG 2000 codestream. OpenJPEG leaves missing tiles black."""
 
+import math
 import struct
 from collections import defaultdict
 
@@ -51,10 +52,15 @@ class Codestream:
         is_doubtful = len(self._data) < claims.least_bytes(right * bottom, _USUAL_PIXELS_PER_BYTE)
         is_simple = self._is_plain and count == 1 and not left and not top
         is_full_size = set(sizes[37::3]) == set(sizes[38::3]) == {1}  # in each component
-        if is_doubtful and is_simple and is_full_size:
+        coding = bytes(self._header[_CODING])
+        if is_doubtful and is_simple and is_full_size and packets.can_be_followed(size, coding):
             coded, components = b"".join(self._tiles[0]), len(sizes[36::3])
-            if not packets.add_up(coded, size, components, bytes(self._header[_CODING])):
+            if not packets.add_up(coded, size, components, coding):
                 raise claims.overstated(size, "its data is that of another size")
+        elif len(self._data) < claims.least_bytes_believed(
+            math.prod(map(min, size, (across, down)))
+        ):
+            raise claims.overstated(size, f"has only {len(self._data):,} bytes for that")
 
     def _marker(self) -> int:
         return int.from_bytes(self._data[self._position : self._position + 2])

@@ -13,13 +13,18 @@ from impro import Size
 _LAYERS_FIRST, _LEVELS_FIRST, _LAYERS_LAST = 0, 1, 2
 _ENDS_PASSES = 0b1000101  # styles in which a block has several lengths
 _PRECINCT_SIDE = 1 << 15
+_CODING = struct.Struct(">BBHx4B")
+
+
+def can_be_followed(size: Size, coding: bytes) -> bool:
+    """Not in codings with precincts, packet markers or rare styles."""
+    marks, *_, style = _CODING.unpack_from(coding)
+    return not (marks or style & _ENDS_PASSES or max(size) > _PRECINCT_SIDE)
 
 
 def add_up(data: bytes, size: Size, components: int, coding: bytes) -> bool:
-    """False if they cannot be. Codings with precincts, packet markers or rare styles all pass."""
-    marks, order, layers, levels, across, down, style = struct.unpack_from(">BBHx4B", coding)
-    if marks or style & _ENDS_PASSES or max(size) > _PRECINCT_SIDE:
-        return True
+    """False if they cannot be those of this size. They must be such as `can_be_followed`."""
+    _, order, layers, levels, across, down, _ = _CODING.unpack_from(coding)
     block, header = Size(4 << across, 4 << down), _Header(data)
     bands = {
         (component, level): [_Band(each, block) for each in _band_sizes(size, levels, level)]

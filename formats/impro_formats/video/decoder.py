@@ -51,7 +51,7 @@ class Decoder:
         if inventory.tags_of(self.stream).get("alpha_mode") == "1":  # which only libvpx decodes
             name = "libvpx" if self._codec.name == "vp8" else "libvpx-vp9"
             self._codec = av.CodecContext.create(name, "r")
-        self._codec.options = dict(limit)
+        self._codec.options = limit | inventory.decoder_options(self.stream)
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads()
         self.converter = av.video.reformatter.VideoReformatter()
 

@@ -21,6 +21,7 @@ _TECHNICAL = re.compile(
     r"m(aj|in)or_\w+|compatible_brands|encoder|software|handler_name|vendor_id|alpha_mode|rotate"
     r"|(duration|bps|number_of_\w+|_statistics_\w+)(-\w+)?"
 )
+_LOSSLESS_H264_PROFILE = "High 4:4:4 Predictive"
 _LOCATION = re.compile("location|gps")
 
 
@@ -33,9 +34,22 @@ def tags_of(holder: Any) -> dict[str, str]:
     return {key.lower(): text for key, text in holder.metadata.items()}
 
 
-def blocks(container: Any, stream: Any, first_frame: Any) -> tuple[Block, ...]:
+def decoder_options(stream: Any) -> dict[str, str]:
+    """Those that `blocks` needs: the quantiser, of a coding that can be lossless by it."""
+    coding = stream.codec_context
+    may_be_lossless = coding.name == "vp9" or coding.profile == _LOSSLESS_H264_PROFILE
+    return {"export_side_data": "venc_params"} if may_be_lossless else {}
+
+
+def blocks(
+    container: Any, stream: Any, first_frame: Any, has_hidden_frames: bool
+) -> tuple[Block, ...]:
     names = dict.fromkeys(_content(container, stream, first_frame))
     found = [Block(name, is_content=True) for name in names]
+    if _is_lossless(stream.codec_context, first_frame):
+        found.append(Block.attachment("lossless coding"))
+    if has_hidden_frames:
+        found.append(Block.attachment("frames that an edit list hides"))
     keys = tags_of(container).keys() - TEXT_NAMES.values()
     keys |= tags_of(stream).keys() - {"creation_time", "language"}
     places = set(filter(_LOCATION.search, keys))
@@ -44,6 +58,15 @@ def blocks(container: Any, stream: Any, first_frame: Any) -> tuple[Block, ...]:
     if not all(map(_TECHNICAL.fullmatch, keys - places)):
         found.append(Block("other tags"))
     return tuple(found)
+
+
+def _is_lossless(coding: Any, first_frame: Any) -> bool:
+    if coding.name == "hevc":  # x265 lists its options
+        return b" lossless" in (coding.extradata or b"")
+    told = first_frame.side_data.get("VIDEO_ENC_PARAMS")
+    return bool(
+        told.qp == 0 if told is not None else coding.codec.lossless and not coding.codec.lossy
+    )
 
 
 def _content(container: Any, stream: Any, first_frame: Any) -> Iterator[str]:

@@ -32,6 +32,7 @@ class _Film:
     Attributes:
         stamps: When each frame shows, in the stream's own ticks.
         last_ticks: How long the last one does.
+        has_hidden_frames: Whether it was trimmed without being coded again.
     """
 
     def __init__(self, file: BinaryIO, request: ReadRequest) -> None:
@@ -97,6 +98,7 @@ class _Film:
         if not stamps or intact < len(stamps) or end < stated - slack:
             raise ImproError("truncated: the video data ends before the film does")
         stamps.sort()
+        self.has_hidden_frames = intact > len(stamps)
         self.last_ticks = lengths[stamps[-1]]
         return stamps, sorted({0, *(max(bisect_right(stamps, key) - 1, 0) for key in keys)})
 
@@ -109,7 +111,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     check_size(*size, request)
     is_deep = parts[0].bits > 8
     channels = 3 if first.format.has_palette else {1: 1, 2: 4, 3: 3, 4: 4}[len(parts)]
-    metadata = _metadata(film.decoder, first, is_gray=channels == 1)
+    metadata = _metadata(film, first, is_gray=channels == 1)
     like = whole.one_pixel(channels, np.uint16 if is_deep else np.uint8, metadata)
     turn = _ORIENTATIONS.get(round(first.rotation) % 360, 1)
     wanted: WeakValueDictionary[int, Any] = WeakValueDictionary()  # the frames whose images live
@@ -137,14 +139,15 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     return LazyFrames(len(stamps), frame)
 
 
-def _metadata(decoder: Decoder, first: Any, is_gray: bool) -> Metadata:
+def _metadata(film: _Film, first: Any, is_gray: bool) -> Metadata:
+    decoder = film.decoder
     icc = cicp.profile(first.color_primaries, first.color_trc, is_gray)
     told = inventory.tags_of(decoder.container)
     return Metadata(
         texts=tuple((key, told[name]) for key, name in TEXT_NAMES.items() if name in told),
         icc=icc,
         icc_is_implied=bool(icc),
-        blocks=inventory.blocks(decoder.container, decoder.stream, first),
+        blocks=inventory.blocks(decoder.container, decoder.stream, first, film.has_hidden_frames),
         native={
             "lossy": True,
             "video_chroma": 420 if is_gray else _chroma(first),
