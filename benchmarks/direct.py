@@ -19,6 +19,8 @@ from inputs import GRAYS, KINDS
 from PIL import Image, ImageCms
 from scipy import ndimage
 
+from impro import ColorSpace
+
 pyvips.cache_set_max(0)  # or it would only look the last result up
 
 UNTIMED = dict.fromkeys(("where", "frames", "strip", "stack"), "touches no sample")
@@ -280,7 +282,7 @@ def flattened(p):
 
 
 def tagged(p):
-    return p.image.with_metadata(icc=p.profile)
+    return p.image.with_metadata(color_space=ColorSpace.from_icc(p.profile))
 
 
 def converted(p):

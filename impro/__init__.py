@@ -18,6 +18,7 @@ with importing():
         stack_fields,
         stack_shape,
     )
+    from impro.color.space import SRGB, ColorSpace
     from impro.cores import threads
     from impro.errors import Crash, ImproError, PluginError, UsageError
     from impro.files.originals import stored_file
@@ -27,7 +28,7 @@ with importing():
     from impro.lazy import by_curve, by_strips, from_rows, with_rows
     from impro.looks import for_the_eye, notebook_picture, span_for_the_eye
     from impro.memory import Spool
-    from impro.metadata import Block, Change, Metadata, Move, Resolution
+    from impro.metadata import Block, Change, Chroma, Hint, Metadata, Move, Resolution
     from impro.notes import note
     from impro.operators import Operator, operator
     from impro.origin import Origin
@@ -35,7 +36,7 @@ with importing():
     from impro.parts import rowwise
     from impro.plan.pipeline import Pipeline
     from impro.run.run import Result, Run
-    from impro.samples import Array, Layout
+    from impro.samples import Array, Headroom, Layout
     from impro.steps import Step
     from impro.templates import escaped
 
@@ -45,12 +46,17 @@ __version__ = "0.2.0"
 Image._repr_png_ = notebook_picture  # type: ignore[attr-defined]
 
 __all__ = [
+    "SRGB",
     "Array",
     "Block",
     "Change",
+    "Chroma",
     "Codec",
+    "ColorSpace",
     "Crash",
     "Frames",
+    "Headroom",
+    "Hint",
     "Holds",
     "Image",
     "ImproError",

@@ -38,8 +38,10 @@ class Holds(NamedTuple):
         layouts: The channel layouts.
         dtypes: The sample types, narrowest first.
         maxval: True if it records any maxval, a number if it knows only that one.
-        metadata: Attributes of `Metadata`: icc, exif, xmp, iptc, texts, resolution, palette,
-            duration, nodata, channel_names or icc_is_implied; or comments, for only those texts.
+        metadata: Attributes of `Metadata`: exif, xmp, iptc, texts, resolution, palette, duration,
+            nodata or channel_names; or comments, for only those texts. And how it records a colour
+            space: icc, as a profile; cicp, by code points; gamma, as any power curve and primaries;
+            or linear, if it holds nothing but linear light.
         lossy: Whether it always alters samples.
         longest_side: The largest width or height.
         only_sequences: Whether it is unfit for a single picture, as a video is.
@@ -111,8 +113,9 @@ class Codec:
 
     @staticmethod
     def alike(images: Sequence[Image]) -> bool:
-        """The ``joins`` of a format whose frames share their size, type, range and profile."""
-        return len({(i.shape, i.dtype, i.maxval, i.layout, i.metadata.icc) for i in images}) == 1
+        """The ``joins`` of a format whose frames share their size, type, range and colours."""
+        kinds = {(i.shape, i.dtype, i.maxval, i.layout, i.metadata.color_space) for i in images}
+        return len(kinds) == 1
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Changes of range and layout, shared by writing, which needs them, and the colour steps."""
 
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -8,35 +7,37 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from impro.arrays import blend, colors_of, looked_up, repeated, with_alpha
+from impro.color import transforms
+from impro.color.icc import is_for
+from impro.color.space import SRGB, ColorSpace
+from impro.color.transforms import profile_of
 from impro.errors import ImproError
 from impro.image import Image
 from impro.metadata import Change
 from impro.notes import note
 from impro.parts import rowwise
-from impro.samples import Array, can_hold, full_range, quantize, store
+from impro.samples import Array, Headroom, can_hold, full_range, quantize, store
 
 __all__ = [
     "LUMA",
-    "SRGB_POINTS",
     "apply_palette",
     "as_real",
     "can_hold",
     "flatten",
     "for_display",
     "full_range",
-    "profile",
+    "is_linear_in_floats",
+    "profile_of",
     "quantize",
     "rescale",
+    "to_color_space",
     "to_gray",
-    "to_profile",
     "to_rgb",
     "to_srgb",
     "white",
     "with_range",
 ]
 
-SRGB_POINTS = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
-_FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
 LUMA = (0.299, 0.587, 0.114)  # of red, green and blue, by BT.601
 # By way of the differences from green, a grey pixel stays exactly itself.
 _FROM_GREEN = np.array([[1.0, -1, 0], [0, 1, 0], [0, -1, 1]])
@@ -52,9 +53,13 @@ def white(image: Image) -> float:
 
 
 def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
-    """The same picture in another type and range."""
+    """The same picture in another type and range. As integers, linear floats become sRGB."""
     if image.dtype == dtype and image.maxval == maxval:
-        return image
+        return image.replace(maxval=maxval) if isinstance(maxval, Headroom) else image
+    if np.dtype(dtype).kind == "f":
+        maxval = Headroom(maxval) if isinstance(image.maxval, Headroom) else maxval
+    elif is_linear_in_floats(image):
+        image = to_srgb(image)
     image = apply_palette(image)
     if image.dtype.kind == "u" and image.dtype.itemsize <= 2:
         table = _scaled_levels(image.dtype, white(image), np.dtype(dtype), maxval)
@@ -69,6 +74,11 @@ def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
         if any(rowwise(scale, pixels, image.pixels)):
             note("whole numbers cannot be NaN, so those samples became 0")
     return with_range(image, pixels, maxval)
+
+
+def is_linear_in_floats(image: Image) -> bool:
+    """Whether it is linear light that whole numbers would hold only with coarse shadows."""
+    return image.dtype.kind == "f" and image.metadata.color_space.transfer == "linear"
 
 
 def with_range(image: Image, samples: Array, maxval: float) -> Image:
@@ -150,8 +160,12 @@ def to_rgb(image: Image) -> Image:
 
 def _toned_as(source: Image, result: Image) -> Image:
     """Grey from colour, or colour from grey, with a profile that keeps it as light as it was."""
-    gamma = _gamma(icc) if (icc := _usable_profile(source)) else None
-    return result.with_metadata(icc=profile(result.colors == 1, gamma)) if gamma else result
+    space = _applying_to(source, source.metadata.color_space)
+    if space.transfer != "profile":  # a named curve has stayed
+        return result
+    return result.with_metadata(
+        color_space=transforms.toned_like(space, source.colors, result.colors)
+    )
 
 
 def flatten(image: Image, background: ArrayLike = 1.0) -> Image:
@@ -171,94 +185,50 @@ def flatten(image: Image, background: ArrayLike = 1.0) -> Image:
 
 
 def to_srgb(image: Image) -> Image:
-    """The same colours in sRGB, through the ICC profile, which is then dropped."""
-    return to_profile(image, None)
+    """The same colours in sRGB. Highlights of HDR are compressed; linear light's are clipped."""
+    return to_color_space(image, SRGB)
 
 
-def to_profile(image: Image, icc: bytes | None) -> Image:
-    """The same colours under another ICC profile. None, or one of the wrong kind, means sRGB."""
-    if image.metadata.icc == icc:
+def to_color_space(image: Image, space: ColorSpace) -> Image:
+    """The same colours in another colour space.
+
+    In linear light they are floats with `Headroom`. White becomes 203 nits in HDR.
+    """
+    if image.metadata.color_space == space:
         return image
-    ours, result = _usable_profile(image), image.with_metadata(icc=icc, icc_is_implied=False)
-    theirs = _usable_profile(result)
-    if _are_alike(ours, theirs, image.colors == 1):
-        return result  # such as two of the many editions of sRGB: leave the samples as they are
-    if white(image) == full_range(image.dtype) and image.metadata.nodata is None:
+    old, new = _applying_to(image, image.metadata.color_space), _applying_to(image, space)
+    if transforms.look_alike(old, new, image.colors):
+        return image.with_metadata(color_space=space)
+    if old.is_hdr or new.is_hdr or "linear" in (old.transfer, new.transfer):
+        result = _by_light(image, old, new)
+    elif white(image) == full_range(image.dtype) and image.metadata.nodata is None:
         colors = colors_of(image.pixels) if image.has_alpha else image.pixels
-        result = result.with_values(_through(ours, theirs, colors), copy=False)
+        result = image.with_values(transforms.transform_by_profiles(colors, old, new), copy=False)
     else:
         scale = 65535 / white(image)
-        samples = _through(ours, theirs, quantize(image.values * scale, np.uint16))
-        result = result.with_values(samples / np.float32(scale), copy=False)
-    return result.replace(metadata=result.metadata.after(Change.COLORS)._replace(icc=icc))
+        samples = quantize(image.values * scale, np.uint16)
+        values = transforms.transform_by_profiles(samples, old, new) / np.float32(scale)
+        result = image.with_values(values, copy=False)
+    return result.replace(metadata=result.metadata.after(Change.COLORS)._replace(color_space=space))
 
 
-@lru_cache(maxsize=16)
-def profile(
-    is_gray: bool, gamma: float | tuple[float, ...] | None, points: tuple[float, ...] | None = None
-) -> bytes:
-    """An ICC profile: sRGB's, but for a gamma, and the x and y of white, red, green and blue.
+def _by_light(image: Image, old: ColorSpace, new: ColorSpace) -> Image:
+    if new.transfer == "linear":  # whole numbers would lose its shadows, and any range its sun
+        image = rescale(image, np.promote_types(image.dtype, np.float32), Headroom(1))
+    elif isinstance(image.maxval, Headroom):
+        image = image.replace(maxval=float(image.maxval))
+    maxval = white(image)
 
-    In place of a gamma, a tuple gives the light for evenly spaced samples.
-    """
-    import imagecodecs
+    def transform(part: Image) -> Array:
+        return transforms.transform_by_light(part.values / maxval, old, new) * maxval
 
-    ramp = np.linspace(0, 1, 1024, dtype=np.float32)
-    curve = np.where(ramp < 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4)
-    if isinstance(gamma, tuple):
-        curve, gamma = np.array(gamma, np.float32), None
-    white_x, white_y, *primaries = points or SRGB_POINTS
-    made = imagecodecs.cms_profile(
-        "gray" if is_gray else "rgb",
-        whitepoint=(white_x, white_y, 1.0),
-        primaries=[v for i in (0, 2, 4) for v in (*primaries[i : i + 2], 1.0)],
-        **({"gamma": gamma} if gamma else {"transferfunction": curve}),
-    )
-    return bytes(made[:24] + _FIXED_DATE + made[36:])
+    return image.with_values_by(transform)
 
 
-def _usable_profile(image: Image) -> bytes | None:
-    """Viewers ignore a profile of the wrong kind too."""
-    icc, kind = image.metadata.icc, b"GRAY" if image.colors == 1 else b"RGB "
-    return icc if icc and icc[16:20] == kind and image.layout != "bands" else None
-
-
-@lru_cache(maxsize=16)
-def _are_alike(ours: bytes | None, theirs: bytes | None, is_gray: bool) -> bool:
-    levels = np.linspace(0, 65535, 9).astype(np.uint16)
-    probe = levels[None] if is_gray else np.stack(np.meshgrid(*[levels] * 3), -1).reshape(1, -1, 3)
-    return ours == theirs or np.abs(_through(ours, theirs, probe) - probe.astype(int)).mean() < 128
-
-
-@lru_cache(maxsize=16)
-def _gamma(icc: bytes) -> float | None:
-    """The gamma of a profile's greys, unless they look like sRGB's."""
-    half = np.full((1, 1) if icc[16:20] == b"GRAY" else (1, 1, 3), 32768, np.uint16)
-    try:
-        shown = float(_through(icc, None, half).mean()) / 65535
-    except ImproError:
-        return None
-    light = ((shown + 0.055) / 1.055) ** 2.4
-    return round(-math.log2(light), 2) if abs(shown - 0.5) > 0.015 and shown < 0.99 else None
-
-
-def _through(ours: bytes | None, theirs: bytes | None, samples: Array) -> Array:
-    import imagecodecs
-
-    space = "gray" if samples.ndim == 2 else "rgb"
-    srgb = profile(True, None) if space == "gray" else imagecodecs.cms_profile("srgb")
-    options: dict[str, Any] = {"colorspace": space, "outcolorspace": space, "intent": 1}
-    colors = np.empty(samples.shape, samples.dtype)
-
-    def transform(new: Array, old: Array) -> None:
-        old = np.ascontiguousarray(old)
-        new[:] = imagecodecs.cms_transform(old, ours or srgb, theirs or srgb, **options)
-
-    try:
-        rowwise(transform, colors, samples)
-    except RuntimeError as error:
-        raise ImproError("the ICC profile is damaged: put `strip` first to drop it") from error
-    return colors
+def _applying_to(image: Image, space: ColorSpace) -> ColorSpace:
+    """Bands have no colours, and viewers ignore a profile of the wrong kind too."""
+    is_misfit = space.transfer == "profile" and not is_for(space.icc or b"", image.colors)
+    return SRGB if is_misfit or image.layout == "bands" else space
 
 
 def as_real(image: Image) -> Image:

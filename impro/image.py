@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from impro.arguments import Size
 from impro.arrays import colors_of, with_alpha
+from impro.color.space import SRGB
 from impro.errors import ImproError, InvalidImage, suggest
 from impro.memory import SPOOL_BYTES
-from impro.metadata import NAMES, Block, Change, Metadata, Move, Stored
+from impro.metadata import NAMES, Block, Change, Hint, Metadata, Move, Stored
 from impro.notes import note
 from impro.origin import Origin, safe_name
 from impro.parts import rowwise, shared_out
@@ -52,6 +53,7 @@ class Image:
 
     Attributes:
         maxval: The sample that means white, or None for plain numbers with no declared range.
+            Samples lie between 0 and that, unless it is a `Headroom`.
         layout: What the channels mean.
         metadata: What the file said about the picture.
         origin: The file or step that it came from.
@@ -388,7 +390,7 @@ class Image:
             change |= Change.MOVED
         if new.colors != self.colors:
             change |= Change.CHANNELS
-        if metadata.icc and not new.maxval:
+        if not new.maxval and metadata.color_space != SRGB:
             change |= Change.COLORS
         if metadata.palette is not None and change & (Change.VALUES | Change.MIXED):
             note("the colour map no longer fits and was dropped; put `colormap` first to use it")
@@ -449,6 +451,10 @@ class Image:
         if changes.get("region", True) is None:  # how a step says that it has moved pixels
             metadata = metadata.after(Change.ASTRAY)
         return self.replace(metadata=metadata)
+
+    def with_hint(self, hint: Hint) -> "Image":
+        """A new image with a `Hint`, in place of any other of the same class."""
+        return self.replace(metadata=self.metadata.with_hint(hint))
 
     def with_name(self, *parts: str) -> "Image":
         """A generated image under a name: any folders, then a stem without extension."""

@@ -2,14 +2,17 @@
 
 import enum
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
+from impro.color.space import SRGB, ColorSpace
 from impro.origin import Origin
+
+Chroma: TypeAlias = Literal["444", "422", "420"]
 
 _PER_INCH = {"inch": 1.0, "m": 0.0254, "cm": 2.54, "mm": 25.4, "um": 25.4e3, "nm": 25.4e6}
 _PER_INCH |= {"\N{LATIN CAPITAL LETTER A WITH RING ABOVE}": 25.4e7, "pm": 25.4e9, "km": 25.4e-6}
@@ -159,17 +162,34 @@ class Block(NamedTuple):
         return (self.is_precious or not self.formats) and not (self.is_location or self.is_content)
 
 
+class Hint:
+    """What a codec or a step remembers about an image for its own later use.
+
+    A subclass is a frozen dataclass with a default for each field. Its owner finds it again by its
+    class, with `Metadata.hint`. Losing one loses nothing that a user would miss.
+
+    Attributes:
+        survives_strip: Whether it only says how to store samples, and nothing about the subject.
+    """
+
+    survives_strip: ClassVar[bool] = False
+
+
+H = TypeVar("H", bound=Hint)
+
+
 class AsRead(NamedTuple):
     """What a picture had when it was read, to tell that from what steps have added.
 
     Attributes:
         has_color: Whether it was more than grey.
+        has_color_space: Whether its samples meant something else than sRGB.
         bits: The depth of its samples.
     """
 
     has_alpha: bool = False
     has_color: bool = False
-    has_profile: bool = False
+    has_color_space: bool = False
     bits: int = 0
 
 
@@ -190,7 +210,7 @@ class Metadata(NamedTuple):
     """What a file said about its picture, in terms that every format shares.
 
     Attributes:
-        icc: The colour profile.
+        color_space: What the samples mean.
         exif: The EXIF block, starting at its TIFF header.
         resolution: The size of a pixel.
         palette: A colour map, n x 3 bytes, that the samples index.
@@ -203,14 +223,18 @@ class Metadata(NamedTuple):
         reduction: By how much the codec shrank the picture for a step with a needed size.
         extent: The left, top, width and height of the picture within such shrunk pixels, of
             which those at an edge may lie partly outside it.
-        native: A codec's hints on how to store it. Losing them loses nothing.
+        is_lossy: Whether its file was coded with loss; None if the codec does not tell.
+        chroma: How finely its file sampled colour.
+        hints: At most one of each class of `Hint`.
+        header_tags: Tags that its format keeps in a header of its own, and writes back from a hint.
+        is_calibrated: Whether a step has stated the resolution, which is then no placeholder.
+        color_space_of_channels: That of the picture from which this channel was split.
         xmp: The XMP packet.
         iptc: The IPTC records.
         texts: Keywords with their text, such as Comment or Copyright.
         channel_names: A name for each channel.
         channel_colors: The red, green and blue, as bytes, in which to show each channel.
         nodata: The sample that stands for a gap in the data.
-        icc_is_implied: Whether the profile stands for a gamma that the file gave.
         source_palette: The colours, n x 3 or 4 bytes, from which a file painted the picture.
         indices: A grey image of its indices into those, while it has only been moved.
         blocks: All else that the file held.
@@ -221,7 +245,7 @@ class Metadata(NamedTuple):
         as_read: What the picture had in its file.
     """
 
-    icc: bytes | None = None
+    color_space: ColorSpace = SRGB
     exif: bytes | None = None
     resolution: Resolution | None = None
     palette: NDArray[Any] | None = None
@@ -232,13 +256,17 @@ class Metadata(NamedTuple):
     edited: bool = False
     exact: bool = False
     reduction: int = 1
-    native: Mapping[str, Any] = {}  # never changed in place
+    is_lossy: bool | None = None
+    chroma: Chroma | None = None
+    hints: tuple[Hint, ...] = ()
+    header_tags: tuple[tuple[str, Any], ...] = ()
+    is_calibrated: bool = False
+    color_space_of_channels: ColorSpace | None = None
     xmp: bytes | None = None
     iptc: bytes | None = None
     texts: tuple[tuple[str, str], ...] = ()
     channel_names: tuple[str, ...] | None = None
     nodata: float | None = None
-    icc_is_implied: bool = False
     source_palette: NDArray[Any] | None = None
     indices: Any = None
     blocks: tuple[Block, ...] = ()
@@ -269,8 +297,9 @@ class Metadata(NamedTuple):
                 gone.append(NAMES["resolution"])
         if (self.channel_names or self.channel_colors) and Change.CHANNELS in change:
             new["channel_names"] = new["channel_colors"] = None
-        if self.icc and change & (Change.CHANNELS | Change.COLORS):
-            new["icc"] = None
+        if self.color_space != SRGB and change & (Change.CHANNELS | Change.COLORS):
+            is_other = Change.COLORS in change
+            new["color_space"] = SRGB if is_other else self.color_space.for_other_channels()
         if self.blocks and Change.CHANNELS in change:
             gone += (block.name for block in self.blocks if block.is_per_channel)
             blocks = new.get("blocks", self.blocks)
@@ -288,10 +317,12 @@ class Metadata(NamedTuple):
         )
         names = self.channel_names and self.channel_names[index : index + 1]
         colors = self.channel_colors and self.channel_colors[index : index + 1]
-        native = {**self.native, "icc_of_channels": self.icc} if self.icc else self.native
         alone = self.after(Change.CHANNELS)
         return alone._replace(
-            blocks=blocks, channel_names=names or None, channel_colors=colors or None, native=native
+            blocks=blocks,
+            channel_names=names or None,
+            channel_colors=colors or None,
+            color_space_of_channels=self.color_space_of_channels or self.color_space,
         )
 
     def with_content_of(self, old: "Metadata") -> Self:
@@ -309,6 +340,22 @@ class Metadata(NamedTuple):
         lost = (Block(name) for name in old.held if name not in new.held)
         return new._replace(blocks=(*new.blocks, *lost))
 
+    def hint(self, kind: type[H]) -> H:
+        """Its hint of this class, or else one with the defaults."""
+        for hint in self.hints:
+            if type(hint) is kind:
+                return hint
+        return kind()
+
+    def with_hint(self, hint: Hint) -> Self:
+        """This metadata with a hint, in place of any other of the same class."""
+        return self._replace(hints=(*(h for h in self.hints if type(h) is not type(hint)), hint))
+
+    @property
+    def icc(self) -> bytes | None:
+        """The ICC profile, if the colour space has one."""
+        return self.color_space.icc
+
     def block(self, name: str) -> Any:
         """The value of a block that is still true, or None."""
         true = (b for b in self.blocks if not b.untrue_after & self.changed)
@@ -325,18 +372,19 @@ class Metadata(NamedTuple):
         return None
 
     @property
-    def storage_hints(self) -> dict[str, int]:
-        """Those of `native` that are mere numbers, and so say nothing about the subject."""
-        return {key: value for key, value in self.native.items() if isinstance(value, int)}
+    def storage_hints(self) -> tuple[Hint, ...]:
+        """The hints that say nothing about the subject."""
+        return tuple(hint for hint in self.hints if hint.survives_strip)
 
     @property
     def holds_any(self) -> bool:
         """Whether `held` names anything."""
-        return bool(self.icc or self.texts or self.blocks) or _named(self) != _NONE_NAMED
+        has_named = _named(self) != _NONE_NAMED
+        return bool(self.texts or self.blocks) or self.color_space != SRGB or has_named
 
     @property
     def held(self) -> list[str]:
         """The names of what a user would miss."""
         named = [words for name, words in NAMES.items() if getattr(self, name) is not None]
-        named += ["ICC profile"] if self.icc else []
+        named += [] if self.color_space == SRGB else [self.color_space.name]
         return named + [f"text '{key}'" for key, _ in self.texts] + [b.name for b in self.blocks]

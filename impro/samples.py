@@ -1,7 +1,7 @@
 """Arrays of samples: which make a picture, and how numbers become them."""
 
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -18,6 +18,19 @@ _OPENCV_DEPTHS = {np.dtype(np.uint8): 0, np.dtype(np.uint16): 2, np.dtype(np.int
 _OPENCV_VALUES = frozenset(map(np.dtype, ("int16", "float32", "float64")))
 _HUGE = 1e9
 _STAND_INS: dict[str, np.dtype[Any]] = {"?": np.dtype(np.uint8), "e": np.dtype(np.float32)}
+
+
+class Headroom(float):
+    """The maxval of floats that may pass white, or fall below black, as linear light does.
+
+    It counts as that number, but nothing is clipped to it.
+    """
+
+    __slots__ = ()
+
+
+def _limits_floats(maxval: float | None) -> TypeGuard[float]:
+    return maxval is not None and not isinstance(maxval, Headroom)
 
 
 def full_range(dtype: np.dtype[Any]) -> int | None:
@@ -41,7 +54,7 @@ def quantize(
     if values.dtype.kind == "c" and dtype.kind != "c":
         raise InvalidImage("complex numbers do not fit a real image")
     if not copy and values.dtype == dtype and dtype.kind in "fc":
-        if maxval is not None:
+        if _limits_floats(maxval):
             rowwise(lambda part: part.clip(0, maxval, out=part), values)
         return values
     if not copy and values.dtype == dtype and maxval in (None, full_range(dtype)):
@@ -59,10 +72,10 @@ def store(samples: Array, values: Array, maxval: float | None, factor: float = 1
         return True
     values = values if factor == 1 else values * factor
     if dtype.kind in "fc" or values.dtype == dtype:
-        if maxval is None:
-            np.copyto(samples, values, "unsafe")
-        else:
+        if _limits_floats(maxval):
             values.clip(0, dtype.type(maxval), out=samples, casting="unsafe")
+        else:
+            np.copyto(samples, values, "unsafe")
         return False
     limits = np.iinfo(dtype)
     low, high = (limits.min, limits.max) if maxval is None else (0, maxval)
@@ -128,6 +141,8 @@ def frozen(array: Array, copy: bool) -> Array:
 def checked_maxval(array: Array, maxval: float | None) -> float | None:
     if maxval is None or maxval == full_range(array.dtype):
         return maxval and int(maxval)
+    if isinstance(maxval, Headroom) and array.dtype.kind == "f":
+        return maxval
     whole = array.dtype.kind in "ui"
     if array.dtype.kind == "c" or not 0 < maxval <= (np.iinfo(array.dtype).max if whole else 1e38):
         raise InvalidImage(f"maxval {maxval} does not suit {array.dtype} samples")

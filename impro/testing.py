@@ -14,7 +14,7 @@ from impro.arguments import OutputFile
 from impro.errors import ImproError, InvalidImage, UsageError
 from impro.frames import Frames
 from impro.image import Image
-from impro.metadata import Metadata, Resolution
+from impro.metadata import Hint, Metadata, Resolution
 from impro.notes import silenced
 from impro.operators import Operator
 from impro.origin import Origin
@@ -89,9 +89,13 @@ def _oddities(samples: Array, maxval: float | None, layout: Layout) -> Iterator[
         yield _CLEAR, shape
 
 
+class _Mark(Hint):
+    """Shows that a step has kept the metadata."""
+
+
 def _sample(samples: Array, maxval: float | None, layout: Layout) -> Image:
     exif = b"II*\0\x08\0\0\0\0\0\0\0\0\0"
-    metadata = Metadata(exif=exif, resolution=Resolution(300, 300), native={_MARK: ()})
+    metadata = Metadata(exif=exif, resolution=Resolution(300, 300), hints=(_Mark(),))
     origin = Origin("in/sample.pgm", "/in/sample.pgm", "in", "sample", ".pgm", "pgm", 2)
     image = Image(samples, maxval, layout=layout, metadata=metadata)
     return image.replace(origin=origin).with_fields({_MARK: 1})
@@ -200,7 +204,8 @@ def _checked(
             advice = "build the result with with_values or with_pixels"
             _require(result.origin == image.origin, f"it lost the source: {advice}")
             _require(_MARK in result.fields, f"it lost the fields: {advice}")
-            is_kept = _MARK in result.metadata.native or not keeps_metadata
+            is_kept = any(isinstance(hint, _Mark) for hint in result.metadata.hints)
+            is_kept = is_kept or not keeps_metadata
             _require(is_kept, f"it lost the metadata: {advice}")
             _check_reach(operator, arguments, image, result)
     return results

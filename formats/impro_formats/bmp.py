@@ -4,6 +4,7 @@ import dataclasses
 import io
 import struct
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import imagecodecs
@@ -11,7 +12,7 @@ import numpy as np
 import PIL.Image
 from PIL.BmpImagePlugin import BmpImageFile
 
-from impro import Image, Metadata, ReadRequest, Resolution, Size, appended_data
+from impro import ColorSpace, Hint, Image, Metadata, ReadRequest, Resolution, Size, appended_data
 from impro_formats.support import claims, palettes, pillow
 
 _FILE_HEADER_BYTES = 14
@@ -19,6 +20,14 @@ _OS2_HEADER_BYTES, _ALPHA_HEADER_BYTES, _V5_HEADER_BYTES = 12, 56, 124
 _RUN_LENGTH_CODES, _BIT_FIELDS = (1, 2), 3
 _PIXELS_PER_BYTE = 128  # of run-length coding
 _INCHES_PER_METRE = 1 / 0.0254
+
+
+@dataclass(frozen=True)
+class _Depth(Hint):
+    """The bits that a pixel had in its BMP."""
+
+    survives_strip = True
+    bits: int | None = None
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
@@ -46,10 +55,10 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     per_inch = Resolution(across / _INCHES_PER_METRE, down / _INCHES_PER_METRE)
     profile = _profile(file, data, header_bytes)
     metadata = Metadata(
-        profile,
+        ColorSpace.from_icc(profile),
         blocks=appended_data(file, max(end, file.tell())),
         resolution=per_inch if min(across, down) > 0 else None,
-        native={"bmp_bits": bits},
+        hints=(_Depth(bits),),
     )
     file.seek(0)
     picture = None if coding == _BIT_FIELDS else BmpImageFile(file)
@@ -102,7 +111,7 @@ def _with_fewer_bits(image: Image) -> PIL.Image.Image | None:
     indices = None if image.has_alpha else palettes.indexed(image)
     if palette is not None and indices:
         return pillow.paletted(indices.pixels, palette)
-    had_one_bit = image.metadata.native.get("bmp_bits") == 1
+    had_one_bit = image.metadata.hint(_Depth).bits == 1
     if had_one_bit and image.channels == 1 and np.isin(image.pixels, (0, 255)).all():
         return PIL.Image.fromarray(image.pixels > 0)
     return None

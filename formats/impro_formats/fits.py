@@ -5,6 +5,7 @@ import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import accumulate, groupby
 from typing import Any, BinaryIO, NamedTuple
@@ -17,6 +18,7 @@ from impro import (
     Block,
     Change,
     Codec,
+    Hint,
     Image,
     ImproError,
     LazyFrames,
@@ -50,6 +52,17 @@ _PLACE_KEY = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class _Unit(Hint):
+    """Which header and data unit a frame came from, and how that was laid out."""
+
+    survives_strip = True
+    number: int | None = None
+    has_bare_primary: bool = False
+    is_top_down: bool = False
+    outer_axes: tuple[int, ...] = ()
+
+
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     units = fits.open(file, memmap=False, lazy_load_hdus=False)
     for unit in units:
@@ -63,9 +76,9 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
 
     @lru_cache(maxsize=1)
     def frames_of(number: int) -> Callable[[int], Image]:
-        native = {"fits_unit": number, "fits_has_bare_primary": numbers[0] > 0}
+        hints = (_Unit(number, has_bare_primary=numbers[0] > 0),)
         unit = units[number]
-        return _frames(unit, _header_of(unit, file), Metadata(blocks=tuple(shared), native=native))
+        return _frames(unit, _header_of(unit, file), Metadata(blocks=tuple(shared), hints=hints))
 
     def frame(index: int) -> Image:
         place = bisect_right(starts, index) - 1
@@ -192,11 +205,10 @@ def _frames(unit: Any, header: Any, of_file: Metadata) -> Callable[[int], Image]
         stored = np.dstack([unit.section[(*plane, wanted)] for plane in planes])
         return stored if is_top_down else stored[::-1]
 
-    native = {**of_file.native, "fits_is_top_down": is_top_down}
-    native |= {f"fits_axis_{axis}": side for axis, side in enumerate(outer)}
+    hint = replace(of_file.hint(_Unit), is_top_down=is_top_down, outer_axes=tuple(outer))
     dtype = rows(0, 0, 1).dtype
     told = {"maxval": header["IMPROMAX"] or None} if "IMPROMAX" in header else {}
-    metadata = Metadata(blocks=(*of_file.blocks, *_blocks(header, _HEADER)), native=native)
+    metadata = Metadata(blocks=(*of_file.blocks, *_blocks(header, _HEADER)), hints=(hint,))
     like = whole.one_pixel(channels, dtype, metadata, layout="rgb" if is_rgb else "bands", **told)
 
     def frame(index: int) -> Image:
@@ -209,14 +221,14 @@ def _frames(unit: Any, header: Any, of_file: Metadata) -> Callable[[int], Image]
 def write(file: BinaryIO, images: Sequence[Image]) -> None:
     """Frames that are alike make a cube, and others each an extension."""
     units: list[list[Image]] = []
-    for _, same in groupby(images, lambda image: image.metadata.native.get("fits_unit")):
+    for _, same in groupby(images, lambda image: image.metadata.hint(_Unit).number):
         frames = list(same)
         units += [frames] if Codec.alike(frames) else [[frame] for frame in frames]
     primary = _cards(images[0], _PRIMARY)
-    if primary or images[0].metadata.native.get("fits_has_bare_primary"):
+    if primary or images[0].metadata.hint(_Unit).has_bare_primary:
         file.write((fits.PrimaryHDU().header + primary).tostring().encode("ascii"))
     for frames in units:
-        is_top_down = bool(frames[0].metadata.native.get("fits_is_top_down"))
+        is_top_down = frames[0].metadata.hint(_Unit).is_top_down
         file.write(_header(frames, is_first=not file.tell(), is_top_down=is_top_down))
         for frame in frames:
             pixels = np.atleast_3d(frame.rows(0, frame.height))
@@ -229,8 +241,7 @@ def write(file: BinaryIO, images: Sequence[Image]) -> None:
 
 def _outer_axes(frames: Sequence[Image]) -> list[int]:
     """Those that the frames were read with, if they still fill them: coordinates go by axis."""
-    native = frames[0].metadata.native
-    as_read = [side for key, side in native.items() if key.startswith("fits_axis_")]
+    as_read = list(frames[0].metadata.hint(_Unit).outer_axes)
     if as_read and math.prod(as_read) == len(frames):
         return as_read
     times, slices = stack_shape(frames) or (1, len(frames))

@@ -13,6 +13,7 @@ from PIL import GifImagePlugin
 from impro import (
     Array,
     Block,
+    ColorSpace,
     Image,
     ImproError,
     Metadata,
@@ -71,7 +72,7 @@ def _metadata(extensions: list[bytes]) -> Metadata:
         if extension[0] == _COMMENT:
             told["texts"] += (("Comment", body.decode(errors="surrogateescape")),)
         elif body.startswith(b"ICCRGBG1012"):
-            told["icc"] = body[11:] or None
+            told["color_space"] = ColorSpace.from_icc(body[11:])
         elif body.startswith(b"XMP DataXMP"):  # it lies there whole, before a ramp of lengths
             told["xmp"] = extension[13:].rpartition(b"\x01\xff\xfe")[0] or None
         elif not body.startswith((b"NETSCAPE", b"ANIMEXTS", b"ImageMagick")):

@@ -5,8 +5,19 @@ from typing import Any, BinaryIO
 import numpy as np
 import pi_heif
 
-from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size, threads
-from impro_formats.support import cicp, orientation, whole
+from impro import (
+    Array,
+    Block,
+    ColorSpace,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    Size,
+    threads,
+)
+from impro_formats.support import orientation, whole
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
@@ -42,20 +53,16 @@ def described(header: Any) -> Image:
     info, bands = header.info, header.mode.partition(";")[0]
     icc, named = info.get("icc_profile"), info.get("nclx_profile")
     codes = (named["color_primaries"], named["transfer_characteristics"]) if named else (1, 13)
-    implied = None if icc else cicp.profile(*codes, len(bands) < 3)
     extras = ["depth map"] if info["depth_images"] else []
     extras += ("HDR gain map" if "gainmap" in kind else "matte" for kind in info.get("aux", ()))
     metadata = Metadata(
-        icc=icc or implied,
-        icc_is_implied=bool(implied) and codes[1] in (cicp.PQ, cicp.HLG),
+        color_space=ColorSpace.from_icc(icc) if icc else ColorSpace.from_cicp(*codes),
         exif=(info["exif"] or b"").removeprefix(b"Exif\0\0") or None,
         xmp=info.get("xmp"),
         iptc=next((each["data"] for each in info["metadata"] if each["type"] == "iptc"), None),
         blocks=tuple(map(Block.attachment, dict.fromkeys(extras))),
-        native={
-            "lossy": not named or named["matrix_coefficients"] != 0,
-            "jpeg_chroma": 0 if info.get("chroma") == 444 else -1,
-        },
+        is_lossy=not named or named["matrix_coefficients"] != 0,
+        chroma="444" if info.get("chroma") == 444 else None,
     )
     bits = info["bit_depth"]
     dtype = np.uint16 if bits > 8 else np.uint8

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, BinaryIO
 
@@ -10,6 +11,7 @@ from numpy.lib import format as npy
 
 from impro import (
     Array,
+    Hint,
     Image,
     ImproError,
     Layout,
@@ -26,6 +28,14 @@ from impro import (
 from impro_formats.support import whole
 
 _CHUNK_BYTES = 1 << 23
+
+
+@dataclass(frozen=True)
+class _Axes(Hint):
+    """How many axes an array had, whose first counted a single frame."""
+
+    survives_strip = True
+    count: int | None = None
 
 
 def read(file: BinaryIO, request: ReadRequest, *, axes: str | None) -> Sequence[Image]:
@@ -46,8 +56,8 @@ def read(file: BinaryIO, request: ReadRequest, *, axes: str | None) -> Sequence[
     row_bytes = math.prod(row_shape) * dtype.itemsize
     end = start + frames * height * row_bytes
     request.check(frame_shape, frames=frames, least_bytes=end)
-    native = {"npy_axes": len(shape)} if has_frames and frames == 1 else {}
-    metadata = Metadata(native=native, blocks=appended_data(file, end))
+    hints = (_Axes(len(shape)),) if has_frames and frames == 1 else ()
+    metadata = Metadata(hints=hints, blocks=appended_data(file, end))
     if is_by_columns and frames == 1:
         request.admit(frame_shape, dtype)
         file.seek(0)
@@ -98,7 +108,7 @@ def _by_columns(
 def write(file: BinaryIO, images: Sequence[Image]) -> None:
     first = images[0]
     shape = first.shape if len(images) == 1 else (len(images), *first.shape)
-    if len(images) == 1 and first.metadata.native.get("npy_axes") == len(shape) + 1:
+    if len(images) == 1 and first.metadata.hint(_Axes).count == len(shape) + 1:
         shape = (1, *shape)  # as it came
     if len(images) > 1 and first.channels == 1:
         note("written as npy: grey frames make three axes; `read --axes frames` reads them back")

@@ -10,7 +10,17 @@ import numpy as np
 import PIL.Image
 from PIL.SgiImagePlugin import SgiImageFile
 
-from impro import Array, Block, Image, ImproError, LazyFrames, Metadata, ReadRequest, Resolution
+from impro import (
+    Array,
+    Block,
+    ColorSpace,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    Resolution,
+)
 from impro_formats import psd
 from impro_formats.catalogue.newer import THROUGH_IMAGEIO
 from impro_formats.support import inks, lab
@@ -63,7 +73,7 @@ def _by_imageio(data: bytes, request: ReadRequest) -> LazyFrames:
 def _described(told: dict[str, Any], is_animated: bool) -> Metadata:
     dpi = told.get("dpi")
     return Metadata(
-        icc=told.get("icc_profile") or None,
+        color_space=ColorSpace.from_icc(told.get("icc_profile")),
         resolution=Resolution(*dpi) if dpi and min(dpi) > 1 else None,
         duration=told.get("duration") if is_animated else None,
         blocks=(Block.attachment("smaller sizes"),) if len(told.get("sizes", ())) > 1 else (),

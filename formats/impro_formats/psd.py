@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL.PsdImagePlugin import PsdImageFile
 
-from impro import Array, Block, Image, Metadata, ReadRequest, Resolution, Size, arrays
+from impro import Array, Block, ColorSpace, Image, Metadata, ReadRequest, Resolution, Size, arrays
 from impro.tags import exif, iptc
 from impro_formats.support import whole
 
@@ -69,7 +69,7 @@ def described(data: bytes) -> Metadata:
         across, down = struct.unpack_from(">I4xI", resources[_RESOLUTION])
     block = resources.get(_EXIF)
     return Metadata(
-        icc=resources.get(_ICC) or None,
+        color_space=ColorSpace.from_icc(resources.get(_ICC)),
         exif=exif.with_orientation(block, 1) if block else None,  # Photoshop stores it upright
         xmp=resources.get(_XMP) or None,
         iptc=resources.get(iptc.RESOURCE) or None,

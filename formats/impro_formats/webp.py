@@ -13,6 +13,7 @@ from PIL.WebPImagePlugin import WebPImageFile
 from impro import (
     Array,
     Block,
+    ColorSpace,
     Image,
     ImproError,
     Metadata,
@@ -61,12 +62,12 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     found = _contents(file, chunks, (*_TAGS, b"ANIM"))
     unknown = (Block(f"WebP chunk {k.decode('latin-1')}") for k in kinds if k not in _KNOWN)
     metadata = Metadata(
-        icc=found.get(b"ICCP") or None,
+        color_space=ColorSpace.from_icc(found.get(b"ICCP")),
         exif=_exif(found),
         xmp=found.get(b"XMP ") or None,
         blocks=(*unknown, *appended_data(file, end)),
         plays=int.from_bytes(found.get(b"ANIM", b"")[4:6], "little"),
-        native={"lossy": _LOSSY in kinds},
+        is_lossy=_LOSSY in kinds,
     )
     if len(frames) > 1:
         head = _chunk(b"VP8X", opening) + _chunk(b"ANIM", found[b"ANIM"])
@@ -218,7 +219,7 @@ def _write_whole(
 def _encoded(image: Image, quality: int | None) -> bytes:
     """The chunks of one frame: lossy if asked for, or if it is a photo that was lossy before."""
     image = image.strip(0, image.height)
-    is_lossy = quality is not None or (image.metadata.native.get("lossy") and not image.is_data)
+    is_lossy = quality is not None or (image.metadata.is_lossy and not image.is_data)
     return _coded(image.pixels, **({"quality": quality or DEFAULT_QUALITY} if is_lossy else _EXACT))
 
 

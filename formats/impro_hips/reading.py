@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -10,6 +11,7 @@ import numpy as np
 from impro import (
     Array,
     Block,
+    Hint,
     Image,
     ImproError,
     LazyFrames,
@@ -29,6 +31,13 @@ from impro_hips.text import TextPlanes
 MAXVAL, LAYOUT, IS_DATA = "impro_maxval", "impro_layout", "impro_is_data"
 _UNKNOWN_LENGTH = 999_999_999
 _BLOCK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class _Source(Hint):
+    """The header that a frame was read with, from which a copy gets its own."""
+
+    header: Header | None = None
 
 
 def read(file: BinaryIO, request: ReadRequest, *, byte_order: str | None) -> LazyFrames:
@@ -159,7 +168,8 @@ class _Sequence:
             region=header.region,
             history=header.history,
             exact=IS_DATA in self.header.parameters,
-            native={"hips": header, "tags": tags.of(header)},
+            hints=(_Source(header),),
+            header_tags=tuple(tags.of(header).items()),
             blocks=blocks + appended_data(self._file, self._end),
         )
 
@@ -181,5 +191,4 @@ def _maxval(text: str) -> float | None:
 
 def header_of(image: Image) -> Header | None:
     """The header of the HIPS file that an image was read from, if it was."""
-    header: Header | None = image.metadata.native.get("hips")
-    return header
+    return image.metadata.hint(_Source).header

@@ -3,6 +3,7 @@
 from typing import Any
 
 from impro.codecs import Codec
+from impro.color.space import SRGB
 from impro.metadata import NAMES, Metadata
 from impro.notes import note
 
@@ -99,8 +100,8 @@ class Carried:
             self._missed += (f"text '{key}'" for key, _ in texts)
             texts = ()
         self._missed += (NAMES[name] for name in gone)
-        if metadata.icc and codec.holds is None:
-            self._missed.append("ICC profile")
+        if metadata.color_space != SRGB and codec.holds is None:
+            self._missed.append(metadata.color_space.name)
         self._are_extras &= len(self._missed) == count
         emptied: dict[str, Any] = dict.fromkeys(gone)
         self.metadata = metadata._replace(texts=texts, **emptied)

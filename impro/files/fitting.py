@@ -7,13 +7,14 @@ import numpy as np
 
 import impro.convert as convert
 from impro.codecs import Codec, Holds
+from impro.color.space import SRGB, ColorSpace
 from impro.errors import ImproError
 from impro.files.carrying import Carried
 from impro.image import Image
 from impro.lazy import by_strips
 from impro.metadata import AsRead, Metadata
 from impro.notes import note
-from impro.samples import Array, full_range, is_two_level
+from impro.samples import Array, Headroom, full_range, is_two_level
 
 
 class _Losses:
@@ -38,7 +39,8 @@ class _Losses:
 
 def metadata_as_read(image: Image) -> Metadata:
     """That of a picture fresh from its file, with a record of what `fit` must not take from it."""
-    had = AsRead(image.has_alpha, image.colors > 1, bool(image.metadata.icc), _bits(image))
+    has_color_space = image.metadata.color_space != SRGB
+    had = AsRead(image.has_alpha, image.colors > 1, has_color_space, _bits(image))
     return image.metadata._replace(as_read=had)
 
 
@@ -109,25 +111,45 @@ def _fit_colors(image: Image, holds: Holds, losses: _Losses) -> Image:
     if image.metadata.palette is not None and "palette" not in holds.metadata:
         image = by_strips(convert.apply_palette, image)
         losses.told.append("colour map applied")
-    if not image.metadata.icc:
+    space = image.metadata.color_space
+    if "linear" in holds.metadata:
+        return _in_linear_light(image)
+    if space == SRGB:
         return image
-    fits = "icc" in holds.metadata and (image.colors > 1 or "gray" in holds.layouts)
-    if image.metadata.icc_is_implied and "icc_is_implied" not in holds.metadata:
-        if holds.maxval is not True:  # a format for looking at, whose readers expect sRGB
-            losses.told.append("its gamma applied")
-            return _in_srgb(image, losses)
-        if not fits:  # one for data, in which the samples count
-            losses.told.append("its gamma dropped; put `srgb` first to apply it")
-            return image.with_metadata(icc=None)
-    if not fits:
-        losses.told.append("colours converted to sRGB and the ICC profile dropped")
-    return image if fits else _in_srgb(image, losses)
+    keeps_floats = "float32" in holds.dtypes
+    if convert.is_linear_in_floats(image) and not keeps_floats:
+        return _in_srgb(image, losses, "linear light converted to sRGB, up to white")
+    if "cicp" in holds.metadata and space.cicp and (space.is_hdr or not space.icc):
+        return image.with_metadata(color_space=space._replace(icc=None))
+    if "gamma" in holds.metadata and not (space.icc or space.is_hdr):
+        return image
+    is_bare_curve = space.transfer in ("gamma", "linear") and not space.icc
+    can_embed = "icc" in holds.metadata and (image.colors > 1 or "gray" in holds.layouts)
+    if holds.dtypes == ("uint8",) and (is_bare_curve or space.is_hdr):
+        can_embed = False  # many readers of such formats ignore a profile
+    if can_embed:
+        profile = space.icc or convert.profile_of(space, image.colors)
+        return image.with_metadata(color_space=space._replace(icc=profile))
+    if is_bare_curve and holds.maxval is True:  # a format for data, in which the samples count
+        losses.told.append("its gamma dropped; put `srgb` first to apply it")
+        return image.with_metadata(color_space=SRGB)
+    told = f"colours converted to sRGB and the {space.name} dropped"
+    return _in_srgb(image, losses, "its gamma applied" if is_bare_curve else told)
 
 
-def _in_srgb(image: Image, losses: _Losses) -> Image:
-    if image.metadata.as_read.has_profile:
+def _in_srgb(image: Image, losses: _Losses, told: str) -> Image:
+    losses.told.append(told)
+    if image.metadata.as_read.has_color_space:
         losses.of_source["colour space"] = "srgb"
     return by_strips(convert.to_srgb, image)
+
+
+def _in_linear_light(image: Image) -> Image:
+    """A picture as light, in its own primaries. Plain numbers and masks stay as they are."""
+    if image.maxval is None or image.layout == "bands" or image.metadata.exact:
+        return image
+    linear = ColorSpace("linear", image.metadata.color_space.primaries)
+    return by_strips(lambda strip: convert.to_color_space(strip, linear), image)
 
 
 def _fit_layout(image: Image, name: str, holds: Holds, losses: _Losses) -> Image:
@@ -164,6 +186,9 @@ def _fit_samples(image: Image, name: str, holds: Holds, losses: _Losses) -> Imag
     if _is_bitmap_format(holds):
         return by_strips(lambda strip: _as_bits(strip, name), image)
     held = image.dtype in holds.dtypes
+    has_headroom = isinstance(image.maxval, Headroom) and not convert.is_linear_in_floats(image)
+    if has_headroom and holds.maxval is True and held:  # a recorded maxval would be a limit
+        return image.replace(maxval=None, layout="bands" if image.has_alpha else image.layout)
     if image.maxval is None:
         return image if held else _as_it_is(image, name, holds, losses)
     if held and (holds.maxval or image.maxval == (full_range(image.dtype) or 1)):

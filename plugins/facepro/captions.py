@@ -37,16 +37,14 @@ def without_captions(metadata: Metadata) -> Metadata:
     records = iptc.datasets(metadata.iptc or b"")
     kept = b"".join(each for each in records if each[1] == 1 or each[2] in _HARMLESS_DATASETS)
     blocks = [b for b in metadata.blocks if b.value is None or not _BLOCKS_WITH_TEXT.search(b.name)]
-    native = metadata.native
-    if "tags" in native:  # a format with tags of its own, which it writes back from its hints
-        native = metadata.storage_hints
     return metadata._replace(
         exif=metadata.exif and _exif_without_captions(metadata.exif),
         xmp=metadata.xmp and xmp.without(metadata.xmp, f"^(?!.*(?:{_HARMLESS_PROPERTIES}))"),
         iptc=kept or None,
         texts=tuple(text for text in metadata.texts if _HARMLESS_TEXTS.fullmatch(text[0])),
         blocks=tuple(blocks),
-        native=native,
+        header_tags=(),
+        hints=metadata.storage_hints if metadata.header_tags else metadata.hints,
     )
 
 

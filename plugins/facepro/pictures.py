@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import cv2
 import numpy as np
 
-from impro import Array, Image, ImproError, Size, convert
+from impro import SRGB, Array, Image, ImproError, Size, convert
 
 AnyPicture: TypeAlias = Image | Array
 
@@ -29,7 +29,7 @@ class Photo(NamedTuple):
     @classmethod
     def of(cls, picture: AnyPicture) -> "Photo":
         image = _brightened(convert.apply_palette(as_image(picture)))
-        rgb = convert.to_rgb(convert.for_display(image.with_metadata(icc=None))).pixels
+        rgb = convert.to_rgb(convert.for_display(_without_profile(image))).pixels
         tilt = image.fields.get("tilt", 0)
         tilt = tilt if isinstance(tilt, int | float) else 0
         return cls(rgb, image.origin.file, tilt if is_cut_out(image) else None)
@@ -57,7 +57,7 @@ class Picture(NamedTuple):
     @classmethod
     def of(cls, picture: AnyPicture) -> "Picture":
         image = as_image(picture)
-        gray = convert.for_display(convert.to_gray(image).with_metadata(icc=None)).pixels
+        gray = convert.for_display(_without_profile(convert.to_gray(image))).pixels
         scale = min(_LONGEST_SIDE / max(gray.shape), 1)
         size = Size(max(round(image.width * scale), 1), max(round(image.height * scale), 1))
         is_face = is_cut_out(image)
@@ -120,3 +120,9 @@ def unstretched(face: Array, aspect: float) -> Array:
 def viewable(signed: Array) -> Array:
     """An eigenface as bytes, stretched from black to white."""
     return convert.for_display(Image(signed)).pixels
+
+
+def _without_profile(image: Image) -> Image:
+    """The networks learnt from samples as files store them. Only HDR and linear light need more."""
+    is_light = image.metadata.color_space.is_hdr or convert.is_linear_in_floats(image)
+    return image if is_light else image.with_metadata(color_space=SRGB)

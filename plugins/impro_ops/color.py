@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from impro import (
+    SRGB,
     Array,
     Change,
     Image,
@@ -137,7 +138,7 @@ def colormap(image: Image, name: Colormap | None = None) -> Image:
     """
     if name is None and image.metadata.palette is not None:
         return by_strips(convert.apply_palette, image)
-    image = by_strips(samples.gray, image.with_metadata(palette=None, icc=None))
+    image = by_strips(samples.gray, image.with_metadata(palette=None, color_space=SRGB))
     low, high = folds.black_and_white(image)
     table = (name or Colormap.parse("viridis")).table
 

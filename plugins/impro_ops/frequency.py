@@ -1,6 +1,7 @@
 """Fourier and cosine transforms, and filters by frequency, given in cycles per pixel."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from impro import (
     Array,
     Change,
+    Hint,
     Image,
     ImproError,
     Range,
@@ -28,7 +30,13 @@ Cutoff = Annotated[float, Range(above=0, max=0.5)]
 Order = Annotated[int, Range(1, 20)]
 
 _PLANE = (0, 1)
-_BEFORE = "before_transform"
+
+
+@dataclass(frozen=True)
+class _Transformed(Hint):
+    """The picture before `fft`, whose type, range and alpha `ifft` restores."""
+
+    before: Image | None = None
 
 
 @operator(fields=())
@@ -43,7 +51,7 @@ def ifft(image: Image) -> Image:
     if image.dtype.kind != "c":
         raise ImproError("the samples are not complex: put `fft` first")
     values = _by_scipy("ifft2", _without_gaps(image.values))
-    before: Image | None = image.metadata.native.get(_BEFORE)
+    before = image.metadata.hint(_Transformed).before
     if before:
         was_real = before.dtype.kind != "c"
     else:
@@ -62,7 +70,7 @@ def spectrum(image: Image) -> Image:
     rowwise(lambda part: np.nan_to_num(np.log1p(part, out=part), copy=False), strength)
     fractions = (strength / (strength.max() or 1)).astype(np.float32)
     result = transform.with_pixels(fractions, 1.0, copy=False)
-    return result.with_metadata(native=image.metadata.native)
+    return result.with_metadata(hints=image.metadata.hints)
 
 
 @operator(fields=())
@@ -157,11 +165,11 @@ def _transformed(image: Image, coefficients: Array) -> Image:
     bare = image.with_metadata(nodata=None)
     result = bare.with_pixels(coefficients, None, copy=False, change=Change.VALUES | Change.ASTRAY)
     before = image.replace(pixels=image.pixels.copy())  # which a caller may only have lent
-    return result.with_metadata(native={**image.metadata.native, _BEFORE: before})
+    return result.with_hint(_Transformed(before))
 
 
 def _restored(image: Image, values: Array) -> Image:
-    before: Image | None = image.metadata.native.get(_BEFORE)
+    before = image.metadata.hint(_Transformed).before
     if before is None or before.color.shape != values.shape:
         return plain(image, values)
     result = before.with_values(np.where(before.gaps, before.values, values))

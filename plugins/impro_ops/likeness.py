@@ -116,7 +116,7 @@ def _are_copies(*pair: Fingerprint) -> bool:
 
 
 def _is_exact(picture: Image) -> bool:
-    return not picture.metadata.native.get("lossy") and picture.metadata.source_palette is None
+    return not picture.metadata.is_lossy and picture.metadata.source_palette is None
 
 
 def _may_be_a_page(luma: Array, chroma: Array) -> bool:

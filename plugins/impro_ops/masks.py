@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from impro import Array, Image, ImproError, arrays, convert, rowwise
+from impro import SRGB, Array, Image, ImproError, arrays, convert, rowwise
 from impro_ops.samples import gray, may_have_gaps, plain, renewed
 
 
@@ -24,7 +24,7 @@ def with_mask(image: Image, samples: Array) -> Image:
     image = image.with_metadata(nodata=None)  # a gap is no object
     samples = samples if image.alpha is None else arrays.with_alpha(samples, image.alpha)
     image = renewed(image, samples) if image.maxval else convert.with_range(image, samples, 255)
-    return image.with_metadata(exact=True, icc=None)
+    return image.with_metadata(exact=True, color_space=SRGB)
 
 
 def as_labels(image: Image, numbers: Array) -> Image:

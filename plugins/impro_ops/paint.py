@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from impro import Array, Change, Image, by_strips, convert
+from impro import SRGB, Array, Change, Image, by_strips, convert
 from impro_ops.arguments import Level, in_samples
 
 
@@ -53,9 +53,12 @@ def with_room_for(color: Color | None, image: Image) -> tuple[Image, Array]:
         if is_clear and not image.has_alpha:
             image = by_strips(_with_alpha, image)
         pixel = rgb if image.colors == 3 else rgb[:1] * image.colors
-        if image.metadata.icc:  # a name or a code means sRGB
+        if (space := image.metadata.color_space) != SRGB:  # a name or a code means sRGB
             named = Image(np.array([[pixel]], np.float32), convert.white(image))
-            pixel = convert.to_profile(named, image.metadata.icc).pixels.ravel().tolist()
+            painted = convert.to_color_space(named, space)
+            pixel = (
+                painted.values.ravel() * convert.white(image) / convert.white(painted)
+            ).tolist()
         if image.has_alpha:
             pixel.append(opacity)
     return image, convert.quantize(np.array(pixel, float), image.dtype, image.maxval)

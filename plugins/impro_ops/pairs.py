@@ -33,8 +33,9 @@ def in_colors_of(image: Image, other: Image) -> Image:
     """Another colour picture under this one's profile. Masks, grey and numbers are data."""
     pair = (image, other)
     are_photos = all(i.layout in ("rgb", "rgba") and i.maxval for i in pair)
-    is_data = any(i.metadata.exact or i.metadata.icc_is_implied for i in pair)
-    return convert.to_profile(other, image.metadata.icc) if are_photos and not is_data else other
+    is_data = any(i.metadata.exact or i.metadata.color_space.transfer == "gamma" for i in pair)
+    space = image.metadata.color_space
+    return convert.to_color_space(other, space) if are_photos and not is_data else other
 
 
 def in_units_of(image: Image, other: Image) -> Array:

@@ -162,7 +162,7 @@ def _rank(image: Image) -> tuple[Any, ...]:
     return (
         image.width * image.height,
         bool(metadata.exif),
-        not metadata.native.get("lossy"),
+        not metadata.is_lossy,
         length,
     )
 

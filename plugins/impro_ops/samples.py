@@ -16,7 +16,6 @@ DEPTHS = {
     np.dtype(np.float32): cv2.CV_32F,
     np.dtype(np.float64): cv2.CV_64F,
 }
-CALIBRATED = "is_calibrated"  # among the native hints
 _PLACEHOLDER_DPI = (72, 96)
 
 
@@ -132,7 +131,7 @@ def resolution(image: Image) -> Resolution:
         raise ImproError("it does not say how large a pixel is: put `calibrate` first")
     as_read = told.per("inch").x * math.hypot(image.metadata.move.xx, image.metadata.move.yx)
     is_placeholder = told.dpi and round(as_read, 1) in _PLACEHOLDER_DPI
-    if is_placeholder and not image.metadata.native.get(CALIBRATED):
+    if is_placeholder and not image.metadata.is_calibrated:
         raise ImproError(
             f"it states {as_read:.0f} dpi, as programs do that know no size: put `calibrate` first"
         )

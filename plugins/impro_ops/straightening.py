@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from impro import (
+    SRGB,
     Array,
     Frames,
     Image,
@@ -157,7 +158,7 @@ def deskew(
 
 
 def _small_page(image: Image) -> Array:
-    levels = samples.gray(image).with_metadata(icc=None)
+    levels = samples.gray(image).with_metadata(color_space=SRGB)
     page = for_the_eye(levels, span_for_the_eye([levels])).pixels
     factor = max(round(max(page.shape) / _PAGE_SIDE), 1)
     size = Size(*(max(side // factor, 1) for side in image.size))

@@ -15,7 +15,7 @@ from impro_ops.previews import alike_for_the_eye, shrunk
 
 _PART_OF_THE_PICTURE = (
     *("duration", "plays", "nodata", "source_palette", "indices"),
-    *("edited", "exact", "changed"),
+    *("edited", "exact", "changed", "is_lossy", "chroma"),
 )
 
 
@@ -97,13 +97,15 @@ def strip(image: Image, *, location: bool = False, extras: bool = False) -> Imag
 
             new, _ = tags.without_location(new)
         return image.replace(metadata=new)
-    if old.icc:
+    if old.color_space.transfer == "profile":
         note("strip: the ICC profile was dropped; put `srgb` first to keep the colours' look")
     kept = {name: getattr(old, name) for name in _PART_OF_THE_PICTURE}
     if old.resolution_is_content:
         kept |= {"resolution": old.resolution, "resolution_is_content": True}
+    if old.color_space.transfer != "profile":  # a named one tells nothing about the subject
+        kept["color_space"] = old.color_space._replace(icc=None)
     attachments = tuple(block for block in old.blocks if block.is_attachment)
-    new = Metadata(**kept, native=old.storage_hints, blocks=attachments)
+    new = Metadata(**kept, hints=old.storage_hints, blocks=attachments)
     return image.replace(metadata=new.with_content_of(old))
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 
 from impro import Image, Metadata, Resolution, UsageError, hookimpl, operator
 from impro_ops.arguments import Distance, as_date
-from impro_ops.samples import CALIBRATED
 
 _EXIF_DIRECTORY, _MAKE, _MODEL, _TAKEN, _DIGITIZED = 0x8769, 271, 272, 36867, 36868
 _WINDOWS_KEYWORDS = 0x9C9E
@@ -56,7 +55,7 @@ def tags(image: Image) -> dict[str, Any]:
     from impro.tags import exif, iptc, xmp
 
     metadata = image.metadata
-    own, texts = dict(metadata.native.get("tags", {})), dict[str, str]()
+    own, texts = dict(metadata.header_tags), dict[str, str]()
     for key, text in _texts(metadata):
         texts[key] = f"{texts[key]}\n{text}" if key in texts else text
     stated, packet = exif.parse(metadata.exif), metadata.xmp or b""
@@ -170,7 +169,7 @@ def tag(image: Image, *fact: Tag) -> Image:
         metadata, key = (_without(metadata, homes), homes.text) if homes else (metadata, name)
         texts = [text for text in _texts(metadata) if text[0].lower() != key.lower()]
         # An empty text tells a format with tags of its own to clear that one.
-        if value or not {name, key}.isdisjoint(metadata.native.get("tags", ())):
+        if value or not {name, key}.isdisjoint(dict(metadata.header_tags)):
             texts.append((key, value))
         metadata = metadata._replace(texts=tuple(texts))
     return image.replace(metadata=metadata)
@@ -216,8 +215,7 @@ def calibrate(image: Image, size: Distance) -> Image:
     Example: calibrate 0.25um
     """
     across, down = (float(f"{1 / side:.14g}") for side in (size.across, size.down))
-    native = {**image.metadata.native, CALIBRATED: True}
-    return image.with_metadata(resolution=Resolution(across, down, size.unit), native=native)
+    return image.with_metadata(resolution=Resolution(across, down, size.unit), is_calibrated=True)
 
 
 @hookimpl

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import impro
+from impro_hips.reading import header_of as header_as_read
 from kit import load, noise, pam_samples, pgm, photo, save
 
 
@@ -18,7 +19,7 @@ def manifest(folder):
 
 
 def header(path):
-    return next(impro.read_all(path)).metadata.native["hips"]
+    return header_as_read(next(impro.read_all(path)))
 
 
 def test_every_file_does_what_the_manifest_says_and_survives_a_copy(cli, hips):

@@ -17,7 +17,8 @@ import impro
 from impro import convert
 from kit import apart, load, noise, photo, save, tree
 
-WIDE = convert.profile(False, 1.8, (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06))
+P3 = (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06)
+WIDE = convert.profile_of(impro.ColorSpace.from_gamma(1.8, P3), 3)
 DECODERS = {"avif": "avifdec {} {}", "jxl": "djxl {} {}", "jp2": "opj_decompress -i {} -o {}"}
 
 
@@ -102,7 +103,7 @@ def test_tags_and_profile_are_written_but_no_position(cli, exiftool, suffix, ste
     assert (tags["IFD0:Artist"], tags["XMP-dc:Source"]) == ("Bo", "Attic")
     assert "GPS" not in str(tags)
     assert b"Bo" in image.metadata.exif and b"Attic" in image.metadata.xmp
-    expected = convert.to_srgb(image.with_metadata(icc=WIDE))
+    expected = convert.to_srgb(image.with_metadata(color_space=impro.ColorSpace.from_icc(WIDE)))
     assert apart(convert.to_srgb(image), expected) < 0.002  # JPEG XL keeps a profile's gist
     assert (image.maxval > 255) == ("16" in steps)
     assert apart(image, 255 - source.pixels) < 0.025

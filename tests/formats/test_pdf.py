@@ -123,7 +123,9 @@ def test_a_scan_comes_with_its_16_bits(space, coding, has_profile):
         entries["DecodeParms"] = told | {"Predictor": 15}
     else:
         stream, entries = imagecodecs.jpeg2k_encode(pixels), {"Filter": PdfName("JPXDecode")}
-    icc = impro.convert.profile(colors == 1, 1.8) if has_profile else None
+    icc = (
+        impro.convert.profile_of(impro.ColorSpace.from_gamma(1.8), colors) if has_profile else None
+    )
     one_picture("a.pdf", (31, 20), space, stream, icc, BitsPerComponent=16, **entries)
     image = impro.read("a.pdf")
     assert np.array_equal(np.atleast_3d(image), pixels)
@@ -131,7 +133,7 @@ def test_a_scan_comes_with_its_16_bits(space, coding, has_profile):
 
 
 def test_a_lossless_scan_keeps_its_samples_under_its_profile():
-    pixels, icc = noise(20, 31, 3), impro.convert.profile(False, 1.8)
+    pixels, icc = noise(20, 31, 3), impro.convert.profile_of(impro.ColorSpace.from_gamma(1.8), 3)
     one_picture("a.pdf", (31, 20), "DeviceRGB", pixels.tobytes(), icc, BitsPerComponent=8)
     image = impro.read("a.pdf")
     assert np.array_equal(image, pixels)

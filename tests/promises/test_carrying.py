@@ -406,7 +406,7 @@ def test_a_result_that_would_mean_no_data_is_told(cli):
 
 
 def test_channels_that_are_merged_again_have_their_profile(cli):
-    profile = impro.convert.profile(False, 1.8, None)
+    profile = impro.convert.profile_of(impro.ColorSpace.from_gamma(1.8), 3)
     save("a.png", photo(), icc_profile=profile)
     cli("read a.png then split then merge then write b.png")
     assert PIL.Image.open("b.png").info["icc_profile"] == profile

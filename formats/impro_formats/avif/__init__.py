@@ -11,6 +11,7 @@ import PIL.Image
 from PIL.AvifImagePlugin import AvifImageFile
 
 from impro import (
+    ColorSpace,
     Image,
     ImproError,
     LazyFrames,
@@ -64,20 +65,21 @@ def _one_pixel(data: bytes, picture: AvifImageFile) -> Image:
     try:
         like = heic.described(heic.opened(data)[0])
     except (ValueError, IndexError, ImproError):  # an animation need not have a still's header
-        like = whole.one_pixel(len(picture.mode), np.uint8, Metadata(native={"lossy": True}))
+        like = whole.one_pixel(len(picture.mode), np.uint8, Metadata(is_lossy=True))
     # Pillow has put the container's orientation into the EXIF block, which alone counts from here.
     block = picture.info.get("exif", b"").removeprefix(b"Exif\0\0") or None
     if like.metadata.exif:  # the stored one, whose texts Pillow has not reduced to ASCII
         block = exif.with_orientation(like.metadata.exif, exif.orientation(block))
-    icc = picture.info.get("icc_profile") or like.metadata.icc
-    return like.with_metadata(exif=block, xmp=picture.info.get("xmp"), icc=icc)
+    icc = picture.info.get("icc_profile")
+    space = ColorSpace.from_icc(icc) if icc else like.metadata.color_space
+    return like.with_metadata(exif=block, xmp=picture.info.get("xmp"), color_space=space)
 
 
 def write(
     file: BinaryIO, images: Sequence[Image], *, quality: int | None, chroma: str | None
 ) -> None:
     first = images[0]
-    was_lossless = first.origin.format == "avif" and first.metadata.native.get("lossy") is False
+    was_lossless = first.origin.format == "avif" and first.metadata.is_lossy is False
     quality = quality or (_LOSSLESS if was_lossless else DEFAULT_QUALITY)
     is_deep, is_lossless = first.dtype != np.uint8, quality == _LOSSLESS and chroma != "420"
     if len(images) == 1 and (is_lossless or (is_deep and chroma != "444")):
@@ -116,8 +118,8 @@ class _Frames(PIL.Image.Image):
         if frame >= len(self._images):
             raise EOFError
         if frame != self._index:
-            image, icc = self._images[frame], self._images[0].metadata.icc
-            image = convert.to_profile(image.strip(0, image.height), icc)
+            image, space = self._images[frame], self._images[0].metadata.color_space
+            image = convert.to_color_space(image.strip(0, image.height), space)
             picture = PIL.Image.fromarray(convert.rescale(image, np.uint8, 255).pixels)
             self.im, self._mode, self._size = picture.im, picture.mode, picture.size
             self._index = frame

@@ -48,8 +48,9 @@ def _is_copied_tiff(image: Image) -> bool:
 
 
 def _was_animated_png(images: Sequence[Image]) -> bool:
-    first = images[0]
-    return "apng" in first.metadata.native and Codec.alike(images)
+    from impro_formats.support.hints import PngLayout
+
+    return images[0].metadata.hint(PngLayout).is_animated and Codec.alike(images)
 
 
 CODECS = [
@@ -62,7 +63,7 @@ CODECS = [
         later("png", "write"),
         Holds(
             dtypes=("uint8", "uint16"),
-            metadata=(*PHOTO_TAGS, "texts", "duration", "icc_is_implied"),
+            metadata=(*PHOTO_TAGS, "texts", "duration", "cicp", "gamma"),
         ),
         write_options=(COLORS,),
         joins=_was_animated_png,

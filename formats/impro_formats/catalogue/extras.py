@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib.util import find_spec
 
-from impro import Codec, Holds
+from impro import Codec, Holds, Image
 from impro_formats.catalogue.entries import (
     EVERY_LAYOUT,
     LOSSLESS,
@@ -25,6 +25,12 @@ _OTHER_RAW = rb"....ftypcrx |FUJIFILMCCD|II(?:RO|RS|U\x00)|\x00MRM|FOVb"
 _MP4 = rb"....ftyp(?:iso|mp4|M4V|avc|3g|dash|XAVC|MSNV)"
 _LIF = rb"\x70\0\0\0....\x2a....<\0"
 _DICOM = rb".{128}DICM(?!.{0,64}1\.2\.840\.10008\.1\.3\.10)"  # but not a disc's index
+
+
+def _is_page_as_stored(image: Image) -> bool:
+    from impro_formats.support.hints import PdfPage
+
+    return not image.metadata.hint(PdfPage).is_redrawn
 
 
 def _video(name: str, ends: str, text: str, start: bytes, is_written: bool = False) -> Codec:
@@ -76,13 +82,13 @@ def _by_library() -> list[tuple[str, str, Codec]]:
             ("gray", "rgb"),
             ("uint8", "uint16"),
             maxval=True,
-            metadata=("icc", "icc_is_implied", "resolution", "texts"),
+            metadata=("icc", "resolution", "texts"),
         ),
         joins=always,
         fallbacks=_TIFF,
         read_options=(DPI,),
         write_options=(QUALITY, COMPRESSION),
-        copies=lambda image: not image.metadata.native.get("pdf_is_redrawn"),
+        copies=_is_page_as_stored,
         is_still=False,
     )
     fits = replace(

@@ -4,7 +4,7 @@ from impro import Codec, Holds
 from impro_formats.catalogue.entries import LOSSLESS, always, giving_way, later, same_size, starts
 from impro_formats.catalogue.options import CHROMA, QUALITY
 
-_TAGS = ("icc", "icc_is_implied", "exif", "xmp")
+_TAGS = ("icc", "exif", "xmp")
 _BARE = (".j2k", ".j2c")  # JPEG 2000 without its container
 _TARGA = (
     rb".(?:\0[\2\3\x0a\x0b]\0{4}[\0\x10\x18\x20]|\x01[\1\x09]\0\0.[\0\1][\x0f\x10\x18\x20])"

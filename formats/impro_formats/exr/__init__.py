@@ -21,7 +21,6 @@ from impro import (
     Metadata,
     ReadRequest,
     appended_data,
-    give_up,
     threads,
 )
 from impro_formats.exr.parts import parts_of
@@ -100,11 +99,10 @@ def _image(planes: dict[str, Array], header: dict[str, Any], extras: tuple[Block
         layout = "bands"
     if layout in ("gray-alpha", "rgba") and np.all(pixels <= pixels[..., -1:]):
         pixels[..., :-1] /= np.maximum(pixels[..., -1:], np.finfo(np.float32).tiny)
+    if not is_whole and any(plane.dtype == np.uint32 for plane in planes.values()):
+        extras += (Block("whole numbers"),)
     channel_names = tuple(names) if layout == "bands" else None
-    native = {"exr_has_integers": any(plane.dtype == np.uint32 for plane in planes.values())}
-    metadata = Metadata(
-        channel_names=channel_names, blocks=(*_blocks(header), *extras), native=native
-    )
+    metadata = Metadata(channel_names=channel_names, blocks=(*_blocks(header), *extras))
     return Image(pixels, white, layout=layout, metadata=metadata, copy=False)
 
 
@@ -145,8 +143,6 @@ def _from_chroma(luma: Array, red_difference: Array, blue_difference: Array) -> 
 
 def write(file: BinaryIO, images: Sequence[Image]) -> None:
     (image,) = images
-    if image.metadata.native.get("exr_has_integers"):
-        give_up("whole numbers", "written as exr: channels of whole numbers became floats")
     names = image.metadata.channel_names or _NAMES.get(image.layout) or ()
     if len(set(names)) != image.channels:
         names = tuple(f"{band:03}" for band in range(image.channels))

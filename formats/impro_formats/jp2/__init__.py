@@ -13,6 +13,7 @@ from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 from impro import (
     Array,
     Block,
+    ColorSpace,
     Image,
     Metadata,
     ReadRequest,
@@ -74,7 +75,7 @@ def _metadata(data: bytes, dpi: tuple[float, float] | None) -> Metadata:
     if dpi and min(dpi) > 0.1:
         resolution = Resolution(round(dpi[0], 2), round(dpi[1], 2))
     return Metadata(
-        icc=next(map(bytes, profiles), None),
+        color_space=ColorSpace.from_icc(next(map(bytes, profiles), None)),
         exif=tagged.get(_EXIF, b"").removeprefix(b"Exif\0\0") or None,
         xmp=tagged.get(_XMP),
         resolution=resolution,

@@ -12,14 +12,14 @@ from PIL.ExifTags import Base
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling, jpeg_factory
 from PIL.MpoImagePlugin import MpoImageFile
 
-from impro import Array, Change, Image, Metadata, ReadRequest, Resolution, Size
+from impro import Array, Change, Chroma, ColorSpace, Image, Metadata, ReadRequest, Resolution, Size
 from impro.tags import exif
 from impro_formats.jpeg import samples, segments
 from impro_formats.jpeg.segments import END
 from impro_formats.support import claims, orientation, pillow
 
 DEFAULT_QUALITY = 90
-_CHROMAS = {0: "444", 1: "422"}  # as Pillow numbers them
+_CHROMAS: dict[int, Chroma] = {0: "444", 1: "422"}  # as Pillow numbers them
 _INDEX = 0xB002  # the tag that lists the pictures of a multi-picture file
 _PIXELS_PER_BYTE = 512  # a block of 64 pixels costs one bit at least
 _MARKER = re.compile(rb"\xff[^\0\xff\xd0-\xd7]")  # other than a restart
@@ -72,12 +72,13 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
         blocks.append(kept)
     resolution = _resolution(picture, metadata)
     metadata = metadata._replace(
-        icc=None if picture.mode == "CMYK" else profile,
+        color_space=ColorSpace.from_icc(None if picture.mode == "CMYK" else profile),
         resolution=resolution and resolution.scaled(1 / reduction, 1 / reduction),
         reduction=reduction,
         extent=(0, 0, width / reduction, height / reduction) if reduction > 1 else None,
         blocks=tuple(blocks),
-        native={"lossy": True, "jpeg_chroma": get_sampling(picture)},
+        is_lossy=True,
+        chroma=_CHROMAS.get(get_sampling(picture)),
     )
     size = Size(math.ceil(width / reduction), math.ceil(height / reduction))
     mode, is_progressive = picture.mode, "progressive" in picture.info
@@ -117,7 +118,9 @@ def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     block = segments.metadata_of(io.BytesIO(data)).exif
     metadata = orientation.turned_back(image.metadata, block)
     if stored.mode == "CMYK":
-        metadata = metadata._replace(icc=stored.info.get("icc_profile"))
+        metadata = metadata._replace(
+            color_space=ColorSpace.from_icc(stored.info.get("icc_profile"))
+        )
     file.write(segments.with_metadata(data[: segments.end_of_picture(data)], metadata))
 
 
@@ -130,7 +133,6 @@ def write(
     chroma: str | None = None,
 ) -> None:
     (image,) = images
-    had = _CHROMAS.get(image.metadata.native.get("jpeg_chroma", -1), "420")
-    chroma = chroma or ("444" if quality and quality > 90 else had)
+    chroma = chroma or ("444" if quality and quality > 90 else image.metadata.chroma or "420")
     encoded = samples.encoded_in_passes if progressive else samples.encoded
     file.writelines(encoded(image, quality or DEFAULT_QUALITY, chroma))

@@ -12,6 +12,7 @@ from impro import (
     Array,
     Block,
     Change,
+    ColorSpace,
     Image,
     ImproError,
     LazyFrames,
@@ -22,7 +23,7 @@ from impro import (
 )
 from impro_formats.jxl import libjxl
 from impro_formats.jxl.libjxl import BasicInfo, ColorEncoding, FrameHeader, Handle
-from impro_formats.support import cicp, orientation, whole
+from impro_formats.support import orientation, whole
 from impro_formats.support.boxes import box_spans
 from impro_formats.support.spans import Span
 
@@ -48,7 +49,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
                 metadata, wanted = _colors(decoder, info)
     is_lossy = not info.keeps_profile or b"jbrd" in dict(boxes)  # the box of a repacked JPEG
     metadata = orientation.already_turned(_with_boxes(metadata, file, boxes))
-    metadata = metadata._replace(plays=info.loops, native={"lossy": is_lossy})
+    metadata = metadata._replace(plays=info.loops, is_lossy=is_lossy)
     alphas = 1 if info.alpha_bits else 0
     extras = [Block.attachment("further channels")] if info.extra_channels > alphas else []
     if boxes:
@@ -119,13 +120,13 @@ def _colors(decoder: Handle, info: BasicInfo) -> tuple[Metadata, bytes | None]:
     codes = (named.primaries if info.colors > 1 else 1, named.transfer)
     if is_named and codes == _SRGB:
         return Metadata(), None
-    if is_named and named.transfer in (cicp.PQ, cicp.HLG):
-        return Metadata(icc=cicp.profile(*codes, info.colors == 1), icc_is_implied=True), None
+    if is_named and (space := ColorSpace.from_cicp(*codes)).is_hdr:
+        return Metadata(color_space=space), None
     decoder.do("GetICCProfileSize", libjxl.AS_STATED, byref(length))
     room = ctypes.create_string_buffer(length.value)
     decoder.do("GetColorAsICCProfile", libjxl.AS_STATED, room, length)
     wanted = None if is_named or info.keeps_profile else room.raw
-    return Metadata(icc=room.raw), wanted
+    return Metadata(color_space=ColorSpace.from_icc(room.raw)), wanted
 
 
 def _with_boxes(metadata: Metadata, file: BinaryIO, boxes: list[tuple[bytes, Span]]) -> Metadata:

@@ -40,7 +40,7 @@ def _tags(metadata: Metadata) -> dict[bytes, bytes]:
 
 def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> None:
     first = images[0]
-    if quality is None and first.metadata.native.get("lossy") and not first.is_data:
+    if quality is None and first.metadata.is_lossy and not first.is_data:
         quality = _DEFAULT_QUALITY
     is_lossless, jxl = quality in (None, 100), libjxl.library()
     with libjxl.created("Encoder") as encoder:

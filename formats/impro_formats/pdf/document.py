@@ -6,11 +6,12 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import pypdfium2 as pdfium
 
-from impro import ImproError
+from impro import Hint, ImproError
 
 _LOCK = threading.RLock()
 _PIECE_BYTES, _KEPT_BYTES = 1 << 22, 1 << 24
@@ -19,6 +20,13 @@ _RECOLORING = re.compile(
     rb"/(?:S?Mask(?!\s*/None)|ImageMask\s+true|Decode\s*\[\s*(?!0(?:\.0)?\s+1))"
 )
 _DEEP = re.compile(rb"/BitsPerComponent\s+16")
+
+
+@dataclass(frozen=True)
+class Making(Hint):
+    """The texts that say which program made a PDF, and when."""
+
+    texts: tuple[tuple[str, str], ...] = ()
 
 
 class Document:

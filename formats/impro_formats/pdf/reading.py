@@ -21,10 +21,11 @@ from impro import (
 )
 from impro_formats.pdf import inventory, placement, scans
 from impro_formats.pdf.claims import Claims
-from impro_formats.pdf.document import Document
+from impro_formats.pdf.document import Document, Making
 from impro_formats.pdf.placement import POINTS_PER_INCH
 from impro_formats.support import whole
 from impro_formats.support.claims import most_pixels_believed
+from impro_formats.support.hints import PdfPage
 
 _DEFAULT_DPI, _FINEST_DPI = 150.0, 600.0
 
@@ -50,12 +51,11 @@ def read(file: BinaryIO, request: ReadRequest, *, dpi: float | None) -> LazyFram
                 chosen_dpi = dpi or _fitting_dpi(shown, page)
                 _check_size(page, min(dpi, _DEFAULT_DPI) if dpi else chosen_dpi, request)
                 image = _as_drawn(document, index, page, chosen_dpi, request)
-                image = image.with_metadata(native={"pdf_is_redrawn": dpi is not None})
+                image = image.with_hint(PdfPage(is_redrawn=dpi is not None))
                 lost = _lost_by_drawing(objects, is_deep)
-        return image.with_metadata(
+        return image.with_hint(Making(tuple(making.items()))).with_metadata(
             texts=tuple(texts.items()),
             blocks=(*image.metadata.blocks, *lost, *inventory.blocks_of(entries.obj), *shared),
-            native={**image.metadata.native, "pdf_making": tuple(making.items())},
             resolution_is_content=True,
         )
 

@@ -10,11 +10,12 @@ import numpy as np
 import pypdfium2.raw as api
 from PIL.JpegImagePlugin import JpegImageFile
 
-from impro import Array, Block, Image, Metadata, ReadRequest, Size
+from impro import SRGB, Array, Block, ColorSpace, Image, Metadata, ReadRequest, Size
 from impro_formats.jpeg import samples as jpeg
 from impro_formats.pdf import placement
 from impro_formats.pdf.document import Document
 from impro_formats.support import orientation, whole
+from impro_formats.support.hints import PdfPage, Polarity
 
 LOWER_BITS = Block("lower 8 of 16 bits", is_content=True)
 _OWN_COLORS = Block("original colours", is_content=True)
@@ -64,9 +65,10 @@ def image(scan: Scan, picture: Any, turn: int, may_be_deep: bool, request: ReadR
         icc = _profile(picture)
         channels = _PROFILE_CHANNELS.get(icc[16:20]) if icc else None
     metadata = Metadata(
-        icc=icc,
+        color_space=ColorSpace.from_icc(icc),
         resolution=placement.resolution(picture),
-        native={"lossy": "DCTDecode" in filters, "tiff_min_is_white": False},
+        is_lossy="DCTDecode" in filters,
+        hints=(Polarity(min_is_white=False),),
     )
     found = None
     if channels and filters == ["DCTDecode"]:
@@ -78,7 +80,9 @@ def image(scan: Scan, picture: Any, turn: int, may_be_deep: bool, request: ReadR
     if found is None:
         lost = [LOWER_BITS] if may_be_deep else []
         lost += [_OWN_COLORS] if told.colorspace in _OTHER_COLORS else []
-        in_srgb = metadata._replace(icc=None, blocks=tuple(lost) if told.bits_per_pixel > 1 else ())
+        in_srgb = metadata._replace(
+            color_space=SRGB, blocks=tuple(lost) if told.bits_per_pixel > 1 else ()
+        )
         found = _from_bitmap(scan, size, 1 if channels == 1 else 3, in_srgb)
     return orientation.upright(found, turn)
 
@@ -88,8 +92,7 @@ def _from_jpeg(scan: Scan, picture: Any, turn: int, metadata: Metadata) -> Image
     mode, is_progressive = header.mode, "progressive" in header.info
     if mode == "CMYK" or header.size != size:
         return None
-    native = {**metadata.native, "pdf_jpeg_orientation": turn}
-    like = whole.one_pixel(len(mode), np.uint8, metadata._replace(native=native))
+    like = whole.one_pixel(len(mode), np.uint8, metadata.with_hint(PdfPage(jpeg_orientation=turn)))
     return whole.deferred(like, size, lambda: jpeg.decoded(scan.coded(), mode, is_progressive, 1))
 
 
@@ -100,7 +103,8 @@ def _from_jpeg_2000(picture: Any, metadata: Metadata, request: ReadRequest) -> I
     (found,) = jp2.read(io.BytesIO(_data(picture)), request)
     if found.dtype != np.uint16 or found.has_alpha or found.metadata.changed:
         return None
-    return found.replace(metadata=metadata._replace(icc=metadata.icc or found.metadata.icc))
+    space = (metadata if metadata.icc else found.metadata).color_space
+    return found.replace(metadata=metadata._replace(color_space=space))
 
 
 def _from_samples(scan: Scan, picture: Any, channels: int, metadata: Metadata) -> Image | None:

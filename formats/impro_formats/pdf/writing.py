@@ -14,11 +14,12 @@ from impro.tags import exif
 from impro_formats import jpeg
 from impro_formats.jpeg import segments
 from impro_formats.pdf import INFO_NAMES
-from impro_formats.pdf.document import Document
+from impro_formats.pdf.document import Document, Making
 from impro_formats.pdf.placement import POINTS_PER_INCH, SIGNS
 from impro_formats.pdf.scans import Scan
 from impro_formats.png.rows import deflated
 from impro_formats.support import group4
+from impro_formats.support.hints import PdfPage, Polarity
 
 _SHORTEST_POINTS, _LONGEST_POINTS = 3, 14400  # the sides that viewers show
 _PNG_PREDICTORS = 15
@@ -55,7 +56,7 @@ def write(
         )
         _write_page(pdf, page, picture, image, turn)
     metadata = images[0].metadata
-    for key, text in (*metadata.native.get("pdf_making", ()), *metadata.texts):
+    for key, text in (*metadata.hint(Making).texts, *metadata.texts):
         name = INFO_NAMES.get(key, key).encode(errors="replace")
         # As hexadecimal, in which any byte is safe.
         pdf.info[name] = PdfBinary(f"\ufeff{text}".encode("utf-16-be", "replace"))
@@ -80,7 +81,7 @@ def _write_page(pdf: Any, page: Any, picture: Any, image: Image, turn: int) -> N
 def _coded_jpeg(image: Image) -> tuple[bytes, int] | None:
     """The JPEG that an image still is, without its tags, and its orientation."""
     stored = image.stored
-    in_pdf = stored and stored.metadata.native.get("pdf_jpeg_orientation")
+    in_pdf = stored and stored.metadata.hint(PdfPage).jpeg_orientation
     if not stored or not (in_pdf or (stored.origin.format, stored.frame) == ("jpeg", 0)):
         return None
     with stored_file(image) as source:
@@ -106,11 +107,10 @@ def _coded(image: Image, quality: int | None, compression: str | None) -> dict[s
         group4.require_bilevel(image)
     if compression != "deflate" and group4.is_bilevel(image):
         return _as_group4(image)
-    native = image.metadata.native
-    was_lossy = native.get("lossy") and image.maxval == 255 and not image.is_data
+    was_lossy = image.metadata.is_lossy and image.maxval == 255 and not image.is_data
     if compression or not (quality or was_lossy):
         return _as_deflated(_in_full_range(image, 8 * image.dtype.itemsize))
-    untagged = _in_full_range(image, 8).replace(metadata=Metadata(native=native))
+    untagged = _in_full_range(image, 8).replace(metadata=Metadata(chroma=image.metadata.chroma))
     file = io.BytesIO()
     jpeg.write(file, [untagged], quality=quality)
     return _as_jpeg(file.getvalue())
@@ -128,7 +128,7 @@ def _in_full_range(image: Image, bits: int) -> Image:
 
 def _as_group4(image: Image) -> dict[str, Any]:
     """Coded the way round that its source was, it comes out as the same bytes."""
-    min_is_white = image.metadata.native.get("tiff_min_is_white")
+    min_is_white = image.metadata.hint(Polarity).min_is_white
     is_inverse = image.origin.format == "tiff" and min_is_white is False
     told = {"K": -1, "Columns": image.width, "Rows": image.height, "BlackIs1": is_inverse}
     return {

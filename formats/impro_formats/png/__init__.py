@@ -14,6 +14,7 @@ from impro_formats.png import chunks, samples
 from impro_formats.png.chunks import Chunk
 from impro_formats.png.samples import SIGNATURE, Form, packed
 from impro_formats.support import animation, claims, palettes
+from impro_formats.support.hints import PngLayout
 
 _DEFLATE_RATIO = 1032
 _CLEAR_AFTER, _RESTORE_AFTER = 1, 2
@@ -33,13 +34,11 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     least = size.height * form.row_bytes(size.width) // _DEFLATE_RATIO + 12 * count
     request.check((size.height, size.width), frames=count, least_bytes=least)
     metadata = chunks.metadata_of(others, form.is_gray)
-    native = {**metadata.native, "png_bits": form.bits}
-    if count > 1:
-        native["apng"] = True
+    metadata = metadata.with_hint(PngLayout(form.bits, is_animated=count > 1))
     extras = list(appended_data(file, end))
     if b"fcTL" in order and b"IDAT" in order[: order.index(b"fcTL")]:
         extras.append(Block.attachment("poster frame" if count > 1 else "animation frame"))
-    metadata = metadata._replace(plays=plays, native=native, blocks=(*metadata.blocks, *extras))
+    metadata = metadata._replace(plays=plays, blocks=(*metadata.blocks, *extras))
     if count > 1:
         _check_frames([body for kind, body in others if kind == b"fcTL"], count, size, order)
         request.admit((size.height, size.width, 4), np.uint8)
@@ -117,7 +116,7 @@ def _still(image: Image) -> Iterator[Chunk]:
         note("written as png: frame timing dropped")
     stored, form, tables = samples.narrowest(image)
     yield b"IHDR", form.header(image.size)
-    yield from chunks.chunks_of(image.metadata)
+    yield from chunks.chunks_of(image)
     yield from tables
     yield from ((b"IDAT", body) for body in samples.encoded(stored, form))
 
@@ -126,7 +125,7 @@ def _animated(images: Sequence[Image]) -> Iterator[Chunk]:
     first, order = images[0], itertools.count()
     form = Form.of(first)
     yield b"IHDR", form.header(first.size)
-    yield from chunks.chunks_of(first.metadata)
+    yield from chunks.chunks_of(first)
     yield b"acTL", struct.pack(">II", len(images), first.metadata.plays)
     for index, (image, part, (rows, columns)) in enumerate(animation.changes(images)):
         delay = Fraction((image.metadata.duration or 0) / 1000).limit_denominator(1000)

@@ -3,21 +3,17 @@
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any, TypeAlias
 
-from impro import Block, Change, Metadata, Resolution, convert, note
-from impro_formats.support import cicp
+from impro import Block, Change, Image, Metadata, Resolution, note
+from impro_formats.png import colors
 
 Chunk: TypeAlias = tuple[bytes, bytes]
 
 _METRES_PER_INCH = 0.0254
 _LONGEST_TEXT = 1 << 24
 _XMP_KEY, _RAW_KEY = "XML:com.adobe.xmp", "Raw profile type "
-_COLOR_HINTS = (b"sRGB", b"gAMA", b"cHRM")
-_RECOLORED = Change.COLORS | Change.CHANNELS
 _CARRIED = {
-    b"cICP": Change.COLORS,
     b"mDCV": Change.COLORS,
     b"cLLI": Change.VALUES,
     b"oFFs": Change.MOVED,
@@ -29,7 +25,7 @@ _CARRIED = {
 # Where the picture lies, and that it is a stereo pair.
 _PRECIOUS = (b"oFFs", b"sTER")
 # What is read elsewhere, and hints on how the old samples were stored or might be shown.
-_NO_LOSS = b"IHDR PLTE tRNS IEND acTL fcTL iCCP pHYs eXIf iDOT sBIT hIST sPLT bKGD".split()
+_NO_LOSS = b"IHDR PLTE tRNS IEND acTL fcTL pHYs eXIf iDOT sBIT hIST sPLT bKGD".split()
 
 
 def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
@@ -45,7 +41,7 @@ def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
         elif kind in _CARRIED:
             is_precious = kind in _PRECIOUS
             blocks.append(Block(name, (kind, body), ("png",), _CARRIED[kind], is_precious))
-        elif kind not in (*_NO_LOSS, *_COLOR_HINTS):
+        elif kind not in (*_NO_LOSS, *colors.KINDS):
             blocks.append(Block(name))
     if b"eXIf" in found:
         told["exif"] = found[b"eXIf"].removeprefix(b"Exif\0\0") or None
@@ -59,38 +55,8 @@ def metadata_of(chunks: Sequence[Chunk], is_gray: bool) -> Metadata:
             told["resolution"] = Resolution(x, y).scaled(_METRES_PER_INCH, _METRES_PER_INCH)
         elif x != y:
             blocks.append(Block("pixel shape", (b"pHYs", found[b"pHYs"]), ("png",), Change.SCALE))
-    hints = [] if b"iCCP" in found else [(k, found[k]) for k in _COLOR_HINTS if k in found]
-    if b"iCCP" in found:
-        told["icc"] = _inflated(found[b"iCCP"].partition(b"\0")[2][1:]) or None
-    elif implied := _implied_profile(found, is_gray):
-        told |= {"icc": implied, "icc_is_implied": True}
-    native = {"png_color": hints, "png_profile_name": found.get(b"iCCP", b"").partition(b"\0")[0]}
-    return Metadata(**told, texts=tuple(texts), blocks=tuple(dict.fromkeys(blocks)), native=native)
-
-
-def _implied_profile(found: dict[bytes, bytes], is_gray: bool) -> bytes | None:
-    """The profile that a gamma, chromaticities or code points stand for, unless it is sRGB."""
-    gamma = points = None
-    if len(code := found.get(b"cICP", b"")) == 4:
-        return cicp.profile(code[0], code[1], is_gray)
-    if b"sRGB" not in found:
-        stated = int.from_bytes(found.get(b"gAMA", b""))
-        if 5000 < stated < 1_000_000 and not 43000 < stated < 48000:  # 1 / 2.2 stands for sRGB
-            gamma = 100_000 / stated
-        if len(found.get(b"cHRM", b"")) == 32:
-            points = _unusual_points(found[b"cHRM"])
-    with suppress(RuntimeError):
-        if gamma or (points and not is_gray):
-            return convert.profile(is_gray, gamma, points)
-    return None
-
-
-def _unusual_points(body: bytes) -> tuple[float, ...] | None:
-    """The white and the primaries of a cHRM chunk, unless they are sRGB's or no colours."""
-    points = tuple(value / 100_000 for value in struct.unpack(">8I", body))
-    pairs = zip(points, convert.SRGB_POINTS, strict=True)
-    distance = max(abs(own - usual) for own, usual in pairs)
-    return points if min(points) > 0 and distance > 0.01 else None
+    metadata = Metadata(**told, texts=tuple(texts), blocks=tuple(dict.fromkeys(blocks)))
+    return colors.with_color_space(metadata, found, is_gray)
 
 
 def _text(
@@ -128,17 +94,10 @@ def _inflated(data: bytes) -> bytes:
     return zlib.decompressobj().decompress(data, _LONGEST_TEXT)
 
 
-def chunks_of(metadata: Metadata) -> Iterator[Chunk]:
+def chunks_of(image: Image) -> Iterator[Chunk]:
     """Those that come before the palette and the samples."""
-    hints = metadata.native.get("png_color", ())
-    is_as_read = not metadata.changed & _RECOLORED
-    is_implied = metadata.icc_is_implied and is_as_read and "png_color" in metadata.native
-    if metadata.icc and not is_implied:
-        name = (is_as_read and metadata.native.get("png_profile_name")) or b"ICC profile"
-        yield b"iCCP", name + b"\0\0" + zlib.compress(metadata.icc)
-    hints_match_profile = (metadata.icc is not None) == metadata.icc_is_implied
-    if is_as_read or (hints_match_profile and Change.COLORS not in metadata.changed):
-        yield from hints
+    metadata = image.metadata
+    yield from colors.chunks_of(image)
     yield from (block.value for block in metadata.blocks)
     if metadata.resolution:
         per_metre = [round(dots / _METRES_PER_INCH) for dots in metadata.resolution.dpi or (0, 0)]

@@ -11,6 +11,7 @@ from isal import isal_zlib
 from impro import Array, Image, ImproError, Metadata, Size, by_strips, from_rows
 from impro_formats.png.rows import NO_FILTER, bit_packed, deflated
 from impro_formats.support import palettes
+from impro_formats.support.hints import PngLayout
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -188,7 +189,7 @@ class _Strips:
 
 def narrowest(image: Image) -> tuple[Image, Form, list[tuple[bytes, bytes]]]:
     """The samples, form and tables for a picture: as few bits as its source had, if they do."""
-    palette, bits = image.metadata.source_palette, image.metadata.native.get("png_bits", 8)
+    palette, bits = image.metadata.source_palette, image.metadata.hint(PngLayout).bits
     if image.dtype != np.uint8:
         return image, Form.of(image), []
     if palette is not None and palette.shape[1] >= 3 and (indices := palettes.indexed(image)):

@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageChops, ImageFilter
 
-from impro import Array, Block, Metadata
+from impro import SRGB, Array, Block, Metadata
 
 INKS = Block.attachment("CMYK inks")
 # How full inks and their overprints look on coated paper, by yellow, magenta and cyan.
@@ -33,7 +33,7 @@ def to_rgb(inks: Array, profile: bytes | None) -> Array:
 
 def converted(metadata: Metadata) -> Metadata:
     """The metadata after `to_rgb`."""
-    return metadata._replace(icc=None, blocks=(*metadata.blocks, INKS))
+    return metadata._replace(color_space=SRGB, blocks=(*metadata.blocks, INKS))
 
 
 @cache

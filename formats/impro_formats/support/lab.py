@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from impro import Array, Block, Metadata, convert
+from impro import SRGB, Array, Block, Metadata, convert
 
 # From XYZ, each as a share of the white D50, through Bradford's adaptation.
 _TO_LINEAR = np.array(
@@ -27,4 +27,6 @@ def to_rgb(samples: Array, *, is_signed: bool) -> Array:
 
 def converted(metadata: Metadata) -> Metadata:
     """The metadata after `to_rgb`."""
-    return metadata._replace(icc=None, blocks=(*metadata.blocks, Block.attachment("Lab colours")))
+    return metadata._replace(
+        color_space=SRGB, blocks=(*metadata.blocks, Block.attachment("Lab colours"))
+    )

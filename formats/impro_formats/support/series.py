@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from impro import Array, Image, LazyFrames, Metadata, ReadRequest, Resolution, Size, stack_fields
 from impro_formats.support import stacks, whole
+from impro_formats.support.hints import SeriesNumber, StackKind
 
 
 class Series(NamedTuple):
@@ -66,7 +67,7 @@ def _one_pixel(series: Series, number: int) -> Image:
         channel_names=tuple(map(str, series.names)) if is_named else None,
         channel_colors=tuple(series.colors) if len(series.colors) == series.channels else None,
         blocks=tuple(blocks),
-        native={"tiff_stack": "ome", "ome_series": number},
+        hints=(StackKind("ome"), SeriesNumber(number)),
     )
     layout = "rgb" if series.is_rgb and series.channels == 3 else "bands"
     return whole.one_pixel(series.channels, series.dtype, metadata, layout=layout)

@@ -1,13 +1,15 @@
 """What ImageJ says about a picture or a stack, read and written back."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tifffile
 
-from impro import Block, Change, Image, Metadata, Resolution
+from impro import Block, Change, Hint, Image, Metadata, Resolution
 from impro_formats.support import stacks
+from impro_formats.support.hints import StackKind
 
 TYPES = ("uint8", "uint16", "int16", "float32")
 TABLE, INVERTED = "look-up table", "inverted look-up table"
@@ -28,6 +30,13 @@ _KNOWN = {
     *("unit", "yunit", "zunit", "tunit", "spacing", "finterval", *_DISPLAY),
     *(key for keys, _ in _GROUPS.values() for key in keys),
 }
+
+
+@dataclass(frozen=True)
+class _Display(Hint):
+    """How ImageJ last showed a stack."""
+
+    settings: tuple[tuple[str, Any], ...] = ()
 
 
 def is_signed(told: dict[str, Any], dtype: Any) -> bool:
@@ -69,14 +78,13 @@ def described(tiff: tifffile.TiffFile, metadata: Metadata, channels: int) -> Met
         down = stacks.unit_of(str(told.get("yunit", unit)))
         resolution = Resolution(x, Resolution(y, y, down).per(unit).y, unit)
     display = {key: told[key] for key in _DISPLAY if key in told}
-    native = {**metadata.native, "tiff_stack": "imagej", "imagej": display}
+    metadata = metadata.with_hint(StackKind("imagej")).with_hint(_Display(tuple(display.items())))
     blocks = [*metadata.blocks, *blocks]
     brightest = tuple(tuple(table[:, -1].tolist()) for table in tables)
     return metadata._replace(
         resolution=resolution,
         channel_colors=brightest if len(brightest) == channels else None,
         blocks=tuple(blocks),
-        native=native,
     )
 
 
@@ -95,7 +103,7 @@ def description(images: Sequence[Image]) -> dict[str, Any]:
     """tifffile's ``metadata`` for these frames, with only what is still true of them."""
     first, metadata = images[0], images[0].metadata
     told: dict[str, Any] = {"axes": "TZYXS" if first.layout == "rgb" else "TZCYX"}
-    told |= metadata.native.get("imagej", {})
+    told |= metadata.hint(_Display).settings
     if first.layout != "bands":
         told.pop("mode", None)
     for name in (*_GROUPS, _OTHERS):

@@ -5,20 +5,29 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import tifffile
 
-from impro import Block, Change, Image, Metadata, Resolution
+from impro import Block, Change, Hint, Image, Metadata, Resolution
 from impro_formats.support import stacks
+from impro_formats.support.hints import SeriesNumber, StackKind
 
 _DOCUMENT, _CHANNELS, _PLANES = "OME description", "OME channels", "OME positions and times"
 _REGIONS = "OME regions"
 _NAMESPACE = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 _UNITS = {"um": "\N{MICRO SIGN}m", "inch": "in", "sec": "s"}
 _STEPS = {"z": ("PhysicalSizeZ", "um"), "t": ("TimeIncrement", "s")}
+
+
+@dataclass(frozen=True)
+class _UnitDown(Hint):
+    """The unit in which a file stated the height of its pixels."""
+
+    unit: str | None = None
 
 
 def parsed(tiff: tifffile.TiffFile) -> Element:
@@ -54,12 +63,16 @@ def described(root: Element, index: int, metadata: Metadata, channels: int) -> M
             distance = float(pixels.attrib[key])
             blocks.append(stacks.step_block(axis, distance, pixels.get(f"{key}Unit", unit)))
     down = stacks.unit_of(pixels.get("PhysicalSizeYUnit", "um"))
-    return metadata._replace(
-        resolution=_resolution(pixels) or metadata.resolution,
-        channel_names=names if names and all(names) else None,
-        channel_colors=colors,
-        blocks=(*metadata.blocks, *blocks),
-        native={**metadata.native, "tiff_stack": "ome", "ome_series": index, "ome_y_unit": down},
+    return (
+        metadata._replace(
+            resolution=_resolution(pixels) or metadata.resolution,
+            channel_names=names if names and all(names) else None,
+            channel_colors=colors,
+            blocks=(*metadata.blocks, *blocks),
+        )
+        .with_hint(StackKind("ome"))
+        .with_hint(SeriesNumber(index))
+        .with_hint(_UnitDown(down))
     )
 
 
@@ -122,7 +135,7 @@ def _sizes(images: Sequence[Image]) -> dict[str, Any]:
     metadata = images[0].metadata
     sizes = {key: stacks.step(images, axis) for axis, (key, _) in _STEPS.items()}
     if resolution := metadata.resolution:
-        down = resolution.per(metadata.native.get("ome_y_unit", resolution.unit))
+        down = resolution.per(metadata.hint(_UnitDown).unit or resolution.unit)
         sizes["PhysicalSizeX"] = 1 / resolution.x, resolution.unit
         sizes["PhysicalSizeY"] = 1 / down.y, down.unit
     for key, size in sizes.items():

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import BinaryIO, NamedTuple
 
@@ -21,6 +22,7 @@ from impro import (
     note,
 )
 from impro_formats.support import logs, palettes
+from impro_formats.support.hints import Polarity
 from impro_formats.tiff import bounds, ome, pages, stack, tags
 from impro_formats.tiff.planes import Plane
 
@@ -178,14 +180,14 @@ def _page(
     first = plane()
     page, size, block = first.page, first.size, first.block
     maxval, metadata = pages.maxval_of(page, first.blocks()), tags.metadata_of(page, file)
-    native = {**metadata.native, "tiff_min_is_white": page.photometric == PHOTOMETRIC.MINISWHITE}
+    metadata = metadata.with_hint(Polarity(page.photometric == PHOTOMETRIC.MINISWHITE))
     metadata = metadata._replace(
-        blocks=metadata.blocks + extras, native=native, resolution=metadata.resolution or resolution
+        blocks=metadata.blocks + extras, resolution=metadata.resolution or resolution
     )
     if page.photometric == PHOTOMETRIC.PALETTE and page.samplesperpixel == 1:
         like = Image(first.one_pixel(), metadata=metadata._replace(nodata=None))
         if metadata.nodata is not None:  # an index, which only the same indices can keep
-            like = like.with_metadata(native=native | {"tiff_clear_index": metadata.nodata})
+            like = like.with_hint(replace(metadata.hint(tags.Coding), clear_index=metadata.nodata))
         indices = from_rows(like, size, lambda t, b: plane().rows(t, b, depth), block=block)
         return pages.upright(palettes.painted(indices, pages.palette(page)), page)
 

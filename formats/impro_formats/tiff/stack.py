@@ -10,6 +10,7 @@ import tifffile
 from tifffile import TiffPageSeries
 
 from impro import Array, Block, Image, Metadata, from_rows, stack_fields
+from impro_formats.support.hints import StackKind
 from impro_formats.tiff import imagej, ome, pages, tags
 from impro_formats.tiff.planes import Plane
 
@@ -32,9 +33,7 @@ def frames(
     planes = range(stored.size // (samples * page.imagedepth))
     maxval = pages.maxval_of(page, (block for n in planes for block in plane(n).blocks()))
     metadata = tags.metadata_of(page, file)
-    metadata = metadata._replace(
-        blocks=metadata.blocks + extras, native={**metadata.native, "tiff_stack": "imagej"}
-    )
+    metadata = metadata._replace(blocks=metadata.blocks + extras).with_hint(StackKind("imagej"))
     is_imagej, by_place = tiff.is_imagej and not tiff.is_ome, {}
     if tiff.is_ome:
         root = ome.parsed(tiff)

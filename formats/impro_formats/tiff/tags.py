@@ -7,13 +7,25 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, DATATYPE, TiffPage, TiffTag
 
-from impro import Block, Change, Image, Metadata, Resolution, convert, give_up, note
+from impro import (
+    Block,
+    Change,
+    ColorSpace,
+    Hint,
+    Image,
+    Metadata,
+    Resolution,
+    convert,
+    give_up,
+    note,
+)
 from impro_formats.tiff import SOFTWARE, geo
 
 ExtraTag: TypeAlias = tuple[int, Any, int, Any, bool]
@@ -54,6 +66,21 @@ def is_ours(page: TiffPage) -> bool:
     return bool(page.software == SOFTWARE or _STATES_WHITE in page.tags)
 
 
+@dataclass(frozen=True)
+class Coding(Hint):
+    """How a page's samples were stored, or are to be.
+
+    Attributes:
+        clear_index: The index in its palette that stands for no data.
+    """
+
+    survives_strip = True
+    is_compressed: bool = False
+    lacks_predictor: bool = False
+    is_fax: bool = False
+    clear_index: float | None = None
+
+
 def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
     tags, resolution = page.tags, None
     if (unit := _UNITS.get(page.resolutionunit)) and 282 in tags and min(page.resolution) > 0:
@@ -67,12 +94,9 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
     if page.subifds:
         blocks.append(Block.attachment("pyramid or previews"))
     packets = {code: _raw(tags[code], file) for code in (_XMP, _IPTC) if code in tags}
-    native = {
-        "tiff_is_compressed": page.compression != COMPRESSION.NONE,
-        "tiff_lacks_predictor": page.compression != COMPRESSION.NONE and page.predictor == 1,
-    }
+    is_compressed = page.compression != COMPRESSION.NONE
     return Metadata(
-        icc=tags.valueof(_ICC),
+        color_space=ColorSpace.from_icc(tags.valueof(_ICC)),
         exif=_exif(page, file),
         xmp=packets.get(_XMP) or None,
         iptc=packets.get(_IPTC) or None,
@@ -81,7 +105,7 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
         nodata=_nodata(page),
         exact=is_ours(page) and _IS_DATA in tags,
         blocks=tuple(blocks),
-        native=native,
+        hints=(Coding(is_compressed, lacks_predictor=is_compressed and page.predictor == 1),),
     )
 
 
@@ -159,14 +183,14 @@ def arguments(
     image: Image, compression: str | None, *, is_stack: bool, has_exif: bool
 ) -> dict[str, Any]:
     """What tifffile needs to write an image's page. A stack has a description of its own."""
-    metadata, native = image.metadata, image.metadata.native
-    compression = compression or ("deflate" if native.get("tiff_is_compressed") else "none")
+    metadata, coding = image.metadata, image.metadata.hint(Coding)
+    compression = compression or ("deflate" if coding.is_compressed else "none")
     texts = _text_tags(metadata, is_stack)
     extra = list(_extra_tags(image))
     if has_exif and metadata.exif:
         extra += _exif_tags(metadata.exif, texts)
     are_levels = image.dtype.kind in "iu" and metadata.source_palette is None
-    predicts = compression != "none" and are_levels and not native.get("tiff_lacks_predictor")
+    predicts = compression != "none" and are_levels and not coding.lacks_predictor
     told: dict[str, Any] = {
         "photometric": "rgb" if image.layout in ("rgb", "rgba") else "minisblack",
         "planarconfig": "contig" if image.channels > 1 else None,

@@ -10,6 +10,7 @@ import tifffile
 
 from impro import Array, Codec, Image, ImproError, by_strips, give_up, note, stack_shape
 from impro_formats.support import group4, palettes
+from impro_formats.support.hints import Polarity, SeriesNumber, StackKind
 from impro_formats.tiff import imagej, tags
 
 Series: TypeAlias = tuple[Sequence[Image], tuple[int, int]]  # frames, and their times and slices
@@ -57,21 +58,20 @@ def _as_fax(image: Image) -> Image:
         group4.require_bilevel(strip)
         return strip.replace(pixels=(strip.pixels > 0).view(np.uint8), maxval=1)
 
-    native = {**image.metadata.native, "tiff_min_is_white": True, "tiff_is_fax": True}
-    bits = by_strips(in_bits, image)
-    return bits.with_metadata(native=native, source_palette=None)
+    bits = by_strips(in_bits, image).with_metadata(source_palette=None)
+    return bits.with_hint(Polarity(min_is_white=True)).with_hint(tags.Coding(is_fax=True))
 
 
 def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
     """The stacks that the frames form, or none if they are plain pages."""
     found: list[Series] = []
-    for _, same in groupby(images, lambda image: image.metadata.native.get("ome_series")):
+    for _, same in groupby(images, lambda image: image.metadata.hint(SeriesNumber).number):
         frames = list(same)
         first, is_alike = frames[0], Codec.alike(frames)
         grid = stack_shape(frames) if len(frames) > 1 else None
         resolution = first.metadata.resolution  # only a stack can name a unit such as microns
         has_own_unit = resolution is not None and resolution.unit not in ("inch", "cm")
-        if len(frames) == 1 and ("tiff_stack" in first.metadata.native or has_own_unit):
+        if len(frames) == 1 and (first.metadata.hint(StackKind).kind or has_own_unit):
             grid = (1, 1)
         has_type = all(frame.dtype.name in _STACK_TYPES.split() for frame in frames)
         if is_asked and not has_type:
@@ -90,7 +90,7 @@ def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
 def _suits_imagej(series: Sequence[Series]) -> bool:
     first = series[0][0][0]
     has_type = first.dtype.name in imagej.TYPES and (first.layout != "rgb" or first.maxval == 255)
-    is_from_ome = first.metadata.native.get("tiff_stack") == "ome" or first.metadata.channel_names
+    is_from_ome = first.metadata.hint(StackKind).kind == "ome" or first.metadata.channel_names
     return len(series) == 1 and has_type and not is_from_ome
 
 
@@ -98,20 +98,20 @@ def _tell_what_pages_lose(images: Sequence[Image]) -> None:
     first = images[0]
     if len(images) > 1 and ("z" in first.fields or "t" in first.fields):
         note("written as tiff: the frames no longer form a stack, so z and t were dropped")
-    if "tiff_stack" in first.metadata.native:
+    if first.metadata.hint(StackKind).kind:
         lost = "ImageJ or OME description"
         give_up(lost, f"written as tiff: as plain pages, without the {lost}")
 
 
 def _write_page(tiff: tifffile.TiffWriter, image: Image, arguments: Any) -> None:
-    native, palette = image.metadata.native, image.metadata.source_palette
+    palette = image.metadata.source_palette
     indices = palettes.indexed(image) if image.channels in (1, 3) else None
     has_levels = image.layout == "gray" and image.dtype.kind == "u"
     if palette is not None and indices and indices.dtype == np.uint8:
-        metadata = image.metadata._replace(nodata=native.get("tiff_clear_index"))
+        metadata = image.metadata._replace(nodata=image.metadata.hint(tags.Coding).clear_index)
         image = indices.replace(metadata=metadata, maxval=255)
         told = arguments(image) | {"photometric": "palette", "colormap": _colormap(palette)}
-    elif native.get("tiff_min_is_white") and has_levels and image.maxval:
+    elif image.metadata.hint(Polarity).min_is_white and has_levels and image.maxval:
         told = arguments(image) | {"photometric": "miniswhite"}
         white = image.dtype.type(image.maxval)
         image = by_strips(lambda strip: strip.replace(pixels=white - strip.pixels), image)
@@ -182,7 +182,7 @@ def _write_pages(
     """Write pages of one shape, each strip as it is computed."""
     compression = tifffile.COMPRESSION[(told["compression"] or "none").upper()]
     height = min(max(_STRIP_BYTES * like.height // like.nbytes, 1), like.height)
-    if is_fax := like.metadata.native.get("tiff_is_fax"):
+    if is_fax := like.metadata.hint(tags.Coding).is_fax:
         height = like.height  # one strip, which can go into a PDF as it is
 
     def stored(strip: Image) -> Array:

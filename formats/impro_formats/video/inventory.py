@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import av
 
-from impro import Block
+from impro import Block, Hint
 from impro_formats.video import TEXT_NAMES
 
 _TRACKS = {
@@ -23,6 +24,13 @@ _TECHNICAL = re.compile(
 )
 _LOSSLESS_H264_PROFILE = "High 4:4:4 Predictive"
 _LOCATION = re.compile("location|gps")
+
+
+@dataclass(frozen=True)
+class Language(Hint):
+    """That of a film's video track."""
+
+    code: str | None = None
 
 
 def is_cover(stream: Any) -> bool:

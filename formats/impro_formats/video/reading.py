@@ -9,8 +9,18 @@ from weakref import WeakValueDictionary
 import av
 import numpy as np
 
-from impro import Array, Image, ImproError, LazyFrames, Metadata, ReadRequest, Size
-from impro_formats.support import cicp, orientation, whole
+from impro import (
+    Array,
+    Chroma,
+    ColorSpace,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    ReadRequest,
+    Size,
+)
+from impro_formats.support import orientation, whole
 from impro_formats.video import TEXT_NAMES, inventory
 from impro_formats.video.decoder import Decoder, check_size
 
@@ -141,24 +151,20 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
 
 def _metadata(film: _Film, first: Any, is_gray: bool) -> Metadata:
     decoder = film.decoder
-    icc = cicp.profile(first.color_primaries, first.color_trc, is_gray)
     told = inventory.tags_of(decoder.container)
     return Metadata(
         texts=tuple((key, told[name]) for key, name in TEXT_NAMES.items() if name in told),
-        icc=icc,
-        icc_is_implied=bool(icc),
+        color_space=ColorSpace.from_cicp(first.color_primaries, first.color_trc),
         blocks=inventory.blocks(decoder.container, decoder.stream, first, film.has_hidden_frames),
-        native={
-            "lossy": True,
-            "video_chroma": 420 if is_gray else _chroma(first),
-            "video_language": decoder.stream.language,
-        },
+        is_lossy=True,
+        chroma=None if is_gray else _chroma(first),
+        hints=(inventory.Language(decoder.stream.language),),
     )
 
 
-def _chroma(frame: Any) -> int:
-    """How finely colour is sampled: 444, 422 or 420."""
+def _chroma(frame: Any) -> Chroma:
+    """How finely colour is sampled."""
     part = frame.format.components[-1 if frame.format.has_palette else 1]
     if part.height < frame.height and part.width < frame.width:
-        return 420
-    return 422 if part.width < frame.width else 444
+        return "420"
+    return "422" if part.width < frame.width else "444"

@@ -10,6 +10,7 @@ import numpy as np
 
 from impro import Array, Image, note, threads
 from impro_formats.video import TEXT_NAMES
+from impro_formats.video.inventory import Language
 
 _DEFAULT_QUALITY, _DEFAULT_MILLISECONDS = 75, 40
 _BT709, _SRGB_CURVE, _TELEVISION_RANGE = 1, 13, 1
@@ -28,9 +29,8 @@ def _write(
     factor = round(np.interp(quality or _DEFAULT_QUALITY, (0, 100), factors))
     rate, tick, lengths = _timing(images, fps)
     # Not every player shows finer chroma than 4:2:0, so only a film in its own format keeps that.
-    native = images[0].metadata.native
-    chroma = native.get("video_chroma", 420) if images[0].origin.format == kind else 420
-    odd = [side % 2 if kind == "mp4" and chroma != 444 else 0 for side in images[0].size]
+    chroma = (images[0].origin.format == kind and images[0].metadata.chroma) or "420"
+    odd = [side % 2 if kind == "mp4" and chroma != "444" else 0 for side in images[0].size]
     if any(odd):
         note("written as mp4: the last row or column repeated, because its sides must be even")
     with av.open(file, "w", format=kind) as container:
@@ -38,7 +38,7 @@ def _write(
             container.metadata[TEXT_NAMES.get(key, key)] = text
         stream: Any = container.add_stream(encoder, rate, {"crf": str(factor), **options})
         stream.width, stream.height = images[0].width + odd[0], images[0].height + odd[1]
-        if language := native.get("video_language"):
+        if language := images[0].metadata.hint(Language).code:
             stream.metadata["language"] = language
         coder = stream.codec_context
         stream.pix_fmt, coder.time_base, coder.thread_count = f"yuv{chroma}p", tick, threads()

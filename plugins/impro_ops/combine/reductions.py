@@ -114,8 +114,8 @@ def merge(images: Iterable[Image]) -> Image:
     change = Change.CHANNELS if values.shape[2] != first.colors else Change.NONE
     metadata = first.metadata.after(change)._replace(nodata=like.metadata.nodata)
     metadata = metadata._replace(channel_names=names, channel_colors=colors)
-    if layout in ("rgb", "rgba") and (icc := first.metadata.native.get("icc_of_channels")):
-        metadata = metadata._replace(icc=icc)
+    if layout in ("rgb", "rgba") and (space := first.metadata.color_space_of_channels):
+        metadata = metadata._replace(color_space=space, color_space_of_channels=None)
     samples = like.quantized(values if scale == 1 else values * scale, copy=False)
     merged = Image(samples, maxval, layout=layout, copy=False)
     return first.replace(

@@ -1,0 +1,75 @@
+"""The chunks that say what a PNG's samples mean."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from impro import SRGB, Change, ColorSpace, Hint, Image, ImproError, Metadata, convert
+
+KINDS = (b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM")
+_LONGEST_PROFILE = 1 << 24
+_UNIT = 100_000
+
+
+@dataclass(frozen=True)
+class _ColorChunks(Hint):
+    """A file's own chunks, which are written again while their colour space holds."""
+
+    space: ColorSpace | None = None
+    chunks: tuple[tuple[bytes, bytes], ...] = ()
+
+
+def with_color_space(metadata: Metadata, found: dict[bytes, bytes], is_gray: bool) -> Metadata:
+    """The metadata with the colour space that a file's chunks state."""
+    space = _stated_space(found)
+    if is_gray and not space.icc:
+        space = space.for_other_channels()
+    chunks = tuple((kind, found[kind]) for kind in KINDS if kind in found)
+    return metadata._replace(color_space=space).with_hint(_ColorChunks(space, chunks))
+
+
+def _stated_space(found: dict[bytes, bytes]) -> ColorSpace:
+    named = None
+    if len(codes := found.get(b"cICP", b"")) == 4:
+        if codes[3] == 0:
+            raise ImproError("IMPRO does not read PNG in the narrow range of video")
+        named = ColorSpace.from_cicp(codes[0], codes[1])
+    if b"iCCP" in found and not (named and named.is_hdr):
+        packed = found[b"iCCP"].partition(b"\0")[2][1:]
+        return ColorSpace.from_icc(zlib.decompressobj().decompress(packed, _LONGEST_PROFILE))
+    if named or b"sRGB" in found:
+        return named or SRGB
+    stated = int.from_bytes(found.get(b"gAMA", b""))
+    is_unusual = 5000 < stated < 1_000_000 and not 43000 < stated < 48000  # 1 / 2.2 means sRGB
+    return ColorSpace.from_gamma(_UNIT / stated if is_unusual else None, _primaries(found))
+
+
+def _primaries(found: dict[bytes, bytes]) -> tuple[float, ...]:
+    """Those of a cHRM chunk, unless they are nearly sRGB's or span no colours."""
+    if len(found.get(b"cHRM", b"")) != 32:
+        return SRGB.primaries
+    points = tuple(value / _UNIT for value in struct.unpack(">8I", found[b"cHRM"]))
+    distance = max(abs(own - usual) for own, usual in zip(points, SRGB.primaries, strict=True))
+    red_x, red_y, green_x, green_y, blue_x, blue_y = points[2:]
+    area = (green_x - red_x) * (blue_y - red_y) - (green_y - red_y) * (blue_x - red_x)
+    return points if min(points) > 0 and distance > 0.01 and abs(area) > 1e-3 else SRGB.primaries
+
+
+def chunks_of(image: Image) -> Iterator[tuple[bytes, bytes]]:
+    """Those that state an image's colour space."""
+    metadata = image.metadata
+    space, as_read = metadata.color_space, metadata.hint(_ColorChunks)
+    has_profile = any(kind == b"iCCP" for kind, _ in as_read.chunks)
+    changes = Change.COLORS | Change.CHANNELS if has_profile else Change.COLORS
+    if space == as_read.space and not metadata.changed & changes:
+        yield from as_read.chunks
+    elif space.transfer in ("gamma", "linear") and not space.icc and min(space.primaries) >= 0:
+        yield b"gAMA", round(_UNIT / (space.gamma or 1)).to_bytes(4)
+        if space.primaries != SRGB.primaries:
+            yield b"cHRM", struct.pack(">8I", *(round(_UNIT * point) for point in space.primaries))
+    elif space != SRGB:
+        if space.cicp:
+            yield b"cICP", bytes([*space.cicp, 0, 1])  # RGB, in the full range
+        profile = space.icc or convert.profile_of(space, image.colors)
+        yield b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)

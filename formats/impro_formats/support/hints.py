@@ -1,0 +1,52 @@
+"""The hints that more than one module of this package reads."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from impro import Hint
+
+
+@dataclass(frozen=True)
+class Polarity(Hint):
+    """Whether a TIFF or a PDF stored white as 0; None for other sources."""
+
+    survives_strip = True
+    min_is_white: bool | None = None
+
+
+@dataclass(frozen=True)
+class StackKind(Hint):
+    """The description with which a stack goes into a TIFF; None if it came from plain pages."""
+
+    kind: Literal["imagej", "ome"] | None = None
+
+
+@dataclass(frozen=True)
+class SeriesNumber(Hint):
+    """Which of its file's stacks a frame belongs to."""
+
+    survives_strip = True
+    number: int | None = None
+
+
+@dataclass(frozen=True)
+class PngLayout(Hint):
+    """The bits of a PNG's samples, and whether it was an animation."""
+
+    survives_strip = True
+    bits: int = 8
+    is_animated: bool = False
+
+
+@dataclass(frozen=True)
+class PdfPage(Hint):
+    """How a page came out of its PDF.
+
+    Attributes:
+        is_redrawn: Whether ``read --dpi`` had it drawn.
+        jpeg_orientation: If it is a JPEG, the EXIF orientation in which the page shows that.
+    """
+
+    survives_strip = True
+    is_redrawn: bool = False
+    jpeg_orientation: int | None = None

@@ -1,0 +1,1 @@
+"""What samples mean: colour spaces, their curves and primaries, and ICC profiles."""
