@@ -16,11 +16,14 @@ __all__ = [
     "joined",
     "looked_up",
     "planes_of",
+    "premultiplied",
     "repeated",
     "turned",
+    "unpremultiply",
     "with_alpha",
 ]
 
+_FAINT = 2.0**-23  # an alpha that hides nothing; dividing by a power of two is exact
 _PAIRED_BYTES = 1 << 18
 _COLOR_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32")))
 _MOVED_TYPES = _COLOR_TYPES | frozenset(map(np.dtype, ("int8", "int16", "int32", "float64")))
@@ -75,6 +78,28 @@ def with_alpha(colors: Array, alpha: Array) -> Array:
 
     rowwise(join, samples, colors, alpha)
     return samples
+
+
+def unpremultiply(samples: Array) -> None:
+    """Divide the colours of floats by their alpha, which is their last channel, in place.
+
+    Light that hides nothing, as a flame's, has colour but no alpha. It gets the faintest alpha.
+    """
+
+    def divide(part: Array) -> None:
+        colors, alpha = part[..., :-1], part[..., -1]
+        is_clear = alpha < _FAINT
+        alpha[is_clear] = np.where(colors[is_clear].any(axis=-1), _FAINT, 0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            colors /= np.maximum(alpha, _FAINT)[..., None]
+
+    rowwise(divide, samples)
+
+
+def premultiplied(samples: Array) -> Array:
+    """New floats that undo `unpremultiply`."""
+    alpha = samples[..., -1]
+    return with_alpha(samples[..., :-1] * alpha[..., None], np.where(alpha == _FAINT, 0, alpha))
 
 
 def repeated(plane: Array, count: int) -> Array:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from impro.arrays import blend, colors_of, looked_up, repeated, with_alpha
+from impro.arrays import blend, colors_of, looked_up, repeated, unpremultiply, with_alpha
 from impro.color import transforms
 from impro.color.icc import is_for
+from impro.color.primaries import matrix_to_xyz
 from impro.color.space import SRGB, ColorSpace
 from impro.color.transforms import profile_of
 from impro.errors import ImproError
@@ -16,7 +17,7 @@ from impro.image import Image
 from impro.metadata import Change
 from impro.notes import note
 from impro.parts import rowwise
-from impro.samples import Array, Headroom, can_hold, full_range, quantize, store
+from impro.samples import Array, Headroom, Layout, can_hold, full_range, quantize, store
 
 __all__ = [
     "LUMA",
@@ -27,15 +28,20 @@ __all__ = [
     "for_display",
     "full_range",
     "is_linear_in_floats",
+    "matrix_to_xyz",
+    "picture_among_bands",
     "profile_of",
     "quantize",
     "rescale",
     "to_color_space",
+    "to_color_space_of",
     "to_gray",
+    "to_linear",
     "to_rgb",
     "to_srgb",
     "white",
     "with_range",
+    "within_white",
 ]
 
 LUMA = (0.299, 0.587, 0.114)  # of red, green and blue, by BT.601
@@ -74,6 +80,14 @@ def rescale(image: Image, dtype: DTypeLike, maxval: float) -> Image:
         if any(rowwise(scale, pixels, image.pixels)):
             note("whole numbers cannot be NaN, so those samples became 0")
     return with_range(image, pixels, maxval)
+
+
+def within_white(image: Image) -> Image:
+    """The picture without `Headroom`: its samples are clipped to black and white."""
+    if not isinstance(image.maxval, Headroom):
+        return image
+    maxval = float(image.maxval)
+    return image.replace(pixels=quantize(image.pixels, image.dtype, maxval), maxval=maxval)
 
 
 def is_linear_in_floats(image: Image) -> bool:
@@ -148,6 +162,8 @@ def to_rgb(image: Image) -> Image:
     """Three colour channels. Alpha stays."""
     image = apply_palette(image)
     if image.layout == "bands":
+        if picture := picture_among_bands(image):
+            return picture
         if image.channels != 3:
             raise ImproError(f"{image.channels} bands are not colours: put `channel` first")
         return image.replace(layout="rgb")
@@ -190,10 +206,7 @@ def to_srgb(image: Image) -> Image:
 
 
 def to_color_space(image: Image, space: ColorSpace) -> Image:
-    """The same colours in another colour space.
-
-    In linear light they are floats with `Headroom`. White becomes 203 nits in HDR.
-    """
+    """The same colours in another colour space, in the same type. White is 203 nits in HDR."""
     if image.metadata.color_space == space:
         return image
     old, new = _applying_to(image, image.metadata.color_space), _applying_to(image, space)
@@ -212,17 +225,55 @@ def to_color_space(image: Image, space: ColorSpace) -> Image:
     return result.replace(metadata=result.metadata.after(Change.COLORS)._replace(color_space=space))
 
 
+def to_linear(image: Image, space: ColorSpace | None = None) -> Image:
+    """The same colours as floats with `Headroom`, in a linear space; by default its own."""
+    floats = rescale(image, np.promote_types(image.dtype, np.float32), Headroom(1))
+    return to_color_space(
+        floats, space or ColorSpace("linear", image.metadata.color_space.primaries)
+    )
+
+
+def to_color_space_of(image: Image, other: Image) -> Image:
+    """Another picture in an image's colour space, in a type that loses none of its light there."""
+    space = image.metadata.color_space
+    if other.metadata.color_space == space:
+        return other
+    if is_linear_in_floats(image):
+        return to_linear(other, space)
+    if space.is_hdr and other.dtype == np.uint8:  # too coarse for so wide a range
+        other = rescale(other, np.uint16, 65535)
+    return to_color_space(other, space)
+
+
+def picture_among_bands(image: Image) -> Image | None:
+    """The colours of a render that has further channels, such as depth. None for other images.
+
+    They are the bands R, G, B and A, or else those of its only layer with colours.
+    """
+    names, space = image.metadata.channel_names or (), image.metadata.color_space_of_channels
+    if image.layout != "bands" or image.maxval or not space or space.transfer != "linear":
+        return None
+    layers = [name[:-1] for name in names if {f"{name[:-1]}{c}" for c in "RGB"} <= {*names}]
+    if "" not in layers and len(set(layers)) != 1:
+        return None
+    layer = "" if "" in layers else layers[0]
+    picked = [names.index(layer + letter) for letter in "RGBA" if layer + letter in names]
+    pixels = np.ascontiguousarray(image.pixels[..., picked], np.float32)
+    if len(picked) == 4:
+        unpremultiply(pixels)
+    layout: Layout = "rgba" if len(picked) == 4 else "rgb"
+    picture = image.with_pixels(pixels, Headroom(1), layout=layout, change=Change.CHANNELS)
+    return picture.with_metadata(color_space=space)
+
+
 def _by_light(image: Image, old: ColorSpace, new: ColorSpace) -> Image:
-    if new.transfer == "linear":  # whole numbers would lose its shadows, and any range its sun
-        image = rescale(image, np.promote_types(image.dtype, np.float32), Headroom(1))
-    elif isinstance(image.maxval, Headroom):
-        image = image.replace(maxval=float(image.maxval))
     maxval = white(image)
 
     def transform(part: Image) -> Array:
         return transforms.transform_by_light(part.values / maxval, old, new) * maxval
 
-    return image.with_values_by(transform)
+    result = image.with_values_by(transform)
+    return result if new.transfer == "linear" else within_white(result)
 
 
 def _applying_to(image: Image, space: ColorSpace) -> ColorSpace:
@@ -240,7 +291,7 @@ def as_real(image: Image) -> Image:
 
 def for_display(image: Image) -> Image:
     """Any image as 8-bit grey or sRGB on white; plain numbers are stretched over their range."""
-    image = as_real(apply_palette(image))
+    image = as_real(apply_palette(picture_among_bands(image) or image))
     if image.layout == "bands":
         image = to_rgb(image) if image.channels == 3 else to_gray(image)
     if image.maxval is None:

@@ -32,6 +32,7 @@ from impro.samples import (
     is_two_level,
     quantize,
     store,
+    with_mask_as_nodata,
 )
 from impro.scope import current_scope
 
@@ -87,7 +88,8 @@ class Image:
     ) -> None:
         """Make an image from an array.
 
-        Without ``maxval``, bool gives 1, uint8 255, uint16 65535 and other types None.
+        Without ``maxval``, bool gives 1, uint8 255, uint16 65535 and other types None. What a
+        masked array hides becomes no-data.
         ``copy=False`` hands the array over, and makes it read-only.
         """
         if (mode := getattr(pixels, "mode", None)) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
@@ -96,6 +98,10 @@ class Image:
         array = frozen(given, copy)
         if maxval is ...:
             maxval = 1 if given.dtype == bool else full_range(array.dtype)
+        if (mask := getattr(pixels, "mask", None)) is not None and np.ma.is_masked(pixels):
+            filled, nodata = with_mask_as_nodata(array, mask.reshape(array.shape), maxval)
+            array = frozen(filled, copy=False)
+            metadata = (metadata or _NO_METADATA)._replace(nodata=nodata)
         vars(self).update(
             samples=array,
             maxval=checked_maxval(array, maxval),
@@ -392,6 +398,7 @@ class Image:
             change |= Change.CHANNELS
         if not new.maxval and metadata.color_space != SRGB:
             change |= Change.COLORS
+            metadata = metadata._replace(color_space_of_channels=metadata.color_space)
         if metadata.palette is not None and change & (Change.VALUES | Change.MIXED):
             note("the colour map no longer fits and was dropped; put `colormap` first to use it")
             metadata = metadata._replace(palette=None)

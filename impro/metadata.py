@@ -228,7 +228,8 @@ class Metadata(NamedTuple):
         hints: At most one of each class of `Hint`.
         header_tags: Tags that its format keeps in a header of its own, and writes back from a hint.
         is_calibrated: Whether a step has stated the resolution, which is then no placeholder.
-        color_space_of_channels: That of the picture from which this channel was split.
+        color_space_of_channels: That of the picture from which a channel or plain numbers came,
+            or of the colours among bands.
         xmp: The XMP packet.
         iptc: The IPTC records.
         texts: Keywords with their text, such as Comment or Copyright.
@@ -322,7 +323,7 @@ class Metadata(NamedTuple):
             blocks=blocks,
             channel_names=names or None,
             channel_colors=colors or None,
-            color_space_of_channels=self.color_space_of_channels or self.color_space,
+            color_space_of_channels=None if self.color_space == SRGB else self.color_space,
         )
 
     def with_content_of(self, old: "Metadata") -> Self:

@@ -116,6 +116,22 @@ def can_hold(dtype: np.dtype[Any], maxval: float | None, sample: float) -> bool:
     return bool(np.isclose(nearest, sample, rtol=1e-6 if dtype.kind == "f" else 0, equal_nan=True))
 
 
+def with_mask_as_nodata(samples: Array, mask: Array, maxval: float | None) -> tuple[Array, float]:
+    """New samples in which those under a mask have a value that no other has, and that value.
+
+    Whole numbers stay whole if one is free: the one that lies under the mask, or an extreme.
+    """
+    if samples.dtype.kind in "iu":
+        limits, shown = np.iinfo(samples.dtype), samples[~mask]
+        low, high = (0, int(maxval)) if maxval else (limits.min, limits.max)
+        for nodata in (int(samples[mask][0]), high, low):
+            if low <= nodata <= high and not (shown == nodata).any():
+                return np.where(mask, samples.dtype.type(nodata), samples), nodata
+    floats = samples.astype(np.promote_types(samples.dtype, np.float32))
+    floats[mask] = np.nan
+    return floats, np.nan
+
+
 def channels_of(shape: tuple[int, ...]) -> int:
     return shape[2] if len(shape) == 3 else 1
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import impro.convert as convert
 from impro.codecs import Codec, Holds
-from impro.color.space import SRGB, ColorSpace
+from impro.color.space import SRGB
 from impro.errors import ImproError
 from impro.files.carrying import Carried
 from impro.image import Image
@@ -62,6 +62,7 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
             raise ImproError(
                 f"{codec.name} holds at most {holds.longest_side} pixels a side: put `resize` first"
             )
+        fitted = _fit_render(fitted, holds, losses)
         fitted = _fit_colors(fitted, holds, losses)
         fitted = _fit_layout(fitted, codec.name, holds, losses)
         fitted = _fit_samples(fitted, codec.name, holds, losses)
@@ -107,6 +108,17 @@ def _is_bitmap_format(holds: Holds) -> bool:
     return holds.maxval is not True and holds.maxval == 1
 
 
+def _fit_render(image: Image, holds: Holds, losses: _Losses) -> Image:
+    """Its colours alone, if it is a render with further channels that the format cannot hold."""
+    is_held = "bands" in holds.layouts and "float32" in holds.dtypes
+    if is_held or not image.metadata.color_space_of_channels:
+        return image
+    if not convert.picture_among_bands(image.strip(0, 1)):
+        return image
+    losses.told.append("all channels but colour and alpha dropped")
+    return by_strips(convert.to_rgb, image)
+
+
 def _fit_colors(image: Image, holds: Holds, losses: _Losses) -> Image:
     if image.metadata.palette is not None and "palette" not in holds.metadata:
         image = by_strips(convert.apply_palette, image)
@@ -148,8 +160,7 @@ def _in_linear_light(image: Image) -> Image:
     """A picture as light, in its own primaries. Plain numbers and masks stay as they are."""
     if image.maxval is None or image.layout == "bands" or image.metadata.exact:
         return image
-    linear = ColorSpace("linear", image.metadata.color_space.primaries)
-    return by_strips(lambda strip: convert.to_color_space(strip, linear), image)
+    return by_strips(convert.to_linear, image)
 
 
 def _fit_layout(image: Image, name: str, holds: Holds, losses: _Losses) -> Image:

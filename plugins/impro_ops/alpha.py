@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from impro import Array, Image, arrays, convert, rowwise
+from impro import Array, Headroom, Image, arrays, convert, rowwise
 from impro_ops.samples import DEPTHS, flat, float_type, is_simple, keep_in_range, numbers, real
 
 
@@ -39,7 +39,11 @@ def unweighted(image: Image, mixed: Array) -> Array:
         white = convert.white(image)
         part /= for_colors((part[..., -1] / white).clip(1e-7, np.inf), 1, image)
 
-    if image.has_alpha:
+    if image.has_alpha and isinstance(image.maxval, Headroom):  # nothing else will limit alpha
+        mixed[mixed[..., -1] < 0] = 0  # a filter's overshoot, which must not pass for a glow
+        arrays.unpremultiply(mixed)
+        np.minimum(mixed[..., -1], 1, out=mixed[..., -1])
+    elif image.has_alpha:
         rowwise(unweigh, mixed)
     return mixed
 

@@ -37,7 +37,7 @@ def gray(image: Image) -> Image:
 
 @operator(reach=0, fields=())
 def rgb(image: Image) -> Image:
-    """Give grey three equal channels, or take three bands as red, green and blue."""
+    """Give grey three equal channels, take three bands as RGB, or take the colours of a render."""
     return convert.to_rgb(image)
 
 
@@ -62,7 +62,10 @@ def channel(
     if image.channels == 1:
         return image
     band = image.with_pixels(image.pixels[..., index], change=Change.NONE)
-    return band.replace(metadata=image.metadata.of_channel(index))
+    band = band.replace(metadata=image.metadata.of_channel(index))
+    if index == image.colors and band.metadata.color_space != SRGB:  # alpha is not light
+        return convert.within_white(band).with_metadata(color_space=SRGB, exact=True)
+    return band
 
 
 def _index_of(which: int | str, names: list[str | int]) -> int | None:
@@ -103,8 +106,8 @@ def flatten(image: Image, color: Color = WHITE) -> Image:
 
 @operator(reach=0, fields=())
 def srgb(image: Image) -> Image:
-    """Convert to sRGB through the ICC profile, and drop the profile."""
-    return convert.to_srgb(image)
+    """Convert to sRGB from an ICC profile, linear light or HDR, and drop the profile."""
+    return convert.to_srgb(convert.picture_among_bands(image) or image)
 
 
 class Colormap(NamedTuple):

@@ -13,6 +13,7 @@ from impro_ops.alpha import shown
 from impro_ops.arguments import Positive
 from impro_ops.folds import Histogram, color, finite_range, plane_of
 from impro_ops.kernels import Kernel, around_gaps, at_full_range, by_channel
+from impro_ops.pairs import in_colors_of
 from impro_ops.samples import float_type, gray, numbers, real, renewed
 
 
@@ -66,6 +67,7 @@ def match_histogram(image: Image, reference: Image) -> Image:
     Example: match-histogram other.png
     """
     is_paired = real(reference).colors == real(image).colors
+    reference = by_strips(partial(in_colors_of, image), reference)
     reference = reference if is_paired else by_strips(gray, reference)
     both = image.maxval and reference.maxval
     scale = convert.white(image) / convert.white(reference) if both else 1

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeAlias, TypeVar
 import cv2
 import numpy as np
 
-from impro import Array, Image, arrays
+from impro import Array, Headroom, Image, arrays
 from impro_ops.samples import flat, has_few_levels, may_have_gaps, real
 
 T = TypeVar("T")
@@ -171,10 +171,11 @@ def finite_range(
 
 
 def black_and_white(image: Image, visible_only: bool = True) -> tuple[float, float]:
-    """Its declared range, or else that of its numbers."""
-    if image.maxval:
+    """Its declared range, widened to any samples that pass it; or else that of its numbers."""
+    if image.maxval and not isinstance(image.maxval, Headroom):
         return 0, image.maxval
-    return finite_range([real(image).hold()], visible_only=visible_only)
+    low, high = finite_range([real(image).hold()], visible_only=visible_only)
+    return (min(low, 0), max(high, image.maxval)) if image.maxval else (low, high)
 
 
 def _ends(samples: Array) -> list[float]:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from impro import Array, Change, Image, arrays, convert, rowwise
+from impro import Array, Change, Headroom, Image, arrays, convert, rowwise
 from impro_ops.alpha import divided, for_colors, from_weighted, weighted
 from impro_ops.samples import DEPTHS, flat, floats, is_simple, keep_in_range, renewed
 
@@ -49,7 +49,10 @@ def at_full_range(kernel: Kernel, image: Image) -> Kernel:
     def scaled(array: Array) -> Array:
         if array.dtype == dtype and scale == 1:
             return kernel(array)
-        return np.asarray(kernel(convert.quantize(array * scale, dtype)) / scale)
+        result = np.asarray(kernel(convert.quantize(array * scale, dtype)) / scale)
+        if isinstance(image.maxval, Headroom):  # what lies beyond white passes by the kernel
+            result += array - array.clip(0, image.maxval)
+        return result
 
     return scaled
 
@@ -113,7 +116,7 @@ def blended_samples(image: Image, kernel: Kernel) -> Array:
     result = by_channel(kernel, image.pixels if is_native else floats(image), together=4)
     if result.dtype != dtype or not is_native:
         return image.quantized(result)
-    if maxval not in (None, convert.full_range(dtype)):
+    if maxval not in (None, convert.full_range(dtype)) and not isinstance(maxval, Headroom):
         return np.asarray(result.clip(0, dtype.type(maxval)))
     return result
 

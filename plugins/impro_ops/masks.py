@@ -24,7 +24,7 @@ def with_mask(image: Image, samples: Array) -> Image:
     image = image.with_metadata(nodata=None)  # a gap is no object
     samples = samples if image.alpha is None else arrays.with_alpha(samples, image.alpha)
     image = renewed(image, samples) if image.maxval else convert.with_range(image, samples, 255)
-    return image.with_metadata(exact=True, color_space=SRGB)
+    return convert.within_white(image).with_metadata(exact=True, color_space=SRGB)
 
 
 def as_labels(image: Image, numbers: Array) -> Image:

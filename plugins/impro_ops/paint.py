@@ -55,10 +55,7 @@ def with_room_for(color: Color | None, image: Image) -> tuple[Image, Array]:
         pixel = rgb if image.colors == 3 else rgb[:1] * image.colors
         if (space := image.metadata.color_space) != SRGB:  # a name or a code means sRGB
             named = Image(np.array([[pixel]], np.float32), convert.white(image))
-            painted = convert.to_color_space(named, space)
-            pixel = (
-                painted.values.ravel() * convert.white(image) / convert.white(painted)
-            ).tolist()
+            pixel = convert.to_color_space(named, space).pixels.ravel().tolist()
         if image.has_alpha:
             pixel.append(opacity)
     return image, convert.quantize(np.array(pixel, float), image.dtype, image.maxval)

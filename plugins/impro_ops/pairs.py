@@ -30,12 +30,11 @@ def open_to_gaps_of(image: Image, *others: Image) -> Image:
 
 
 def in_colors_of(image: Image, other: Image) -> Image:
-    """Another colour picture under this one's profile. Masks, grey and numbers are data."""
+    """Another colour picture in this one's colour space. Masks, grey and numbers are data."""
     pair = (image, other)
     are_photos = all(i.layout in ("rgb", "rgba") and i.maxval for i in pair)
-    is_data = any(i.metadata.exact or i.metadata.color_space.transfer == "gamma" for i in pair)
-    space = image.metadata.color_space
-    return convert.to_color_space(other, space) if are_photos and not is_data else other
+    is_data = any(i.metadata.exact for i in pair)
+    return convert.to_color_space_of(image, other) if are_photos and not is_data else other
 
 
 def in_units_of(image: Image, other: Image) -> Array:

@@ -17,6 +17,7 @@ from impro import (
     Size,
     by_strips,
     convert,
+    note,
     rowwise,
     with_rows,
 )
@@ -98,8 +99,16 @@ def resized(image: Image, size: Size, filter: Filter) -> Image:
         rows = ((np.arange(size.height) + 0.5) / scale[1]).astype(int)
         columns = ((np.arange(size.width) + 0.5) / scale[0]).astype(int)
         return picked(image, rows, columns, Move(1 / scale[0], yy=1 / scale[1]))
+    if filter == "auto":
+        _note_mixed_palette(image)
     colors = image if image.metadata.palette is None else by_strips(convert.apply_palette, image)
     return scaling.scaled(real(colors), size, filter)
+
+
+def _note_mixed_palette(image: Image) -> None:
+    """Nothing in a file tells a picture with a palette, which should be smoothed, from classes."""
+    if image.metadata.indices is not None:
+        note("its palette's colours were mixed; if they stand for classes, give --filter nearest")
 
 
 def warped(
@@ -108,6 +117,8 @@ def warped(
     """The image under a 3 x 3 map from its own pixel positions to the result's."""
     check_size(*size, image)
     filter = "nearest" if image.is_labels else filter
+    if filter != "nearest":
+        _note_mixed_palette(image)
     image, fill = with_room_for(color, convert.apply_palette(real(image)))
     scales = np.linalg.svd(matrix[:2, :2] / (matrix[2, 2] or 1), compute_uv=False)
     is_affine = not matrix[2, :2].any()

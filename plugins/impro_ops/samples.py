@@ -6,7 +6,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from impro import Array, Change, Image, ImproError, Resolution, arrays, convert, note, rowwise
+from impro import (
+    Array,
+    Change,
+    Headroom,
+    Image,
+    ImproError,
+    Resolution,
+    arrays,
+    convert,
+    note,
+    rowwise,
+)
 
 # The types that OpenCV computes in, by its numbers for them.
 DEPTHS = {
@@ -84,7 +95,7 @@ def note_clipping(step: str) -> None:
 def clipped(image: Image, values: Array, step: str) -> Image:
     """`Image.with_values` for an array that is handed over, with a note if it does not fit."""
     is_whole = image.dtype.kind in "iu"
-    if not (image.maxval or is_whole):
+    if isinstance(image.maxval, Headroom) or not (image.maxval or is_whole):
         return image.with_values(values, copy=False)
     low, high = (0, image.maxval) if image.maxval else _limits(image)
     slack = 0.5001 if is_whole else 1e-6 * high

@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 
-from impro import Array, Change, Image, Move, Size, arrays, with_rows
+from impro import Array, Change, Headroom, Image, Move, Size, arrays, with_rows
 from impro_ops import quick_scaling, weights
 from impro_ops.alpha import from_weighted, weighted
 from impro_ops.kernels import blended_samples, by_channel
@@ -34,7 +34,8 @@ _LEAST_WIDENED_BAND = 48  # rows; each band reads a margin of 3 on either side
 
 
 def scaled(image: Image, size: Size, filter: Filter) -> Image:
-    is_data = image.maxval is None or image.metadata.exact
+    # Around a sun in linear light, overshoot would be a black ring.
+    is_data = image.maxval is None or image.metadata.exact or isinstance(image.maxval, Headroom)
     kernels = _kernels(image.size, size, filter, is_data)
     x, y, width, height = image.metadata.extent or (0, 0, *image.size)
     across = Axis(image.width, size.width, kernels[0], x, width)

@@ -12,6 +12,7 @@ import numpy as np
 from impro import (
     Array,
     Frames,
+    Headroom,
     Image,
     ImproError,
     Range,
@@ -205,6 +206,7 @@ class _Stretch:
     high: float
     gamma: float
     white: float
+    has_headroom: bool
 
     def __call__(self, samples: Array, out: Array | None = None) -> Array:
         least = np.float32 if self.high - self.low < 1e38 else np.float64
@@ -212,7 +214,7 @@ class _Stretch:
         low, high = kind(self.low), kind(self.high)
         values = np.subtract(samples, low, out if kind is np.float32 else None, dtype=kind)
         values /= high - low or 1
-        values.clip(0, 1, out=values)
+        values.clip(0, np.inf if self.has_headroom else 1, out=values)
         if self.gamma != 1:  # NumPy has vector code for these two, but not for a power
             with np.errstate(divide="ignore"):
                 np.exp(np.divide(np.log(values, values), self.gamma, values), values)
@@ -222,7 +224,7 @@ class _Stretch:
 
 
 def _stretched(image: Image, low: float, high: float, gamma: float) -> Image:
-    curve = _Stretch(low, high, gamma, image.maxval or 1)
+    curve = _Stretch(low, high, gamma, image.maxval or 1, isinstance(image.maxval, Headroom))
     if image.maxval is not None:
         return by_curve(curve, image)
 

@@ -101,7 +101,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
     exr = replace(
         _instrument("exr", "exr", "OpenEXR floats", rb"v/1\x01"),
         write=later("exr", "write"),
-        holds=Holds(EVERY_LAYOUT, ("float32",), metadata=("channel_names",)),
+        holds=Holds(EVERY_LAYOUT, ("float32",), metadata=("channel_names", "linear")),
         copies=always,
     )
     videos = (

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import BinaryIO, NamedTuple
 
+from impro import ImproError
 from impro_formats.support.spans import Span
 
 _OPENING = Span(0, 8)  # the signature, the version and its flags
@@ -34,8 +35,13 @@ class Part(NamedTuple):
         return io.BytesIO(b"".join([opening, struct.pack(f"<{len(chunks)}Q", *starts), *chunks]))
 
     def end(self, file: BinaryIO) -> int:
-        self._chunk(file, max(self._starts(file)), file.seek(0, io.SEEK_END))
-        return file.tell()
+        """Where its last chunk ends, which must be within the file."""
+        size, starts = file.seek(0, io.SEEK_END), self._starts(file)
+        length_at = min(max(starts), size) + self.lead
+        end = length_at + 4 + int.from_bytes(Span(length_at, length_at + 4).read(file), "little")
+        if end > size or not all(starts):
+            raise ImproError("truncated: some of its rows are missing")
+        return end
 
     def _starts(self, file: BinaryIO) -> tuple[int, ...]:
         return struct.unpack(f"<{self.offsets.length // 8}Q", self.offsets.read(file))

@@ -26,9 +26,10 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     others, order = [], []
     for kind, length in samples.chunks(file, request.size):
         order.append(kind)
+        end = file.tell() + length + 4  # after the checksum
         if kind not in (b"IDAT", b"fdAT"):
-            others.append((kind, file.read(length)))
-    found, end = dict(others), file.tell() + 4  # after the last checksum
+            others.append((kind, samples.checked(file, kind, length)))
+    found = dict(others)
     size, form = samples.form_of(found)
     count, plays = struct.unpack(">II", found.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
     least = size.height * form.row_bytes(size.width) // _DEFLATE_RATIO + 12 * count

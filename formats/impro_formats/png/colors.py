@@ -64,10 +64,6 @@ def chunks_of(image: Image) -> Iterator[tuple[bytes, bytes]]:
     changes = Change.COLORS | Change.CHANNELS if has_profile else Change.COLORS
     if space == as_read.space and not metadata.changed & changes:
         yield from as_read.chunks
-    elif space.transfer in ("gamma", "linear") and not space.icc and min(space.primaries) >= 0:
-        yield b"gAMA", round(_UNIT / (space.gamma or 1)).to_bytes(4)
-        if space.primaries != SRGB.primaries:
-            yield b"cHRM", struct.pack(">8I", *(round(_UNIT * point) for point in space.primaries))
     elif space != SRGB:
         if space.cicp:
             yield b"cICP", bytes([*space.cicp, 0, 1])  # RGB, in the full range

@@ -1,7 +1,9 @@
 """The samples of a PNG: by libpng, which for all but small pictures only undoes the filters."""
 
+import io
 import struct
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import BinaryIO, NamedTuple, Self
 
 import imagecodecs
@@ -16,6 +18,7 @@ from impro_formats.support.hints import PngLayout
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _STRIP_BYTES, _WHOLE_BYTES = 1 << 19, 1 << 25
+_LONGEST_SIDE = 1_000_000  # that libpng takes; a multiple of 8, so tiles start on whole bytes
 _GRAY, _PALETTE = 0, 3
 _CHANNELS = {_GRAY: 1, 4: 2, 2: 3, 6: 4}
 _TRUNCATED = "truncated: the PNG data ends before the picture does"
@@ -48,10 +51,52 @@ class Form(NamedTuple):
     def header(self, size: Size) -> bytes:
         return struct.pack(">IIBB2xB", *size, self.bits, self.color, self.is_interlaced)
 
-    def decoded(self, size: Size, stream: bytes) -> Array:
+    def file(self, size: Size, stream: bytes) -> bytes:
+        """A whole PNG around a zlib stream."""
         opening = SIGNATURE + packed(b"IHDR", self.header(size)) + self.tables
-        data = b"".join([opening, packed(b"IDAT", stream), packed(b"IEND", b"")])
-        return np.asarray(imagecodecs.png_decode(data))
+        return b"".join([opening, packed(b"IDAT", stream), packed(b"IEND", b"")])
+
+    def decoded(self, size: Size, stream: bytes) -> Array:
+        if max(size) > _LONGEST_SIDE:
+            return _decoded_in_tiles(self, size, stream)
+        return np.asarray(imagecodecs.png_decode(self.file(size, stream)))
+
+
+def _decoded_in_tiles(form: Form, size: Size, stream: bytes) -> Array:
+    """A picture with a side that libpng refuses. Once it is unfiltered, it can be cut up."""
+    if form.is_interlaced:
+        raise ImproError(f"IMPRO does not read interlaced PNG with a side over {_LONGEST_SIDE:,}")
+    rows = _unfiltered(form, size, stream)
+
+    def tile(top: int, left: int) -> Array:
+        width = min(_LONGEST_SIDE, size.width - left)
+        part = rows[top : top + _LONGEST_SIDE, form.row_bytes(left) : form.row_bytes(left + width)]
+        lines = np.pad(part, [(0, 0), (1, 0)], constant_values=NO_FILTER)
+        return form.decoded(Size(width, len(part)), _stored(lines.tobytes()))
+
+    lefts, tops = (range(0, side, _LONGEST_SIDE) for side in size)
+    return np.vstack([np.hstack([tile(top, left) for left in lefts]) for top in tops])
+
+
+def _unfiltered(form: Form, size: Size, stream: bytes) -> Array:
+    """The stored bytes of each row, by Pillow, which would cut 16-bit colour to 8 bits.
+
+    So it gets each byte of a pixel as a grey picture: a filter never mixes those.
+    """
+    from PIL.PngImagePlugin import PngImageFile
+
+    row_bytes, step = form.row_bytes(size.width), form.row_bytes(1)
+    inflated = isal_zlib.decompressobj().decompress(stream, size.height * (1 + row_bytes))
+    if len(inflated) < size.height * (1 + row_bytes):
+        raise ImproError(_TRUNCATED)
+    lines = np.frombuffer(inflated, np.uint8).reshape(size.height, -1)
+    rows, gray_size = np.empty_like(lines[:, 1:]), Size(row_bytes // step, size.height)
+    for byte in range(step):
+        gray = np.hstack([lines[:, :1], lines[:, 1 + byte :: step]]).tobytes()
+        rows[:, byte::step] = PngImageFile(
+            io.BytesIO(Form(8, _GRAY).file(gray_size, _stored(gray)))
+        )
+    return rows
 
 
 def form_of(found: Mapping[bytes, bytes]) -> tuple[Size, Form]:
@@ -91,6 +136,11 @@ def _checked_pieces(file: BinaryIO, kind: bytes, length: int) -> Iterator[bytes]
         yield data
 
 
+def _verify(file: BinaryIO, length: int) -> None:
+    for _ in _stream(file, length):
+        pass
+
+
 def packed(kind: bytes, body: bytes) -> bytes:
     checksum = isal_zlib.crc32(body, isal_zlib.crc32(kind))
     return b"".join([struct.pack(">I4s", len(body), kind), body, struct.pack(">I", checksum)])
@@ -106,7 +156,13 @@ def image(file: BinaryIO, length: int, size: Size, form: Form, metadata: Metadat
     is_as_stored = form.bits >= 8 and b"tRNS" not in form.tables and not form.is_interlaced
     row_bytes, strips = form.row_bytes(size.width), _Strips(file, length, size.width, form)
     if is_as_stored and size.height * row_bytes > _WHOLE_BYTES:
-        return from_rows(like, size, strips.rows, sequential=True)
+        verify = cache(partial(_verify, file, length))  # since the steps may need only the top
+
+        def streamed(top: int, bottom: int) -> Array:
+            verify()
+            return strips.rows(top, bottom)
+
+        return from_rows(like, size, streamed, sequential=True)
 
     def whole(top: int, bottom: int) -> Array:
         if not is_as_stored or size.height * row_bytes < _STRIP_BYTES // 8:

@@ -77,8 +77,10 @@ def multiply(image: Image, other: float | Image) -> Image:
             return _linear(image, other, 0, "multiply")
     elif is_simple(image) and is_simple(other) and other.maxval:
         check_same_size(image, other)
-        if (factors := _for_each_channel(image, in_colors_of(image, other))) is not None:
-            product = partial(cv2.multiply, scale=1 / other.maxval, dtype=DEPTHS[image.dtype])
+        other = in_colors_of(image, other)
+        if (factors := _for_each_channel(image, other)) is not None:
+            scale = 1 / convert.white(other)
+            product = partial(cv2.multiply, scale=scale, dtype=DEPTHS[image.dtype])
             return in_own_type(image, product, factors)
     return clipped(*_in_floats(image, np.multiply, other, as_fraction=True), "multiply")
 
@@ -151,7 +153,7 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
 
     Args:
         other: The mask: a file, a template or a kept image. Of plain numbers, all but 0 keep.
-        transparent: Fade to transparent instead.
+        transparent: Fade to transparent instead. No colour stays where it is wholly so.
 
     Example: mask other.png
     """
@@ -161,12 +163,14 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
         levels = Image((levels.pixels != 0) & ~levels.gaps)
     if not transparent:
         return multiply(image, Image(numbers(levels), levels.maxval, copy=False))
-    keep = levels.values / convert.white(levels)
+    keep = (levels.values / convert.white(levels)).clip(0, 1)
     image = convert.to_rgb(image) if image.layout == "bands" else image
     white = convert.white(image)
     opacity = white if image.alpha is None else image.alpha
     alpha = convert.quantize(keep * opacity, image.dtype, white)
-    return image.with_pixels(arrays.with_alpha(image.color, alpha), copy=False, change=Change.MIXED)
+    pixels = arrays.with_alpha(image.color, alpha)
+    pixels[alpha == 0] = 0  # or the file would still hold what the mask was to hide
+    return image.with_pixels(pixels, copy=False, change=Change.MIXED)
 
 
 def _summed(image: Image, other: float | Image, step: str, is_taken_away: bool) -> Image:
@@ -235,7 +239,8 @@ def _in_same_type(image: Image, other: float | Image) -> Array | None:
     if (other.dtype, other.maxval) != (image.dtype, image.maxval):
         return None
     check_same_size(image, other)
-    return _for_each_channel(image, in_colors_of(image, other))
+    other = in_colors_of(image, other)
+    return _for_each_channel(image, other) if other.dtype == image.dtype else None
 
 
 def _for_each_channel(image: Image, other: Image) -> Array | None:

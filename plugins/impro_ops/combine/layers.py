@@ -56,8 +56,7 @@ def overlay(
         other = resized(other, Size(width, height), "auto")
     if image.colors != other.colors:
         image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
-    space = image.metadata.color_space
-    other = by_strips(lambda strip: convert.to_color_space(strip, space), other)
+    other = by_strips(lambda strip: convert.to_color_space_of(image, strip), other)
     whites = convert.white(image), convert.white(other)
     x, y = corner_at(at or "center", margin, other.size, image.size)
     if not (-other.width < x < image.width and -other.height < y < image.height):

@@ -114,7 +114,8 @@ def merge(images: Iterable[Image]) -> Image:
     change = Change.CHANNELS if values.shape[2] != first.colors else Change.NONE
     metadata = first.metadata.after(change)._replace(nodata=like.metadata.nodata)
     metadata = metadata._replace(channel_names=names, channel_colors=colors)
-    if layout in ("rgb", "rgba") and (space := first.metadata.color_space_of_channels):
+    space = first.metadata.color_space_of_channels
+    if layout in ("rgb", "rgba") and space and space.for_other_channels() == metadata.color_space:
         metadata = metadata._replace(color_space=space, color_space_of_channels=None)
     samples = like.quantized(values if scale == 1 else values * scale, copy=False)
     merged = Image(samples, maxval, layout=layout, copy=False)
@@ -169,9 +170,10 @@ def _fold(fold: Callable[..., None], first: Image, image: Image, *totals: Array)
 
     The samples are on the first image's scale, and weighted by alpha.
     """
-    scale, top = first.maxval / image.maxval if first.maxval and image.maxval else 1, 0
+    top = 0
     for strip in [image] if image.is_loaded else image.strips():
         strip = in_colors_of(first, strip)
+        scale = first.maxval / strip.maxval if first.maxval and strip.maxval else 1
         samples = weighted(strip) if strip.has_alpha else numbers(strip)
         samples = samples if scale == 1 else samples * np.float64(scale)
         rowwise(fold, samples, *(total[top : top + strip.height] for total in totals))
@@ -187,12 +189,13 @@ def _totals(first: Image, images: Iterator[Image]) -> tuple[Array, Array]:
 
     def add(samples: Array, total: Array, missing: Array) -> None:
         if may_have_gaps(first):
-            is_finite = np.isfinite(samples)
-            if not is_finite.all():
-                samples = np.where(is_finite, samples, 0)
-                missing += ~is_finite
+            is_gap = np.isnan(samples)
+            if is_gap.any():
+                samples = np.where(is_gap, 0, samples)
+                missing += is_gap
                 met_gaps.append(True)
-        total += samples
+        with np.errstate(invalid="ignore"):  # infinity less infinity is NaN
+            total += samples
 
     for count, image in enumerate(images, start=1):
         is_whole = is_simple(image) and not image.has_alpha and image.maxval == first.maxval
