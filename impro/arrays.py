@@ -23,7 +23,7 @@ __all__ = [
     "with_alpha",
 ]
 
-_FAINT = 2.0**-23  # an alpha that hides nothing; dividing by a power of two is exact
+FAINTEST_ALPHA = 2.0**-23  # it hides nothing, and dividing by a power of two is exact
 _PAIRED_BYTES = 1 << 18
 _COLOR_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32")))
 _MOVED_TYPES = _COLOR_TYPES | frozenset(map(np.dtype, ("int8", "int16", "int32", "float64")))
@@ -88,10 +88,10 @@ def unpremultiply(samples: Array) -> None:
 
     def divide(part: Array) -> None:
         colors, alpha = part[..., :-1], part[..., -1]
-        is_clear = alpha < _FAINT
-        alpha[is_clear] = np.where(colors[is_clear].any(axis=-1), _FAINT, 0)
+        is_clear = alpha < FAINTEST_ALPHA
+        alpha[is_clear] = np.where(colors[is_clear].any(axis=-1), FAINTEST_ALPHA, 0)
         with np.errstate(over="ignore", invalid="ignore"):
-            colors /= np.maximum(alpha, _FAINT)[..., None]
+            colors /= np.maximum(alpha, FAINTEST_ALPHA)[..., None]
 
     rowwise(divide, samples)
 
@@ -99,7 +99,9 @@ def unpremultiply(samples: Array) -> None:
 def premultiplied(samples: Array) -> Array:
     """New floats that undo `unpremultiply`."""
     alpha = samples[..., -1]
-    return with_alpha(samples[..., :-1] * alpha[..., None], np.where(alpha == _FAINT, 0, alpha))
+    return with_alpha(
+        samples[..., :-1] * alpha[..., None], np.where(alpha == FAINTEST_ALPHA, 0, alpha)
+    )
 
 
 def repeated(plane: Array, count: int) -> Array:

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from impro.arrays import blend, colors_of, looked_up, repeated, unpremultiply, with_alpha
+from impro.arrays import (
+    FAINTEST_ALPHA,
+    blend,
+    colors_of,
+    looked_up,
+    repeated,
+    unpremultiply,
+    with_alpha,
+)
 from impro.color import transforms
 from impro.color.icc import is_for
 from impro.color.primaries import matrix_to_xyz
@@ -268,12 +276,25 @@ def picture_among_bands(image: Image) -> Image | None:
 
 def _by_light(image: Image, old: ColorSpace, new: ColorSpace) -> Image:
     maxval = white(image)
+    if image.has_alpha and is_linear_in_floats(image) and new.transfer != "linear":
+        image = _without_glow(image)
 
     def transform(part: Image) -> Array:
         return transforms.transform_by_light(part.values / maxval, old, new) * maxval
 
     result = image.with_values_by(transform)
     return result if new.transfer == "linear" else within_white(result)
+
+
+def _without_glow(image: Image) -> Image:
+    """Light that hides nothing becomes a transparent pixel of its colour, as outside renders."""
+    is_glow = image.pixels[..., -1] == FAINTEST_ALPHA
+    if not is_glow.any():
+        return image
+    note("light without alpha, such as a glow, became transparent; `flatten black` keeps it")
+    pixels = image.pixels.copy()
+    pixels[is_glow] *= [*[FAINTEST_ALPHA] * image.colors, 0]
+    return image.replace(pixels=pixels)
 
 
 def _applying_to(image: Image, space: ColorSpace) -> ColorSpace:
@@ -290,7 +311,10 @@ def as_real(image: Image) -> Image:
 
 
 def for_display(image: Image) -> Image:
-    """Any image as 8-bit grey or sRGB on white; plain numbers are stretched over their range."""
+    """Any image as 8-bit grey or sRGB. Plain numbers are stretched over their range.
+
+    It lies on white, but linear light on black, as its viewers show it.
+    """
     image = as_real(apply_palette(picture_among_bands(image) or image))
     if image.layout == "bands":
         image = to_rgb(image) if image.channels == 3 else to_gray(image)
@@ -300,4 +324,6 @@ def for_display(image: Image) -> Image:
         low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
         stretched = (values - low) * (255 / (high - low) if high > low else 0)
         return image.with_pixels(quantize(stretched, np.uint8), 255, copy=False)
+    if is_linear_in_floats(image):
+        image = flatten(image, 0)
     return rescale(flatten(to_srgb(image)), np.uint8, 255)

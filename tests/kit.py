@@ -139,3 +139,9 @@ _STEPS = [
 def chains():
     """Random lines that follow `keep raw`, with every kind of step that streams."""
     return st.lists(st.sampled_from(_STEPS), min_size=1, max_size=5).map(" then ".join)
+
+
+def light_of(levels):
+    """The linear light of 8-bit sRGB, by IEC 61966-2-1."""
+    coded = np.asarray(levels) / 255
+    return np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -129,6 +130,10 @@ def _fit_colors(image: Image, holds: Holds, losses: _Losses) -> Image:
     if space == SRGB:
         return image
     keeps_floats = "float32" in holds.dtypes
+    if convert.is_linear_in_floats(image) and image.has_alpha and "rgba" not in holds.layouts:
+        image = _flattened(
+            image, "black", losses
+        )  # as its viewers show it: white would hide a glow
     if convert.is_linear_in_floats(image) and not keeps_floats:
         return _in_srgb(image, losses, "linear light converted to sRGB, up to white")
     if "cicp" in holds.metadata and space.cicp and (space.is_hdr or not space.icc):
@@ -174,11 +179,7 @@ def _fit_layout(image: Image, name: str, holds: Holds, losses: _Losses) -> Image
             )
         losses.told.append("three bands taken as RGB")
     if image.has_alpha and "rgba" not in holds.layouts:
-        if not _everywhere(image, _is_opaque, image.maxval):
-            losses.told.append("transparency (alpha) flattened on white")
-            if image.metadata.as_read.has_alpha:
-                losses.of_source["transparency"] = "flatten"
-        image = by_strips(convert.flatten, image)
+        image = _flattened(image, "white", losses)
     if image.layout in holds.layouts:
         return image
     if "rgb" in holds.layouts:
@@ -187,6 +188,14 @@ def _fit_layout(image: Image, name: str, holds: Holds, losses: _Losses) -> Image
     if image.metadata.as_read.has_color:
         losses.of_source["colour"] = "gray"
     return by_strips(convert.to_gray, image)
+
+
+def _flattened(image: Image, ground: Literal["black", "white"], losses: _Losses) -> Image:
+    if not _everywhere(image, _is_opaque, image.maxval):
+        losses.told.append(f"transparency (alpha) flattened on {ground}")
+        if image.metadata.as_read.has_alpha:
+            losses.of_source["transparency"] = "flatten"
+    return by_strips(lambda strip: convert.flatten(strip, float(ground == "white")), image)
 
 
 def _is_opaque(samples: Array, maxval: float) -> bool:

@@ -9,6 +9,7 @@ from impro_ops.scaling import Filter
 
 def shrunk(image: Image, size: Size, filter: Filter) -> Image:
     """At another size, in samples of its own, and with only what says how it looks."""
+    image = convert.picture_among_bands(image) or image
     small = convert.apply_palette(resized(convert.as_real(image), size, filter))
     metadata = Metadata(color_space=small.metadata.color_space, nodata=small.metadata.nodata)
     # A copy, because a view would keep its whole source alive.

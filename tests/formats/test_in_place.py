@@ -163,8 +163,8 @@ def test_the_name_and_pixel_shape_of_an_exr(cli):
 
 
 def test_the_window_and_the_whole_numbers_of_an_exr(refused):
-    exr(displayWindow=(np.array([0, 0], "i4"), np.array([99, 99], "i4")))
-    refused("a.exr", "data window")
+    exr(displayWindow=(np.array([0, 0], "i4"), np.array([3, 3], "i4")))
+    refused("a.exr", "outside the display window")
     exr({"Y": noise(8, 8, dtype="float32"), "id": noise(8, 8, dtype="uint32")})
     refused("a.exr", "whole numbers")
 

@@ -17,7 +17,7 @@ from pylibCZIrw import czi
 
 import impro
 import impro_ops as ops
-from kit import apart, load, noise, photo, save, tree
+from kit import apart, light_of, load, noise, photo, save, tree
 
 
 @pytest.mark.parametrize("name", ["CT_small", "MR_small_jp2klossless", "SC_rgb_rle_2frame"])
@@ -116,7 +116,9 @@ def test_openexr(cli, more, program):
     save("c.png", pixels := photo())
     cli("read c.png then write c.exr")
     floats = program("ffmpeg -v error -i c.exr -f rawvideo -pix_fmt gbrpf32le -")
-    assert np.frombuffer(floats, "f4").reshape(3, 48, 64)[2] == pytest.approx(pixels[..., 0] / 255)
+    assert np.frombuffer(floats, "f4").reshape(3, 48, 64)[2] == pytest.approx(
+        light_of(pixels[..., 0]), abs=1e-6
+    )
 
 
 def test_nd2_becomes_an_ome_stack(cli, more):

@@ -14,7 +14,7 @@ import pytest
 from astropy.io import fits
 
 import impro
-from kit import IMPRO, apart, load, noise, pgm, photo, save
+from kit import IMPRO, apart, light_of, load, noise, pgm, photo, save
 
 
 def test_fits_keeps_its_primary_header_guards_its_tables_and_hides_its_site(cli):
@@ -70,8 +70,10 @@ def test_openexr_alpha_primaries_and_silence(cli):
     save("a.png", pixels := photo(channels=4) | 1)
     cli("read a.png then write a.exr")
     stored = OpenEXR.File("a.exr").channels()["RGBA"].pixels
-    assert stored[..., 0] == pytest.approx(pixels[..., 0] / 255 * (pixels[..., 3] / 255), abs=1e-6)
-    assert apart(impro.read("a.exr"), pixels) < 1e-6
+    assert stored[..., 0] == pytest.approx(
+        light_of(pixels[..., 0]) * pixels[..., 3] / 255, abs=1e-6
+    )
+    assert apart(impro.convert.to_srgb(impro.read("a.exr")), pixels) < 1e-6
     primaries = (0.7347, 0.2653, 0.0, 1.0, 0.0001, -0.077, 0.32168, 0.33767)
     OpenEXR.File({"chromaticities": primaries}, {"RGBA": stored}).write("b.exr")
     cli("read b.exr then flip then write c.exr")

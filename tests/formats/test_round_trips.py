@@ -33,7 +33,7 @@ HOLDS = {
     "jxl": ([*FULL, ("float32", 1.0)], PICTURES, 3),
     "jp2": ([*FULL, ("uint8", 1), ("uint16", 4095), ("int16", None)], ["gray", "rgb"], 1),
     "fits": ([*ODD, *((dtype, None) for dtype in PLAIN[1:6])], ["gray", "rgb", "bands"], 3),
-    "exr": ([("float32", 1.0)], ["gray", "rgb", "bands"], 1),
+    "exr": ([("float32", None)], ["bands"], 1),
     "pdf": (FULL[:1], ["gray", "rgb"], 3),
     "npy": (FULL + [(dtype, None) for dtype in PLAIN], ["rgb"], 3),
 }

@@ -75,6 +75,13 @@ def test_alpha_is_multiplied_in_once_even_for_a_glow(cli, alpha, step):
     assert load_exr("b.exr", "RGBA")[9, 9] == pytest.approx([0.25, 0.5, 3, alpha], abs=1e-5)
 
 
+def test_a_glow_shows_where_alpha_cannot_be_kept(cli):
+    save_exr("a.exr", flat(0.18, 0.18, 0.18, 0), "RGBA")
+    assert "flatten black" in cli("read a.exr then write a.jpg then write a.png").err
+    assert load("a.jpg") == pytest.approx(118, abs=1)
+    assert png_samples("a.png")[0, 0] * 255 == pytest.approx([117.6] * 3 + [0], abs=0.1)
+
+
 def test_a_highlight_changes_no_meaning_and_is_not_clipped(cli):
     pixels = flat(0.18, 0.18, 0.18, 1)
     pixels[0, 0, :3] = 40

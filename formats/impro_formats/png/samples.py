@@ -93,9 +93,8 @@ def _unfiltered(form: Form, size: Size, stream: bytes) -> Array:
     rows, gray_size = np.empty_like(lines[:, 1:]), Size(row_bytes // step, size.height)
     for byte in range(step):
         gray = np.hstack([lines[:, :1], lines[:, 1 + byte :: step]]).tobytes()
-        rows[:, byte::step] = PngImageFile(
-            io.BytesIO(Form(8, _GRAY).file(gray_size, _stored(gray)))
-        )
+        picture = PngImageFile(io.BytesIO(Form(8, _GRAY).file(gray_size, _stored(gray))))
+        rows[:, byte::step] = np.asarray(picture)
     return rows
 
 
