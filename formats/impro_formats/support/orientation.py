@@ -56,9 +56,9 @@ def upright(image: Image, orientation: int | None = None) -> Image:
     if swaps:
         size, resolution = Size(size.height, size.width), _swapped(resolution)
     if extent := metadata.extent:  # its partly filled pixels may now lie at the top or the left
-        width, height = (extent[3], extent[2]) if swaps else extent[2:]
-        left = size.width - width if mirrors_across else 0
-        top = size.height - height if mirrors_down else 0
+        left, top, width, height = (extent[n] for n in ((1, 0, 3, 2) if swaps else range(4)))
+        left = size.width - width - left if mirrors_across else left
+        top = size.height - height - top if mirrors_down else top
         extent = left, top, width, height
 
     def rows(top: int, bottom: int) -> Array:
