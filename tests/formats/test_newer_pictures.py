@@ -215,7 +215,8 @@ def test_raw_is_developed_upright_with_its_tags(cli, more, exiftool):
     exiftool("-Orientation#=6", "-Artist=Bo", "-GPSLatitude=48", "a.dng")
     Path("a.dng").rename("photo.tif")
     with rawpy.imread("photo.tif") as raw:
-        expected = raw.postprocess(use_camera_wb=True, output_bps=16)
+        fixed = {"no_auto_bright": True, "adjust_maximum_thr": 0, "gamma": (2.4, 12.92)}
+        expected = raw.postprocess(use_camera_wb=True, output_bps=16, **fixed)
     cli("read photo.tif then write out.tif then resize 100x then write small.jpg")
     assert np.array_equal(tifffile.imread("out.tif"), expected)
     tags = exiftool("small.jpg")
