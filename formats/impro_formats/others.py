@@ -1,4 +1,4 @@
-"""Whatever has no better library than imageio: Targa, icons, Photoshop, Sun raster and more."""
+"""Whatever has no better library than imageio: Targa, icons, Sun raster and more."""
 
 import io
 import re
@@ -21,7 +21,6 @@ from impro import (
     ReadRequest,
     Resolution,
 )
-from impro_formats import psd
 from impro_formats.catalogue.newer import THROUGH_IMAGEIO
 from impro_formats.support import inks, lab
 
@@ -41,8 +40,6 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
         return LazyFrames(1, lambda _: _deep_sgi(data, request))
     if _PCX_WITH_ALPHA.match(data):
         return LazyFrames(1, lambda _: _pcx_with_alpha(data, request))
-    if data.startswith(psd.SIGNATURE) and psd.is_plain(data):
-        return LazyFrames(1, lambda _: psd.picture(data, request))
     if _PADDED_SUN.match(data):  # each pixel's unused byte comes first, and Pillow has it last
         data = data[:32] + data[33:] + b"\0"
     return _by_imageio(data, request)
@@ -53,18 +50,16 @@ def _by_imageio(data: bytes, request: ReadRequest) -> LazyFrames:
         opened = imageio.imopen(io.BytesIO(data), "r", plugin="pillow")
     except OSError as error:
         raise ImproError("damaged, or a kind that cannot be read") from error
-    is_photoshop = data.startswith(psd.SIGNATURE)
-    count = 1 if is_photoshop else opened.properties(index=...).n_images or 1
+    count = opened.properties(index=...).n_images or 1
 
     def frame(index: int) -> Image:
-        index = 1 if is_photoshop else index  # the number of its merged picture
         request.admit(opened.properties(index=index).shape, np.uint8)
         told = opened.metadata(index=index)
         mode = {"1": "L", "P": "RGBA", "PA": "RGBA"}.get(told["mode"])
         pixels = opened.read(index=index, mode=mode, writeable_output=False)
         if told["mode"] == "P" and pixels[..., 3].min() == 255:
             pixels = pixels[..., :3]
-        metadata = psd.described(data) if is_photoshop else _described(told, is_animated=count > 1)
+        metadata = _described(told, is_animated=count > 1)
         return _image(pixels, told["mode"], metadata)
 
     return LazyFrames(count, frame)

@@ -12,7 +12,6 @@ _TARGA = (
 )
 # A format's extensions, its description, and how its files start.
 THROUGH_IMAGEIO = {
-    "psd": ("psd psb", "Photoshop: the merged picture", rb"8BPS\x00[\x01\x02]"),
     "qoi": ("qoi", "Quite OK Image", rb"qoif.{8}[\3\4][\0\1]"),
     "sun": ("ras", "Sun raster", rb"\x59\xa6\x6a\x95"),
     "sgi": ("sgi", "SGI picture", rb"\x01\xda[\0\1][\1\2]\0[\1-\3]"),
@@ -90,6 +89,14 @@ CODECS = giving_way(
         starts(rb"#\?(?:RADIANCE|RGBE)"),
         later("radiance", "read"),
         fallbacks=("tiff",),
+    ),
+    Codec(
+        "psd",
+        ("psd", "psb"),
+        "Photoshop: the merged picture, or else the visible layers",
+        starts(rb"8BPS\x00[\x01\x02]"),
+        later("psd", "read"),
+        fallbacks=LOSSLESS,
     ),
     *(
         Codec(
