@@ -1,0 +1,54 @@
+"""The small formats, and BMP, GIF and WebP, refuse a file that lacks its end."""
+
+from pathlib import Path
+
+import PIL.Image
+import pytest
+
+from kit import photo, save
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *(
+            (f"b.{suffix}", "")
+            for suffix in ["tga", "ico", "pcx", "sgi", "sun", "dds", "gif", "webp"]
+        ),
+        ("b.bmp", "-colors 99 -compress rle"),
+        ("b.pcx", "-colors 99"),
+        ("b.dds", "-compress none"),
+        ("b.qoi", None),
+    ],
+)
+def test_a_cut_file_is_refused(cli, program, name, options):
+    pixels = save("a.png", photo(64, 64))
+    if options is None:
+        PIL.Image.fromarray(pixels).save(name)
+    else:
+        program(f"convert a.png {options} {name}")
+    cli(f"read {name} then stats")
+    data = Path(name).read_bytes()
+    for share in (0.5, 0.9, 0.99):
+        Path(name).write_bytes(data[: int(len(data) * share)])
+        cli(f"read {name} then crop 4x4 then write c.png", 1)
+
+
+def test_a_qoi_with_a_zeroed_half_is_refused(cli):
+    save("a.qoi", photo())
+    data = Path("a.qoi").read_bytes()
+    Path("a.qoi").write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    assert "truncated" in cli("read a.qoi then stats", 1).err
+
+
+def test_an_sgi_with_a_zeroed_half_is_refused(cli, netpbm):
+    save("a.ppm", photo())
+    data = netpbm("pnmtosgi", "-rle", input=Path("a.ppm").read_bytes())
+    Path("a.sgi").write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    assert "damaged" in cli("read a.sgi then stats", 1).err
+
+
+def test_a_grey_pcx_needs_no_palette(cli):
+    save("a.pcx", photo(channels=1))
+    Path("a.pcx").write_bytes(Path("a.pcx").read_bytes()[:-769])
+    cli("read a.pcx then stats")
