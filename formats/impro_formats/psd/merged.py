@@ -1,5 +1,7 @@
 """The picture that a Photoshop file stores after its layers, with all of them merged."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from psd_tools import PSDImage
 from psd_tools.constants import AlphaChannelMode, ColorMode, Resource, Tag
@@ -24,7 +26,7 @@ def is_stored(document: PSDImage) -> bool:
 
 def may_be_placeholder(document: PSDImage, samples: Array) -> bool:
     """Some libraries write layers and a blank merged picture, without saying that it is none."""
-    is_vouched_for = Resource.VERSION_INFO in document.image_resources or not len(document)
+    is_vouched_for = _is_from_photoshop(document) or not len(document)
     return not is_vouched_for and bool(samples.min() == samples.max())
 
 
@@ -65,9 +67,14 @@ def decode(document: PSDImage, alpha: int | None) -> Array:
     height = document.height
     rows = [range(channel * height, (channel + 1) * height) for channel in wanted]
     samples = np.atleast_3d(arrays.joined(channels.decode(_coded(document), rows)))
-    if alpha is not None:
-        _remove_white(samples, document.color_mode)
+    mode = document.color_mode
+    if alpha is not None and (_is_from_photoshop(document) or _can_hold_white(samples, mode)):
+        _remove_white(samples, mode)
     return samples
+
+
+def _is_from_photoshop(document: PSDImage) -> bool:
+    return Resource.VERSION_INFO in document.image_resources
 
 
 def _coded(document: PSDImage) -> channels.Coded:
@@ -83,21 +90,30 @@ def _declares_transparency(document: PSDImage) -> bool:
     return is_tagged or (layers is not None and layers.layer_count < 0)
 
 
+def _soft_pixels(samples: Array) -> Iterator[tuple[Array, Array]]:
+    """Strips of the samples, each with a mask of its partly transparent pixels."""
+    top = colors.full_scale(samples.dtype)
+    for strip in np.split(samples, range(_ROWS_AT_ONCE, len(samples), _ROWS_AT_ONCE)):
+        yield strip, (strip[..., -1] > 0) & (strip[..., -1] < top)
+
+
+def _can_hold_white(samples: Array, mode: ColorMode) -> bool:
+    """Whether no sample is too dark to have been blended with white, as the format asks.
+
+    ImageMagick and others do not blend, and nothing else in their files says so.
+    """
+    least = colors.full_scale(samples.dtype) * (1 - _ROUNDING)
+    lightness = slice(0, 1 if mode == ColorMode.LAB else -1)
+    soft = (strip[is_soft].astype(np.float32) for strip, is_soft in _soft_pixels(samples))
+    return all(np.all(pixels[:, lightness].clip(0) + pixels[:, -1:] >= least) for pixels in soft)
+
+
 def _remove_white(samples: Array, mode: ColorMode) -> None:
     """Undo, in place, the blending of partly transparent pixels with white."""
     top = colors.full_scale(samples.dtype)
     is_lab = mode == ColorMode.LAB
     white = np.array([top, (top + 1) / 2, (top + 1) / 2] if is_lab else [top], np.float32)
-    strips = np.split(samples, range(_ROWS_AT_ONCE, len(samples), _ROWS_AT_ONCE))
-    soft = [(strip, (strip[..., -1] > 0) & (strip[..., -1] < top)) for strip in strips]
-    # ImageMagick and others do not blend, and nothing in their files says so. But they leave
-    # samples darker than white could have shone through.
-    lightness = slice(0, 1 if is_lab else -1)
-    for strip, is_soft in soft:
-        pixels = strip[is_soft].astype(np.float32)
-        if np.any(pixels[:, lightness].clip(0) + pixels[:, -1:] < top * (1 - _ROUNDING)):
-            return
-    for strip, is_soft in soft:
+    for strip, is_soft in _soft_pixels(samples):
         pixels = strip[is_soft].astype(np.float32)
         pixels[:, :-1] = white + (pixels[:, :-1] - white) * top / pixels[:, -1:]
         strip[is_soft] = convert.quantize(pixels, samples.dtype)
