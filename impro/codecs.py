@@ -22,7 +22,7 @@ from impro.parameters import Parameter
 from impro.samples import Layout
 
 MAX_PIXELS = 1_000_000_000
-STACK_FIELDS = ("z", "t")
+STACK_FIELDS = ("z", "t", "series")
 _PADDING = b"\0\xff\x1a \t\r\n"
 
 # Of the file that a codec is reading on this thread.
@@ -113,9 +113,9 @@ class Codec:
 
     @staticmethod
     def alike(images: Sequence[Image]) -> bool:
-        """The ``joins`` of a format whose frames share their size, type, range and colours."""
+        """The ``joins`` of a format whose frames share size, type, range, colours and no-data."""
         kinds = {(i.shape, i.dtype, i.maxval, i.layout, i.metadata.color_space) for i in images}
-        return len(kinds) == 1
+        return len(kinds) == 1 and len({str(i.metadata.nodata) for i in images}) == 1  # or NaN
 
 
 @dataclass(frozen=True)
