@@ -28,7 +28,7 @@ with importing():
     from impro.lazy import by_curve, by_strips, from_rows, with_rows
     from impro.looks import for_the_eye, notebook_picture, span_for_the_eye
     from impro.memory import Spool
-    from impro.metadata import Block, Change, Chroma, Hint, Metadata, Move, Resolution
+    from impro.metadata import Block, Change, Chroma, Hint, Metadata, Move, Resolution, SlicePlace
     from impro.notes import note
     from impro.operators import Operator, operator
     from impro.origin import Origin
@@ -78,6 +78,7 @@ __all__ = [
     "RowWriter",
     "Run",
     "Size",
+    "SlicePlace",
     "Spool",
     "Step",
     "UsageError",

@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, TypeVar
@@ -58,6 +58,38 @@ class Resolution(NamedTuple):
         """Dots per inch, or None where the unit is not a known length."""
         factor = _PER_INCH.get(self.unit)
         return (self.x * factor, self.y * factor) if factor else None
+
+
+class SlicePlace(NamedTuple):
+    """Where a slice lies in a scanned volume. No format writes it, but only the spacing.
+
+    Attributes:
+        series: The same for all the slices of one scan, and otherwise without meaning.
+        normal: The unit vector at right angles to the slice.
+        depth: How far along that it lies, in millimetres.
+        number: Orders the slices that were taken at one depth.
+    """
+
+    series: bytes
+    normal: tuple[float, ...]
+    depth: float
+    number: tuple[int, ...] = ()
+
+    def is_parallel_to(self, other: "SlicePlace") -> bool:
+        """Whether both belong to one volume: the same scan, in the same direction."""
+        return self.series == other.series and math.dist(self.normal, other.normal) < 1e-3
+
+    @staticmethod
+    def spacing(places: Sequence["SlicePlace"]) -> float | None:
+        """The millimetres between slices in this order, if they are one evenly spaced volume."""
+        first = places[0]
+        step = (places[-1].depth - first.depth) / max(len(places) - 1, 1)
+        is_even = all(  # files round their positions
+            place.is_parallel_to(first)
+            and abs(place.depth - first.depth - n * step) < abs(step) / 20
+            for n, place in enumerate(places)
+        )
+        return float(f"{abs(step):.7g}") if is_even else None
 
 
 class Change(enum.Flag):
@@ -244,6 +276,7 @@ class Metadata(NamedTuple):
         hides_location: Whether its line has a step that can change pixels.
         resolution_is_content: Whether the resolution gives the size of a page, and so is no tag.
         as_read: What the picture had in its file.
+        slice_place: Where it lies in a scanned volume, by which ``stack`` orders it.
     """
 
     color_space: ColorSpace = SRGB
@@ -278,6 +311,7 @@ class Metadata(NamedTuple):
     channel_colors: tuple[tuple[int, ...], ...] | None = None
     resolution_is_content: bool = False
     as_read: AsRead = AsRead()
+    slice_place: SlicePlace | None = None
 
     def after(self, change: Change, move: Move | None = None) -> Self:
         """What is still true after a change. Blocks stay, so that writing can tell what went."""

@@ -194,6 +194,7 @@ class _Group:
         self._filling = [n for _, template in stage.step.templates for n in template.needed_fields]
         self._seen: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._held = first.metadata
+        self._shared_place = first.metadata.slice_place
         self.header = first.replace(samples=NO_PICTURE.samples)
         self.label = ", ".join(f"{name} {value}" for name, value in self._key.items())
 
@@ -203,6 +204,8 @@ class _Group:
                 if image.field(name) != self.header.field(name):
                     raise ImproError(f"{{{name}}} must be the same for all the images of a group")
             self._lasting = {n: v for n, v in self._lasting.items() if image.fields.get(n) == v}
+            if image.metadata.slice_place != self._shared_place:
+                self._shared_place = None
             self._seen[id(image.samples)] = image.samples
             if "file" in self._key:
                 self._held = self._held.with_content_of(image.metadata)
@@ -227,7 +230,8 @@ class _Group:
             return image  # it only selects
         if operator.gives is Gives.IMAGE:  # made from many, it has only what they share
             own = {n: v for n, v in image.fields.items() if n in (operator.declared.fields or ())}
-            image = image.replace(metadata=image.metadata.after(Change.FRAMES))
+            metadata = image.metadata.after(Change.FRAMES)._replace(slice_place=self._shared_place)
+            image = image.replace(metadata=metadata)
             image = image.replace(fields=self._lasting | self._named_key() | own)
         return image.replace(steps=(*image.steps, step.history))
 

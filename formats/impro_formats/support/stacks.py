@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from impro import Block, Image
+from impro import Block, Image, SlicePlace
 
 _MICRONS = {"micron", "microns", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m", "\\u00B5m"}
 _UNITS = {**dict.fromkeys(_MICRONS, "um"), "in": "inch"}
@@ -17,6 +17,8 @@ def step_block(axis: str, distance: float, unit: str) -> Block:
 
 def step(images: Sequence[Image], axis: str) -> tuple[float, str] | None:
     """The distance between these frames along z or t, with its unit, if they are evenly spaced."""
+    if axis == "z" and images[0].metadata.slice_place:
+        return _measure_spacing(images)
     stated = images[0].metadata.block(_STEPS[axis])
     places = list(dict.fromkeys(image.fields.get(axis, 0) for image in images))
     if not stated or not all(isinstance(place, int) for place in places):
@@ -25,6 +27,18 @@ def step(images: Sequence[Image], axis: str) -> tuple[float, str] | None:
         return None  # such as the results of a sweep
     strides = set(np.abs(np.diff(places)).tolist()) or {1}
     return (stated[0] * strides.pop(), stated[1]) if len(strides) == 1 else None
+
+
+def _measure_spacing(images: Sequence[Image]) -> tuple[float, str] | None:
+    """From the places that the slices state, which must be the same at every time."""
+    volumes: dict[object, list[SlicePlace]] = {}
+    for image in images:
+        if not (place := image.metadata.slice_place):
+            return None
+        volumes.setdefault(image.fields.get("t"), []).append(place)
+    first, *others = map(SlicePlace.spacing, volumes.values())
+    is_same = first and all(other and abs(other - first) < first / 100 for other in others)
+    return (first, "mm") if first and is_same else None
 
 
 def unit_of(name: str) -> str:

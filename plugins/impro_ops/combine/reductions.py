@@ -23,6 +23,7 @@ from impro import (
     rowwise,
 )
 from impro_ops.alpha import from_weighted, weighted
+from impro_ops.combine.slices import in_order_of_place
 from impro_ops.folds import finite_range
 from impro_ops.pairs import check_same_size, in_colors_of, in_units_of, open_to_gaps_of
 from impro_ops.samples import float_type, is_simple, may_have_gaps, numbers, plain, real, renewed
@@ -79,9 +80,11 @@ def min(images: Iterable[Image]) -> Image:
 def stack(images: Iterable[Image]) -> Frames:
     """Make the images the frames of one sequence, to be written as one file.
 
+    Slices that know their place, as those of a DICOM series do, are put in that order.
+
     Also: images to stack, animate, concatenate, multipage
     """
-    return Frames(images)
+    return Frames(in_order_of_place(list(images)))
 
 
 @operator(fields=(), stateless=True)
