@@ -98,7 +98,7 @@ def test_fits_scale_cubes_extensions_and_header(cli):
         units.verify("exception")
         assert np.array_equal(units[0].data, fits.getdata("a.fits")[:, :, ::-1])
         assert np.array_equal(units[1].data, last)
-        assert (units[0].header["OBJECT"], "CRPIX1" in units[0].header) == ("M31", False)
+        assert (units[0].header["OBJECT"], units[0].header["CRPIX1"]) == ("M31", 3)
     assert fits.getval("c.fits", "CRPIX1") == 3
 
 

@@ -276,8 +276,7 @@ def test_sky_coordinates(cli, is_in_primary):
     units = [fits.PrimaryHDU(), fits.ImageHDU(noise(9, 9))]
     units[not is_in_primary].header.update(SKY)
     fits.HDUList(units).writeto("a.fits")
-    assert_guarded(cli, "a.fits", "sky coordinates")
-    for steps in ("crop 4x4", "resize 50%", "rotate 10"):
+    for steps in ("strip", "flip then strip", "shift 1,1 --wrap"):
         assert "sky coordinates" in refusal(cli, "a.fits", steps)
     cli("read a.fits then add 1 then blur 1 then strip --extras then write a.fits --overwrite")
     assert SKY.items() <= dict(fits.getheader("a.fits", int(not is_in_primary))).items()

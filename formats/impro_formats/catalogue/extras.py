@@ -93,8 +93,9 @@ def _by_library() -> list[tuple[str, str, Codec]]:
     )
     fits = replace(
         _instrument("fits", "fits fit fts fz", "FITS images and cubes", rb"SIMPLE  = +T"),
-        write=later("fits", "write"),
-        holds=Holds(("gray", "rgb", "bands"), _NUMBERS, maxval=True),
+        read=later("fits.reading", "read"),
+        write=later("fits.writing", "write"),
+        holds=Holds(("gray", "rgb", "bands"), _NUMBERS, maxval=True, metadata=("nodata",)),
         joins=always,
         copies=always,
     )

@@ -1,0 +1,121 @@
+"""Whether a FITS file is whole: by its lengths when it is opened, and then by its checksums."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+from astropy.io import fits
+
+from impro import ImproError, ReadRequest, note
+from impro_formats.support.claims import least_bytes_believed
+
+RECORD_BYTES = 2880
+_PIECE_BYTES = 256 * RECORD_BYTES
+_TILE_ENTRY_BYTES = 8
+# The most samples that one byte can stand for, by compression and for any other.
+_BEST_RATIOS = {"NOCOMPRESS": 1, "RICE_1": 128, "RICE_ONE": 128, "GZIP_1": 1032, "GZIP_2": 1032}
+_BEST_RATIO = 1 << 16
+_ALL_ONES = 0xFFFFFFFF
+_HOLE = bytes(256)
+_STRIP_SAMPLES = 1 << 20
+
+
+def read_stored_header(unit: Any, file: BinaryIO) -> Any:
+    """The header as the file has it, which for a compressed picture is that of a table."""
+    told = unit.fileinfo()
+    file.seek(told["hdrLoc"])
+    return fits.Header.fromstring(file.read(told["datLoc"] - told["hdrLoc"]))
+
+
+def check_length(unit: Any, file: BinaryIO, request: ReadRequest) -> None:
+    """Refuse a unit whose data is cut short. Many programs leave out the padding after it."""
+    told = unit.fileinfo()
+    if told["datLoc"] + told["datSpan"] <= request.size:
+        return
+    header = read_stored_header(unit, file)
+    sides = [header[f"NAXIS{axis + 1}"] for axis in range(header["NAXIS"])]
+    length = math.prod(sides) * abs(header["BITPIX"]) // 8 + header.get("PCOUNT", 0)
+    if told["datSpan"] and told["datLoc"] + length > request.size:
+        raise ImproError("truncated: the FITS data ends before the picture does")
+
+
+def check_ending(units: Any, file: BinaryIO) -> bool:
+    """Refuse a file whose last extensions are cut off or zeroed. Say whether other data follows."""
+    told = units[-1].fileinfo()
+    file.seek(told["datLoc"] + told["datSpan"])
+    rest = file.read(RECORD_BYTES)
+    if rest and b"XTENSION=".startswith(rest[:9]):
+        raise ImproError("truncated or damaged: the header of a FITS extension has no end")
+    promised = units[0].header.get("NEXTEND")
+    is_zeroed = rest == bytes(RECORD_BYTES)
+    if is_zeroed and isinstance(promised, int) and promised >= len(units):
+        raise ImproError(f"damaged: zeros stand in place of FITS extension {len(units)}")
+    return bool(rest.strip(b"\0\r\n "))
+
+
+def least_bytes(unit: Any) -> float:
+    """The shortest that a file with this picture can be, if that is compressed."""
+    if not isinstance(unit, fits.CompImageHDU):
+        return 0
+    tile = list(map(int, unit.tile_shape))
+    tiles = math.prod(-(-side // part) for side, part in zip(unit.shape, tile, strict=True))
+    least: float = max(
+        unit.fileinfo()["datLoc"] + tiles * _TILE_ENTRY_BYTES,
+        math.prod(unit.shape) / _BEST_RATIOS.get(unit.compression_type, _BEST_RATIO),
+        least_bytes_believed(math.prod(tile)),
+    )
+    return least
+
+
+def check_contents(units: Any, file: BinaryIO) -> None:
+    """Refuse damage anywhere in the file, since a line may read only a part of it."""
+    for number, unit in enumerate(units):
+        told = unit.fileinfo()
+        file.seek(told["hdrLoc"])
+        cards = file.read(told["datLoc"] - told["hdrLoc"])
+        if b"DATASUM =" in cards or b"CHECKSUM=" in cards:
+            _check_sums(cards, sum(map(_add_words, _read_data(unit, file))), number)
+        is_coded = isinstance(unit, fits.CompImageHDU)
+        if is_coded and any(_HOLE in piece for piece in _read_data(unit, file, is_padded=False)):
+            _decode_all(unit)
+
+
+def _read_data(unit: Any, file: BinaryIO, is_padded: bool = True) -> Iterator[bytes]:
+    told = unit.fileinfo()
+    length = told["datSpan"]
+    if not is_padded:
+        table = read_stored_header(unit, file)
+        length = table["NAXIS1"] * table["NAXIS2"] + table["PCOUNT"]
+    file.seek(told["datLoc"])
+    for start in range(0, length, _PIECE_BYTES):
+        yield file.read(min(_PIECE_BYTES, length - start))
+
+
+def _add_words(data: bytes) -> int:
+    return int(np.frombuffer(data + bytes(-len(data) % 4), ">u4").sum(dtype=np.uint64))
+
+
+def _check_sums(cards: bytes, data_sum: int, number: int) -> None:
+    """Sums are in ones' complement, which is to say modulo `_ALL_ONES`."""
+    header = fits.Header.fromstring(cards)
+    stated = str(header.get("DATASUM")).strip()
+    has_checksum = bool(str(header.get("CHECKSUM") or "").strip("0 "))  # zeros are a placeholder
+    is_stale = has_checksum and (_add_words(cards) + data_sum) % _ALL_ONES != 0
+    is_damaged = (int(stated) - data_sum) % _ALL_ONES != 0 if stated.isdigit() else is_stale
+    if is_damaged:
+        key = "DATASUM" if stated.isdigit() else "CHECKSUM"
+        raise ImproError(
+            f"damaged: unit {number} of the FITS file does not match its {key}; "
+            "if a program changed it on purpose, renew that with `fitscheck --force --write`"
+        )
+    if is_stale:  # as after any edit of a card
+        note("a header of this FITS file has changed since its CHECKSUM was made; the data has not")
+
+
+def _decode_all(unit: Any) -> None:
+    """Let the decoder judge every tile, a few at a time."""
+    rows = int(unit.tile_shape[0])
+    step = rows * max(_STRIP_SAMPLES // (rows * math.prod(unit.shape[1:])), 1)
+    for start in range(0, unit.shape[0], step):
+        unit.section[start : start + step]
