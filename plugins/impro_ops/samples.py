@@ -121,11 +121,11 @@ def _greatest(samples: Array) -> Any:
     return np.fmax.reduce(samples, None) if samples.dtype.kind == "f" else samples.max()
 
 
-def plain(image: Image, values: Array) -> Image:
+def plain(image: Image, values: Array, change: Change = Change.VALUES) -> Image:
     """Numbers with no declared range, and so no alpha, in place of a picture."""
     if image.has_alpha:
         note("plain numbers have no alpha, so it was dropped")
-    return image.with_pixels(values, None, copy=False, change=Change.VALUES)
+    return image.with_pixels(values, None, copy=False, change=change)
 
 
 def gray(image: Image) -> Image:

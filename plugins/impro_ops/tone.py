@@ -11,6 +11,7 @@ import numpy as np
 
 from impro import (
     Array,
+    Change,
     Frames,
     Headroom,
     Image,
@@ -180,7 +181,9 @@ def depth(image: Image, bits: Literal[8, 16, "float", "plain"]) -> Image:
     Example: depth 16
     """
     if bits == "plain" or (bits == "float" and image.maxval is None):
-        return plain(image, shown(image, floats(image)))
+        # The numbers stay, and so does their unit. A colour map takes only whole ones.
+        change = Change.DETAIL if image.metadata.palette is None else Change.VALUES
+        return plain(image, shown(image, floats(image)), change)
     return convert.rescale(image, *KINDS[bits])
 
 

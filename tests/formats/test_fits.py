@@ -149,6 +149,7 @@ CARDS |= {"MAGZP": 20.0, "DATAMAX": 255, "DATAMEAN": 128, "OBJECT": "M31"}
         ("multiply 2", "DATASEC XPIXSZ BAYERPAT"),
         ("blur 1", "BUNIT DATASEC XPIXSZ MAGZP"),
         ("resize 50%", "BUNIT"),
+        ("depth plain", "BUNIT BMAJ DATASEC XPIXSZ BAYERPAT MAGZP"),
     ],
 )
 def test_no_card_outlives_its_truth(cli, steps, kept):
