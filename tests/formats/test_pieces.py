@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import imagecodecs
 import numpy as np
-import PIL.Image
 import png
 import pytest
 import skimage.data
@@ -105,14 +104,6 @@ def test_a_jpeg_that_was_cut_well_within_any_scan_and_closed_is_refused(options,
             Path("a.jpg").write_bytes(data[:cut] + b"\xff\xd9")
             (result,) = impro.Pipeline.parse(f"read a.jpg then {step}").run()
             assert result.error, (start, cut)
-
-
-def test_a_progressive_jpeg_is_decoded_once(monkeypatch):
-    save("a.jpg", photo(), progressive=True)
-    made, decoder, expected = [], PIL.Image._getdecoder, load("a.jpg")
-    monkeypatch.setattr(PIL.Image, "_getdecoder", lambda *a: made.append(a[1]) or decoder(*a))
-    assert np.array_equal(impro.read("a.jpg"), expected)
-    assert made == ["jpeg"]
 
 
 @pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2"])

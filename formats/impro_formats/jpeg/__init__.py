@@ -15,6 +15,7 @@ from PIL.MpoImagePlugin import MpoImageFile
 from impro import Array, Change, Chroma, ColorSpace, Image, Metadata, ReadRequest, Resolution, Size
 from impro.tags import exif
 from impro_formats.jpeg import samples, segments
+from impro_formats.jpeg.coding import read_coding
 from impro_formats.jpeg.segments import END
 from impro_formats.support import claims, orientation, pillow
 
@@ -26,13 +27,18 @@ _MARKER = re.compile(rb"\xff[^\0\xff\xd0-\xd7]")  # other than a restart
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
-    for start, stop in pairwise([*_view_starts(file), request.size]):
+    read_coding(file)  # Pillow would not name the kinds that are refused
+    for start, stop in pairwise([*_view_starts(file, request.size), request.size]):
         yield _view(file, start, stop, request)
 
 
-def _view_starts(file: BinaryIO) -> list[int]:
+def _view_starts(file: BinaryIO, size: int) -> list[int]:
     """The pictures of a multi-picture file. Previews and maps are not frames."""
+    file.seek(0)
     picture, starts = jpeg_factory(file), [0]
+    if "mp" in picture.info and not _is_closed(file, size):
+        file.seek(0)
+        segments.check_further_pictures(file.read())
     if isinstance(picture, MpoImageFile) and picture.mpinfo:
         kind = picture.size, picture.mode
         with suppress(ValueError, SyntaxError, OSError):  # an editor left the index behind
@@ -52,6 +58,8 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
         return file.read(stop - start)
 
     file.seek(start)
+    is_lossless = read_coding(file).is_lossless
+    file.seek(start)
     picture = JpegImageFile(file)
     (width, height), profile = picture.size, picture.info.get("icc_profile") or None
     request.check((height, width), least_bytes=width * height // _PIXELS_PER_BYTE)
@@ -60,7 +68,7 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
     if "progressive" in picture.info:
         _check_first_scan(file, Size(width, height))
     full = Size(height, width) if orientation.swaps_sides(metadata.exif) else Size(width, height)
-    reduction = request.reduction(full, (2, 4, 8))
+    reduction = 1 if is_lossless else request.reduction(full, (2, 4, 8))
     blocks = list(metadata.blocks)
     if request.is_for_writing:
         whole = data()
@@ -77,7 +85,7 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
         reduction=reduction,
         extent=(0, 0, width / reduction, height / reduction) if reduction > 1 else None,
         blocks=tuple(blocks),
-        is_lossy=True,
+        is_lossy=not is_lossless,
         chroma=_CHROMAS.get(get_sampling(picture)),
     )
     size = Size(math.ceil(width / reduction), math.ceil(height / reduction))
@@ -92,8 +100,13 @@ def _view(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
         return inks.to_rgb(decoded, profile)
 
     image = pillow.still(size, 1 if mode == "L" else 3, metadata, pixels)
+    return image if _is_closed(file, stop) else image.loaded()  # it may have been cut
+
+
+def _is_closed(file: BinaryIO, stop: int) -> bool:
+    """Whether a picture's end marker stands just before this place."""
     file.seek(stop - len(END))
-    return image if file.read(len(END)) == END else image.loaded()  # it may have been cut
+    return file.read(len(END)) == END
 
 
 def _check_first_scan(file: BinaryIO, size: Size) -> None:

@@ -1,65 +1,77 @@
-"""Telling whether a run of zeros in a JPEG is a flat area, or a hole that a disk or a copy left.
+"""Telling a damaged JPEG from one with a harmless quirk.
 
-libjpeg notices that the codes no longer add up, but only warns. Of the libraries that wrap it,
-libtiff alone passes its warnings on. So a suspect JPEG is decoded as the one strip of a TIFF.
+JPEG has no checksum. What shows is that the codes run out before the picture does, or the reverse.
 """
 
-import io
 import re
-from contextlib import suppress
+from collections.abc import Callable
 
-import imagecodecs
 import numpy as np
-import tifffile
-from PIL.JpegImagePlugin import JpegImageFile
 
 from impro import Array, ImproError
 from impro_formats.jpeg import segments
-from impro_formats.support import logs
+from impro_formats.jpeg.coding import Coding
+from impro_formats.jpeg.segments import END
 
-_PHOTOMETRICS = {"L": "minisblack", "RGB": "ycbcr", "CMYK": "separated"}
-_DAMAGE = ("Corrupt JPEG data", "Inconsistent progression")
-_LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
-_STRAY_BYTES = 32  # which some cameras leave after a scan
-
-
-def checked(data: bytes) -> Array | None:
-    """Refuse a damaged JPEG. Give a sound one's samples, if they need no second decoding."""
-    data = segments.bare(data)
-    header = JpegImageFile(io.BytesIO(data))
-    samples = None
-    # TIFF does not allow every kind of JPEG, so an error here proves nothing.
-    with logs.captured() as warnings, suppress(ValueError, RuntimeError):
-        samples = np.asarray(imagecodecs.tiff_decode(_as_tiff(data, header), verbose=1))
-    faults = [warning for warning in warnings if warning.startswith(_DAMAGE)]
-    if not all(_is_padding(fault, data) for fault in faults):
-        raise ImproError("the JPEG data is damaged or truncated: its codes do not add up")
-    is_ycbcr = header.mode == "RGB" and "jfif" in header.info
-    return samples if not faults and (is_ycbcr or header.mode == "L") else None
+_HOLE = bytes(64)  # the shortest run of zeros that may be a hole which a disk or a copy left
+# Bytes that encoders leave after a scan's last code: a few anywhere, and more at the very end,
+# where some cameras fill up a block of their memory.
+_STRAY_BYTES, _FILLER_BYTES = 32, 4096
+_LEFT_OVER = r"(\d+) extraneous bytes before marker 0x(..)"
+_MARKER, _END_OF_SCAN = rb"\xff[^\0]", rb"\xff[\xc4\xda\xd9]"
+_JUNK = bytes(range(1, 255)) * 4  # enough for several blocks
 
 
-def _as_tiff(data: bytes, header: JpegImageFile) -> bytes:
-    _, across, down, _ = header.layer[0]
-    shape = (header.height, header.width, len(header.layer))
-    file = io.BytesIO()
-    tifffile.imwrite(
-        file,
-        iter([data]),
-        shape=shape[:2] if header.mode == "L" else shape,
-        dtype=np.uint8,
-        compression="jpeg",
-        photometric=_PHOTOMETRICS[header.mode],
-        subsampling=(across, down) if header.mode == "RGB" else None,
-        rowsperstrip=header.height,
-        metadata=None,
-    )
-    return file.getvalue()
+def without_padding(picture: bytes, coding: Coding) -> bytes:
+    """A plain picture less its long runs of zeros, where its tables show that they are no codes.
+
+    Before a marker they are padding. Anywhere else they are a hole, and the picture is refused.
+    """
+    start = len(coding.header)
+    if coding.zeros_can_be_flat or picture.find(_HOLE, start) < 0:
+        return picture
+
+    def shorten(run: re.Match[bytes]) -> bytes:
+        if not run[1]:
+            raise _out_of_step()
+        return bytes(4) + run[1]  # the first few may be the last codes
+
+    return coding.header + re.sub(_HOLE + b"+(" + _MARKER + b")?", shorten, picture[start:])
 
 
-def _is_padding(warning: str, data: bytes) -> bool:
-    """Whether it tells only of bytes that an encoder put after a complete scan."""
-    left_over = _LEFT_OVER.search(warning)
-    if not left_over:
-        return False
+def refuse_unless_harmless(complaint: str, picture: bytes, coding: Coding) -> None:
+    """Return if libjpeg complains only of bytes that an encoder put after a complete scan."""
+    if "premature end" in complaint.lower():
+        raise segments.truncated()
+    if not (left_over := re.search(_LEFT_OVER, complaint)):
+        raise ImproError(f"the JPEG data is damaged: {complaint.rpartition(': ')[2]}")
     count, marker = int(left_over[1]), bytes.fromhex(f"ff{left_over[2]}")
-    return count <= _STRAY_BYTES or bytes(count) + marker in data
+    is_padding = bytes(count) + marker in picture
+    is_few = count <= (_FILLER_BYTES if marker == END else _STRAY_BYTES)
+    # Only the first warning is told, and this one may stand before a hole or come from it.
+    if is_few and picture.find(_HOLE, len(coding.header)) < 0:
+        return
+    if not is_padding or (marker != END and count < len(_HOLE)):
+        raise _out_of_step()
+
+
+def check_by_trial(picture: bytes, coding: Coding, decode: Callable[[bytes], Array]) -> None:
+    """Refuse damage with a decoder that tells of none, by what junk does to its result.
+
+    Junk after the codes of a sound scan changes nothing, and junk in place of its last codes does.
+    """
+    header, codes = picture[: len(coding.header)], picture[len(coding.header) :]
+    samples = decode(picture)
+    longer = re.sub(_END_OF_SCAN, lambda marker: _JUNK + marker[0], codes)
+    if not np.array_equal(decode(header + longer), samples):
+        raise segments.truncated()
+    hole = codes.find(_HOLE)
+    if hole >= 0 and (marker := re.compile(_MARKER).search(codes, hole)):
+        start, end = marker.start() - _STRAY_BYTES, marker.start()
+        spoilt = header + codes[:start] + _JUNK[:_STRAY_BYTES] + codes[end:]
+        if any(codes[start:end]) and np.array_equal(decode(spoilt), samples):
+            raise _out_of_step()
+
+
+def _out_of_step() -> ImproError:
+    return ImproError("the JPEG data is damaged: its codes do not add up")

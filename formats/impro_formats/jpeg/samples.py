@@ -5,68 +5,69 @@ import math
 import struct
 from collections.abc import Iterator
 
-import imagecodecs
 import numpy as np
-import PIL.Image
+import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
-from impro import Array, Image, ImproError, arrays
-from impro_formats.jpeg import segments
+from impro import Array, Image
+from impro_formats.jpeg import damage, segments
+from impro_formats.jpeg.coding import Coding, plain_picture, read_coding
 from impro_formats.jpeg.segments import END, START_OF_FRAME, START_OF_SCAN
 
 _BAND_BYTES = 1 << 21
 _HUGE_PIXELS, _USUAL_PIXELS_PER_BYTE = 1 << 26, 20
-# The run of zeros that calls for a check. It is longer where that means decoding twice.
-_SUSPECT_ZEROS, _SECTOR_BYTES = 64, 512
-_NO_CODE = b"\xff\0" * 8  # bits that cannot stand for a run of empty blocks
+_MOST_REDUCTION = 8
 _BLOCK = {"444": (8, 8), "422": (16, 8), "420": (16, 16)}
 _RESTART_INTERVAL, _FIRST_RESTART = 0xDD, 0xD0
 
 
 def decoded(data: bytes, mode: str, is_progressive: bool, reduction: int) -> Array:
-    """Grey, RGB or CMYK. A picture that ends early is refused, where libjpeg would fill it in."""
-    # The other decoders would fill in all of a picture whose header overstates its size.
-    is_doubtful = segments.pixel_count(data) > max(_HUGE_PIXELS, _USUAL_PIXELS_PER_BYTE * len(data))
-    watched = _watched(data, reduction) if is_doubtful else None
-    if segments.has_zeros(data, _SUSPECT_ZEROS if reduction == 1 else _SECTOR_BYTES):
-        from impro_formats.jpeg import damage
-
-        sound = damage.checked(data)
-        if sound is not None and reduction == 1:
-            return sound
-    if watched is not None:
-        return watched
-    if reduction == 1 and mode != "CMYK" and not is_progressive and data.rfind(END, -4096) > 0:
-        samples = imagecodecs.jpeg8_decode(data, outcolorspace="GRAY" if mode == "L" else "RGB")
-        if not np.isin(samples[-1, -1], (127, 128)).all():  # a short scan leaves a grey corner
-            return np.asarray(samples)
-    return _watched(data, reduction)
+    """Grey, RGB or CMYK. A damaged picture is refused, where libjpeg would fill it in."""
+    coding = read_coding(io.BytesIO(data))
+    data = plain_picture(data, coding)
+    data = damage.without_padding(data, coding)
+    if coding.is_lossless or not _has_usual_sampling(data):
+        if not coding.is_arithmetic:  # whose decoder reads past the end of a sound scan too
+            trial = _MOST_REDUCTION if coding.is_one_scan else 1
+            damage.check_by_trial(data, coding, lambda tried: _decode_by_pillow(tried, trial))
+        return _decode_by_pillow(data, reduction)
+    # libjpeg fills in all of an overstated size before it tells, so try that in less memory first.
+    most_pixels = max(_HUGE_PIXELS, _USUAL_PIXELS_PER_BYTE * len(data))
+    is_doubtful = coding.width * coding.height > most_pixels
+    if is_doubtful and not is_progressive and reduction < _MOST_REDUCTION:
+        _decode_strictly(data, coding, mode, _MOST_REDUCTION)
+    return _decode_strictly(data, coding, mode, reduction)
 
 
-def _watched(data: bytes, reduction: int) -> Array:
-    """By Pillow's decoder, which copies more, but can shrink, and tells how much it has read."""
-    picture = JpegImageFile(io.BytesIO(data))
+def _has_usual_sampling(picture: bytes) -> bool:
+    """Whether simplejpeg knows its kind of chroma subsampling."""
+    try:
+        simplejpeg.decode_jpeg_header(picture)
+    except ValueError as error:
+        return "subsampling" not in str(error)
+    except KeyError:  # it decodes 4:4:1, but has no name for it
+        pass
+    return True
+
+
+def _decode_strictly(picture: bytes, coding: Coding, mode: str, reduction: int) -> Array:
+    width, height = math.ceil(coding.width / reduction), math.ceil(coding.height / reduction)
+    samples = np.empty((height, width, len(mode)), np.uint8)
+    least = {"min_width": width, "min_height": height} if reduction > 1 else {}
+    try:
+        simplejpeg.decode_jpeg(picture, "GRAY" if mode == "L" else mode, buffer=samples, **least)
+    except ValueError as complaint:  # after a mere warning it has decoded to the end
+        damage.refuse_unless_harmless(str(complaint), picture, coding)
+    if mode == "CMYK":
+        np.invert(samples, out=samples)  # as Adobe's programs store it, and so all others
+    return samples[..., 0] if mode == "L" else samples
+
+
+def _decode_by_pillow(picture: bytes, reduction: int) -> Array:
+    opened = JpegImageFile(io.BytesIO(picture))
     if reduction > 1:
-        picture.draft(None, (picture.width // reduction, picture.height // reduction))
-    mode = "RGBX" if picture.mode == "RGB" else picture.mode
-    samples = np.empty((picture.height, picture.width, len(mode)), np.uint8)
-    canvas = PIL.Image.frombuffer(mode, picture.size, samples, "raw", mode, 0, 1)
-    decoder = PIL.Image._getdecoder(mode, "jpeg", picture.tile[0].args, picture.decoderconfig)
-    decoder.setimage(canvas.im, (0, 0, *picture.size))
-    # Without the end marker, which would excuse it, and with some bytes to read ahead into.
-    coded = data[: segments.end_of_picture(data)]
-    if is_closed := coded.endswith(END):
-        coded = coded[: -len(END)].rstrip(b"\xff") + _NO_CODE
-    read, status = decoder.decode(coded)
-    # Between scans it passes over any single byte. Within one, it waits for several.
-    if is_closed and read == len(coded) and decoder.decode(b"\0")[0] == 1:
-        read, status = decoder.decode(END)
-    decoder.cleanup()
-    if status < 0:
-        raise ImproError("the JPEG data is damaged")
-    if read >= 0:
-        raise ImproError("truncated: the JPEG data ends before the picture does")
-    return arrays.colors_of(samples) if mode == "RGBX" else samples
+        opened.draft(None, (max(opened.width // reduction, 1), max(opened.height // reduction, 1)))
+    return np.asarray(opened)
 
 
 def encoded_in_passes(image: Image, quality: int, chroma: str) -> Iterator[bytes]:
@@ -85,6 +86,8 @@ def encoded_in_passes(image: Image, quality: int, chroma: str) -> Iterator[bytes
 
 def encoded(image: Image, quality: int, chroma: str) -> Iterator[bytes]:
     """A JPEG from bands that are coded apart, on any thread, and joined at restart markers."""
+    import imagecodecs
+
     across, down = _BLOCK[chroma if image.colors > 1 else "444"]
     blocks = math.ceil(image.width / across)  # in a row of them
     height = max(_BAND_BYTES // (blocks * across * down * image.colors), 1) * down

@@ -13,13 +13,13 @@ from impro_formats.support.orientation import settled
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 START_OF_FRAME, START_OF_SCAN = 0xC0, 0xDA
-_FRAME_STARTS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # those three are tables
-_APP0, _APP1, _APP2, _APP13, _ADOBE, _COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
+END_PATTERN = re.compile(END)  # twice as quick as bytes.find
+APP0, _APP1, _APP2, _APP13, ADOBE, _COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
 _EXIF, _XMP, _ICC = b"Exif\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
-_JFIF, _PHOTOSHOP = b"JFIF\0", b"Photoshop 3.0\0"
+JFIF, _PHOTOSHOP = b"JFIF\0", b"Photoshop 3.0\0"
 _GAIN_MAP = (b"urn:iso:std:iso:ts:21496", b"hdr-gain-map", b"HDRGainMap", b"hdrgainmap")
 # These only index other parts, or repeat a preview or an encoder's setting.
-_EMPTY = (_JFIF, b"JFXX", b"MPF\0", b"Ducky", b"Adobe", b"AROT", _GAIN_MAP[0])
+_EMPTY = (JFIF, b"JFXX", b"MPF\0", b"Ducky", b"Adobe", b"AROT", _GAIN_MAP[0])
 _EXIF_COPY, _XMP_COPY = 1058, 1060
 # Among Photoshop's resources: resolution, previews, copies of other blocks, and a checksum.
 _REPEATED = (1005, 1033, 1036, 1039, _EXIF_COPY, 1059, _XMP_COPY, 1061, iptc.RESOURCE)
@@ -39,15 +39,24 @@ def segments(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         while byte == b"\xff":
             byte = file.read(1)
         if not byte:
-            raise ImproError("truncated: the JPEG data ends before the picture does")
+            raise truncated()
         marker = byte[0]
         if marker >= 0xC0 and not 0xD0 <= marker <= 0xD9:
             yield marker, file.read(max(int.from_bytes(file.read(2)) - 2, 0))
 
 
+def packed(marker: int, body: bytes) -> bytes:
+    """A segment as a file holds it."""
+    return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+
+
+def truncated() -> ImproError:
+    return ImproError("truncated: the JPEG data ends before the picture does")
+
+
 def end_of_picture(data: bytes) -> int:
     """Where the first picture in some bytes ends, and whatever was appended starts."""
-    found = re.compile(END).search(data, _start_of_codes(data))  # twice as quick as bytes.find
+    found = END_PATTERN.search(data, _start_of_codes(data))
     return found.end() if found else len(data)
 
 
@@ -58,17 +67,15 @@ def _start_of_codes(data: bytes) -> int:
     return file.tell()
 
 
-def pixel_count(data: bytes) -> int:
-    """As many as the first picture's header promises."""
-    headers = (body for marker, body in segments(io.BytesIO(data)) if marker in _FRAME_STARTS)
-    header = next(headers, b"")
-    return int.from_bytes(header[1:3]) * int.from_bytes(header[3:5])
-
-
-def has_zeros(data: bytes, count: int) -> bool:
-    """Whether so many zero bytes follow each other among the first picture's codes."""
-    place = data.find(bytes(count), _start_of_codes(data))
-    return place >= 0 and place < end_of_picture(data)
+def check_further_pictures(data: bytes) -> None:
+    """Refuse a file that ends within one of the views, previews or maps that follow its first."""
+    rest = data[end_of_picture(data) :]
+    while opening := re.match(rb"[\0\xff]*(?=\xff\xd8\xff)", rest):
+        picture = rest[opening.end() :]
+        end = end_of_picture(picture)
+        if not picture.endswith(END, 0, end):
+            raise truncated()
+        rest = picture[end:]
 
 
 def bare(data: bytes) -> bytes:
@@ -105,9 +112,9 @@ def metadata_of(file: BinaryIO) -> Metadata:
             photoshop += body.removeprefix(_PHOTOSHOP)
         elif marker == _COMMENT:
             texts.append(("Comment", body.rstrip(b"\0").decode(errors="surrogateescape")))
-        elif _APP0 <= marker <= 0xEF and body.strip(b"\0") and not body.startswith((_ICC, *_EMPTY)):
+        elif APP0 <= marker <= 0xEF and body.strip(b"\0") and not body.startswith((_ICC, *_EMPTY)):
             is_xmp = body.startswith(b"http://ns.adobe.com/xmp/extension/")
-            blocks.append(Block("extended XMP" if is_xmp else f"APP{marker - _APP0} data"))
+            blocks.append(Block("extended XMP" if is_xmp else f"APP{marker - APP0} data"))
     resources = list(iptc.resources(photoshop))
     found = {number: content for number, content, _ in reversed(resources)}
     records = found.get(iptc.RESOURCE)
@@ -131,14 +138,11 @@ def with_metadata(data: bytes, metadata: Metadata) -> bytes:
     file = io.BytesIO(data)
     found = list(segments(file))
     # JFIF and Adobe's segment also say how the colours were coded.
-    has_jfif = any(marker == _APP0 and body.startswith(_JFIF) for marker, body in found)
-    is_plain = has_jfif or not any(marker == _ADOBE for marker, _ in found)
-    coding = [(m, body) for m, body in found if m == _ADOBE or (m < _APP0 and m != _COMMENT)]
-    opening = [(_APP0, _jfif(metadata))] if is_plain and (has_jfif or metadata.resolution) else []
-    parts = (
-        struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
-        for marker, body in (*opening, *_described(metadata), *coding)
-    )
+    has_jfif = any(marker == APP0 and body.startswith(JFIF) for marker, body in found)
+    is_plain = has_jfif or not any(marker == ADOBE for marker, _ in found)
+    coding = [(m, body) for m, body in found if m == ADOBE or (m < APP0 and m != _COMMENT)]
+    opening = [(APP0, _jfif(metadata))] if is_plain and (has_jfif or metadata.resolution) else []
+    parts = (packed(*each) for each in (*opening, *_described(metadata), *coding))
     return b"".join([START, *parts, data[file.tell() :]])
 
 
@@ -148,7 +152,7 @@ def _jfif(metadata: Metadata) -> bytes:
     if metadata.resolution and not fits:
         note("written as jpeg: resolution dropped")
     density = (1, round(dpi[0]), round(dpi[1])) if dpi and fits else (0, 1, 1)
-    return _JFIF + struct.pack(">BBBHHH", 1, 1, *density, 0)
+    return JFIF + struct.pack(">BBBHHH", 1, 1, *density, 0)
 
 
 def _described(metadata: Metadata) -> Iterator[tuple[int, bytes]]:

@@ -1,0 +1,117 @@
+"""How a JPEG's picture is coded, and that picture without the quirks of its header."""
+
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from impro import ImproError
+from impro_formats.jpeg import segments
+from impro_formats.jpeg.segments import ADOBE, APP0, END, JFIF, START, START_OF_SCAN
+
+_HUFFMAN_TABLES, _QUANTIZERS, _RESTART_INTERVAL, _ARITHMETIC_TABLES = 0xC4, 0xDB, 0xDD, 0xCC
+_TABLES = (_HUFFMAN_TABLES, _QUANTIZERS, _RESTART_INTERVAL, _ARITHMETIC_TABLES)
+_SEQUENTIAL_HUFFMAN, _SEQUENTIAL_ARITHMETIC = (0xC0, 0xC1), 0xC9
+_PROGRESSIVE, _LOSSLESS = (0xC2, 0xCA), 0xC3
+_FRAME_STARTS = set(range(0xC0, 0xD0)) - {_HUFFMAN_TABLES, 0xC8, _ARITHMETIC_TABLES}
+_PLAIN_JFIF = JFIF + struct.pack(">BBBHHH", 1, 1, 0, 1, 1, 0)
+_TRANSFORM_AT = 11  # in Adobe's segment
+_EVERY_COEFFICIENT = bytes([0, 63, 0])  # how the header of a sequential scan must end
+_END_OF_BLOCK = 0
+
+
+class Coding(NamedTuple):
+    """What the segments up to the first scan say.
+
+    Attributes:
+        process: The marker of the frame's header.
+        header: Only those segments that decoding needs, in a form that libjpeg has no warning for.
+        start: Where the first scan's codes start.
+        is_one_scan: Whether the first scan has the whole picture, in Huffman codes. Only then
+            does the decoder notice for sure that some of it is missing.
+        zeros_can_be_flat: Whether a run of zero bytes may stand for a flat area. With the usual
+            tables it stands for blocks whose coefficients are all -1, which no picture has.
+    """
+
+    process: int
+    width: int
+    height: int
+    components: int
+    header: bytes
+    start: int
+    is_one_scan: bool
+    zeros_can_be_flat: bool
+
+    @property
+    def is_lossless(self) -> bool:
+        return self.process == _LOSSLESS
+
+    @property
+    def is_arithmetic(self) -> bool:
+        return self.process >= _SEQUENTIAL_ARITHMETIC
+
+
+def read_coding(file: BinaryIO) -> Coding:
+    """That of the picture at which a file stands. A kind that cannot be read is refused."""
+    found = list(segments.segments(file))
+    process, frame = next(((m, body) for m, body in found if m in _FRAME_STARTS), (0, b""))
+    if len(frame) < 6:
+        raise ImproError("the JPEG data is damaged: it has no frame header")
+    bits, height, width, components = struct.unpack_from(">BHHB", frame)
+    if process not in (*_SEQUENTIAL_HUFFMAN, _SEQUENTIAL_ARITHMETIC, *_PROGRESSIVE, _LOSSLESS):
+        raise ImproError("hierarchical JPEG, and lossless with arithmetic codes, are not read")
+    if components not in (1, 3, 4):
+        raise ImproError(f"JPEG of {components} components is not read")
+    if bits != 8:
+        raise ImproError(f"JPEG of {bits} bits is not read")
+    if width and not height:
+        raise ImproError("a JPEG that states its height after its data (DNL) is not read")
+    header = b"".join(segments.packed(*each) for each in _needed(found, process, components))
+    is_huffman, scan = process in _SEQUENTIAL_HUFFMAN, found[-1][1]
+    is_one_scan = is_huffman and scan[:1] == bytes([components])
+    firsts = dict(each for m, body in found if m == _HUFFMAN_TABLES for each in _first_ac(body))
+    used = (selectors & 15 for selectors in scan[2:-3:2])
+    can_be_flat = not is_one_scan or all(firsts.get(table) == _END_OF_BLOCK for table in used)
+    return Coding(
+        process, width, height, components, START + header, file.tell(), is_one_scan, can_be_flat
+    )
+
+
+def plain_picture(data: bytes, coding: Coding) -> bytes:
+    """The first picture under its plain header, with its end marker even if it had none.
+
+    libjpeg reports only its first warning, so one about a harmless quirk would hide any damage.
+    """
+    codes = memoryview(data)[coding.start :]
+    if end := segments.END_PATTERN.search(codes):
+        return coding.header + codes[: end.end()]
+    if not coding.is_one_scan:
+        raise segments.truncated()
+    # An unfinished copy may be filled up with zeros. Some must stay, as they may be codes.
+    length = len(data.rstrip(b"\0")) - coding.start + 4
+    return b"".join([coding.header, codes[:length], END])
+
+
+def _needed(
+    found: list[tuple[int, bytes]], process: int, components: int
+) -> Iterator[tuple[int, bytes]]:
+    """The segments that decoding needs, with what libjpeg would assume in place of odd values."""
+    for marker, body in found:
+        if marker == APP0 and body.startswith(JFIF) and len(body) >= len(_PLAIN_JFIF):
+            yield marker, _PLAIN_JFIF
+        elif marker == ADOBE and body.startswith(b"Adobe") and len(body) > _TRANSFORM_AT:
+            ycc = 2 if components == 4 else 1
+            yield marker, body[:_TRANSFORM_AT] + bytes([ycc if body[_TRANSFORM_AT] else 0])
+        elif marker == START_OF_SCAN and process not in (*_PROGRESSIVE, _LOSSLESS):
+            yield marker, body[: -len(_EVERY_COEFFICIENT)] + _EVERY_COEFFICIENT
+        elif marker in (*_TABLES, process, START_OF_SCAN):
+            yield marker, body
+
+
+def _first_ac(tables: bytes) -> Iterator[tuple[int, int]]:
+    """The number of each table for AC coefficients, and what its code of only zeros stands for."""
+    start = 0
+    while start + 17 < len(tables):
+        is_ac, number = divmod(tables[start], 16)
+        if is_ac:
+            yield number, tables[start + 17]
+        start += 17 + sum(tables[start + 1 : start + 17])
