@@ -1,7 +1,7 @@
 """The boxes that JPEG 2000, JPEG XL and AVIF files are made of."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import BinaryIO
 
 from impro_formats.support.spans import Span
@@ -21,6 +21,12 @@ def box_spans(file: BinaryIO, start: int, stop: int) -> Iterator[tuple[bytes, Sp
             return
         yield kind, Span(start + opening, start + length)
         start += length
+
+
+def is_cut_box(file: BinaryIO, start: int, kinds: Container[bytes]) -> bool:
+    """Whether one of these kinds of box starts where `box_spans` stopped, and so is not whole."""
+    file.seek(start + 4)
+    return file.read(4) in kinds
 
 
 def boxes(data: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
