@@ -62,7 +62,9 @@ CODECS = giving_way(
         starts(rb"\x00\x00\x00\x0cJXL |\xff\x0a"),
         later("jxl.reading", "read"),
         later("jxl.writing", "write"),
-        Holds(dtypes=("uint8", "uint16", "float32"), metadata=(*_TAGS, "duration")),
+        Holds(
+            dtypes=("uint8", "uint16", "float32"), metadata=(*_TAGS, "cicp", "gamma", "duration")
+        ),
         joins=Codec.alike,
         fallbacks=("tiff",),
         write_options=(QUALITY,),

@@ -13,11 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from impro import Array, ImproError, threads
+from impro import Array, threads
 
 ERROR, NEEDS_MORE, NEEDS_BUFFER = 1, 2, 5
-BASIC_INFO, COLORS, FRAME, FULL_IMAGE = 0x40, 0x100, 0x400, 0x1000
-AS_STATED = 0
+COLORS, FRAME, FULL_IMAGE = 0x100, 0x400, 0x1000
+AS_STATED, AS_DECODED = 0, 1
+CUSTOM_DEPTH, GAMMA = 2, 0xFFFF
+# One from each of its three parts.
+_SAMPLE_NAMES = ("JxlDecoderVersion", "JxlThreadParallelRunnerCreate", "JxlGetDefaultCms")
 _TYPES = {"float32": 0, "uint8": 2, "uint16": 3}
 
 
@@ -52,6 +55,10 @@ class ColorEncoding(Structure):
     )
 
 
+class BitDepth(Structure):
+    _fields_ = tuple(_numbers("kind bits exponent_bits"))
+
+
 class _PixelFormat(Structure):
     _fields_ = (*_numbers("channels type endianness"), ("align", c_size_t))
 
@@ -62,9 +69,13 @@ class _ColorManager(Structure):
 
 @cache
 def library() -> Any:
-    found = ctypes.CDLL(import_module("imagecodecs._jpegxl").__file__)
-    if not hasattr(found, "JxlDecoderSetCms"):
-        raise ImproError("JPEG XL needs an imagecodecs that has libjxl 0.11 as a shared library")
+    """None where it is linked in without its names, as on Windows, or is older than 0.11."""
+    try:
+        found = ctypes.CDLL(import_module("imagecodecs._jpegxl").__file__)
+    except (ImportError, OSError):
+        return None
+    if not all(hasattr(found, name) for name in _SAMPLE_NAMES) or found.JxlDecoderVersion() < 11000:
+        return None
     for name in ("Decoder", "Encoder", "ThreadParallelRunner", "EncoderFrameSettings"):
         getattr(found, f"Jxl{name}Create").restype = c_void_p
     found.JxlEncoderDistanceFromQuality.restype = c_float

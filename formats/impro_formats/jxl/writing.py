@@ -8,34 +8,28 @@ from typing import BinaryIO
 
 import numpy as np
 
-from impro import Image, Metadata, note
-from impro_formats.jxl import libjxl
+from impro import SRGB, ColorSpace, Image, note
+from impro_formats.jxl import colors, fallback, libjxl
+from impro_formats.jxl.container import LEVEL, OPENING, PART, WHOLE, Container, tag_boxes
 from impro_formats.jxl.libjxl import BasicInfo, ColorEncoding, FrameHeader, Handle
 from impro_formats.support import animation
-from impro_formats.support.boxes import box, box_header, box_spans
-from impro_formats.support.spans import Span
+from impro_formats.support.boxes import box, box_header
 
 _DEFAULT_QUALITY, _EFFORT = 90, 7
 
 
 def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     """The source's codestream, which has the profile and the orientation, under other tags."""
-    is_bare, size = source.read(1) == b"\xff", source.seek(0, io.SEEK_END)
-    found = [(b"jxlc", Span(0, size))] if is_bare else list(box_spans(source, 0, size))
-    if b"jbrd" in dict(found):
+    container = Container(source, source.seek(0, io.SEEK_END))
+    if container.has_jpeg:
         note("written as jxl: with other tags, the JPEG that it was made from cannot be restored")
-    file.write(box(b"JXL ", b"\r\n\x87\n") + box(b"ftyp", b"jxl \0\0\0\0jxl "))
-    file.writelines(box(kind, span.read(source)) for kind, span in found if kind == b"jxll")
-    file.writelines(box(kind, content) for kind, content in _tags(image.metadata).items())
-    for kind, span in found:
-        if kind in (b"jxlc", b"jxlp"):
+    file.write(OPENING)
+    file.writelines(box(kind, span.read(source)) for kind, span in container.boxes if kind == LEVEL)
+    file.writelines(box(*each) for each in tag_boxes(image.metadata))
+    for kind, span in container.boxes:
+        if kind in (WHOLE, PART):
             file.write(box_header(kind, span.length))
             file.writelines(span.pieces(source))
-
-
-def _tags(metadata: Metadata) -> dict[bytes, bytes]:
-    tags = {b"Exif": metadata.exif and bytes(4) + metadata.exif, b"xml ": metadata.xmp}
-    return {kind: content for kind, content in tags.items() if content}
 
 
 def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> None:
@@ -43,6 +37,9 @@ def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> No
     if quality is None and first.metadata.is_lossy and not first.is_data:
         quality = _DEFAULT_QUALITY
     is_lossless, jxl = quality in (None, 100), libjxl.library()
+    if not jxl:
+        fallback.write(file, images, None if is_lossless else quality, _EFFORT)
+        return
     with libjxl.created("Encoder") as encoder:
         _start(encoder, first, is_lossless, is_animated=len(images) > 1)
         settings = Handle("Encoder", jxl.JxlEncoderFrameSettingsCreate(encoder.address, None))
@@ -66,8 +63,8 @@ def write(file: BinaryIO, images: Sequence[Image], *, quality: int | None) -> No
 
 
 def _start(encoder: Handle, image: Image, is_lossless: bool, is_animated: bool) -> None:
-    info, named, metadata, jxl = BasicInfo(), ColorEncoding(), image.metadata, libjxl.library()
-    jxl.JxlEncoderInitBasicInfo(byref(info))
+    info, metadata = BasicInfo(), image.metadata
+    libjxl.library().JxlEncoderInitBasicInfo(byref(info))
     info.width, info.height, info.colors = *image.size, image.colors
     info.bits, info.exponent_bits = 8 * image.dtype.itemsize, 8 if image.dtype.kind == "f" else 0
     info.keeps_profile, info.is_animated = is_lossless, is_animated
@@ -75,16 +72,31 @@ def _start(encoder: Handle, image: Image, is_lossless: bool, is_animated: bool) 
     if image.has_alpha:
         info.extra_channels = 1
         info.alpha_bits, info.alpha_exponent_bits = info.bits, info.exponent_bits
-    if tags := _tags(metadata):
+    if tags := list(tag_boxes(metadata)):
         encoder.do("UseBoxes")
     encoder.do("SetBasicInfo", info)
     if metadata.icc and metadata.icc[16:20] == (b"RGB " if image.colors > 1 else b"GRAY"):
         encoder.do("SetICCProfile", *libjxl.sized(metadata.icc))
     else:
-        jxl.JxlColorEncodingSetToSRGB(byref(named), image.colors == 1)
-        encoder.do("SetColorEncoding", named)
-    for kind, content in tags.items():
+        encoder.do("SetColorEncoding", _encoding_of(metadata.color_space, image.colors == 1))
+    for kind, content in tags:
         encoder.do("AddBox", kind, *libjxl.sized(content), 0)
+
+
+def _encoding_of(space: ColorSpace, is_gray: bool) -> ColorEncoding:
+    if space.transfer == "profile":  # of the wrong kind, which viewers ignore too
+        space = SRGB
+    white, primaries, curve = colors.codes_of(space, is_gray)
+    return ColorEncoding(
+        space=colors.GRAY if is_gray else colors.RGB,
+        white_point=white,
+        white=space.primaries[:2],
+        primaries=primaries,
+        points=space.primaries[2:],
+        transfer=curve or libjxl.GAMMA,
+        gamma=1 / space.gamma if space.gamma else 0,
+        intent=colors.RELATIVE_INTENT,
+    )
 
 
 def _output(encoder: Handle) -> Iterator[bytes]:

@@ -1,0 +1,94 @@
+"""The boxes of a JPEG XL file: where its codestream lies, and what else it holds."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import imagecodecs
+
+from impro import Block, Change, Metadata, appended_data
+from impro_formats.jxl.fields import truncated
+from impro_formats.support import orientation
+from impro_formats.support.boxes import box, box_spans, is_cut_box
+from impro_formats.support.spans import Span
+
+WHOLE, PART, LEVEL, JPEG_DATA = b"jxlc", b"jxlp", b"jxll", b"jbrd"
+OPENING = box(b"JXL ", b"\r\n\x87\n") + box(b"ftyp", b"jxl \0\0\0\0jxl ")
+_MOST_TAG_BYTES = 1 << 24
+_TAGS, _PACKED = (b"Exif", b"xml "), b"brob"
+_STRUCTURE = (b"JXL ", b"ftyp", LEVEL, b"jxli", WHOLE, PART, b"free")
+_BLOCKS = {
+    JPEG_DATA: Block("data to restore its JPEG", None, ("jxl",), Change.DETAIL, is_precious=True),
+    b"jhgm": Block.attachment("HDR gain map"),
+}
+
+
+class Container:
+    """A file, which is refused if it ends within a box.
+
+    Attributes:
+        is_bare: Whether it is only a codestream.
+        boxes: Each box's kind and content. A bare codestream counts as one.
+    """
+
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        file.seek(0)
+        self.file, self.is_bare = file, file.read(1) == b"\xff"
+        self.boxes = [(WHOLE, Span(0, size))] if self.is_bare else list(box_spans(file, 0, size))
+        self._spans = [
+            Span(span.start + 4 * (kind == PART), span.stop)  # a part starts with its number
+            for kind, span in self.boxes
+            if kind in (WHOLE, PART)
+        ]
+        kinds = (*_STRUCTURE, *_TAGS, _PACKED, *_BLOCKS, b"jumb")
+        if not self._spans or is_cut_box(file, self.boxes[-1][1].stop, kinds):
+            raise truncated()
+
+    @property
+    def length(self) -> int:
+        """That of the codestream."""
+        return sum(span.length for span in self._spans)
+
+    @property
+    def has_jpeg(self) -> bool:
+        """Whether it is a repacked JPEG."""
+        return JPEG_DATA in dict(self.boxes)
+
+    def codestream(self, start: int = 0, length: int | None = None) -> bytes:
+        """So many of its bytes, or all."""
+        pieces, left = [], self.length if length is None else length
+        for span in self._spans:
+            if start < span.length and left:
+                pieces.append(Span(span.start + start, span.stop).read(self.file, left))
+                left -= len(pieces[-1])
+            start = max(start - span.length, 0)
+        return b"".join(pieces)
+
+    def appended(self, codestream_end: int | None = None) -> tuple[Block, ...]:
+        """What follows the last box, or a bare codestream that is known to end somewhere."""
+        end = codestream_end if self.is_bare else self.boxes[-1][1].stop
+        return appended_data(self.file, end) if end else ()
+
+    def metadata(self) -> Metadata:
+        """Its tags, and a block for each box that is not understood."""
+        found, others = {}, []
+        for outer, span in self.boxes:
+            kind = span.read(self.file, 4) if outer == _PACKED else outer
+            if kind in _TAGS and kind not in found:
+                body = span.read(self.file)
+                if outer == _PACKED:
+                    body = bytes(imagecodecs.brotli_decode(body[4:], out=_MOST_TAG_BYTES))
+                found[kind] = body
+            elif kind not in _STRUCTURE:
+                others.append(_BLOCKS.get(kind) or Block(f"JPEG XL box {kind.decode('latin-1')}"))
+        block = found.get(b"Exif", b"")
+        exif, xmp = block[4 + int.from_bytes(block[:4]) :] or None, found.get(b"xml ")
+        tags = Metadata(exif=exif, xmp=xmp, blocks=tuple(dict.fromkeys(others)))
+        return orientation.already_turned(tags)
+
+
+def tag_boxes(metadata: Metadata) -> Iterator[tuple[bytes, bytes]]:
+    """The kind and content of each."""
+    if metadata.exif:
+        yield b"Exif", bytes(4) + metadata.exif
+    if metadata.xmp:
+        yield b"xml ", metadata.xmp
