@@ -12,6 +12,7 @@ from impro import Size
 
 _LAYERS_FIRST, _LEVELS_FIRST, _LAYERS_LAST = 0, 1, 2
 _ENDS_PASSES = 0b1000101  # styles in which a block has several lengths
+_HOLE = bytes(1 << 14)  # more zeros than the longest code block has bytes
 _PRECINCT_SIDE = 1 << 15
 _CODING = struct.Struct(">BBHx4B")
 
@@ -36,7 +37,10 @@ def add_up(data: bytes, size: Size, components: int, coding: bytes) -> bool:
                 break
             is_filled = header.take(1)
             listed = bands[component, level] if is_filled else ()
-            header.pass_body(sum(band.length(header, layer) for band in listed))
+            length = sum(band.length(header, layer) for band in listed)
+            if data.find(_HOLE, header.position, header.position + length) >= 0:
+                return False
+            header.pass_body(length)
     except IndexError:
         return False
     return header.position <= len(data) and not any(data[header.position :])
