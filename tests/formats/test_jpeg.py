@@ -27,9 +27,9 @@ def cjpeg(program):
     return lambda options="": program(f"cjpeg -quality 90 {options} a.ppm")
 
 
-def by_djpeg(data, *options):
+def by_djpeg(data):
     """The picture, and libjpeg's warning."""
-    done = subprocess.run(["djpeg", *options], input=data, capture_output=True)
+    done = subprocess.run(["djpeg"], input=data, capture_output=True)
     return load(io.BytesIO(done.stdout)), done.stderr
 
 
@@ -60,6 +60,7 @@ QUIRKS = {
     "Adobe transform": lambda d: edited(d, b"\xff\xe0", 0, adobe(7), 18),
     "Samsung's scan": lambda d: edited(d, b"\xff\xda", 11, bytes(3)),
     "no end marker": lambda d: d[:-2],
+    "a trailer in its place": lambda d: d[:-2] + b"\0\0\1\nftyp" + bytes(99) + b"\1\xff\xc9SEFT",
 }
 
 
@@ -90,10 +91,9 @@ def test_a_progressive_file_that_is_cut_between_scans_is_refused(cli, cjpeg):
 @pytest.mark.parametrize("options", ["", "-optimize"])
 def test_a_quirk_is_read_and_hides_no_damage(cli, cjpeg, quirk, options):
     sound = cjpeg(options)
-    Path("a.jpg").write_bytes(odd := QUIRKS[quirk](sound))
-    expected, warning = by_djpeg(odd)
-    assert warning
-    assert np.array_equal(impro.read("a.jpg"), expected)
+    Path("a.jpg").write_bytes(QUIRKS[quirk](sound))
+    assert subprocess.run(["djpeg", "a.jpg"], capture_output=True).stderr
+    assert np.array_equal(impro.read("a.jpg"), by_djpeg(sound)[0])
     assert not cli("read a.jpg then resize 10% then stats").err
     cut = sound[: len(sound) // 2] + END
     assert is_refused(cli, QUIRKS[quirk](holed(sound, 0.3)), "resize 10% then stats")

@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -15,7 +14,7 @@ from PIL.MpoImagePlugin import MpoImageFile
 from impro import Array, Change, Chroma, ColorSpace, Image, Metadata, ReadRequest, Resolution, Size
 from impro.tags import exif
 from impro_formats.jpeg import samples, segments
-from impro_formats.jpeg.coding import read_coding
+from impro_formats.jpeg.coding import END_OF_SCAN, read_coding
 from impro_formats.jpeg.segments import END
 from impro_formats.support import claims, orientation, pillow
 
@@ -23,7 +22,6 @@ DEFAULT_QUALITY = 90
 _CHROMAS: dict[int, Chroma] = {0: "444", 1: "422"}  # as Pillow numbers them
 _INDEX = 0xB002  # the tag that lists the pictures of a multi-picture file
 _PIXELS_PER_BYTE = 512  # a block of 64 pixels costs one bit at least
-_MARKER = re.compile(rb"\xff[^\0\xff\xd0-\xd7]")  # other than a restart
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
@@ -112,7 +110,7 @@ def _is_closed(file: BinaryIO, stop: int) -> bool:
 def _check_first_scan(file: BinaryIO, size: Size) -> None:
     """That of a progressive JPEG, at which the file stands, has a code for every block."""
     least = claims.least_bytes(size.width * size.height, _PIXELS_PER_BYTE)
-    if end := _MARKER.search(file.read(int(least))):
+    if end := END_OF_SCAN.search(file.read(int(least))):
         raise claims.overstated(size, f"its first scan has only {end.start():,} bytes")
 
 

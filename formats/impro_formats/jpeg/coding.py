@@ -1,5 +1,6 @@
 """How a JPEG's picture is coded, and that picture without the quirks of its header."""
 
+import re
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
@@ -8,6 +9,7 @@ from impro import ImproError
 from impro_formats.jpeg import segments
 from impro_formats.jpeg.segments import ADOBE, APP0, END, JFIF, START, START_OF_SCAN
 
+END_OF_SCAN = re.compile(rb"\xff[^\0\xff\xd0-\xd7]")  # any marker but a restart
 _HUFFMAN_TABLES, _QUANTIZERS, _RESTART_INTERVAL, _ARITHMETIC_TABLES = 0xC4, 0xDB, 0xDD, 0xCC
 _TABLES = (_HUFFMAN_TABLES, _QUANTIZERS, _RESTART_INTERVAL, _ARITHMETIC_TABLES)
 _SEQUENTIAL_HUFFMAN, _SEQUENTIAL_ARITHMETIC = (0xC0, 0xC1), 0xC9
@@ -82,8 +84,9 @@ def plain_picture(data: bytes, coding: Coding) -> bytes:
     libjpeg reports only its first warning, so one about a harmless quirk would hide any damage.
     """
     codes = memoryview(data)[coding.start :]
-    if end := segments.END_PATTERN.search(codes):
-        return coding.header + codes[: end.end()]
+    # Some phones put their trailer straight after the scan, so any marker ends the only one.
+    if end := (END_OF_SCAN if coding.is_one_scan else segments.END_PATTERN).search(codes):
+        return b"".join([coding.header, codes[: end.start()], END])
     if not coding.is_one_scan:
         raise segments.truncated()
     # An unfinished copy may be filled up with zeros. Some must stay, as they may be codes.

@@ -13,30 +13,29 @@ from impro_formats.jpeg import segments
 from impro_formats.jpeg.coding import Coding
 from impro_formats.jpeg.segments import END
 
-_HOLE = bytes(64)  # the shortest run of zeros that may be a hole which a disk or a copy left
+HOLE = bytes(64)  # the shortest run of zeros that may be a hole which a disk or a copy left
 # Bytes that encoders leave after a scan's last code: a few anywhere, and more at the very end,
 # where some cameras fill up a block of their memory.
 _STRAY_BYTES, _FILLER_BYTES = 32, 4096
 _LEFT_OVER = r"(\d+) extraneous bytes before marker 0x(..)"
-_MARKER, _END_OF_SCAN = rb"\xff[^\0]", rb"\xff[\xc4\xda\xd9]"
+_MARKER = rb"\xff[^\0]"
 _JUNK = bytes(range(1, 255)) * 4  # enough for several blocks
 
 
 def without_padding(picture: bytes, coding: Coding) -> bytes:
     """A plain picture less its long runs of zeros, where its tables show that they are no codes.
 
-    Before a marker they are padding. Anywhere else they are a hole, and the picture is refused.
+    Before a marker they are padding. Anywhere else the codes end with them: if they are a hole,
+    the decoder then misses the rest.
     """
     start = len(coding.header)
-    if coding.zeros_can_be_flat or picture.find(_HOLE, start) < 0:
+    if coding.zeros_can_be_flat or picture.find(HOLE, start) < 0:
         return picture
-
-    def shorten(run: re.Match[bytes]) -> bytes:
-        if not run[1]:
-            raise _out_of_step()
-        return bytes(4) + run[1]  # the first few may be the last codes
-
-    return coding.header + re.sub(_HOLE + b"+(" + _MARKER + b")?", shorten, picture[start:])
+    first = bytes(4)  # which may be the last codes
+    run = HOLE + b"+(" + _MARKER + b")?"
+    codes = re.sub(run, lambda found: first + found[1] if found[1] else HOLE, picture[start:])
+    before, hole, _ = codes.partition(HOLE)
+    return coding.header + (before + first + END if hole else codes)
 
 
 def refuse_unless_harmless(complaint: str, picture: bytes, coding: Coding) -> None:
@@ -49,9 +48,9 @@ def refuse_unless_harmless(complaint: str, picture: bytes, coding: Coding) -> No
     is_padding = bytes(count) + marker in picture
     is_few = count <= (_FILLER_BYTES if marker == END else _STRAY_BYTES)
     # Only the first warning is told, and this one may stand before a hole or come from it.
-    if is_few and picture.find(_HOLE, len(coding.header)) < 0:
+    if is_few and picture.find(HOLE, len(coding.header)) < 0:
         return
-    if not is_padding or (marker != END and count < len(_HOLE)):
+    if not is_padding or (marker != END and count < len(HOLE)):
         raise _out_of_step()
 
 
@@ -62,10 +61,11 @@ def check_by_trial(picture: bytes, coding: Coding, decode: Callable[[bytes], Arr
     """
     header, codes = picture[: len(coding.header)], picture[len(coding.header) :]
     samples = decode(picture)
-    longer = re.sub(_END_OF_SCAN, lambda marker: _JUNK + marker[0], codes)
+    # Huffman tables, another scan or the end follow a scan.
+    longer = re.sub(rb"\xff[\xc4\xda\xd9]", lambda marker: _JUNK + marker[0], codes)
     if not np.array_equal(decode(header + longer), samples):
         raise segments.truncated()
-    hole = codes.find(_HOLE)
+    hole = codes.find(HOLE)
     if hole >= 0 and (marker := re.compile(_MARKER).search(codes, hole)):
         start, end = marker.start() - _STRAY_BYTES, marker.start()
         spoilt = header + codes[:start] + _JUNK[:_STRAY_BYTES] + codes[end:]

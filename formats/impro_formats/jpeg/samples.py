@@ -22,15 +22,21 @@ _RESTART_INTERVAL, _FIRST_RESTART = 0xDD, 0xD0
 
 
 def decoded(data: bytes, mode: str, is_progressive: bool, reduction: int) -> Array:
-    """Grey, RGB or CMYK. A damaged picture is refused, where libjpeg would fill it in."""
+    """Grey, RGB or CMYK. A damaged picture is refused, where libjpeg would fill it in.
+
+    A lossless one cannot be reduced, and comes at its full size.
+    """
     coding = read_coding(io.BytesIO(data))
-    data = plain_picture(data, coding)
-    data = damage.without_padding(data, coding)
-    if coding.is_lossless or not _has_usual_sampling(data):
+    if _has_no_quirk(data, coding):  # as most have none, they are spared a copy
+        coding = coding._replace(header=data[: coding.start])
+    else:
+        data = plain_picture(data, coding)
+        data = damage.without_padding(data, coding)
+    if coding.is_lossless or "subsampling" in _complaint_about_header(data):
         if not coding.is_arithmetic:  # whose decoder reads past the end of a sound scan too
             trial = _MOST_REDUCTION if coding.is_one_scan else 1
             damage.check_by_trial(data, coding, lambda tried: _decode_by_pillow(tried, trial))
-        return _decode_by_pillow(data, reduction)
+        return _decode_by_pillow(data, 1 if coding.is_lossless else reduction)
     # libjpeg fills in all of an overstated size before it tells, so try that in less memory first.
     most_pixels = max(_HUGE_PIXELS, _USUAL_PIXELS_PER_BYTE * len(data))
     is_doubtful = coding.width * coding.height > most_pixels
@@ -39,15 +45,21 @@ def decoded(data: bytes, mode: str, is_progressive: bool, reduction: int) -> Arr
     return _decode_strictly(data, coding, mode, reduction)
 
 
-def _has_usual_sampling(picture: bytes) -> bool:
-    """Whether simplejpeg knows its kind of chroma subsampling."""
+def _has_no_quirk(data: bytes, coding: Coding) -> bool:
+    has_plain_scan = data.endswith(coding.header[-3:], 0, coding.start)
+    is_whole = data.endswith(END) and data.find(damage.HOLE, coding.start) < 0
+    return has_plain_scan and is_whole and not _complaint_about_header(data)
+
+
+def _complaint_about_header(picture: bytes) -> str:
+    """That of simplejpeg, which knows only the usual kinds of subsampling. Empty if it has none."""
     try:
         simplejpeg.decode_jpeg_header(picture)
     except ValueError as error:
-        return "subsampling" not in str(error)
+        return str(error)
     except KeyError:  # it decodes 4:4:1, but has no name for it
         pass
-    return True
+    return ""
 
 
 def _decode_strictly(picture: bytes, coding: Coding, mode: str, reduction: int) -> Array:

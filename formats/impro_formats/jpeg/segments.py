@@ -51,7 +51,7 @@ def packed(marker: int, body: bytes) -> bytes:
 
 
 def truncated() -> ImproError:
-    return ImproError("truncated: the JPEG data ends before the picture does")
+    return ImproError("truncated or damaged: the JPEG data ends before the picture does")
 
 
 def end_of_picture(data: bytes) -> int:
