@@ -27,8 +27,3 @@ def with_channels(pixels: Array, like: Image) -> Array:
     if like.has_alpha and pixels.shape[2] % 2:
         pixels = np.dstack([pixels, np.full(pixels.shape[:2], like.maxval, pixels.dtype)])
     return np.take(pixels, colors[: like.colors] + ([-1] if like.has_alpha else []), axis=2)
-
-
-def white_of_floats(pixels: Array) -> float | None:
-    """1, if all the samples lie between black and that."""
-    return 1.0 if 0 <= pixels.min() <= pixels.max() <= 1 else None
