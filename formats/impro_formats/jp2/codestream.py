@@ -115,11 +115,11 @@ class Codestream:
         self.end = self._position + 2
         sizes = self._header[_SIZES]
         grid = _GRID.unpack_from(sizes, 2)
-        self._axes = _Axis(*grid[::2]), _Axis(*grid[1::2])
+        self._axes = [_Axis(*grid[::2]), _Axis(*grid[1::2])]
         self.depths = [Depth.from_byte(byte) for byte in sizes[36::3]]
         self.steps = list(zip(sizes[37::3], sizes[38::3], strict=True))
         if len(set(self.steps)) == 1:
-            self._axes = tuple(map(_Axis.divided_by, self._axes, self.steps[0]))
+            self._axes = list(map(_Axis.divided_by, self._axes, self.steps[0]))
             self.steps = [(1, 1)] * len(self.steps)
 
     @property

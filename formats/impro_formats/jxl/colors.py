@@ -35,6 +35,7 @@ def read_encoding(fields: Fields) -> tuple[bool, ColorSpace | None]:
         raise ImproError("a JPEG XL whose colours are neither RGB nor grey is not read")
     white = _read_points(fields, _WHITES, 2)
     points = _read_points(fields, _PRIMARIES, 6) if model == RGB else _PRIMARIES[1]
+    gamma: float | None
     if fields.flag():
         curve, gamma = None, round(1 / (max(fields.take(_GAMMA_BITS), 1) * _GAMMA_UNIT), 3)
     else:
