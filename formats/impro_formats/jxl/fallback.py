@@ -104,8 +104,9 @@ def write(file: BinaryIO, images: Sequence[Image], quality: int | None, effort: 
         if space != SRGB:
             advice = "put `srgb` first, or give --quality 100"
             raise _refused(f"a lossy JPEG XL with this {space.name} cannot be written", advice)
-        light = convert.to_color_space(image, taken_for).pixels
-        pixels = convert.quantize(light * convert.white(image), image.dtype)
+        light = convert.to_color_space(image, taken_for)
+        scale = convert.white(image) / convert.white(light)
+        pixels = convert.quantize(light.pixels * scale, image.dtype)
     coded = imagecodecs.jpegxl_encode(
         pixels, quality, effort=effort, lossless=not quality, numthreads=threads()
     )
