@@ -41,7 +41,8 @@ class Holds(NamedTuple):
         metadata: Attributes of `Metadata`: exif, xmp, iptc, texts, resolution, palette, duration,
             nodata or channel_names; or comments, for only those texts. And how it records a colour
             space: icc, as a profile; cicp, by code points; gamma, as any power curve and primaries;
-            or linear, if it holds nothing but linear light.
+            or linear, if it holds nothing but linear light. With headroom, it records that floats
+            may pass their maxval.
         lossy: Whether it always alters samples.
         longest_side: The largest width or height.
         only_sequences: Whether it is unfit for a single picture, as a video is.

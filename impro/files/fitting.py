@@ -207,7 +207,8 @@ def _fit_samples(image: Image, name: str, holds: Holds, losses: _Losses) -> Imag
         return by_strips(lambda strip: _as_bits(strip, name), image)
     held = image.dtype in holds.dtypes
     has_headroom = isinstance(image.maxval, Headroom) and not convert.is_linear_in_floats(image)
-    if has_headroom and holds.maxval is True and held:  # a recorded maxval would be a limit
+    is_limit = holds.maxval is True and "headroom" not in holds.metadata
+    if has_headroom and is_limit and held:  # a recorded maxval would be a limit
         return image.replace(maxval=None, layout="bands" if image.has_alpha else image.layout)
     if image.maxval is None:
         return image if held else _as_it_is(image, name, holds, losses)
