@@ -27,7 +27,14 @@ DEPTHS = {
     np.dtype(np.float32): cv2.CV_32F,
     np.dtype(np.float64): cv2.CV_64F,
 }
-_PLACEHOLDER_DPI = (72, 96)
+# What programs state that know no size, by its value in dots per inch.
+_PLACEHOLDERS = {
+    72: "72 dpi",
+    96: "96 dpi",
+    1: "one pixel an inch",
+    2.54: "one pixel a centimetre",
+    0.0254: "one pixel a metre",
+}
 
 
 def real(image: Image) -> Image:
@@ -141,10 +148,13 @@ def resolution(image: Image) -> Resolution:
             )
         raise ImproError("it does not say how large a pixel is: put `calibrate` first")
     as_read = told.per("inch").x * math.hypot(image.metadata.move.xx, image.metadata.move.yx)
-    is_placeholder = told.dpi and round(as_read, 1) in _PLACEHOLDER_DPI
-    if is_placeholder and not image.metadata.is_calibrated:
-        raise ImproError(
-            f"it states {as_read:.0f} dpi, as programs do that know no size: put `calibrate` first"
-        )
+    is_map = any(block.is_location for block in image.metadata.blocks)
+    for dpi, words in _PLACEHOLDERS.items():
+        is_stated = told.dpi and math.isclose(as_read, dpi, rel_tol=7e-4)  # PNG rounds to metres
+        is_real = image.metadata.is_calibrated or (is_map and words.endswith(" metre"))
+        if is_stated and not is_real:
+            raise ImproError(
+                f"it states {words}, as programs do that know no size: put `calibrate` first"
+            )
     # PNG and JPEG have no microns, and no scanner is as fine as this.
     return told.per("um") if told.unit in ("inch", "cm") and told.per("inch").x > 1e4 else told

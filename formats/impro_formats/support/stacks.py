@@ -7,7 +7,7 @@ import numpy as np
 from impro import Block, Image, SlicePlace
 
 _MICRONS = {"micron", "microns", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m", "\\u00B5m"}
-_UNITS = {**dict.fromkeys(_MICRONS, "um"), "in": "inch"}
+_UNITS = {**dict.fromkeys(_MICRONS, "um"), "in": "inch", "meter": "m", "metre": "m"}
 _STEPS = {"z": "slice spacing", "t": "frame interval"}
 
 
