@@ -23,6 +23,7 @@ _TIFF = ("tiff",)
 _RAW_AS_TIFF = rb"(?!.{128}DICM)(?:" + TIFF_START + b")"
 _OTHER_RAW = rb"....ftypcrx |FUJIFILMCCD|II(?:RO|RS|U\x00)|\x00MRM|FOVb"
 _MP4 = rb"....ftyp(?:iso|mp4|M4V|avc|3g|dash|XAVC|MSNV)"
+_ND2 = rb"\xda\xce\xbe\x0a|\0\0\0\x0cjP  "  # its first version starts as JPEG 2000 does
 _LIF = rb"\x70\0\0\0....\x2a....<\0"
 _DICOM = rb".{128}DICM(?!.{0,64}1\.2\.840\.10008\.1\.3\.10)"  # but not a disc's index
 
@@ -119,7 +120,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
         ("science", "pydicom", _instrument("dicom", "dcm dicom", "DICOM", _DICOM)),
         ("science", "astropy", fits),
         ("science", "OpenEXR", exr),
-        ("science", "nd2", _instrument("nd2", "nd2", "Nikon ND2", rb"\xda\xce\xbe\x0a")),
+        ("science", "nd2", _instrument("nd2", "nd2", "Nikon ND2", _ND2)),
         ("science", "pylibCZIrw", _instrument("czi", "czi", "Zeiss CZI", rb"ZISRAWFILE")),
         ("science", "liffile", _instrument("lif", "lif", "Leica LIF", _LIF)),
     ]

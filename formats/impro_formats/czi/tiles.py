@@ -1,44 +1,136 @@
-"""Whether the tiles of a CZI file hold the sizes that it lists. libCZI pads those that do not."""
+"""The list of a CZI file's tiles, and whether the file holds them. libCZI pads what it lacks."""
 
 import struct
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO, NamedTuple
 
-from impro import Size
+from impro import ImproError, Size
 from impro_formats.support import claims
 from impro_formats.support.spans import Span
 
-_DIRECTORY_PLACE = Span(84, 92)
-_SEGMENT_HEADER_BYTES, _DIRECTORY_HEADER_BYTES, _LEAST_TILE_HEADER_BYTES = 32, 128, 256
-_ENTRY, _DIMENSION = struct.Struct("<2xiq4xi6xi"), struct.Struct("<4s12xi")
-_PIXEL_BYTES = {0: 1, 1: 2, 2: 4, 3: 3, 4: 6, 8: 12}  # by the kind of pixel
+SERIES_AXES = "SRIHVB"  # scene, rotation, illumination, phase, view and block
+# The file's part; then where its list of tiles, its description and its attachments lie.
+_HEADER = struct.Struct("<80xiqq4xq")
+_SEGMENT = struct.Struct("<16sqq")  # a name, and how many bytes it has room for and uses
+_DIRECTORY_HEADER_BYTES, _LEAST_TILE_HEADER_BYTES = 128, 256
+_ENTRY, _DIMENSION = struct.Struct("<2siqii6xi"), struct.Struct("<4sii4xi")
 _RAW, _JPEG_XR, _ZSTD = 0, 4, (5, 6)
 _ZSTD_START, _JPEG_XR_START = b"\x28\xb5\x2f\xfd", b"WMPHOTO\0"
 _LEAST_SHARE = 0.9  # Zeiss's own tiles can be a row or a column short
 
 
-def check_tiles(file: BinaryIO) -> None:
+class PixelType(NamedTuple):
+    """A kind of pixel, with libCZI's name for it."""
+
+    name: str
+    dtype: str
+    samples: int
+
+
+_PIXEL_TYPES = {
+    0: PixelType("Gray8", "u1", 1),
+    1: PixelType("Gray16", "u2", 1),
+    2: PixelType("Gray32Float", "f4", 1),
+    3: PixelType("Bgr24", "u1", 3),
+    4: PixelType("Bgr48", "u2", 3),
+    8: PixelType("Bgr96Float", "f4", 3),
+}
+_OTHER_TYPES = {9: "Bgra32", 10: "Gray64Complex", 11: "Bgr192Complex", 12: "Gray32", 13: "Gray64"}
+
+
+class Tile(NamedTuple):
+    """A piece of one channel of a frame, at full size.
+
+    Attributes:
+        series: Its index along each of `SERIES_AXES`, or None where the file has no such axis.
+        start: Where it lies in the file.
+    """
+
+    series: tuple[int | None, ...]
+    time: int
+    depth: int
+    channel: int
+    left: int
+    top: int
+    size: Size
+    pixel_type: PixelType
+    coding: int
+    start: int
+
+
+def list_tiles(file: BinaryIO, file_bytes: int) -> list[Tile]:
+    """Without the levels of a pyramid. A file that does not hold them all is refused."""
+    _, directory, *others = _HEADER.unpack(_read(file, 0, _HEADER.size))
+    if not directory:
+        raise ImproError("truncated: the CZI has no list of tiles, as when its writing broke off")
+    _check_segments(file, max(directory, *others), file_bytes)
+    tiles = list(_read_directory(file, directory))
+    if not tiles:
+        raise ImproError("the CZI has no pictures at full size")
+    _check_segments(file, max(tile.start for tile in tiles), file_bytes)
+    _check_sizes(file, tiles)
+    return tiles
+
+
+def _read(file: BinaryIO, start: int, length: int) -> bytes:
+    data = Span(start, start + length).read(file)
+    if len(data) < length:
+        raise ImproError("truncated: the CZI ends before its data does")
+    return data
+
+
+def _check_segments(file: BinaryIO, start: int, file_bytes: int) -> None:
+    """The segment that starts here must be whole, and so must those after it."""
+    name, room, used = _SEGMENT.unpack(_read(file, start, _SEGMENT.size))
+    if not name.startswith(b"ZISRAW"):
+        raise ImproError("damaged CZI: a part of it is not where its header says")
+    while name.startswith((b"ZISRAW", b"DELETED")) and room > 0:
+        if start + _SEGMENT.size + (used or room) > file_bytes:
+            raise ImproError("truncated: the CZI ends before its data does")
+        start += _SEGMENT.size + room
+        if start >= file_bytes:
+            return
+        name, room, used = _SEGMENT.unpack(_read(file, start, _SEGMENT.size))
+
+
+def _read_directory(file: BinaryIO, start: int) -> Iterator[Tile]:
+    header = _read(file, start + _SEGMENT.size, _DIRECTORY_HEADER_BYTES)
+    for _ in range(int.from_bytes(header[:4], "little")):
+        schema, kind, place, part, coding, count = _ENTRY.unpack(file.read(_ENTRY.size))
+        listed = _DIMENSION.iter_unpack(file.read(count * _DIMENSION.size))
+        axes = {chr(name[0]): extent for name, *extent in listed}
+        if schema != b"DV" or not {"X", "Y"} <= axes.keys():
+            raise ImproError("damaged CZI: its list of tiles has gaps")
+        (left, width, stored_width), (top, height, stored_height) = axes.pop("X"), axes.pop("Y")
+        if (width, height) != (stored_width, stored_height):
+            continue
+        if part:
+            raise ImproError("IMPRO does not read a CZI whose pictures lie in further files")
+        if kind not in _PIXEL_TYPES:
+            raise ImproError(f"IMPRO does not read CZI of {_OTHER_TYPES.get(kind, kind)} pixels")
+        if any(length > 1 for axis, (_, length, _) in axes.items() if axis != "M"):
+            raise ImproError("IMPRO does not read CZI whose tiles span several planes (line scans)")
+        index = {axis: extent[0] for axis, extent in axes.items()}
+        series = tuple(index.get(axis) for axis in SERIES_AXES)
+        time, depth, channel = (index.get(axis, 0) for axis in "TZC")
+        size, pixel_type = Size(width, height), _PIXEL_TYPES[kind]
+        yield Tile(series, time, depth, channel, left, top, size, pixel_type, coding, place)
+
+
+def _check_sizes(file: BinaryIO, tiles: Sequence[Tile]) -> None:
     """Look at one tile of each size and kind."""
-    for (size, kind, coding), (start, entry_bytes) in dict(_listed(file)).items():
-        file.seek(start + _SEGMENT_HEADER_BYTES)
-        described, length = struct.unpack("<i4xq", file.read(16))
-        file.seek(max(entry_bytes + 16, _LEAST_TILE_HEADER_BYTES) - 16 + described, 1)
-        held = _pixels(file.read(1024), length, _PIXEL_BYTES.get(kind, 1), coding)
-        if held is not None and held < _LEAST_SHARE * size.width * size.height:
-            raise claims.overstated(size, f"that tile has {held:,} pixels")
+    for tile in {(each.size, each.pixel_type, each.coding): each for each in tiles}.values():
+        header = _read(file, tile.start + _SEGMENT.size, 16 + _ENTRY.size)
+        described, length = struct.unpack_from("<i4xq", header)
+        header_bytes = len(header) + _ENTRY.unpack_from(header, 16)[-1] * _DIMENSION.size
+        file.seek(max(header_bytes, _LEAST_TILE_HEADER_BYTES) - len(header) + described, 1)
+        pixel_bytes = int(tile.pixel_type.dtype[1]) * tile.pixel_type.samples
+        held = _count_pixels(file.read(1024), length, pixel_bytes, tile.coding)
+        if held is not None and held < _LEAST_SHARE * tile.size.width * tile.size.height:
+            raise claims.overstated(tile.size, f"that tile has {held:,} pixels")
 
 
-def _listed(file: BinaryIO) -> Iterator[tuple[tuple[Size, int, int], tuple[int, int]]]:
-    """Each tile's stored size, kind of pixel and coding; then its place and its entry's length."""
-    file.seek(int.from_bytes(_DIRECTORY_PLACE.read(file), "little") + _SEGMENT_HEADER_BYTES)
-    for _ in range(int.from_bytes(file.read(_DIRECTORY_HEADER_BYTES)[:4], "little")):
-        kind, start, coding, count = _ENTRY.unpack(file.read(_ENTRY.size))
-        sizes = dict(_DIMENSION.iter_unpack(file.read(count * _DIMENSION.size)))
-        size = Size(sizes.get(b"X\0\0\0", 0), sizes.get(b"Y\0\0\0", 0))
-        yield (size, kind, coding), (start, _ENTRY.size + count * _DIMENSION.size)
-
-
-def _pixels(opening: bytes, length: int, pixel_bytes: int, coding: int) -> int | None:
+def _count_pixels(opening: bytes, length: int, pixel_bytes: int, coding: int) -> int | None:
     """How many a tile's data holds, if its start tells."""
     if coding == _RAW:
         return length // pixel_bytes

@@ -9,65 +9,85 @@ from typing import NamedTuple
 
 from numpy.typing import DTypeLike
 
-from impro import Array, Image, LazyFrames, Metadata, ReadRequest, Resolution, Size, stack_fields
+from impro import Array, Image, LazyFrames, Metadata, ReadRequest, Resolution, Size, from_rows
 from impro_formats.support import stacks, whole
 from impro_formats.support.hints import SeriesNumber, StackKind
+
+
+class Calibration(NamedTuple):
+    """What a microscope says about its pixels and channels.
+
+    Attributes:
+        colors: The red, green and blue in which each channel is shown.
+        microns: The size of a pixel across and down, and the distance between slices.
+        seconds: Between two times.
+    """
+
+    names: Sequence[str | None] = ()
+    colors: Sequence[tuple[int, ...]] = ()
+    microns: Sequence[float | None] = (None, None, None)
+    seconds: float | None = None
+
+    def add_to(self, metadata: Metadata, channels: int, times: int, slices: int) -> Metadata:
+        """The metadata of a stack with so many channels, times and slices."""
+        x, y, z = (abs(step) if step and math.isfinite(step) else None for step in self.microns)
+        blocks = [stacks.step_block("z", z, "um")] if z and slices > 1 else []
+        if self.seconds and times > 1:
+            blocks.append(stacks.step_block("t", self.seconds, "s"))
+        is_named = len(self.names) == channels and all(self.names)
+        return metadata.with_hint(StackKind("ome"))._replace(
+            resolution=Resolution(1 / x, 1 / (y or x), "um") if x else metadata.resolution,
+            channel_names=tuple(map(str, self.names)) if is_named else None,
+            channel_colors=tuple(self.colors) if len(self.colors) == channels else None,
+            blocks=(*metadata.blocks, *blocks),
+        )
 
 
 class Series(NamedTuple):
     """Frames of one size from one place.
 
     Attributes:
-        plane: ``plane(t, z)`` gives rows x columns x channels.
-        microns: The size of a pixel across and down, and the distance between slices.
-        seconds: Between two times.
+        places: The t and z of each frame. Those that were never acquired are not among them.
+        rows: ``rows(frame, top, bottom)`` gives rows x columns x channels.
+        block: As for `from_rows`.
     """
 
     size: Size
     dtype: DTypeLike
     channels: int
     is_rgb: bool
-    times: int
-    slices: int
-    plane: Callable[[int, int], Array]
-    names: Sequence[str | None] = ()
-    colors: Sequence[tuple[int, ...]] = ()
-    microns: Sequence[float | None] = (None, None, None)
-    seconds: float | None = None
+    places: Sequence[tuple[int, int]]
+    rows: Callable[[int, int, int], Array]
+    block: int
+    calibration: Calibration
+    metadata: Metadata = Metadata()
 
 
 def frames(every: Sequence[Series], request: ReadRequest) -> LazyFrames:
     """With several series, the field series counts them."""
     for series in every:
-        request.check((*series.size[::-1], series.channels), frames=series.times * series.slices)
-    starts = [0, *accumulate(series.times * series.slices for series in every)]
+        request.check((*series.size[::-1], series.channels), frames=len(series.places))
+    starts = [0, *accumulate(len(series.places) for series in every)]
     likes = [_one_pixel(series, number) for number, series in enumerate(every)]
 
     def frame(index: int) -> Image:
         number = bisect_right(starts, index) - 1
-        series = every[number]
-        place = stack_fields(index - starts[number], series.slices)
-        plane = partial(series.plane, place["t"], place["z"])
-        fields = dict(place) if starts[-1] > 1 else {}
+        series, own = every[number], index - starts[number]
+        time, depth = series.places[own]
+        fields = {"z": depth, "t": time} if starts[-1] > 1 else {}
         if len(every) > 1:
             fields["series"] = number
-        return whole.deferred(likes[number], series.size, plane).with_fields(fields)
+        rows = partial(series.rows, own)
+        return from_rows(likes[number], series.size, rows, block=series.block).with_fields(fields)
 
     return LazyFrames(starts[-1], frame)
 
 
 def _one_pixel(series: Series, number: int) -> Image:
-    x, y, z = (abs(step) if step and math.isfinite(step) else None for step in series.microns)
-    blocks = [stacks.step_block("z", z, "um")] if z and series.slices > 1 else []
-    if series.seconds and series.times > 1:
-        blocks.append(stacks.step_block("t", series.seconds, "s"))
-    is_named = len(series.names) == series.channels and all(series.names) and not series.is_rgb
-    metadata = Metadata(
-        resolution=Resolution(1 / x, 1 / (y or x), "um") if x else None,
-        channel_names=tuple(map(str, series.names)) if is_named else None,
-        channel_colors=tuple(series.colors) if len(series.colors) == series.channels else None,
-        blocks=tuple(blocks),
-        hints=(StackKind("ome"), SeriesNumber(number)),
-    )
-    layout = "rgb" if series.is_rgb and series.channels == 3 else "bands"
-    return whole.one_pixel(series.channels, series.dtype, metadata, layout=layout)
+    times, slices = (len(set(axis)) for axis in zip(*series.places, strict=True))
+    metadata = series.calibration.add_to(series.metadata, series.channels, times, slices)
+    metadata = metadata.with_hint(SeriesNumber(number))
+    if series.is_rgb and series.channels == 3:
+        metadata = metadata._replace(channel_names=None, channel_colors=None)
+        return whole.one_pixel(3, series.dtype, metadata, layout="rgb")
+    return whole.one_pixel(series.channels, series.dtype, metadata, layout="bands")
