@@ -93,7 +93,7 @@ CODECS = [
             layouts=EVERY_LAYOUT,
             dtypes=(*_NUMBERS, "float32", "float64", "complex64", "complex128"),
             maxval=True,
-            metadata=(*PHOTO_TAGS, "texts", "nodata", "channel_names"),
+            metadata=(*PHOTO_TAGS, "texts", "nodata", "channel_names", "headroom"),
         ),
         joins=always,
         write_options=(COMPRESSION, OME),

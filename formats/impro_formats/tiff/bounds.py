@@ -10,8 +10,8 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, TiffPage
 
-from impro import Block, ImproError, ReadRequest, Size, appended_data
-from impro_formats.support import claims
+from impro import Block, ImproError, ReadRequest, appended_data
+from impro_formats.tiff import ycbcr
 
 # The most bytes that one stored byte can stand for.
 _BEST_RATIO = {
@@ -36,32 +36,64 @@ def check(page: TiffPage, request: ReadRequest, copies: int = 1) -> None:
     counts = page.databytecounts
     filled = 1 - counts.count(0) / len(counts) if counts else 1  # a sparse file leaves some out
     stored = math.prod(page.shaped) * int(np.max(page.bitspersample)) // 8 * filled
+    stored = int(stored * ycbcr.stored_share(page))
     ratio = _BEST_RATIO.get(page.compression, _ANY_RATIO)  # type: ignore[call-overload]
     # The last strip or tile is smaller than the others, so a sparse page's share is only rough.
-    least = max(end_of_samples(page), copies * stored // (ratio if filled == 1 else 4 * ratio))
+    least = copies * stored // (ratio if filled == 1 else 4 * ratio)
     request.check((height, width, planes * samples), frames=depth * copies, least_bytes=least)
     if len(page.dataoffsets) < math.prod(page.chunked):
         raise ImproError(f"truncated: the header promises {width}x{height}, but strips are missing")
 
 
-def check_ycbcr(page: TiffPage, file: BinaryIO) -> None:
-    """Refuse a page whose first strip or tile is short. libtiff would paint it all the same."""
-    if page.compression in tifffile.TIFF.IMAGE_COMPRESSIONS or page.fillorder != 1:
-        return
-    across, down = page.subsampling or (2, 2)
-    pixels = (page.tilewidth or page.imagewidth) * (page.tilelength or page.rowsperstrip)
-    needed = pixels + (2 * pixels // (across * down) if page.planarconfig == 1 else 0)
-    file.seek(page.dataoffsets[0])
-    held = len(tifffile.TIFF.DECOMPRESSORS[page.compression](file.read(page.databytecounts[0])))
-    if held < needed:
-        size = Size(page.imagewidth, page.imagelength)
-        raise claims.overstated(size, f"a strip has {held:,} of its {needed:,} bytes")
+def check_extent(page: TiffPage, request: ReadRequest) -> None:
+    """Refuse a file that ends within this page or its smaller copies, read or not."""
+    _check_tags(page)
+    _check_segments(page, request)
+    if offsets := [offset for offset in page.subifds or () if offset]:
+        if max(offsets) >= request.size:
+            raise ImproError("truncated: the TIFF ends before its pyramid or previews do")
+        for child in page.pages or ():
+            _check_tags(child.aspage())
+            _check_segments(child.aspage(), request)
+
+
+def _check_tags(page: TiffPage) -> None:
+    """tifffile passes over a tag that it cannot read."""
+    form, handle = page.parent.tiff, page.parent.filehandle
+    handle.seek(page.offset)
+    (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
+    if not count or handle.tell() + count * form.tagsize + form.offsetsize > handle.size:
+        raise ImproError("truncated or damaged TIFF: a page's list of tags breaks off")
+    for _ in range(count if len(page.tags) < count else 0):
+        code, kind = struct.unpack_from(form.tagformat1, handle.read(form.tagsize))
+        if code not in page.tags and kind in tifffile.TIFF.DATA_FORMATS:
+            raise ImproError(f"truncated or damaged TIFF: tag {code} lies past its end")
+
+
+def _check_segments(page: TiffPage, request: ReadRequest) -> None:
+    starts, lengths = page.dataoffsets, page.databytecounts
+    ends = starts if has_untrue_lengths(page) else map(operator.add, starts, lengths)
+    if max(ends, default=0) > request.size:
+        raise ImproError(
+            f"truncated: the header promises {page.imagewidth}x{page.imagelength}, "
+            f"more than {request.size:,} bytes can hold"
+        )
+    # A sparse file gives a missing tile neither a place nor a length. Aperio's have a place.
+    lacks_place = 0 in starts and any(n and not at for at, n in zip(starts, lengths, strict=False))
+    lacks_length = 0 in lengths and any(a and not n for a, n in zip(starts, lengths, strict=False))
+    if lacks_place or (lacks_length and not page.is_svs and not page.is_contiguous):
+        raise ImproError("damaged TIFF: its list of strips or tiles has gaps")
+
+
+def has_untrue_lengths(page: TiffPage) -> bool:
+    """LSM gives a compressed strip the length that it has once decoded."""
+    return page.compression != COMPRESSION.NONE and page.parent.pages.first.is_lsm
 
 
 def end_of_samples(page: TiffPage) -> int:
     ends = map(operator.add, page.dataoffsets, page.databytecounts)
     old_jpeg = sum(np.max(page.tags.valueof(code)) for code in _OLD_JPEG if code in page.tags)
-    return int(max(old_jpeg, *ends, 0))
+    return int(max(min(old_jpeg, page.parent.filehandle.size), *ends, 0))
 
 
 def appended(tiff: tifffile.TiffFile, file: BinaryIO, samples_end: int) -> tuple[Block, ...]:

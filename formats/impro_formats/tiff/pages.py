@@ -1,69 +1,112 @@
 """What the tags of a page mean for its samples."""
 
-from collections.abc import Iterable
-
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
-from impro import Array, Image, ImproError, Layout, Metadata, convert, note
+from impro import Array, Block, Headroom, Image, ImproError, Layout, Metadata, convert, note
 from impro_formats.support import lab
-from impro_formats.tiff.tags import MAX_SAMPLE_VALUE, ORIENTATION, S_MAX_SAMPLE_VALUE, is_ours
+from impro_formats.tiff import geo, libtiff, tags
 
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB)
+_GRAY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.LOGL)
+_RGB = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.LOGLUV)  # once a `Plane` has read them
+_FURTHER_CHANNELS = Block.attachment("further channels")
+_PHOTOMETRIC_TAG, _CMYK_INKS = 262, 1
+_D65 = (0.3127, 0.329)
 
 
 def picture(samples: Array, page: TiffPage, maxval: float | None, metadata: Metadata) -> Image:
     """The image for rows x columns x samples of a page, still in the page's orientation."""
-    photometric = page.photometric
+    photometric, shown = photometric_of(page), _shown_samples(page)
+    if shown < samples.shape[2]:
+        samples = samples[..., :shown]
+        metadata = metadata._replace(blocks=(*metadata.blocks, _FURTHER_CHANNELS))
     if photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED):
         return _from_indices_or_inks(samples, page, maxval, metadata)
-    if photometric in _LAB and samples.dtype in (np.uint8, np.uint16) and samples.shape[2] > 2:
+    if photometric in _LAB and samples.dtype in (np.uint8, np.uint16) and shown > 2:
         return _from_lab(samples, page, metadata)
-    is_rgb = photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)  # the decoder converts that
-    if not is_rgb and photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
+    if photometric not in (*_GRAY, *_RGB):
         name = getattr(photometric, "name", photometric)
         raise ImproError(f"IMPRO does not read this kind of TIFF colour ({name}, {samples.dtype})")
-    layout = _layout(samples.shape[2], is_rgb, page.extrasamples)
-    image = Image(samples, maxval, layout=layout, copy=False)
+    layout = _layout(page)
+    has_alpha = layout in ("gray-alpha", "rgba")
+    if has_alpha and maxval:
+        samples = _divide_by_alpha(samples, page, maxval)
     if photometric == PHOTOMETRIC.MINISWHITE:
-        image = image.with_values((maxval or 0) - image.values)
-    if image.alpha is not None and EXTRASAMPLE.ASSOCALPHA in page.extrasamples:
-        cover = np.maximum(image.alpha / convert.white(image), 1e-12)
-        image = image.with_values(np.atleast_3d(image.values) / cover[..., None])
-    return image.replace(metadata=metadata)
+        colors = _invert(samples[..., : shown - has_alpha], page, maxval)
+        samples = np.dstack([colors, samples[..., -1]]) if has_alpha else colors
+    return Image(samples, maxval, layout=layout, metadata=metadata, copy=False)
 
 
-def needs_libtiff(page: TiffPage) -> bool:
-    """Whether it is YCbCr that tifffile does not turn into RGB."""
-    is_converted = page.compression == COMPRESSION.JPEG and page.planarconfig == 1
-    return bool(page.photometric == PHOTOMETRIC.YCBCR and not is_converted)
+def photometric_of(page: TiffPage) -> int:
+    """Where the tag is missing, what libtiff takes it to be."""
+    if page.photometric or _PHOTOMETRIC_TAG in page.tags:
+        return page.photometric
+    if page.compression in libtiff.FAX:
+        return PHOTOMETRIC.MINISWHITE
+    colors = page.samplesperpixel - len(page.extrasamples)
+    return PHOTOMETRIC.RGB if colors == 3 else PHOTOMETRIC.MINISBLACK
 
 
-def maxval_of(page: TiffPage, blocks: Iterable[Array]) -> float | None:
-    """White. Other programs also use these tags for the largest sample, which is not white.
+def dtype_of(page: TiffPage) -> np.dtype[np.generic]:
+    """That of the decoded samples."""
+    return np.dtype(np.float32 if page.compression in libtiff.LOG_LUV else page.dtype)
 
-    ``blocks`` are all the samples, which are read only if the tags leave it open.
-    """
-    kind = np.dtype(page.dtype).kind
-    bits = int(np.max(page.bitspersample))
-    stated = page.tags.valueof(MAX_SAMPLE_VALUE) or page.tags.valueof(S_MAX_SAMPLE_VALUE)
-    natural = 2**bits - 1 if kind in "bu" and bits <= 16 else None
-    white: float = np.max(stated).item() if stated else 0
-    if white and is_ours(page):
+
+def maxval_of(page: TiffPage) -> float | None:
+    """White, as the tags alone tell it."""
+    if white := tags.stated_white(page):
         return white
-    if natural and white in (2**depth - 1 for depth in range(8, bits)):
-        return white if all(block.max() <= white for block in blocks) else natural
-    layout = _layout(page.samplesperpixel, page.photometric == PHOTOMETRIC.RGB, page.extrasamples)
-    if kind == "f" and layout in ("gray-alpha", "rgba"):
-        return 1.0 if all(0 <= block.min() <= block.max() <= 1 for block in blocks) else None
-    return natural
+    kind, bits = dtype_of(page).kind, page.bitspersample
+    if kind in "bu":
+        bits = bits if isinstance(bits, int) else 8  # unlike depths, as 5-6-5, are decoded to 8
+        return 2**bits - 1 if bits <= 16 else None
+    return Headroom(1) if kind == "f" and _are_floats_light(page) else None
 
 
-def _layout(channels: int, is_rgb: bool, extras: tuple[int, ...]) -> Layout:
-    has_alpha = any(extra != EXTRASAMPLE.UNSPECIFIED for extra in extras)
-    if is_rgb and channels in (3, 4) and (channels == 3 or has_alpha or not extras):
-        return "rgb" if channels == 3 else "rgba"
-    return "gray-alpha" if channels == 2 and has_alpha else "bands"
+def _are_floats_light(page: TiffPage) -> bool:
+    """Whether they make a picture with 1 for white, and are no plain measurements."""
+    transfer, layout = tags.color_space_of(page).transfer, _layout(page)
+    if transfer == "linear" or page.photometric == PHOTOMETRIC.SEPARATED:
+        return True
+    # GDAL's alpha is opaque at 255 in any type, and IMPRO records a white where it has one.
+    if tags.is_ours(page) or any(code in page.tags for code in geo.TAGS):
+        return False
+    return layout in ("gray-alpha", "rgba") or (transfer != "srgb" and layout != "bands")
+
+
+def _shown_samples(page: TiffPage) -> int:
+    """How many make the picture. Photoshop stores saved selections and spot colours after them."""
+    has_bands = photometric_of(page) in (*_GRAY, *_RGB) and not tags.is_from_photoshop(page)
+    colors = page.samplesperpixel - len(page.extrasamples)
+    return page.samplesperpixel if has_bands or colors < 1 else colors + _has_alpha(page)
+
+
+def _layout(page: TiffPage) -> Layout:
+    channels, extras = _shown_samples(page), page.extrasamples
+    if photometric_of(page) in _RGB and channels == 3:
+        return "rgb"
+    if photometric_of(page) in _RGB and channels == 4 and (_has_alpha(page) or not extras):
+        return "rgba"
+    if channels == 2 and _has_alpha(page):
+        return "gray-alpha"
+    return "gray" if channels == 1 else "bands"
+
+
+def _divide_by_alpha(samples: Array, page: TiffPage, white: float) -> Array:
+    """Straight colours, if the page has them multiplied by their last sample."""
+    if page.extrasamples[:1] != (EXTRASAMPLE.ASSOCALPHA,):
+        return samples
+    cover = samples[..., -1:] / np.float32(white)
+    colors = samples[..., :-1] / np.where(cover > 0, cover, 1)
+    return np.dstack([convert.quantize(colors, samples.dtype, white), samples[..., -1]])
+
+
+def _invert(samples: Array, page: TiffPage, maxval: float | None) -> Array:
+    if samples.dtype.kind in "bi":
+        return ~samples
+    white = maxval or (2**page.bitspersample - 1 if samples.dtype.kind == "u" else 1)
+    return np.asarray(samples.dtype.type(white) - samples)
 
 
 def palette(page: TiffPage) -> Array:
@@ -79,7 +122,9 @@ def _has_alpha(page: TiffPage) -> bool:
 
 
 def _from_lab(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
-    colors = lab.to_rgb(samples, is_signed=page.photometric == PHOTOMETRIC.CIELAB)
+    stated = tags.fractions(page, "WhitePoint")
+    is_d65 = len(stated) == 2 and np.allclose(stated, _D65, atol=0.002)
+    colors = lab.to_rgb(samples, is_signed=page.photometric == PHOTOMETRIC.CIELAB, is_d65=is_d65)
     if _has_alpha(page):
         colors = np.dstack([colors, samples[..., 3]])
     return Image(colors, metadata=lab.converted(metadata), copy=False)
@@ -88,14 +133,17 @@ def _from_lab(samples: Array, page: TiffPage, metadata: Metadata) -> Image:
 def _from_indices_or_inks(
     samples: Array, page: TiffPage, white: float | None, metadata: Metadata
 ) -> Image:
-    count = samples.shape[2] - len(page.extrasamples)
+    count = samples.shape[2] - _has_alpha(page)
     if page.photometric == PHOTOMETRIC.PALETTE:
         colors = palette(page)[samples[..., 0].astype(np.uint16)]
+    elif page.tags.valueof("InkSet", _CMYK_INKS) != _CMYK_INKS:
+        raise ImproError("IMPRO does not read TIFF of other inks than CMYK")
     elif count == 4 and white:
         from impro_formats.support import inks
 
-        if white > 255:
-            note("CMYK of 16 bits became RGB of 8")
+        if samples.itemsize > 1:
+            note(f"CMYK of {page.bitspersample} bits became RGB of 8")
+        samples = _divide_by_alpha(samples, page, white)
         stored = convert.quantize(samples[..., :4] * np.float32(255 / white), np.uint8)
         colors = inks.to_rgb(stored, page.iccprofile)
         metadata = inks.converted(metadata)
@@ -108,7 +156,7 @@ def _from_indices_or_inks(
 
 
 def upright(image: Image, page: TiffPage) -> Image:
-    turn = page.tags.valueof(ORIENTATION, 1)
+    turn = page.tags.valueof(tags.ORIENTATION, 1)
     if turn == 1:
         return image
     from impro_formats.support import orientation

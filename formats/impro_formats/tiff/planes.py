@@ -1,52 +1,51 @@
 """Some rows of a TIFF page, from only the strips or tiles that hold them."""
 
-import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
 from typing import Any, BinaryIO, Self
 
-import imagecodecs
 import numpy as np
-import tifffile
-from tifffile import TiffFrame, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, TiffFrame, TiffPage, TiffPageSeries
 
 from impro import Array, ImproError, Size, away_from_file
-from impro_formats.tiff import bounds, fax
-from impro_formats.tiff.pages import needs_libtiff
-from impro_formats.tiff.tags import ORIENTATION
+from impro_formats.tiff import libtiff, pages, segments, tags, ycbcr
 
-_BLOCK_BYTES, _SIZEABLE_BYTES, _LIKELY_BYTES = 1 << 22, 1 << 18, 1 << 26
+_SIZEABLE_BYTES, _LIKELY_BYTES = 1 << 18, 1 << 26
 
 
 def _suits_libtiff(page: TiffPage) -> bool:
-    """Whether it is a sizeable page of plain LZW strips."""
-    is_in_order = page.fillorder == page.planarconfig == 1
-    is_plain = is_in_order and page.predictor <= 2 and not page.is_tiled
+    """Whether it has fax strips, or many of plain LZW, which libtiff decodes twice as quickly."""
+    if page.is_tiled or page.shaped[0] > 1:
+        return False
+    is_plain = page.fillorder == 1 and page.predictor <= 2 and not ycbcr.is_left_by_decoder(page)
     is_whole = page.bitspersample in (8, 16) and page.sampleformat == 1
-    is_lzw = page.compression == tifffile.COMPRESSION.LZW
-    return is_lzw and is_plain and is_whole and page.nbytes > _SIZEABLE_BYTES
+    is_lzw = page.compression == COMPRESSION.LZW and page.nbytes > _SIZEABLE_BYTES
+    return page.compression in libtiff.FAX or (is_lzw and is_plain and is_whole)
 
 
 class Plane:
-    """The stored samples of one page.
+    """The stored samples of one page. YCbCr comes as RGB, and LogLuv as linear light.
 
     Attributes:
         page: The page whose tags describe them.
         block: How many rows are decoded together; 0 if they are stored as they are.
+        background: The sample for strips or tiles that a sparse file leaves out.
     """
 
     def __init__(self, stored: TiffPage | TiffFrame, file: BinaryIO, shift: int = 0) -> None:
         assert stored.keyframe
         self.page = page = stored.keyframe
+        segments.check_coding(page)
+        if page.compression == COMPRESSION.NONE:
+            page.predictor = 1  # libtiff ignores one that is left over from compressed days
         self.size = Size(page.imagewidth, page.imagelength)
+        self.background = tags.nodata_of(page) or 0
         self._stored, self._file, self._shift = stored, file, shift
-        self._dtype: Any = page.dtype
-        is_raw = stored.is_contiguous and page.predictor == 1 and page.fillorder == 1
-        self._is_whole = (
-            page.imagedepth > 1 or page.jpegheader or needs_libtiff(page) or self._dtype is None
-        )
+        self._dtype: Any = pages.dtype_of(page)
+        is_raw = stored.is_contiguous and page.fillorder == 1 and ycbcr.stored_share(page) == 1
+        self._is_whole = page.imagedepth > 1 or self._is_old_jpeg()
         segment = 0 if is_raw else page.tilelength or page.rowsperstrip
         self.block = page.imagelength if self._is_whole else segment
 
@@ -73,14 +72,32 @@ class Plane:
             separate = self._from_segments(top, bottom)
         else:
             separate = self._from_raw(top, bottom)
-        return separate[0] if len(separate) == 1 else np.dstack(list(separate))
+        samples = separate[0] if len(separate) == 1 else np.dstack(list(separate))
+        return ycbcr.to_rgb(self.page, samples) if ycbcr.is_left_by_decoder(self.page) else samples
 
-    def blocks(self) -> Iterator[Array]:
-        """All the samples, a few megabytes at a time."""
-        height, block = self.size.height, self.block or 1
-        step = max(_BLOCK_BYTES * height // self.page.nbytes // block, 1) * block
-        for depth, top in product(range(self.page.imagedepth), range(0, height, step)):
-            yield self.rows(top, min(top + step, height), depth)
+    def check_segments(self, indices: Iterable[int]) -> None:
+        """Decode these strips or tiles, only to refuse them if they are damaged."""
+        if self._is_whole:
+            self.rows(0, 1)
+            return
+        for index in indices:
+            self.segment(index)
+
+    def segment(self, index: int) -> Array | None:
+        """Rows x columns x samples of one strip or tile, or None if the file leaves it out."""
+        data = self._read(index)
+        if not data:
+            return None
+        size = self._locate(index)[3]
+        return segments.decode(self.page, data, index, size, self._stored.jpegtables)
+
+    def _is_old_jpeg(self) -> bool:
+        """Whether it has JPEG by TIFF 6.0, whose strips cannot be decoded one by one."""
+        page = self.page
+        if page.compression != COMPRESSION.OJPEG or page.is_ndpi:
+            return False
+        self._file.seek(page.dataoffsets[0])
+        return page.samplesperpixel > 1 or self._file.read(2) != b"\xff\xd8"
 
     def _from_raw(self, top: int, bottom: int) -> Array:
         planes, _, height, width, samples = self.page.shaped
@@ -94,62 +111,52 @@ class Plane:
         return separate
 
     def _from_segments(self, top: int, bottom: int) -> Array:
-        page, stored = self.page, self._stored
+        page = self.page
         planes, _, height, width, samples = page.shaped
-        down, across = math.ceil(height / self.block), math.ceil(width / (page.tilewidth or width))
-        bands, segments = range(top // self.block, math.ceil(bottom / self.block)), {}
-        for plane, band, column in product(range(planes), bands, range(across)):
-            index = (plane * down + band) * across + column
-            start, length = stored.dataoffsets[index], stored.databytecounts[index]
-            self._file.seek(start)
-            segments[index] = self._file.read(length) if start and length else None
-        decode, tables = page.decode, stored.jpegtables  # which may read the file
+        down, across = self._grid
+        bands = range(top // self.block, math.ceil(bottom / self.block))
+        wanted = product(range(planes), bands, range(across))
+        indices = ((plane * down + band) * across + column for plane, band, column in wanted)
+        coded = {index: self._read(index) for index in indices}
+        _, tables = page.decode, self._stored.jpegtables  # both may read the file when first used
         with away_from_file():
-            coded = sum(len(data or b"") for data in segments.values())
             # libtiff fills all the rows before it tells that they were not there.
-            is_likely = page.nbytes * (bottom - top) // height < _LIKELY_BYTES + 16 * coded
-            if _suits_libtiff(page) and all(segments.values()) and is_likely:
-                return self._by_libtiff(list(segments.values()), bottom - top)
+            likely_bytes = _LIKELY_BYTES + 16 * sum(map(len, coded.values()))
+            is_likely = page.nbytes * (bottom - top) // height < likely_bytes
+            if _suits_libtiff(page) and all(coded.values()) and is_likely:
+                return libtiff.decode_strips(page, list(coded.values()), bottom - top)[None]
             separate = np.empty((planes, bottom - top, width, samples), self._dtype)
-            for index, data in segments.items():
-                piece, (plane, _, y, x, _), shape = decode(None, index)
-                if data and page.compression in fax.CODINGS:
-                    piece = fax.decoded(data, page, index, *shape[1:3])
+            for index, data in coded.items():
+                plane, x, y, size = self._locate(index)
+                place = separate[plane, y - top : y - top + size.height, x : x + size.width]
+                if data:
+                    piece = segments.decode(page, data, index, size, tables)
+                    place[...] = piece[: len(place), : size.width]
                 else:
-                    piece, _, shape = decode(data, index, jpegtables=tables)
-                place = separate[plane, y - top : y - top + shape[1], x : x + shape[2]]
-                place[...] = page.nodata if piece is None else piece[0, : len(place), : width - x]
+                    place[...] = self.background
         return separate
 
-    def _by_libtiff(self, strips: list[Any], height: int) -> Array:
-        """Its LZW is twice as quick, but it takes only whole files. So these strips become one."""
-        page, file = self.page, io.BytesIO()
-        shape = (height, *page.shaped[3:])
-        tifffile.imwrite(
-            file,
-            iter(strips),
-            shape=shape if shape[2] > 1 else shape[:2],
-            dtype=self._dtype,
-            byteorder=page.parent.byteorder,
-            photometric="minisblack",
-            planarconfig="contig" if shape[2] > 1 else None,
-            rowsperstrip=self.block,
-            compression="lzw",
-            predictor=page.predictor == 2,
-            metadata=None,
-        )
-        return np.asarray(imagecodecs.tiff_decode(file.getvalue())).reshape(1, *shape)
+    @cached_property
+    def _grid(self) -> tuple[int, int]:
+        """How many segments a plane has down and across."""
+        page, (width, height) = self.page, self.size
+        down = math.ceil(height / (page.tilelength or page.rowsperstrip))
+        return down, math.ceil(width / (page.tilewidth or width))
+
+    def _locate(self, index: int) -> tuple[int, int, int, Size]:
+        """A segment's plane, its left and top, and how much of the picture it covers."""
+        page, (down, across) = self.page, self._grid
+        width, height = page.tilewidth or page.imagewidth, page.tilelength or page.rowsperstrip
+        x, y = index % across * width, index // across % down * height
+        size = Size(min(width, page.imagewidth - x), min(height, page.imagelength - y))
+        return index // (down * across), x, y, size
+
+    def _read(self, index: int) -> bytes:
+        self._file.seek(self._stored.dataoffsets[index])
+        return self._file.read(self._stored.databytecounts[index])
 
     @cached_property
     def _whole(self) -> Array:
-        if needs_libtiff(self.page):
-            from PIL.TiffImagePlugin import TiffImageFile
-
-            bounds.check_ycbcr(self.page, self._file)
-            self._file.seek(0)
-            picture = TiffImageFile(self._file)
-            picture.seek(self._stored.index)
-            picture.tag_v2.pop(ORIENTATION, None)  # or it would be turned twice
-            picture.getexif().pop(ORIENTATION, None)
-            return np.asarray(picture.convert("RGB"))[None, None]
+        if self.page.compression == COMPRESSION.OJPEG:
+            return libtiff.decode_old_jpeg(self._stored.aspage(), self._file)[None, None]
         return np.asarray(self._stored.asarray(squeeze=False, maxworkers=1))

@@ -1,14 +1,13 @@
 """From a TIFF file to images."""
 
-import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
-from typing import BinaryIO, NamedTuple
+from functools import cache, lru_cache, partial
+from typing import BinaryIO
 
 import tifffile
-from tifffile import PHOTOMETRIC, TiffPage
+from tifffile import PHOTOMETRIC, TiffPageSeries
 
 from impro import (
     Array,
@@ -23,30 +22,41 @@ from impro import (
 )
 from impro_formats.support import logs, palettes
 from impro_formats.support.hints import Polarity
-from impro_formats.tiff import bounds, ome, pages, stack, tags
+from impro_formats.support.series import frames as series_frames
+from impro_formats.tiff import bounds, holes, listing, ome, pages, slides, stack, tags
+from impro_formats.tiff.listing import Listed
 from impro_formats.tiff.planes import Plane
 
 _RAW_SENSOR = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
 _FEW_PLANES = 1 << 16
-
-
-class _Listed(NamedTuple):
-    """What is remembered of a page. A file may have too many to keep their tags."""
-
-    number: int
-    kind: int
-    depth: int
-    samples: int
-    end: int
+_CLASSIC_BYTES = 1 << 32
+_BESIDES = Block.attachment("pyramid, previews or masks")
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
+    # A huge NDPI has longer offsets than its header admits, and only its name tells.
+    is_huge_ndpi = request.size >= _CLASSIC_BYTES and request.name.lower().endswith(".ndpi")
     # tifffile logs damage and carries on. What matters is checked here, and the rest is noise.
     with logs.captured():
         # Only this file: an OME header may name others, which are inputs in their own right.
-        tiff = tifffile.TiffFile(file, name="input.tif", _multifile=False)
+        name = "input.ndpi" if is_huge_ndpi else "input.tif"
+        tiff = tifffile.TiffFile(file, name=name, _multifile=False)
         _check_chain(tiff, request.size)
-        frames = _frames(tiff, file, request)
+        _refuse_raw(tiff)
+
+        @lru_cache(maxsize=16)
+        def plane(number: int) -> Plane:
+            with logs.captured():
+                return Plane(tiff.pages[number].aspage(), file)
+
+        full = listing.list_pictures(tiff, request)
+        coded = {page.number: page.span for page in full if page.is_compressed}
+        check = cache(partial(holes.check, file, coded, plane))
+        if scans := slides.find_scans(tiff):
+            return series_frames(
+                [slides.to_series(s, file, request, check) for s in scans], request
+            )
+        frames = _frames(tiff, file, request, full, plane, check)
 
     def frame(index: int) -> Image:
         with logs.captured():
@@ -56,22 +66,18 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
 
 
 def _frames(
-    tiff: tifffile.TiffFile, file: BinaryIO, request: ReadRequest
+    tiff: tifffile.TiffFile,
+    file: BinaryIO,
+    request: ReadRequest,
+    full: Sequence[Listed],
+    plane: Callable[[int], Plane],
+    check: Callable[[], None],
 ) -> list[Callable[[], Image]]:
-    _refuse_raw(tiff)
-    full = list(_full_pages(tiff, request)) or [_listed(0, tiff.pages.first, request)]
-    extras: tuple[Block, ...] = ()
-    if len(full) < len(tiff.pages):
-        extras += (Block.attachment("pyramid, previews or masks"),)
-
-    @lru_cache(maxsize=16)
-    def plane(number: int) -> Plane:
-        with logs.captured():
-            return Plane(tiff.pages[number].aspage(), file)
-
+    """For each frame, a function that makes it."""
+    extras: tuple[Block, ...] = (_BESIDES,) if len(full) < len(tiff.pages) else ()
     is_stack = _is_stack(tiff) and _description_fits(tiff, full, request.size)
     if request.is_for_writing and not extras and not tiff.pages.first.subifds:
-        end = max(page.end for page in full)
+        end = max(page.span.stop for page in full)
         if is_stack and len(full) == 1:  # the other planes may follow the first
             end += tiff.series[0].nbytes - tiff.pages.first.nbytes
         extras += bounds.appended(tiff, file, end)
@@ -80,7 +86,7 @@ def _frames(
             extras += (Block("OME or ImageJ description"),)
         resolution = ome.resolution_of_member(tiff) if tiff.is_ome else None
         return [
-            partial(_page, partial(plane, page.number), depth, file, extras, resolution)
+            partial(_page, partial(plane, page.number), depth, file, extras, resolution, check)
             for page in full
             for depth in range(page.depth)
         ]
@@ -88,15 +94,35 @@ def _frames(
     def full_plane(index: int) -> Plane:
         return plane(full[index].number)
 
-    frames: list[Callable[[], Image]] = []
-    for index, series in enumerate(each for each in tiff.series if not each.keyframe.is_reduced):
-        bounds.check(series.keyframe, request, copies=max(series.size // series.keyframe.size, 1))
-        plane_at: Callable[[int], Plane] = partial(Plane.in_series, series, file)
+    stacks: list[list[Callable[[], Image]]] = []
+    shown = dict(_series_of_pictures(tiff))
+    if tiff.is_ome and len(shown) < len(tiff.series):
+        extras += (Block.attachment("label or overview"),)
+    for index, each in shown.items():
+        bounds.check(each.keyframe, request, copies=max(each.size // each.keyframe.size, 1))
+        plane_at: Callable[[int], Plane] = partial(Plane.in_series, each, file)
         if tiff.is_imagej and not tiff.is_ome and len(full) > 1:
             # Page by page: tifffile trusts them to lie end to end, which an edit may undo.
             plane_at = full_plane
-        frames += stack.frames(tiff, index, series, plane_at, file, extras)
-    return frames
+        metadata = tags.metadata_of(each.keyframe, file)
+        metadata = metadata._replace(blocks=metadata.blocks + extras)
+        stacks += stack.frames(tiff, index, each, plane_at, metadata, check)
+    if len(stacks) == 1:
+        return stacks[0]
+    return [partial(_in_series, make, n) for n, frames in enumerate(stacks) for make in frames]
+
+
+def _series_of_pictures(tiff: tifffile.TiffFile) -> Iterator[tuple[int, TiffPageSeries]]:
+    """Each with its index. A slide that became OME has its label and overview as series."""
+    slide = max((each.keyframe for each in tiff.series), key=lambda page: page.size)
+    for index, each in enumerate(tiff.series):
+        is_beside = slide.subifds and listing.is_beside_slide(each.name, each.keyframe, slide)
+        if not each.keyframe.is_reduced and not is_beside:
+            yield index, each
+
+
+def _in_series(make: Callable[[], Image], number: int) -> Image:
+    return make().with_fields(series=number)
 
 
 def _check_chain(tiff: tifffile.TiffFile, size: int) -> None:
@@ -108,31 +134,6 @@ def _check_chain(tiff: tifffile.TiffFile, size: int) -> None:
         raise ImproError(f"truncated or damaged TIFF: it breaks off after page {len(tiff.pages)}")
 
 
-def _full_pages(tiff: tifffile.TiffFile, request: ReadRequest) -> Iterator[_Listed]:
-    for number, stored in enumerate(tiff.pages):
-        page = stored.aspage()
-        if not page.is_reduced and not page.is_mask:
-            yield _listed(number, page, request)
-
-
-def _listed(number: int, page: TiffPage, request: ReadRequest) -> _Listed:
-    form, handle = page.parent.tiff, page.parent.filehandle
-    handle.seek(page.offset)
-    (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
-    if len(page.tags) < count:  # tifffile passes over a tag that it cannot read
-        for entry in struct.iter_unpack(form.tagheaderformat, handle.read(count * form.tagsize)):
-            if entry[0] not in page.tags and entry[1] in tifffile.TIFF.DATA_FORMATS:
-                raise ImproError(f"truncated or damaged TIFF: tag {entry[0]} lies past its end")
-    bounds.check(page, request)
-    return _Listed(
-        number,
-        hash((page.shape, page.dtype)),
-        page.imagedepth,
-        page.samplesperpixel,
-        bounds.end_of_samples(page),
-    )
-
-
 def _refuse_raw(tiff: tifffile.TiffFile) -> None:
     first = tiff.pages.first
     kinds = {page.keyframe.photometric for page in [first, *(first.pages or ())]}
@@ -142,10 +143,11 @@ def _refuse_raw(tiff: tifffile.TiffFile) -> None:
 
 def _is_stack(tiff: tifffile.TiffFile) -> bool:
     is_packed = tiff.is_shaped and "truncated" in tiff.pages.first.description
-    return bool(tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk or is_packed)
+    is_microscope = tiff.is_lsm or tiff.is_stk or tiff.is_fluoview
+    return bool(tiff.is_imagej or tiff.is_ome or is_microscope or is_packed)
 
 
-def _description_fits(tiff: tifffile.TiffFile, full: list[_Listed], size: int) -> bool:
+def _description_fits(tiff: tifffile.TiffFile, full: Sequence[Listed], size: int) -> bool:
     """Programs that join, split or resize pages copy a stack's description without reading it."""
     series, held = [], sum(page.depth * page.samples for page in full)
     with suppress(ValueError, IndexError, RuntimeError, SyntaxError):
@@ -176,24 +178,29 @@ def _page(
     file: BinaryIO,
     extras: tuple[Block, ...],
     resolution: Resolution | None,
+    check: Callable[[], None],
 ) -> Image:
     first = plane()
     page, size, block = first.page, first.size, first.block
-    maxval, metadata = pages.maxval_of(page, first.blocks()), tags.metadata_of(page, file)
-    metadata = metadata.with_hint(Polarity(page.photometric == PHOTOMETRIC.MINISWHITE))
+    maxval, metadata = pages.maxval_of(page), tags.metadata_of(page, file)
+    metadata = metadata.with_hint(Polarity(pages.photometric_of(page) == PHOTOMETRIC.MINISWHITE))
     metadata = metadata._replace(
         blocks=metadata.blocks + extras, resolution=metadata.resolution or resolution
     )
+
+    def stored_rows(top: int, bottom: int) -> Array:
+        check()
+        return plane().rows(top, bottom, depth)
+
     if page.photometric == PHOTOMETRIC.PALETTE and page.samplesperpixel == 1:
         like = Image(first.one_pixel(), metadata=metadata._replace(nodata=None))
         if metadata.nodata is not None:  # an index, which only the same indices can keep
             like = like.with_hint(replace(metadata.hint(tags.Coding), clear_index=metadata.nodata))
-        indices = from_rows(like, size, lambda t, b: plane().rows(t, b, depth), block=block)
+        indices = from_rows(like, size, stored_rows, block=block)
         return pages.upright(palettes.painted(indices, pages.palette(page)), page)
 
     def rows(top: int, bottom: int) -> Array:
-        again = plane()
-        return pages.picture(again.rows(top, bottom, depth), again.page, maxval, metadata).pixels
+        return pages.picture(stored_rows(top, bottom), plane().page, maxval, metadata).pixels
 
     like = pages.picture(first.one_pixel(), page, maxval, metadata)
     return pages.upright(from_rows(like, size, rows, block=block), page)

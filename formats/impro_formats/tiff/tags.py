@@ -12,12 +12,13 @@ from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, DATATYPE, TiffPage, TiffTag
+from tifffile import COMPRESSION, DATATYPE, PHOTOMETRIC, TiffPage, TiffTag
 
 from impro import (
     Block,
     Change,
     ColorSpace,
+    Headroom,
     Hint,
     Image,
     Metadata,
@@ -30,11 +31,12 @@ from impro_formats.tiff import SOFTWARE, geo
 
 ExtraTag: TypeAlias = tuple[int, Any, int, Any, bool]
 
-MAX_SAMPLE_VALUE, S_MAX_SAMPLE_VALUE, ORIENTATION = 281, 341, 274
+ORIENTATION, _MAX_SAMPLE_VALUE, _S_MAX_SAMPLE_VALUE = 274, 281, 341
 _DESCRIPTION, _SOFTWARE, _XMP, _IPTC, _PHOTOSHOP, _ICC = 270, 305, 700, 33723, 34377, 34675
 _GDAL, _NODATA = 42112, 42113
 # Private tags: the samples are a mask or labels; the largest sample value is white.
 _IS_DATA, _STATES_WHITE = 65000, 65001
+_IS_LIMIT, _HAS_HEADROOM = 1, 2  # what the second says of that white
 _TEXTS = {
     269: "Title",
     _DESCRIPTION: "Description",
@@ -64,6 +66,19 @@ _UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 
 def is_ours(page: TiffPage) -> bool:
     return bool(page.software == SOFTWARE or _STATES_WHITE in page.tags)
+
+
+def stated_white(page: TiffPage) -> float | None:
+    """The white that IMPRO recorded. In other programs' files these tags are only statistics."""
+    stated = page.tags.valueof(_MAX_SAMPLE_VALUE) or page.tags.valueof(_S_MAX_SAMPLE_VALUE)
+    white: float | None = np.max(stated).item() if stated and is_ours(page) else None
+    if page.tags.valueof(_STATES_WHITE) in (_HAS_HEADROOM, bytes([_HAS_HEADROOM])):
+        return Headroom(white or 1)
+    return white
+
+
+def is_from_photoshop(page: TiffPage) -> bool:
+    return _PHOTOSHOP in page.tags
 
 
 @dataclass(frozen=True)
@@ -96,17 +111,32 @@ def metadata_of(page: TiffPage, file: BinaryIO) -> Metadata:
     packets = {code: _raw(tags[code], file) for code in (_XMP, _IPTC) if code in tags}
     is_compressed = page.compression != COMPRESSION.NONE
     return Metadata(
-        color_space=ColorSpace.from_icc(tags.valueof(_ICC)),
+        color_space=color_space_of(page),
         exif=_exif(page, file),
         xmp=packets.get(_XMP) or None,
         iptc=packets.get(_IPTC) or None,
         texts=tuple(_texts(page, file)),
         resolution=resolution,
-        nodata=_nodata(page),
+        nodata=nodata_of(page),
         exact=is_ours(page) and _IS_DATA in tags,
         blocks=tuple(blocks),
         hints=(Coding(is_compressed, lacks_predictor=is_compressed and page.predictor == 1),),
     )
+
+
+def color_space_of(page: TiffPage) -> ColorSpace:
+    if page.photometric in (PHOTOMETRIC.LOGL, PHOTOMETRIC.LOGLUV):
+        return ColorSpace("linear")
+    return ColorSpace.from_icc(page.tags.valueof(_ICC))
+
+
+def fractions(page: TiffPage, name: str) -> tuple[float, ...]:
+    """The numbers of a tag, which tifffile gives as numerators and denominators."""
+    tag = page.tags.get(name)
+    if tag is None or len(tag.value) == tag.count:
+        return tuple(tag.value) if tag else ()
+    pairs = zip(tag.value[::2], tag.value[1::2], strict=True)
+    return tuple(numerator / (denominator or 1) for numerator, denominator in pairs)
 
 
 def _raw(tag: TiffTag, file: BinaryIO) -> bytes:
@@ -154,7 +184,9 @@ def _without_shape(description: str) -> str:
     return json.dumps(added) if added else ""
 
 
-def _nodata(page: TiffPage) -> float | None:
+def nodata_of(page: TiffPage) -> float | None:
+    if _NODATA not in page.tags:
+        return None
     with suppress(ValueError, TypeError):
         value = float(page.tags.valueof(_NODATA))
         if np.dtype(page.dtype).kind != "c" and convert.can_hold(np.dtype(page.dtype), None, value):
@@ -252,12 +284,13 @@ def _extra_tags(image: Image) -> Iterator[ExtraTag]:
     if metadata.exact:
         yield _IS_DATA, "B", 1, 1, False
     states_white = image.maxval not in (None, convert.full_range(image.dtype))
-    if states_white:
+    has_headroom = isinstance(image.maxval, Headroom)
+    if states_white and not (has_headroom and image.maxval == 1):
         is_short = image.dtype.name in ("uint8", "uint16")
-        code, kind = (MAX_SAMPLE_VALUE, "H") if is_short else (S_MAX_SAMPLE_VALUE, "d")
+        code, kind = (_MAX_SAMPLE_VALUE, "H") if is_short else (_S_MAX_SAMPLE_VALUE, "d")
         yield code, kind, image.channels, [image.maxval] * image.channels, False
-    if states_white or metadata.exact:
-        yield _STATES_WHITE, "B", 1, 1, False
+    if states_white or metadata.exact or (image.dtype.kind == "f" and metadata.icc):
+        yield _STATES_WHITE, "B", 1, _HAS_HEADROOM if has_headroom else _IS_LIMIT, False
 
 
 def _exif_tags(block: bytes, texts: dict[int, bytes]) -> Iterator[ExtraTag]:

@@ -1,0 +1,106 @@
+"""Decoding by libtiff, which is quicker for some codings and alone knows others."""
+
+import re
+import struct
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+from tifffile import COMPRESSION, DATATYPE, TIFF, TiffPage
+
+from impro import Array, ImproError, Size
+from impro_formats.support import claims, logs
+
+FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+LOG_LUV = (COMPRESSION.SGILOG, COMPRESSION.SGILOG24)
+_BROKEN_LINE = ("Premature EO", "Line length mismatch")
+# Some programs count the six empty lines that end a fax as rows.
+_EMPTY_LINE, _CLOSING_LINES = re.compile(r"Premature EOL.*\(got 0,"), 6
+_BROKEN_JPEG = ("Corrupt JPEG data", "Premature end")
+# From XYZ to the primaries of sRGB, where equal energy is white, as libtiff shows LogLuv.
+_XYZ_TO_RGB = np.array(
+    [[2.690, -1.276, -0.414], [-1.022, 1.978, 0.044], [0.061, -0.224, 1.163]], np.float32
+)
+
+
+def decode_strips(page: TiffPage, strips: Sequence[bytes], height: int) -> Array:
+    """Rows x columns x samples, from some strips of a page that follow each other, or a tile."""
+    file = _as_file(page, strips, height)
+    shape = (height, page.tilewidth or page.imagewidth, page.shaped[-1])
+    if page.compression in FAX:
+        return _decode_fax(page, file).reshape(shape)
+    samples = np.asarray(imagecodecs.tiff_decode(file)).reshape(shape)
+    return _to_light(samples) if page.compression in LOG_LUV else samples
+
+
+def decode_old_jpeg(page: TiffPage, file: BinaryIO) -> Array:
+    """Rows x columns x samples of a whole page. Its tables may lie anywhere in the file."""
+    file.seek(0)
+    data = bytearray(file.read())
+    if turn := page.tags.get("Orientation"):  # of which libtiff would apply a part
+        struct.pack_into(page.parent.byteorder + turn.dataformat, data, turn.valueoffset, 1)
+    with logs.captured() as warnings:
+        samples = np.atleast_3d(imagecodecs.tiff_decode(data, page.index, verbose=True))
+    if any(each.startswith(_BROKEN_JPEG) and "extraneous" not in each for each in warnings):
+        raise ImproError("the JPEG data is damaged or truncated: its codes do not add up")
+    return samples[..., : page.samplesperpixel]
+
+
+def _as_file(page: TiffPage, strips: Sequence[bytes], height: int) -> bytes:
+    """A TIFF of only these strips, since libtiff takes nothing less than a file."""
+    order, lengths = page.parent.byteorder, [len(strip) for strip in strips]
+    told = {
+        "ImageWidth": page.tilewidth or page.imagewidth,
+        "ImageLength": height,
+        "BitsPerSample": page.bitspersample,
+        "Compression": page.compression,
+        "PhotometricInterpretation": page.photometric if page.compression in LOG_LUV else 1,
+        "FillOrder": page.fillorder,
+        "SamplesPerPixel": page.shaped[-1],
+        "RowsPerStrip": page.tilelength or page.rowsperstrip,
+        "T4Options": page.tags.valueof("T4Options", 0),
+        "Predictor": page.predictor,
+        "SampleFormat": page.sampleformat,
+    }
+    values = {TIFF.TAGS[name]: [value] for name, value in told.items()}
+    values[TIFF.TAGS["StripOffsets"]] = list(accumulate(lengths[:-1], initial=8))
+    values[TIFF.TAGS["StripByteCounts"]] = lengths
+    lists, entries = b"", b""
+    for code, numbers in sorted(values.items()):
+        value = numbers[0]
+        if len(numbers) > 1:
+            value = 8 + sum(lengths) + len(lists)
+            lists += struct.pack(f"{order}{len(numbers)}I", *numbers)
+        entries += struct.pack(f"{order}HHII", code, DATATYPE.LONG, len(numbers), value)
+    mark = b"II" if order == "<" else b"MM"
+    header = struct.pack(f"{order}2sHI", mark, 42, 8 + sum(lengths) + len(lists))
+    directory = struct.pack(f"{order}H", len(values)) + entries + bytes(4)
+    return b"".join([header, *strips, lists, directory])
+
+
+def _decode_fax(page: TiffPage, file: bytes) -> Array:
+    """libtiff patches a line that does not add up, and only warns."""
+    size = Size(page.imagewidth, page.imagelength)
+    error = claims.overstated(size, "the lines of its fax data do not add up to that")
+    with logs.captured() as warnings:
+        try:
+            rows = np.asarray(imagecodecs.tiff_decode(file, verbose=True))
+        except imagecodecs.TiffError:
+            raise error from None
+    broken = [warning for warning in warnings if warning.startswith(_BROKEN_LINE)]
+    empty = sum(1 for warning in broken if _EMPTY_LINE.match(warning))
+    received_broken = page.tags.valueof("BadFaxLines", 0)
+    if len(broken) - min(empty, _CLOSING_LINES) > received_broken:
+        raise error
+    return rows
+
+
+def _to_light(samples: Array) -> Array:
+    """Linear RGB from XYZ, or grey from LogL's sign and logarithm."""
+    if samples.shape[2] == 3:
+        return np.asarray(samples @ _XYZ_TO_RGB.T)
+    steps = samples & 0x7FFF
+    light = np.where(steps, np.exp2((steps + 0.5) / 256 - 64), 0)
+    return np.copysign(light, samples).astype(np.float32)

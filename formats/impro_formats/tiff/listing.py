@@ -1,0 +1,84 @@
+"""Which pages of a TIFF are pictures, and not levels of a pyramid, previews, labels or masks."""
+
+import math
+import re
+from typing import NamedTuple
+
+import tifffile
+from tifffile import COMPRESSION, TiffPage
+
+from impro import ImproError, ReadRequest
+from impro_formats.support.spans import Span
+from impro_formats.tiff import bounds
+
+_BESIDE_A_SLIDE = re.compile(r"(label|macro|overview|thumbnail)([ _]image)?\b", re.IGNORECASE)
+_THUMBNAIL_SIDE = 160
+
+
+class Listed(NamedTuple):
+    """What is remembered of a page. A file may have too many to keep their tags."""
+
+    number: int
+    kind: int
+    depth: int
+    samples: int
+    span: Span
+    is_compressed: bool
+
+
+def list_pictures(tiff: tifffile.TiffFile, request: ReadRequest) -> list[Listed]:
+    """The pages that are frames. All pages must lie within the file."""
+    pictures, last, largest = [], None, tiff.pages.first
+    for number, stored in enumerate(tiff.pages):
+        page = stored.aspage()
+        bounds.check_extent(page, request)
+        if page.size > largest.size:
+            largest = page
+        if not (page.is_reduced or page.is_mask or (last and _belongs_to(last, page, tiff))):
+            pictures.append(list_page(number, last := page, request))
+    if not pictures and any(each.aspage().size > largest.size for each in largest.pages or ()):
+        raise ImproError("IMPRO does not read TIFF whose picture is a SubIFD of its preview")
+    return pictures or [list_page(largest.index, largest, request)]
+
+
+def list_page(number: int, page: TiffPage, request: ReadRequest) -> Listed:
+    bounds.check(page, request)
+    return Listed(
+        number,
+        hash((page.shape, page.dtype)),
+        page.imagedepth,
+        page.samplesperpixel,
+        Span(min(filter(None, page.dataoffsets), default=0), bounds.end_of_samples(page)),
+        page.compression != COMPRESSION.NONE and not bounds.has_untrue_lengths(page),
+    )
+
+
+def is_beside_slide(name: str, page: TiffPage, slide: TiffPage) -> bool:
+    """Whether a page with this name shows the label of a tiled picture, or all its glass."""
+    return bool(slide.is_tiled and page.shape != slide.shape and _BESIDE_A_SLIDE.match(name))
+
+
+def _belongs_to(picture: TiffPage, page: TiffPage, tiff: tifffile.TiffFile) -> bool:
+    """Many programs do not mark the levels of a pyramid. OME's description lists its pictures."""
+    if not picture.is_tiled or tiff.is_ome:
+        return _is_cameras_thumbnail(picture, page)
+    name = page.description or page.tags.valueof("PageName", "")
+    return is_beside_slide(str(name), page, picture) or _is_level(picture, page)
+
+
+def _is_cameras_thumbnail(picture: TiffPage, page: TiffPage) -> bool:
+    """EXIF makes it the second page, without a mark and without tags of its own."""
+    if page.index != 1 or page.size >= picture.size or "ExifTag" not in picture.tags:
+        return False
+    has_own_tags = any(name in page.tags for name in ("ExifTag", "Software", "PageNumber"))
+    return not has_own_tags and max(page.imagewidth, page.imagelength) <= _THUMBNAIL_SIDE
+
+
+def _is_level(picture: TiffPage, page: TiffPage) -> bool:
+    """Whether it is tiled alike, and smaller by a whole factor, however that was rounded."""
+    if page.chunks != picture.chunks or page.dtype != picture.dtype:
+        return False
+    ratio = picture.imagewidth / max(page.imagewidth, 1)
+    sides = (picture.imagewidth, page.imagewidth), (picture.imagelength, page.imagelength)
+    factors = round(ratio), 2 ** round(math.log2(ratio))
+    return any(n > 1 and all(abs(full / n - side) < 1 for full, side in sides) for n in factors)

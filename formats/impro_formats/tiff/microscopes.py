@@ -1,0 +1,50 @@
+"""What Zeiss's LSM, MetaMorph's STK and Olympus's FluoView say in their private tags."""
+
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from impro import Resolution
+from impro_formats.support import stacks
+from impro_formats.support.series import Calibration
+
+_SECONDS = {"s": 1, "ms": 1e-3}
+
+
+def read_calibration(tiff: tifffile.TiffFile) -> Calibration | None:
+    """None if the file is none of theirs."""
+    if tiff.is_lsm:
+        return _from_lsm(tiff.lsm_metadata or {})
+    if tiff.is_stk:
+        return _from_stk(tiff.stk_metadata or {})
+    return _from_fluoview(tiff.fluoview_metadata or {}) if tiff.is_fluoview else None
+
+
+def _from_lsm(told: dict[str, Any]) -> Calibration:
+    channels = told.get("ChannelColors", {})
+    colors = [tuple(color[:3]) for color in channels.get("Colors", ())]
+    is_area = "Y" in tifffile.TIFF.CZ_LSMINFO_SCANTYPE[told["ScanType"]]
+    microns = [told.get(f"VoxelSize{axis}", 0) * 1e6 * is_area for axis in "XYZ"]
+    return Calibration(channels.get("ColorNames", ()), colors, microns, told.get("TimeIntervall"))
+
+
+def _from_stk(told: dict[str, Any]) -> Calibration:
+    unit = told.get("CalibrationUnits", "") if told.get("SpatialCalibration") else ""
+    steps = [told.get("XCalibration", 0), told.get("YCalibration", 0)]
+    steps.append(np.median(told.get("ZDistance", 0)))
+    intervals = np.diff(told.get("TimeCreated", ())) % (24 * 3600 * 1000)  # of the day, in ms
+    seconds = float(np.median(intervals)) / 1000 if len(intervals) else None
+    return Calibration(microns=[_to_microns(step, unit) for step in steps], seconds=seconds)
+
+
+def _from_fluoview(told: dict[str, Any]) -> Calibration:
+    steps = {name.upper(): (step, unit) for name, _, _, step, unit in told.get("Dimensions", ())}
+    interval, unit = steps.get("T") or steps.get("TIME") or (0, "")
+    microns = [_to_microns(*steps.get(axis, (0, ""))) for axis in "XYZ"]
+    return Calibration(microns=microns, seconds=interval * _SECONDS.get(unit, 0))
+
+
+def _to_microns(length: float, unit: str) -> float | None:
+    one = Resolution(1, 1, stacks.unit_of(unit)).per("um")
+    return float(length) / one.x if one.unit == "um" else None

@@ -1,0 +1,121 @@
+"""Decoding one segment of a page, that is a strip or a tile."""
+
+import zlib
+
+import imagecodecs
+import numpy as np
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffPage
+
+from impro import Array, ImproError, Size
+from impro_formats.support import claims
+from impro_formats.tiff import libtiff, ycbcr
+
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
+_JPEG_2000 = (33003, 33004, 33005, 34712)
+_SPECIAL_CODINGS = frozenset({*libtiff.FAX, *libtiff.LOG_LUV, *_JPEG, *_JPEG_2000})
+_SIZE_MARKER, _CODING_MARKER, _END_MARKER = b"\xff\x4f\xff\x51", b"\xff\x52\0", b"\xff\xd9"
+_MOST_SPARE_BYTES = 1 << 26
+
+
+def check_coding(page: TiffPage) -> None:
+    """Refuse by name what `decode` cannot read."""
+    coding = getattr(page.compression, "name", page.compression)
+    if page.compression in libtiff.LOG_LUV:
+        return
+    if page.compression not in TIFF.DECOMPRESSORS:
+        raise ImproError(f"IMPRO does not read TIFF with the compression {coding}")
+    if page.dtype is None:
+        kind = getattr(page.sampleformat, "name", page.sampleformat)
+        raise ImproError(f"IMPRO does not read TIFF of {page.bitspersample}-bit samples ({kind})")
+    is_packed = page.bitspersample not in (8, 16, 32, 64)
+    if page.predictor != 1 and is_packed and page.compression == COMPRESSION.NONE:
+        raise ImproError("programs disagree on packed samples with a predictor but no compression")
+    if ycbcr.is_left_by_decoder(page):
+        if page.bitspersample not in (8, 16) or page.dtype.kind != "u":
+            raise ImproError("IMPRO reads YCbCr TIFF only with unsigned samples of 8 or 16 bits")
+        if page.predictor != 1 and page.planarconfig == 1 and ycbcr.stored_share(page) < 1:
+            raise ImproError("IMPRO does not read subsampled YCbCr TIFF with a predictor")
+
+
+def decode(page: TiffPage, data: bytes, index: int, size: Size, tables: bytes | None) -> Array:
+    """Rows x columns x samples. There may be more rows and columns than the picture shows.
+
+    Args:
+        index: The segment's number in its page.
+        size: How much of the picture it covers.
+        tables: Those that the page's JPEG segments share.
+    """
+    if page.compression not in _SPECIAL_CODINGS and not ycbcr.is_left_by_decoder(page):
+        return _decode_by_tifffile(page, data, index, size)
+    stored = Size(page.tilewidth or size.width, page.tilelength or size.height)
+    plane = index * page.shaped[0] // len(page.dataoffsets)
+    if page.compression in (*libtiff.FAX, *libtiff.LOG_LUV):
+        samples = libtiff.decode_strips(page, [data], stored.height)
+    elif page.compression in _JPEG:
+        samples = _decode_jpeg(page, data, index, tables)
+        if plane in (1, 2) and samples.shape[1] < stored.width:
+            samples = ycbcr.enlarge(page, samples)
+    elif ycbcr.is_left_by_decoder(page):
+        samples = ycbcr.decode(page, data, plane, stored)
+    else:
+        samples = _decode_jpeg_2000(page, data, index)
+    height, width = samples.shape[:2]
+    if height < size.height or width < size.width:
+        whole = Size(page.imagewidth, page.imagelength)
+        raise claims.overstated(whole, f"a strip or tile has only {width}x{height}")
+    return samples
+
+
+def _decode_jpeg(page: TiffPage, data: bytes, index: int, tables: bytes | None) -> Array:
+    from impro_formats.tiff import jpeg
+
+    samples = jpeg.decode_strictly(page, data, tables)
+    if samples is None:
+        decoded = page.decode(data, index, jpegtables=tables, jpegheader=page.jpegheader)
+        samples = np.asarray(decoded[0])[0]
+    return samples
+
+
+def _decode_jpeg_2000(page: TiffPage, data: bytes, index: int) -> Array:
+    if _END_MARKER not in data[-64:]:  # the decoder takes zeros for codes
+        raise ImproError("the JPEG 2000 data is damaged or truncated: a tile lacks its end")
+    samples: Array = np.asarray(page.decode(data, index)[0])[0]
+    is_aperio_ycbcr = page.is_svs and page.compression == COMPRESSION.APERIO_JP2000_YCBC
+    is_ycbcr = is_aperio_ycbcr or page.photometric == PHOTOMETRIC.YCBCR
+    if is_ycbcr and samples.shape[2] == 3 and _is_unconverted(data):
+        return ycbcr.to_rgb(page, samples)
+    return samples
+
+
+def _is_unconverted(codestream: bytes) -> bool:
+    """The decoder gives RGB only where chroma is subsampled or JPEG 2000 itself transformed it."""
+    if not codestream.startswith(_SIZE_MARKER):
+        return False
+    chroma_step = codestream[46]
+    has_transform = codestream[codestream.index(_CODING_MARKER, 51) + 8]
+    return chroma_step == 1 and not has_transform
+
+
+def _decode_by_tifffile(page: TiffPage, data: bytes, index: int, size: Size) -> Array:
+    try:
+        samples: Array = np.asarray(page.decode(data, index)[0])[0]
+    except RuntimeError:
+        is_last = size.height < page.tags.valueof("RowsPerStrip", 0)
+        if page.compression not in _DEFLATE or not is_last:
+            raise
+        samples = np.asarray(page.decode(_without_spare_rows(page, data, size), index)[0])[0]
+    bits = page.bitspersample
+    if page.predictor == 2 and samples.dtype.kind == "u" and bits != 8 * samples.itemsize:
+        samples &= 2**bits - 1  # the sums wrap around at the stored depth
+    return samples
+
+
+def _without_spare_rows(page: TiffPage, data: bytes, size: Size) -> bytes:
+    """Some programs fill up the last Deflate strip, which tifffile refuses."""
+    needed = size.height * -(-size.width * page.shaped[-1] * page.bitspersample // 8)
+    stream = zlib.decompressobj()
+    rows = stream.decompress(data, needed + _MOST_SPARE_BYTES)
+    if not stream.eof:
+        raise ImproError("the Deflate data is damaged or truncated")
+    return bytes(imagecodecs.deflate_encode(rows[:needed], level=0))

@@ -1,0 +1,173 @@
+"""Whole-slide scans, whose pages are a pyramid, a thumbnail, the label and a photo of the glass.
+
+Only the finest level is read. The scanner's descriptions are not carried: they hold the label's
+barcode or even its picture, and a pixel size that an edit would make untrue.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+from tifffile import TiffPage
+
+from impro import Array, Block, ImproError, Metadata, ReadRequest
+from impro_formats.support.series import Calibration, Series
+from impro_formats.tiff import bounds, pages, tags, ventana
+from impro_formats.tiff.planes import Plane
+
+_BESIDES = Block.attachment("pyramid, label or overview")
+_DESCRIPTION = Block("scanner's description")
+_NDPI_MAGNIFICATION, _NDPI_NANOMETRES_UP = 65421, 65424
+_COARSEST_MICRONS = 50  # a coarser resolution tag is a program's default, such as 72 dpi
+
+
+class Scan(NamedTuple):
+    """One scanned area of a slide.
+
+    Attributes:
+        slices: For each focal plane, the page of each channel.
+    """
+
+    slices: Sequence[Sequence[TiffPage]]
+    calibration: Calibration = Calibration()
+
+
+def find_scans(tiff: tifffile.TiffFile) -> list[Scan]:
+    """The areas that were scanned, or none if the file is no slide."""
+    first = tiff.pages.first
+    finders: list[tuple[bool, Callable[[list[TiffPage]], Iterator[Scan]]]] = [
+        (first.is_svs and first.is_tiled, _aperio),
+        (first.is_ndpi, _hamamatsu),
+        (first.is_scn, _leica),
+        (first.is_philips and first.is_tiled, _philips),
+        (first.is_qpi and first.is_tiled, _akoya),
+        (ventana.read_scanner(first) is not None, _ventana),
+    ]
+    find = next((find for is_its_kind, find in finders if is_its_kind), None)
+    if tiff.is_ome or not find:
+        return []
+    return list(find([page.aspage() for page in tiff.pages]))
+
+
+def to_series(
+    scan: Scan, file: BinaryIO, request: ReadRequest, check: Callable[[], None]
+) -> Series:
+    """Its frames. ``check`` is called before any of their samples are read."""
+    first = scan.slices[0][0]
+    planes = [[_open(page, file, request) for page in channels] for channels in scan.slices]
+    if len({(len(each), plane.size, plane.page.dtype) for each in planes for plane in each}) > 1:
+        raise ImproError("damaged slide: its channels or focal planes differ in size or number")
+    maxval, one = pages.maxval_of(first), planes[0][0]
+    like = pages.picture(one.one_pixel(), first, maxval, Metadata())
+
+    def rows(frame: int, top: int, bottom: int) -> Array:
+        check()
+        read = (plane.rows(top, bottom) for plane in planes[frame])
+        channels = [pages.picture(each, first, maxval, Metadata()).pixels for each in read]
+        return channels[0] if len(channels) == 1 else np.dstack(channels)
+
+    stated = tags.metadata_of(first, file)
+    resolution = stated.resolution and stated.resolution.per("um")
+    has_more = len(first.parent.pages) > len(planes) * len(planes[0])
+    metadata = Metadata(
+        color_space=stated.color_space,
+        exif=stated.exif,
+        resolution=resolution if resolution and resolution.x * _COARSEST_MICRONS > 1 else None,
+        blocks=(_DESCRIPTION, _BESIDES) if has_more else (_DESCRIPTION,),
+        hints=stated.hints,
+    )
+    channels, places = like.channels * len(planes[0]), [(0, z) for z in range(len(planes))]
+    is_rgb = like.layout == "rgb"
+    return Series(
+        one.size, like.dtype, channels, is_rgb, places, rows, one.block, scan.calibration, metadata
+    )
+
+
+def _open(page: TiffPage, file: BinaryIO, request: ReadRequest) -> Plane:
+    bounds.check(page, request)
+    plane = ventana.open_plane(page, file)
+    if page.samplesperpixel == 3:  # in bright field, tiles of bare glass are left out
+        plane.background = pages.maxval_of(page) or 0
+    return plane
+
+
+def _aperio(every: list[TiffPage]) -> Iterator[Scan]:
+    first = every[0]
+    finest = [[page] for page in every if page.is_tiled and page.shape == first.shape]
+    microns = _find_number(r"\|\s*MPP\s*=\s*([\d.,]+)", first.description)
+    yield Scan(finest, Calibration(microns=(microns, microns, None)))
+
+
+def _hamamatsu(every: list[TiffPage]) -> Iterator[Scan]:
+    """The overview and its map have a negative magnification."""
+
+    def height_of(page: TiffPage) -> float:
+        return float(page.tags.valueof(_NDPI_NANOMETRES_UP, 0)) / 1000
+
+    scanned = [page for page in every if page.tags.valueof(_NDPI_MAGNIFICATION, 1) > 0]
+    width = max((page.imagewidth for page in scanned), default=0)
+    finest = sorted((page for page in scanned if page.imagewidth == width), key=height_of)
+    spacing = height_of(finest[1]) - height_of(finest[0]) if len(finest) > 1 else None
+    if finest:
+        yield Scan([[page] for page in finest], Calibration(microns=(None, None, spacing)))
+
+
+def _leica(every: list[TiffPage]) -> Iterator[Scan]:
+    """Lengths are in nanometres. An image that shows all the glass is the overview."""
+    for glass in ElementTree.fromstring(every[0].description).iterfind("{*}collection"):
+        images = glass.findall("{*}image")
+        whole = glass.get("sizeX"), glass.get("sizeY")
+        views = [(image, image.findall("{*}view")[0]) for image in images]
+        areas = [each for each in views if (each[1].get("sizeX"), each[1].get("sizeY")) != whole]
+        for image, view in areas or views:
+            by_depth: dict[int, dict[int, TiffPage]] = defaultdict(dict)
+            for listed in image.iterfind("{*}pixels/{*}dimension"):
+                level, z, channel, number = (int(listed.get(k, 0)) for k in ("r", "z", "c", "ifd"))
+                if level == 0:
+                    by_depth[z][channel] = every[number]
+            slices = [[each[c] for c in sorted(each)] for _, each in sorted(by_depth.items())]
+            sides = {"sizeX": slices[0][0].imagewidth, "sizeY": slices[0][0].imagelength}
+            microns = [float(view.get(key, 0)) / side / 1000 for key, side in sides.items()]
+            microns.append(float(view.get("spacingZ", 0)) / 1000)
+            names = [each.get("name") for each in image.iterfind(".//{*}channel")]
+            yield Scan(slices, Calibration(names, microns=microns))
+
+
+def _philips(every: list[TiffPage]) -> Iterator[Scan]:
+    """The spacing is in millimetres, down and then across."""
+    scan = ".//DataObject/Attribute[@Name='PIM_DP_IMAGE_TYPE'][.='WSI']/.."
+    spacing = "Attribute[@Name='DICOM_PIXEL_SPACING']"
+    root = ElementTree.fromstring(every[0].description)
+    stated = root.findtext(f"{scan}/{spacing}") or root.findtext(f".//{spacing}") or "0 0"
+    down, across = (1000 * float(each) for each in stated.replace('"', " ").split())
+    yield Scan([[every[0]]], Calibration(microns=(across, down, None)))
+
+
+def _akoya(every: list[TiffPage]) -> Iterator[Scan]:
+    """QPTIFF. Each channel is a page with its own description."""
+    finest = [page for page in every if page.shape == every[0].shape and not page.is_reduced]
+    names, colors = [], []
+    with suppress(SyntaxError, ValueError):
+        for page in finest:
+            told = ElementTree.fromstring(page.description.partition("?>")[2] or page.description)
+            names.append(told.findtext("Biomarker", "").strip() or told.findtext("Name"))
+            if color := told.findtext("Color"):
+                colors.append(tuple(map(int, color.split(","))))
+    yield Scan([finest], Calibration(names, colors))
+
+
+def _ventana(every: list[TiffPage]) -> Iterator[Scan]:
+    microns = float((ventana.read_scanner(every[0]) or {}).get("ScanRes", 0))
+    for page in every:
+        if "level=0" in page.description.split():
+            yield Scan([[page]], Calibration(microns=(microns, microns, None)))
+
+
+def _find_number(pattern: str, text: str) -> float | None:
+    found = re.search(pattern, text)
+    return float(found[1].replace(",", ".")) if found else None
