@@ -116,6 +116,7 @@ def pyramidal_ome(tiff):
     told = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25}
     tiff.write(TISSUE, subifds=1, tile=(32, 32), metadata=told)
     tiff.write(TISSUE[::2, ::2], subfiletype=1, tile=(32, 32))
+    tiff.write(TISSUE[::4, ::4], tile=(32, 32))
     tiff.write(LABEL, metadata={"Name": "label image"})
     tiff.write(LABEL, metadata={"Name": "thumbnail"})
 

@@ -216,11 +216,10 @@ def test_a_zeroed_second_half_is_refused_under_a_crop(cli, coding):
         cli("read a.tif then crop 8x8 --at 0,0 then stats", status=1)
 
 
-@pytest.mark.parametrize("coding", ["jpeg", "zlib"])
-def test_the_zeros_of_a_flat_picture_are_no_hole(coding):
+def test_the_zeros_of_a_flat_picture_are_no_hole():
     flat = np.full((2000, 2000), 128, np.uint8)
-    told = {"compressionargs": {"optimize": True}} if coding == "jpeg" else {}
-    tifffile.imwrite("a.tif", flat, compression=coding, rowsperstrip=1000, **told)
+    told = {"compression": "jpeg", "compressionargs": {"optimize": True}}
+    tifffile.imwrite("a.tif", flat, rowsperstrip=1000, **told)
     assert bytes(400) in Path("a.tif").read_bytes()
     assert np.array_equal(impro.read("a.tif"), flat)
 

@@ -5,13 +5,15 @@ import re
 from typing import NamedTuple
 
 import tifffile
-from tifffile import COMPRESSION, TiffPage
+from tifffile import COMPRESSION, TiffPage, TiffPageSeries
 
 from impro import ImproError, ReadRequest
 from impro_formats.support.spans import Span
 from impro_formats.tiff import bounds
 
-_BESIDE_A_SLIDE = re.compile(r"(label|macro|overview|thumbnail)([ _]image)?\b", re.IGNORECASE)
+_BESIDE_A_SLIDE = re.compile(
+    r"(label|macro|overview|thumbnail)([ _]image)?( \d+x\d+.*)?", re.IGNORECASE
+)
 _THUMBNAIL_SIDE = 160
 
 
@@ -53,9 +55,22 @@ def list_page(number: int, page: TiffPage, request: ReadRequest) -> Listed:
     )
 
 
-def is_beside_slide(name: str, page: TiffPage, slide: TiffPage) -> bool:
-    """Whether a page with this name shows the label of a tiled picture, or all its glass."""
-    return bool(slide.is_tiled and page.shape != slide.shape and _BESIDE_A_SLIDE.match(name))
+def series_of_pictures(tiff: tifffile.TiffFile) -> dict[int, TiffPageSeries]:
+    """By their index. A slide that became OME may have its levels and its label as series."""
+    pictures: dict[int, TiffPageSeries] = {}
+    last = None
+    for index, each in enumerate(tiff.series):
+        page = each.keyframe
+        if not (page.is_reduced or (last and _is_part_of_slide(last, page, each.name))):
+            pictures[index], last = each, page
+    return pictures
+
+
+def _is_part_of_slide(picture: TiffPage, page: TiffPage, name: str) -> bool:
+    """Whether a page with this name is a level, the label or the overview of a tiled picture."""
+    if not picture.is_tiled or page.shape == picture.shape:
+        return False
+    return bool(_BESIDE_A_SLIDE.fullmatch(name.strip())) or _is_level(picture, page)
 
 
 def _belongs_to(picture: TiffPage, page: TiffPage, tiff: tifffile.TiffFile) -> bool:
@@ -63,7 +78,7 @@ def _belongs_to(picture: TiffPage, page: TiffPage, tiff: tifffile.TiffFile) -> b
     if not picture.is_tiled or tiff.is_ome:
         return _is_cameras_thumbnail(picture, page)
     name = page.description or page.tags.valueof("PageName", "")
-    return is_beside_slide(str(name), page, picture) or _is_level(picture, page)
+    return _is_part_of_slide(picture, page, str(name))
 
 
 def _is_cameras_thumbnail(picture: TiffPage, page: TiffPage) -> bool:

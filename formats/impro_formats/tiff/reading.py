@@ -1,13 +1,13 @@
 """From a TIFF file to images."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import BinaryIO
 
 import tifffile
-from tifffile import PHOTOMETRIC, TiffPageSeries
+from tifffile import PHOTOMETRIC
 
 from impro import (
     Array,
@@ -95,9 +95,9 @@ def _frames(
         return plane(full[index].number)
 
     stacks: list[list[Callable[[], Image]]] = []
-    shown = dict(_series_of_pictures(tiff))
+    shown = listing.series_of_pictures(tiff)
     if tiff.is_ome and len(shown) < len(tiff.series):
-        extras += (Block.attachment("label or overview"),)
+        extras += (Block.attachment("pyramid, label or overview"),)
     for index, each in shown.items():
         bounds.check(each.keyframe, request, copies=max(each.size // each.keyframe.size, 1))
         plane_at: Callable[[int], Plane] = partial(Plane.in_series, each, file)
@@ -110,15 +110,6 @@ def _frames(
     if len(stacks) == 1:
         return stacks[0]
     return [partial(_in_series, make, n) for n, frames in enumerate(stacks) for make in frames]
-
-
-def _series_of_pictures(tiff: tifffile.TiffFile) -> Iterator[tuple[int, TiffPageSeries]]:
-    """Each with its index. A slide that became OME has its label and overview as series."""
-    slide = max((each.keyframe for each in tiff.series), key=lambda page: page.size)
-    for index, each in enumerate(tiff.series):
-        is_beside = slide.subifds and listing.is_beside_slide(each.name, each.keyframe, slide)
-        if not each.keyframe.is_reduced and not is_beside:
-            yield index, each
 
 
 def _in_series(make: Callable[[], Image], number: int) -> Image:

@@ -41,11 +41,11 @@ def find_scans(tiff: tifffile.TiffFile) -> list[Scan]:
     """The areas that were scanned, or none if the file is no slide."""
     first = tiff.pages.first
     finders: list[tuple[bool, Callable[[list[TiffPage]], Iterator[Scan]]]] = [
-        (first.is_svs and first.is_tiled, _aperio),
+        (first.is_svs and (first.is_tiled or len(tiff.pages) > 1), _aperio),
         (first.is_ndpi, _hamamatsu),
         (first.is_scn, _leica),
-        (first.is_philips and first.is_tiled, _philips),
-        (first.is_qpi and first.is_tiled, _akoya),
+        (first.is_philips, _philips),
+        (first.is_qpi, _akoya),
         (ventana.read_scanner(first) is not None, _ventana),
     ]
     find = next((find for is_its_kind, find in finders if is_its_kind), None)
@@ -98,7 +98,7 @@ def _open(page: TiffPage, file: BinaryIO, request: ReadRequest) -> Plane:
 
 def _aperio(every: list[TiffPage]) -> Iterator[Scan]:
     first = every[0]
-    finest = [[page] for page in every if page.is_tiled and page.shape == first.shape]
+    finest = [[page] for page in every if (page.shape, page.chunks) == (first.shape, first.chunks)]
     microns = _find_number(r"\|\s*MPP\s*=\s*([\d.,]+)", first.description)
     yield Scan(finest, Calibration(microns=(microns, microns, None)))
 
