@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
-import simplejpeg
 from pydicom import uid
 
 from impro import Array, ImproError, Size
+from impro_formats.jpeg.samples import decode_embedded
 from impro_formats.support import claims, logs
 
 # Transfer syntaxes for which pydicom has no constants.
@@ -27,9 +27,7 @@ _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
 _START_OF_SCAN, _JFIF, _ADOBE = 0xDA, 0xE0, 0xEE
 _BASELINE, _EXTENDED, _PROGRESSIVE, _LOSSLESS, _JPEG_LS = 0xC0, 0xC1, 0xC2, 0xC3, 0xF7
 _FRAME_MARKERS = (_BASELINE, _EXTENDED, _PROGRESSIVE, _LOSSLESS, _JPEG_LS)
-_NO_TRANSFORM = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"  # says that a JPEG holds RGB
 _ADOBE_BYTES = 12  # libjpeg ignores a shorter segment
-_HARMLESS_COMPLAINTS = "extraneous bytes|subsampling|Invalid SOS|JFIF revision"
 _J2K_SIZE = re.compile(rb"\xff\x4f\xff\x51....(.{16}).{18}(.)", re.DOTALL)
 _DAMAGED = "damaged: the codes of a frame of the DICOM do not add up"
 
@@ -124,16 +122,13 @@ def _decode_jpeg(data: bytes, frame: Frame) -> tuple[Array, bool]:
         return _as_stored(_decode_jpeg_by_trial(data, unconverted), frame, precision), False
     has_adobe_label = len(segments.get(_ADOBE, b"")) >= _ADOBE_BYTES
     is_labelled = has_adobe_label or segments.get(_JFIF, b"").startswith(b"JFIF")
-    if frame.colors == "RGB" and not is_labelled:  # libjpeg would guess YCbCr
-        data = _START_OF_IMAGE + _NO_TRANSFORM + data[len(_START_OF_IMAGE) :]
+    is_rgb = frame.colors == "RGB" and not is_labelled  # libjpeg would guess YCbCr
     if precision == 8:
-        try:
-            samples = simplejpeg.decode_jpeg(data, "RGB" if is_color else "GRAY", strict=True)
-            return _as_stored(samples, frame, precision), True
-        except ValueError as complaint:
-            if not re.search(_HARMLESS_COMPLAINTS, str(complaint)):
-                raise ImproError(_DAMAGED) from complaint
-    return _as_stored(_decode_jpeg_by_trial(data, {}), frame, precision), True
+        samples = decode_embedded(data, frame.shape[2], is_ycbcr=False if is_rgb else None)
+    else:
+        unconverted = {"colorspace": "RGB", "outcolorspace": "RGB"} if is_rgb else {}
+        samples = _decode_jpeg_by_trial(data, unconverted)
+    return _as_stored(np.asarray(samples), frame, precision), True
 
 
 def _decode_jpeg_by_trial(data: bytes, options: dict[str, Any]) -> Array:

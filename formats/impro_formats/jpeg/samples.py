@@ -4,6 +4,7 @@ import io
 import math
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import simplejpeg
@@ -43,6 +44,25 @@ def decoded(data: bytes, mode: str, is_progressive: bool, reduction: int) -> Arr
     if is_doubtful and not is_progressive and reduction < _MOST_REDUCTION:
         _decode_strictly(data, coding, mode, _MOST_REDUCTION)
     return _decode_strictly(data, coding, mode, reduction)
+
+
+def decode_embedded(data: bytes, channels: int, is_ycbcr: bool | None) -> Array | None:
+    """Rows x columns x channels of an 8-bit JPEG inside another format, or None if it is lossless.
+
+    Args:
+        channels: 1, 3 or 4. Four come as they are stored.
+        is_ycbcr: What the outer format says of its colours; None leaves that to the JPEG.
+    """
+    if is_ycbcr is not None:
+        label = segments.packed(segments.ADOBE, b"Adobe\0\x64\0\0\0\0" + bytes([is_ycbcr]))
+        data = segments.START + label + data.removeprefix(segments.START)
+    mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]
+    with suppress(ValueError):  # most are sound, and a file may have thousands
+        return np.asarray(simplejpeg.decode_jpeg(data, "GRAY" if mode == "L" else mode))
+    if read_coding(io.BytesIO(data)).is_lossless:
+        return None
+    samples = np.atleast_3d(decoded(data, mode, is_progressive=False, reduction=1))
+    return ~samples if mode == "CMYK" else samples
 
 
 def _has_no_quirk(data: bytes, coding: Coding) -> bool:

@@ -39,7 +39,7 @@ def find(found: Sequence[Directory]) -> Dng | None:
             if directory.get(Base.Compression) == _JPEG_XL:
                 raise ImproError("a DNG that is compressed with JPEG XL cannot be read")
             return Dng(found[0], directory)
-    raise ImproError("truncated or damaged: the DNG has no sensor data")
+    raise ImproError("truncated or damaged camera raw: the DNG has no sensor data")
 
 
 def crop(dng: Dng, sizes: rawpy.ImageSizes) -> tuple[float, float, float, float]:

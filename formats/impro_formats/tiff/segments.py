@@ -68,9 +68,18 @@ def decode(page: TiffPage, data: bytes, index: int, size: Size, tables: bytes | 
 
 
 def _decode_jpeg(page: TiffPage, data: bytes, index: int, tables: bytes | None) -> Array:
-    from impro_formats.tiff import jpeg
+    from impro_formats.jpeg.damage import HOLE
+    from impro_formats.jpeg.samples import decode_embedded
+    from impro_formats.jpeg.segments import END, START
 
-    samples = jpeg.decode_strictly(page, data, tables)
+    if data.endswith(HOLE) and not data.rstrip(b"\0").endswith(END):
+        raise ImproError("the JPEG data is damaged or truncated: it ends in zeros")
+    channels, samples = page.shaped[-1], None
+    if page.bitspersample == 8 and channels in (1, 3, 4):
+        shared = (tables or b"").removeprefix(START).rstrip(b"\0").removesuffix(END)
+        own = ((page.jpegheader or b"") + data).removeprefix(START)
+        is_ycbcr = channels == 3 and page.photometric == PHOTOMETRIC.YCBCR
+        samples = decode_embedded(b"".join([START, shared, own, END]), channels, is_ycbcr)
     if samples is None:
         decoded = page.decode(data, index, jpegtables=tables, jpegheader=page.jpegheader)
         samples = np.asarray(decoded[0])[0]
