@@ -60,8 +60,7 @@ def chunks_of(image: Image) -> Iterator[tuple[bytes, bytes]]:
     """Those that state an image's colour space."""
     metadata = image.metadata
     space, as_read = metadata.color_space, metadata.hint(_ColorChunks)
-    has_profile = any(kind == b"iCCP" for kind, _ in as_read.chunks)
-    changes = Change.COLORS | Change.CHANNELS if has_profile else Change.COLORS
+    changes = Change.COLORS if space == SRGB else Change.COLORS | Change.CHANNELS
     if space == as_read.space and not metadata.changed & changes:
         yield from as_read.chunks
     elif space != SRGB:
