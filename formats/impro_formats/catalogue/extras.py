@@ -25,6 +25,8 @@ _OTHER_RAW = rb"....ftypcrx |FUJIFILMCCD|II(?:RO|RS|U\x00)|\x00MRM|FOVb"
 _MP4 = rb"....ftyp(?:iso|mp4|M4V|avc|3g|dash|XAVC|MSNV)"
 _ND2 = rb"\xda\xce\xbe\x0a|\0\0\0\x0cjP  "  # its first version starts as JPEG 2000 does
 _LIF = rb"\x70\0\0\0....\x2a....<\0"
+# Viewers skip a short preamble.
+_PDF = rb"\s*%PDF-|(?:\xef\xbb\xbf)?(?:[\t-\r -~]{0,1023}[\r\n])?%PDF-\d"
 _DICOM = rb".{128}DICM(?!.{0,64}1\.2\.840\.10008\.1\.3\.10)"  # but not a disc's index
 
 
@@ -76,7 +78,7 @@ def _by_library() -> list[tuple[str, str, Codec]]:
         "pdf",
         ("pdf",),
         "PDF pages",
-        starts(rb"\s*%PDF-"),
+        starts(_PDF),
         later("pdf.reading", "read"),
         later("pdf.writing", "write"),
         Holds(
