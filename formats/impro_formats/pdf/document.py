@@ -1,7 +1,7 @@
 """An open PDF. PDFium serves one thread at a time, whatever the document."""
 
 import io
-import re
+import logging
 import threading
 import weakref
 from collections.abc import Iterator
@@ -14,12 +14,9 @@ import pypdfium2 as pdfium
 from impro import Hint, ImproError
 
 _LOCK = threading.RLock()
-_PIECE_BYTES, _KEPT_BYTES = 1 << 22, 1 << 24
-# A picture's dictionary is never compressed, and PDFium does not tell of these entries.
-_RECOLORING = re.compile(
-    rb"/(?:S?Mask(?!\s*/None)|ImageMask\s+true|Decode\s*\[\s*(?!0(?:\.0)?\s+1))"
-)
-_DEEP = re.compile(rb"/BitsPerComponent\s+16")
+_KEPT_BYTES = 1 << 24
+# It would print advice on how to rebuild it, for every XFA form.
+logging.getLogger("pypdfium2").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -53,24 +50,11 @@ class Document:
         try:
             self._pdf = pdfium.PdfDocument(self._file)
         except pdfium.PdfiumError as error:
-            if "password" in str(error).lower():
-                raise ImproError("it needs a password") from error
             raise ImproError("the PDF is damaged") from error
-        self._pdf.init_forms()
+        if self._pdf.init_forms():  # which tints the fields, as for filling them in
+            pdfium.raw.FPDF_RemoveFormFieldHighlight(self._pdf.formenv)
         self._seen: set[int] = set()
         self._close = weakref.finalize(self, _close, self._pdf)
-
-    def survey(self) -> tuple[bool, bool]:
-        """Whether any picture is masked or inverted, and any has 16 bits. It finds a cut file."""
-        self._file.seek(0)
-        has_masks, is_deep, piece = False, False, b""
-        while more := self._file.read(_PIECE_BYTES):
-            piece = piece[-4096:] + more
-            has_masks = has_masks or _RECOLORING.search(piece) is not None
-            is_deep = is_deep or _DEEP.search(piece) is not None
-        if piece.rfind(b"%%EOF") <= piece.rfind(b"obj"):
-            raise ImproError("truncated: the PDF ends before its last page does")
-        return has_masks, is_deep
 
 
 def _close(pdf: Any) -> None:

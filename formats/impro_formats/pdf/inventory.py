@@ -1,12 +1,14 @@
 """What a PDF holds besides its pages' marks. An entry that is not known to be idle counts."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import pikepdf
 
 from impro import Block
 from impro_formats.pdf import INFO_NAMES
+from impro_formats.pdf.layers import Layers
 
 # Entries of the catalogue or of a page that only build the file, or say how a window opens it.
 _IDLE = {
@@ -40,11 +42,13 @@ _CONTENT = {
 # These hold nothing unless the entry on the right does.
 _MAIN_PARTS = {"/Outlines": "/First", "/AcroForm": "/Fields", "/OCProperties": "/OCGs"}
 _MAKING = ("Creator", "Producer", "CreationDate", "ModDate", "PTEX.Fullbanner")
+CROPPED_AWAY = Block("cropped-away parts", is_content=True, is_private=True)
+_HIDDEN_LAYERS = Block("switched-off layers", is_content=True, is_private=True)
 
 
-def of_document(pdf: pikepdf.Pdf) -> list[Block]:
+def of_document(pdf: pikepdf.Pdf, layers: Layers) -> list[Block]:
     encryption = [Block("encryption", is_content=True)] if pdf.is_encrypted else []
-    return [*blocks_of(pdf.Root), *encryption]
+    return [*blocks_of(pdf.Root), *encryption, *([_HIDDEN_LAYERS] if layers.off else [])]
 
 
 def blocks_of(holder: Any) -> Iterator[Block]:
@@ -87,6 +91,6 @@ def information(pdf: pikepdf.Pdf) -> tuple[dict[str, str], dict[str, str]]:
 
 def _text(value: Any) -> str:
     try:
-        return str(value) if isinstance(value, pikepdf.String) else ""
+        return str(value) if isinstance(value, pikepdf.String | Decimal) else ""
     except UnicodeDecodeError:
         return bytes(value).decode(errors="replace")

@@ -21,36 +21,79 @@ SIGNS = {
     8: (0, 1, -1, 0),
 }
 _SCAN_SHARE = 0.7  # of a page, that a picture must cover to stand for it
-_SLACK_POINTS = 1
+# Programs round a page's sides to whole points. On a tiny page, a point would hide too much.
+_SLACK_POINTS, _SLACK_SHARE = 1, 0.002
+_MOST_STRETCH = 1.01  # of a pixel that still counts as square
+_DEEPEST_FORM = 64  # beyond what PDFium draws
 _QUARTER_TURN = np.array([[0, -1], [1, 0]])
 
 
-def fills(thing: Any, page: Any) -> bool:
-    if thing.type != api.FPDF_PAGEOBJ_IMAGE:
-        return False
-    left, bottom, right, top = thing.get_bounds()
-    return bool((right - left) * (top - bottom) >= _SCAN_SHARE * math.prod(page.get_size()))
+def list_marks(page: Any) -> list[Any]:
+    """All that PDFium draws on a page, taken out of the forms that group it."""
+    things = page.get_objects(max_depth=_DEEPEST_FORM)
+    return [each for each in things if each.type != api.FPDF_PAGEOBJ_FORM]
 
 
-def leaves_margins(picture: Any, page: Any) -> bool:
-    return bool(np.abs(np.subtract(picture.get_bounds(), page.get_bbox())).max() > _SLACK_POINTS)
+def is_picture(mark: Any) -> bool:
+    return bool(mark.type == api.FPDF_PAGEOBJ_IMAGE)
 
 
-def orientation(picture: Any, page: Any) -> int | None:
-    """How it is turned on the page. None unless all of it shows, squarely and plainly."""
-    inner, outer = picture.get_bounds(), page.get_bbox()
-    reaches_out = max(np.subtract(inner, outer) * (-1, -1, 1, 1)) > _SLACK_POINTS
-    is_clipped = api.FPDFClipPath_CountPaths(api.FPDFPageObj_GetClipPath(picture)) > 0
-    if reaches_out or is_clipped or api.FPDFPageObj_HasTransparency(picture):
-        return None
-    matrix = np.reshape(picture.get_matrix().get()[:4], (2, 2))
-    matrix = matrix @ np.linalg.matrix_power(_QUARTER_TURN, page.get_rotation() // 90)
-    signs = tuple(np.sign(matrix.round(2)).flat)
-    return next((turn for turn, own in SIGNS.items() if own == signs), None)
+def is_cropped(page: Any, media_box: list[float]) -> bool:
+    """Whether its crop box hides a part of it."""
+    return len(media_box) == 4 and _overhang(ordered(*media_box), page) > 0
 
 
-def resolution(picture: Any) -> Resolution:
-    a, b, c, d, _, _ = picture.get_matrix().get()
-    width, height = picture.get_px_size()
-    sides = (width / math.hypot(a, b), height / math.hypot(c, d))
-    return Resolution(*(round(POINTS_PER_INCH * side, 2) for side in sides))
+class Placement:
+    """That of one picture. It is valid as long as PDFium's page is."""
+
+    def __init__(self, picture: Any, page: Any) -> None:
+        self._page, self._pixels = page, picture.get_px_size()
+        self._chain, self._matrix = [picture], picture.get_matrix()
+        while (form := self._chain[-1].container) is not None:
+            self._chain.append(form)
+            self._matrix = self._matrix.multiply(form.get_matrix())
+        self._bounds = self._matrix.on_rect(0, 0, 1, 1)
+        a, b, c, d, _, _ = self._matrix.get()
+        self._points = math.hypot(a, b), math.hypot(c, d)
+
+    @property
+    def fills_page(self) -> bool:
+        return bool(math.prod(self._points) >= _SCAN_SHARE * math.prod(self._page.get_size()))
+
+    @property
+    def leaves_margins(self) -> bool:
+        return bool(np.abs(np.subtract(self._bounds, self._page.get_bbox())).max() > _SLACK_POINTS)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the page's edge or a path hides some. PDFium drops a box that hides nothing."""
+        paths = map(api.FPDFPageObj_GetClipPath, self._chain)
+        is_clipped = any(api.FPDFClipPath_CountPaths(each) > 0 for each in paths)
+        return is_clipped or _overhang(self._bounds, self._page) > 0
+
+    def orientation(self) -> int | None:
+        """How it is turned on the page. None unless all of it shows, squarely and unstretched."""
+        across, down = np.divide(self._points, self._pixels)
+        is_square = max(across / down, down / across) <= _MOST_STRETCH + 1 / max(self._pixels)
+        if self.is_cut or not is_square:
+            return None
+        matrix = np.reshape(self._matrix.get()[:4], (2, 2))
+        matrix = matrix @ np.linalg.matrix_power(_QUARTER_TURN, self._page.get_rotation() // 90)
+        signs = tuple(np.sign(matrix.round(2)).flat)
+        return next((turn for turn, own in SIGNS.items() if own == signs), None)
+
+    def resolution(self, unit: float) -> Resolution:
+        """On a page whose lengths are in so many points."""
+        sides = np.divide(self._pixels, self._points).tolist()
+        return Resolution(*(round(POINTS_PER_INCH * side / unit, 2) for side in sides))
+
+
+def ordered(x0: float, y0: float, x1: float, y1: float) -> tuple[float, ...]:
+    """The left, bottom, right and top of a box that is given by any two opposite corners."""
+    return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+
+
+def _overhang(box: tuple[float, ...], page: Any) -> float:
+    """By how many points a box reaches out of the page's visible part, beyond mere rounding."""
+    slack = min(_SLACK_POINTS, _SLACK_SHARE * max(page.get_size()))
+    return float(max(np.subtract(box, page.get_bbox()) * (-1, -1, 1, 1))) - slack

@@ -1,0 +1,90 @@
+"""Finding a GPS position in a PDF. Only a copy of its bytes would pass that on."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import pikepdf
+
+from impro import Block, ImproError, Metadata, tags
+from impro.tags import exif
+from impro_formats.jpeg import segments
+from impro_formats.pdf import damage
+from impro_formats.pdf.objects import Coded, as_dict, as_list
+from impro_formats.pdf.parts import Parts
+
+_EXIF_MARKS = (b"Exif\0\0", b"eXIf", b"JpgTiffExif->JP2")  # in JPEG and HEIC, PNG, JPEG 2000
+_TIFF_STARTS = (b"II*\0", b"MM\0*")
+_EXIF_BYTES = 1 << 16  # as many as a JPEG's segment holds
+_XMP = re.compile(rb"<rdf:RDF.*?(?:</rdf:RDF>|\Z)", re.DOTALL)
+_TEXT_SEGMENTS = (0xED, 0xFE)  # a JPEG's IPTC and comments
+
+
+class Positions:
+    """Searches one document. What its pages share is searched once."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[int, int] | None, list[str]] = {}
+
+    def in_document(self, pdf: pikepdf.Pdf) -> list[Block]:
+        """In its XMP and its attachments. The information's texts are tags like any other."""
+        listed: Any = as_dict(pdf.Root.get("/Names")).get("/EmbeddedFiles")
+        files = list(pikepdf.NameTree(listed).values()) if as_dict(listed) else []
+        files += as_list(pdf.Root.get("/AF"))
+        return self._blocks([pdf.Root.get("/Metadata"), *_attached(files)])
+
+    def in_page(self, parts: Parts) -> list[Block]:
+        """In the pictures that it lists, and in the XMP and attachments of any of its parts."""
+        listed = (*parts.dictionaries, *parts.unused)
+        holders = [as_dict(each) for each in listed]
+        pictures = [each for each in listed if _may_have_tags(each)]
+        files = _attached(each.get("/FS") for each in holders)
+        return self._blocks([*pictures, *(each.get("/Metadata") for each in holders), *files])
+
+    def _blocks(self, streams: list[Any]) -> list[Block]:
+        names: list[str] = []
+        for stream in streams:
+            if isinstance(stream, pikepdf.Stream):
+                if stream.objgen not in self._found:
+                    self._found[stream.objgen] = _search(Coded(stream, stream.read_raw_bytes))
+                names += self._found[stream.objgen]
+        return [Block(name, is_location=True, is_private=True) for name in dict.fromkeys(names)]
+
+
+def _may_have_tags(thing: Any) -> bool:
+    filters = as_list(as_dict(thing).get("/Filter"))
+    return "/DCTDecode" in filters or "/JPXDecode" in filters
+
+
+def _attached(files: Iterable[Any]) -> Iterator[Any]:
+    for file in files:
+        yield from as_dict(as_dict(file).get("/EF")).values()
+
+
+def _search(stream: Coded) -> list[str]:
+    """What a note calls the private things in a picture, an XMP packet or an attached file."""
+    entries = stream.entries
+    try:
+        data = damage.unwrap(stream)[0] if _may_have_tags(entries) else entries.read_bytes()
+    except (ImproError, pikepdf.PdfError):
+        return []
+    # XMP is searched as text, since a packet that cannot be parsed tells its position all the same.
+    texts = _XMP.findall(data)
+    if data.startswith(segments.START):
+        with suppress(ImproError):
+            listed = segments.segments(io.BytesIO(data))
+            texts += (body for marker, body in listed if marker in _TEXT_SEGMENTS)
+    found = [Metadata(exif=block) for block in _exif_blocks(data) if exif.parse(block)]
+    found.append(Metadata(texts=tuple(("", text.decode("latin-1")) for text in texts)))
+    return [name for metadata in found for name in tags.without_location(metadata)[1]]
+
+
+def _exif_blocks(data: bytes) -> Iterator[bytes]:
+    if data.startswith(_TIFF_STARTS):
+        yield data
+    for mark in _EXIF_MARKS:
+        for found in re.finditer(mark, data):
+            if data.startswith(_TIFF_STARTS, found.end()):
+                yield data[found.end() : found.end() + _EXIF_BYTES]

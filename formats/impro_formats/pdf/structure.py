@@ -1,0 +1,90 @@
+"""Opening a PDF's dictionaries, which PDFium does not show, and refusing a cut or holed file.
+
+Both libraries repair what they can and leave out the rest. Many sound files need such repairs, for
+a wrong length or offset. So a repair counts as damage only where something is lost by it.
+"""
+
+import re
+from typing import BinaryIO
+
+import pikepdf
+
+from impro import ImproError
+from impro_formats.pdf import damage
+from impro_formats.pdf.objects import Coded
+
+_PIECE_BYTES, _OVERLAP_BYTES = 1 << 22, 4096
+_IN_A_STREAM = 2  # the kind of index entry for an object that is packed with others
+_OPEN_OBJECT = re.compile(rb"(?<!end)obj\s*(?:<<|\[)[\t-\r -')-~]*")
+_EMPTIED = re.compile(r"offset (\d+)\): unable to recover stream")
+_LOST = re.compile("not found in file|object stream|error decoding stream")
+
+
+def open_checked(file: BinaryIO) -> pikepdf.Pdf:
+    has_hole = _survey(file)
+    file.seek(0)
+    try:
+        pdf = pikepdf.open(file, access_mode=pikepdf.AccessMode.stream)
+        index = pdf.get_xref_table().values()
+        for number in {each.obj_stream_number for each in index if each.type == _IN_A_STREAM}:
+            if isinstance(packed := pdf.get_object(number or 0, 0), pikepdf.Stream):
+                damage.check_codings(Coded(packed, packed.read_raw_bytes))
+        # Listing the objects has qpdf read them all.
+        if has_hole and pdf.objects and pdf.get_warnings():
+            raise damage.overwritten()
+    except pikepdf.PasswordError as error:
+        raise ImproError("it needs a password") from error
+    except pikepdf.PdfError as error:
+        raise ImproError("the PDF is damaged") from error
+    check_for_losses(pdf, file)
+    return pdf
+
+
+def check_for_losses(pdf: pikepdf.Pdf, file: BinaryIO) -> None:
+    """Refuse the file if something that was looked up since the last check has gone from it."""
+    for warning in pdf.get_warnings():
+        if emptied := _EMPTIED.search(warning):  # rightly, if only its length is wrong
+            file.seek(int(emptied[1]))
+        if _LOST.search(warning) or (emptied and b"endstream" not in file.read(32)):
+            raise ImproError("the PDF is damaged: a part of it is missing")
+
+
+def _survey(file: BinaryIO) -> bool:
+    """Refuse a cut file. Tell whether another has a long run of zeros outside a stream's data."""
+    file.seek(0)
+    has_hole, is_in_stream, piece = False, False, b""
+    while more := file.read(_PIECE_BYTES):
+        piece = piece[-_OVERLAP_BYTES:] + more
+        at = piece.find(damage.HOLE, max(len(piece) - len(more) - len(damage.HOLE), 0))
+        while at >= 0:
+            following = piece.find(b"endobj", at)
+            following = following if following >= 0 else len(piece)
+            if _is_in_stream(piece, at, is_in_stream):
+                has_hole |= not _is_closed(piece, at, following)
+            elif _is_among_words(piece, at):
+                raise damage.overwritten()
+            else:
+                has_hole |= b"%%EOF" not in piece[max(at - 64, 0) : at]  # which padding may follow
+            at = piece.find(damage.HOLE, following)
+        is_in_stream = _is_in_stream(piece, len(piece), is_in_stream)
+    if piece.rfind(b"%%EOF") <= piece.rfind(b"obj"):
+        raise ImproError("truncated: the PDF ends before its last page does")
+    return has_hole
+
+
+def _is_in_stream(piece: bytes, place: int, otherwise: bool) -> bool:
+    """By the last keyword before a place, if the piece has one."""
+    at = piece.rfind(b"stream", 0, place)
+    return otherwise if at < len(b"end") else not piece.endswith(b"end", 0, at)
+
+
+def _is_closed(piece: bytes, place: int, stop: int) -> bool:
+    """Whether the stream around a place has its closing keyword, as far as the piece tells."""
+    at = piece.find(b"stream", place, stop)
+    return stop == len(piece) if at < 0 else piece.endswith(b"end", 0, at)
+
+
+def _is_among_words(piece: bytes, place: int) -> bool:
+    """Whether a place is in a dictionary or an array with no string yet, which could hold zeros."""
+    start = piece.rfind(b"obj", 0, place)
+    return start >= 0 and _OPEN_OBJECT.fullmatch(piece, start, place) is not None
