@@ -4,6 +4,7 @@ python benchmarks/conformance.py FOLDER... [--only FORMAT] [--list]
 
 Each module in `references/` judges one format. It has `READER`, the independent reader's name,
 `EXTENSIONS`, and `judge(path, images)`, which raises `Misread` or `NoReference`, or else returns.
+One with `TAKES_ITERATOR` gets the images one at a time, as a film's do not all fit in memory.
 """
 
 import argparse
@@ -24,11 +25,11 @@ VERDICTS = ("right", "refused", "misread", "no reference")
 def verdict_on(path, reference):
     """One of `VERDICTS`, and the reason for it."""
     try:
-        images = [image.loaded() for image in impro.read_all(path)]
+        images = impro.read_all(path)
+        takes_iterator = getattr(reference, "TAKES_ITERATOR", False)
+        reference.judge(path, images if takes_iterator else list(images))
     except impro.ImproError as error:
         return "refused", str(error).removeprefix(f"{path}: ")
-    try:
-        reference.judge(path, images)
     except Misread as difference:
         return "misread", str(difference)
     except NoReference as reason:
