@@ -97,23 +97,17 @@ def test_a_plain_film_keeps_its_chroma_and_language(cli, program, suffix, chroma
 
 
 @pytest.mark.parametrize(
-    ("options", "advice"),
+    ("options", "what", "advice"),
     [
-        ("-pix_fmt yuv420p10le a.mp4", "depth 8"),
-        (
-            "-pix_fmt yuv420p10le -color_primaries bt2020 -color_trc smpte2084 a.mp4",
-            "srgb then depth 8",
-        ),
-        ("-color_primaries smpte432 a.mp4", "srgb"),
-        ("-vf format=yuva420p,lutyuv=a=99 a.webm", "flatten"),
+        ("-c:v libx265 -pix_fmt yuv420p12le a.mp4", "depth of 12 bits", "depth 8"),
+        ("-vf format=yuva420p,lutyuv=a=99 a.webm", "`flatten`", "flatten"),
     ],
 )
-def test_a_films_depth_colours_and_alpha_go_only_by_name(cli, program, options, advice):
+def test_a_films_depth_and_alpha_go_only_by_name(cli, program, options, what, advice):
     program(f"{FILM} {options}")
     name = options.split()[-1]
-    assert f"`{advice}`" in refusal(cli, name, "flip")
-    if advice != "srgb":  # a profile is metadata
-        refusal(cli, name, "flip then strip")
+    assert what in refusal(cli, name, "flip")
+    refusal(cli, name, "flip then strip")
     cli(f"read {name} then flip then {advice} then write {name} --overwrite")
 
 

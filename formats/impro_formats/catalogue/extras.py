@@ -46,7 +46,8 @@ def _video(name: str, ends: str, text: str, start: bytes, is_written: bool = Fal
         write=later("video.writing", f"write_{name}"),
         holds=Holds(
             ("gray", "rgb"),
-            metadata=("duration", "texts"),
+            ("uint8", "uint16"),
+            metadata=("cicp", "duration", "texts"),
             lossy=True,
             longest_side=16384,
             only_sequences=True,

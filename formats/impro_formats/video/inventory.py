@@ -1,14 +1,15 @@
 """What a video file holds besides the frames of the track that is read."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import av
 
-from impro import Block, Hint
+from impro import Block
+from impro.tags.xmp import POSITION_IN_TEXT
 from impro_formats.video import TEXT_NAMES
+from impro_formats.video.outline import Outline
 
 _TRACKS = {
     "video": "other video tracks",
@@ -23,14 +24,10 @@ _TECHNICAL = re.compile(
     r"|(duration|bps|number_of_\w+|_statistics_\w+)(-\w+)?"
 )
 _LOSSLESS_H264_PROFILE = "High 4:4:4 Predictive"
-_LOCATION = re.compile("location|gps")
-
-
-@dataclass(frozen=True)
-class Language(Hint):
-    """That of a film's video track."""
-
-    code: str | None = None
+_HDR_STEERING = {"DOVI_RPU_BUFFER": "Dolby Vision data", "DYNAMIC_HDR_PLUS": "HDR10+ data"}
+_LOCATION_KEY = re.compile("location|gps|latitude|longitude|coordinates|xyz")
+_POSITION_IN_DATA = re.compile(rb"GPS|[Ee][Xx][Ii][Ff]")  # a drone's subtitles, or a cover's EXIF
+_SEARCHED_BYTES = 1 << 17
 
 
 def is_cover(stream: Any) -> bool:
@@ -49,40 +46,71 @@ def decoder_options(stream: Any) -> dict[str, str]:
     return {"export_side_data": "venc_params"} if may_be_lossless else {}
 
 
-def blocks(
-    container: Any, stream: Any, first_frame: Any, has_hidden_frames: bool
-) -> tuple[Block, ...]:
-    names = dict.fromkeys(_content(container, stream, first_frame))
-    found = [Block(name, is_content=True) for name in names]
-    if _is_lossless(stream.codec_context, first_frame):
+def tells_position(packet: Any) -> bool:
+    """Whether the track that starts with this packet may say where the film was made.
+
+    Cameras log positions in data tracks of many private kinds, so all but a timecode may.
+    """
+    stream = packet.stream
+    if stream.type == "subtitle" or is_cover(stream):
+        return _mentions_position(bytes(packet))
+    is_timecode = "timecode" in tags_of(stream) and packet.size == 4
+    return stream.type not in ("audio", "video") and not is_timecode
+
+
+def blocks(stream: Any, side_data: Any, outline: Outline, located_streams: set[int]) -> list[Block]:
+    """What the file of a stream holds. The side data is that of its first frame."""
+    container = stream.container
+    found = [
+        Block(name, is_content=True, is_private=is_private)
+        for name, is_private in _content(stream, side_data, located_streams).items()
+    ]
+    if _is_lossless(stream.codec_context, side_data):
         found.append(Block.attachment("lossless coding"))
-    if has_hidden_frames:
-        found.append(Block.attachment("frames that an edit list hides"))
-    keys = tags_of(container).keys() - TEXT_NAMES.values()
-    keys |= tags_of(stream).keys() - {"creation_time", "language"}
-    places = set(filter(_LOCATION.search, keys))
-    if places:
-        found.append(Block("GPS position", is_location=True))
-    if not all(map(_TECHNICAL.fullmatch, keys - places)):
+    found += (Block.attachment(name) for kind, name in _HDR_STEERING.items() if kind in side_data)
+    tags = [
+        (key, text) for key, text in tags_of(container).items() if key not in TEXT_NAMES.values()
+    ]
+    tags += (tag for tag in tags_of(stream).items() if tag[0] not in ("creation_time", "language"))
+    if outline.xmp:
+        tags.append(("xmp", outline.xmp.decode(errors="replace")))
+    others = [tags_of(other).items() for other in container.streams if other.index != stream.index]
+    others += (chapter["metadata"].items() for chapter in container.chapters())
+    if any(_is_position(*tag) for tag in chain(tags, *others)):
+        found.append(Block("GPS position", is_location=True, is_private=True))
+    if not all(_TECHNICAL.fullmatch(key) or _LOCATION_KEY.search(key) for key, _ in tags):
         found.append(Block("other tags"))
-    return tuple(found)
+    return [*found, *outline.blocks]
 
 
-def _is_lossless(coding: Any, first_frame: Any) -> bool:
+def _is_position(key: str, text: str) -> bool:
+    return bool(_LOCATION_KEY.search(key.lower()) or POSITION_IN_TEXT.search(text))
+
+
+def _mentions_position(data: bytes) -> bool:
+    start = data[:_SEARCHED_BYTES]
+    return bool(_POSITION_IN_DATA.search(start) or POSITION_IN_TEXT.search(start.decode("latin-1")))
+
+
+def _is_lossless(coding: Any, side_data: Any) -> bool:
     if coding.name == "hevc":  # x265 lists its options
         return b" lossless" in (coding.extradata or b"")
-    told = first_frame.side_data.get("VIDEO_ENC_PARAMS")
+    told = side_data.get("VIDEO_ENC_PARAMS")
     return bool(
         told.qp == 0 if told is not None else coding.codec.lossless and not coding.codec.lossy
     )
 
 
-def _content(container: Any, stream: Any, first_frame: Any) -> Iterator[str]:
-    for other in container.streams:
+def _content(stream: Any, side_data: Any, located_streams: set[int]) -> dict[str, bool]:
+    """The name of each piece of content, and whether it may tell a position."""
+    found: dict[str, bool] = {}
+    for other in stream.container.streams:
         if other.index != stream.index:
-            yield "cover art" if is_cover(other) else _TRACKS.get(other.type, "data tracks")
-    if container.chapters():
-        yield "chapters"
+            name = "cover art" if is_cover(other) else _TRACKS.get(other.type, "data tracks")
+            is_located = other.type == "attachment" and _mentions_position(other.data)
+            found[name] = found.get(name) or is_located or other.index in located_streams
+    if stream.container.chapters():
+        found["chapters"] = False
     if stream.disposition & av.stream.Disposition.multilayer:
-        yield "3D view"
-    yield from (name for kind, name in _WITHIN_FRAMES.items() if kind in first_frame.side_data)
+        found["3D view"] = False
+    return found | {name: False for kind, name in _WITHIN_FRAMES.items() if kind in side_data}

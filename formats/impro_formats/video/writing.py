@@ -1,5 +1,9 @@
-"""From frames to MP4 (H.264) or WebM (VP9), as any player shows them: 8 bits, BT.709."""
+"""From frames to MP4 or WebM, tagged with their colours.
 
+In 8 bits they are coded as H.264 or VP9, and in 10 as HEVC or AV1.
+"""
+
+import os
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
@@ -8,44 +12,43 @@ from typing import Any, BinaryIO
 import av
 import numpy as np
 
-from impro import Array, Image, note, threads
-from impro_formats.video import TEXT_NAMES
-from impro_formats.video.inventory import Language
+from impro import Array, Chroma, ColorSpace, Image, convert, give_up, note, threads
+from impro_formats.video import TEXT_NAMES, Coding, Language, colors
 
 _DEFAULT_QUALITY, _DEFAULT_MILLISECONDS = 75, 40
-_BT709, _SRGB_CURVE, _TELEVISION_RANGE = 1, 13, 1
 _JITTER_MILLISECONDS = 1.01  # WebM counts whole ones
-# Each format's encoder, its rate factor at quality 0 and at 100, and its other options.
+# Each encoder's rate factor at quality 0 and at 100, and its other options.
 _ENCODERS = {
-    "mp4": ("libx264", (51, 10), {"preset": "fast"}),
-    "webm": ("libvpx-vp9", (63, 16), {"b": "0", "cpu-used": "4", "row-mt": "1"}),
+    "libx264": ((51, 10), {"preset": "fast"}),
+    "libx265": ((51, 10), {"preset": "veryfast"}),
+    "libvpx-vp9": ((63, 16), {"b": "0", "cpu-used": "4", "row-mt": "1"}),
+    "libsvtav1": ((63, 12), {"preset": "9"}),
 }
+_SHORTEST_HEVC_SIDE, _HEVC_DELAY = 32, 2
+_MOST_AV1_PARALLELISM = 4  # higher levels hold many more frames
 
 
 def _write(
     kind: str, file: BinaryIO, images: Sequence[Image], *, quality: int | None, fps: float | None
 ) -> None:
-    encoder, factors, options = _ENCODERS[kind]
-    factor = round(np.interp(quality or _DEFAULT_QUALITY, (0, 100), factors))
+    first = images[0]
     rate, tick, lengths = _timing(images, fps)
-    # Not every player shows finer chroma than 4:2:0, so only a film in its own format keeps that.
-    chroma = (images[0].origin.format == kind and images[0].metadata.chroma) or "420"
-    odd = [side % 2 if kind == "mp4" and chroma != "444" else 0 for side in images[0].size]
+    bits, space, codes = _choose_bits(kind, first), first.metadata.color_space, _code_points(first)
+    encoder = _choose_encoder(kind, first, bits)
+    chroma = _choose_chroma(kind, first, encoder)
+    odd = [side % 2 if kind == "mp4" and chroma != "444" else 0 for side in first.size]
     if any(odd):
         note("written as mp4: the last row or column repeated, because its sides must be even")
     with av.open(file, "w", format=kind) as container:
-        for key, text in images[0].metadata.texts:
+        for key, text in first.metadata.texts:
             container.metadata[TEXT_NAMES.get(key, key)] = text
-        stream: Any = container.add_stream(encoder, rate, {"crf": str(factor), **options})
-        stream.width, stream.height = images[0].width + odd[0], images[0].height + odd[1]
-        if language := images[0].metadata.hint(Language).code:
+        stream = _add_stream(container, encoder, rate, quality, len(images))
+        stream.width, stream.height = first.width + odd[0], first.height + odd[1]
+        if language := first.metadata.hint(Language).code:
             stream.metadata["language"] = language
         coder = stream.codec_context
-        stream.pix_fmt, coder.time_base, coder.thread_count = f"yuv{chroma}p", tick, threads()
-        coder.thread_type = "AUTO"
-        coder.colorspace = coder.color_primaries = _BT709
-        coder.color_trc, coder.color_range = _SRGB_CURVE, _TELEVISION_RANGE
-        converter = av.video.reformatter.VideoReformatter()
+        coder.pix_fmt, coder.time_base = colors.pixel_format(chroma, bits), tick
+        coder.color_primaries, coder.color_trc, coder.colorspace, coder.color_range = codes
         starts = np.cumsum([0, *lengths]).tolist()
         shown = dict(zip(starts, lengths, strict=False))
 
@@ -55,13 +58,80 @@ def _write(
                 container.mux(packet)
 
         for start, image in zip(starts, images, strict=False):
-            frame = av.VideoFrame.from_ndarray(_padded_rgb(image, *odd), "rgb24")
-            frame = converter.reformat(
-                frame, format=stream.pix_fmt, dst_colorspace=_BT709, dst_color_range="MPEG"
-            )
+            rgb = _padded_rgb(convert.to_color_space(image, space), *odd)
+            frame = colors.to_frame(rgb, codes.matrix, chroma, bits)
             frame.pts, frame.time_base = start, tick
             put(frame)
         put(None)
+
+
+def _choose_bits(kind: str, image: Image) -> int:
+    """10 for HDR and for a deep film in its own format. Otherwise 8, which every player shows."""
+    if image.dtype == np.uint8:
+        return 8
+    had = image.metadata.hint(Coding).bits
+    is_deep = image.metadata.color_space.is_hdr or (image.origin.format == kind and had > 8)
+    bits = 10 if is_deep else 8
+    remark = f"written as {kind}: samples scaled to {bits} bits"
+    if had > bits:
+        give_up(f"depth of {had} bits", remark)
+    elif not is_deep:
+        note(remark)
+    return bits
+
+
+def _choose_encoder(kind: str, image: Image, bits: int) -> str:
+    if kind == "webm":  # PyAV's libvpx is built for 8 bits only
+        return "libsvtav1" if bits > 8 else "libvpx-vp9"
+    # Phones and televisions show 10 bits in HEVC, but hardly ever in H.264.
+    return "libx265" if bits > 8 and min(image.size) >= _SHORTEST_HEVC_SIDE else "libx264"
+
+
+def _choose_chroma(kind: str, image: Image, encoder: str) -> Chroma:
+    """Not every player shows finer chroma than 4:2:0, so only a film in its own format keeps it."""
+    chroma = (image.origin.format == kind and image.metadata.chroma) or "420"
+    if chroma != "420" and encoder == "libsvtav1":
+        give_up("fine chroma", f"written as {kind}: in 10 bits, chroma is reduced to 4:2:0")
+        return "420"
+    return chroma
+
+
+def _add_stream(
+    container: Any, encoder: str, rate: Fraction, quality: int | None, count: int
+) -> Any:
+    factors, own_options = _ENCODERS[encoder]
+    factor = round(np.interp(quality or _DEFAULT_QUALITY, (0, 100), factors))
+    options = {"crf": str(factor), "chroma_sample_location": "left", **own_options}
+    if encoder == "libx265":
+        options["x265-params"] = f"log-level=none:pools={threads()}"
+        if count <= _HEVC_DELAY:  # x265 would leave their decoding times unset
+            options["x265-params"] += ":bframes=0"
+    elif encoder == "libsvtav1":
+        os.environ.setdefault("SVT_LOG", "0")  # it has no other way to be kept quiet
+        options["svtav1-params"] = f"lp={min(threads(), _MOST_AV1_PARALLELISM)}"
+    stream = container.add_stream(encoder, rate, options)
+    coder = stream.codec_context
+    if encoder == "libx265":
+        coder.codec_tag = "hvc1"  # the only one that Apple's players take
+    else:
+        coder.thread_type, coder.thread_count = "AUTO", threads()
+    return stream
+
+
+def _code_points(image: Image) -> colors.CodePoints:
+    """Those of its source film while they still hold, because players tell more of them apart."""
+    space, source = image.metadata.color_space, image.metadata.hint(Coding)
+    assert space.cicp, "the core converts any other colour space"
+    primaries, transfer = space.cicp
+    if source.primaries and source.transfer:
+        had = [
+            colors.BT709 if code == colors.UNSPECIFIED else code
+            for code in (source.primaries, source.transfer)
+        ]
+        if ColorSpace.from_cicp(*had) == space:
+            primaries, transfer = had
+    matrix = colors.BT2020 if primaries == colors.BT2020 else colors.BT709
+    return colors.CodePoints(primaries, transfer, matrix, colors.LIMITED_RANGE)
 
 
 def _padded_rgb(image: Image, columns: int, rows: int) -> Array:

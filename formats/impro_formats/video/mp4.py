@@ -1,0 +1,151 @@
+"""The outline of an MP4 or QuickTime file, and the refusal of one whose boxes do not add up."""
+
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from impro import Block, ImproError
+from impro_formats.support.boxes import box_spans, boxes
+from impro_formats.support.spans import Span
+from impro_formats.video.outline import (
+    DOLBY_VISION_RECORDS,
+    Aperture,
+    Outline,
+    Track,
+    damage_error,
+    encryption_error,
+    truncation_error,
+)
+
+_PARENTS = (b"trak", b"mdia", b"minf", b"stbl", b"traf")
+_FRAGMENT_PARTS = (b"moov", b"moof", b"mdat", b"mfra", b"sidx", b"styp", b"emsg")
+_XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+_MOST_XMP_BYTES = 1 << 24
+# Boxes of the file, its header and its tracks that hold no position, or whose tags FFmpeg reads.
+_UNDERSTOOD = frozenset(
+    b"ftyp|styp|moov|moof|mdat|mfra|sidx|ssix|emsg|prft|pdin|pnot|free|skip|wide|meta|udta"
+    b"|mvhd|mvex|iods|pssh|ctab|trak|tkhd|tref|trgr|edts|mdia|tapt|load|name|hnti|hinf|chpl|kind"
+    b"|titl|auth|cprt|dscp|perf|gnre|albm|yrrc|loci|XMP_|WLOC|LOOP|SelO|AllF".split(b"|")
+)
+_SPHERICAL_UUID = bytes.fromhex("ffcc8263f8554a938814587a02521fdd")
+_VISUAL_ENTRY_BYTES = 78  # before the boxes within it
+
+
+def read_outline(file: BinaryIO, file_bytes: int) -> Outline:
+    header: list[tuple[bytes, memoryview]] = []
+    kinds, xmp, least_bytes, end = set(), b"", 0, 0
+    for kind, span in box_spans(file, 0, file_bytes):
+        end = span.stop
+        if kind in (b"moov", b"moof"):
+            body = span.read(file)
+            least_bytes += _least_sample_bytes(body, span.start)
+            if kind == b"moov" and not header:
+                header = list(boxes(body))
+        if kind == b"sidx" and span.stop + _indexed_bytes(span.read(file)) > file_bytes:
+            raise truncation_error()
+        if kind == b"uuid" and span.read(file, 16) == _XMP_UUID:
+            xmp += span.read(file, _MOST_XMP_BYTES)[16:]
+        else:
+            kinds.add(kind)
+    if least_bytes > file_bytes:  # FFmpeg takes memory for every stated sample before it reads any
+        raise ImproError(
+            f"truncated: the header promises more frames than {file_bytes:,} bytes can hold"
+        )
+    if not header:
+        raise ImproError("truncated or damaged: the film's header (moov) is missing")
+    is_open_ended = b"mvex" in dict(header) and b"mfra" not in kinds  # fragments, and no index
+    has_appended_data = _check_rest(file, Span(end, file_bytes), is_open_ended)
+    # Cameras keep EXIF, GPS logs and their own notes in boxes that no standard describes.
+    has_unknown = has_appended_data or not _UNDERSTOOD.issuperset(kinds | _header_kinds(header))
+    blocks = (Block("maker's data", is_private=True),) if has_unknown else ()
+    tracks = dict(_read_track(body) for kind, body in header if kind == b"trak")
+    return Outline("mov", tracks, is_open_ended, xmp, blocks)
+
+
+def _check_rest(file: BinaryIO, rest: Span, is_open_ended: bool) -> bool:
+    """Refuse a box that is cut short. Returns whether other data follows the last whole box."""
+    kind = rest.read(file, 8)[4:]
+    if kind == b"mdat" and not is_open_ended:
+        return False  # some writers overstate its length; the samples' own places are checked later
+    if kind in (*_FRAGMENT_PARTS, b"uuid", b"meta", b"udta") or (
+        is_open_ended and 0 < rest.length < 8
+    ):
+        raise truncation_error()
+    if is_open_ended and rest.length:  # no table tells how many fragments are lost behind this
+        raise damage_error(rest.start)
+    return any(piece.strip(b"\0") for piece in rest.pieces(file))
+
+
+def _indexed_bytes(index: bytes) -> int:
+    """The length of the fragments that a segment index lists."""
+    entries = index[32 if index[:1] == b"\1" else 24 :]
+    return sum(int.from_bytes(entries[at : at + 4]) % 2**31 for at in range(0, len(entries), 12))
+
+
+def _least_sample_bytes(header: bytes, position: int) -> int:
+    """The fewest bytes that the samples stated by a film's or a fragment's header can take."""
+    least_bytes, is_sound = 0, False
+    for kind, body in _descendants(memoryview(header), position):
+        if kind in (b"trak", b"smhd"):
+            is_sound = kind == b"smhd"
+        elif kind == b"stsz" and len(body) >= 12:
+            size, count = struct.unpack_from(">4xII", body)
+            if not (is_sound and size == 1):  # so QuickTime counts the samples of packed sound
+                least_bytes += count * max(size, 1)
+        elif kind == b"trun":
+            least_bytes += int.from_bytes(body[4:8])
+    return least_bytes
+
+
+def _descendants(data: memoryview, position: int) -> Iterator[tuple[bytes, memoryview]]:
+    """The boxes within a header, however deep. They must fill it, except for some padding."""
+    unread = len(data)
+    for kind, body in boxes(data):
+        unread -= 8 + len(body)
+        yield kind, body
+        if kind in _PARENTS:
+            yield from _descendants(body, position)
+    if unread > 16 and bytes(data[-unread:]).strip(b"\0"):
+        raise damage_error(position)
+
+
+def _header_kinds(children: list[tuple[bytes, memoryview]]) -> set[bytes]:
+    """The kinds of box in the header, its tracks and their user data, other than text tags."""
+    kinds = set()
+    for kind, body in children:
+        if kind in (b"trak", b"udta"):
+            kinds |= _header_kinds(list(boxes(body)))
+        elif not kind.startswith(b"\xa9") and body[:16] != _SPHERICAL_UUID:
+            kinds.add(kind)
+    return kinds
+
+
+def _read_track(data: memoryview) -> tuple[int, Track]:
+    """A track's ID, and what its first sample description says."""
+    parts = dict(_descendants(data, 0))
+    header = bytes(parts.get(b"tkhd", b""))
+    number = int.from_bytes(header[20:24] if header[:1] == b"\1" else header[12:16])
+    coding, entry = next(boxes(parts.get(b"stsd", b"")[8:]), (b"", memoryview(b"")))
+    if coding == b"encv":
+        raise encryption_error()
+    if b"vmhd" not in parts:
+        return number, Track()
+    extras = dict(boxes(entry[_VISUAL_ENTRY_BYTES:]))
+    record = next((bytes(extras[kind]) for kind in DOLBY_VISION_RECORDS if kind in extras), b"")
+    aperture = _clean_aperture(entry, extras[b"clap"]) if b"clap" in extras else None
+    shown = struct.unpack(">HxxHxx", header[-8:])
+    is_square = aperture is not None and b"pasp" not in extras and shown == aperture[2:]
+    return number, Track(aperture, is_square, record)
+
+
+def _clean_aperture(entry: memoryview, clap: memoryview) -> Aperture | None:
+    """The box holds four fractions: a width, a height, and their offsets from the centre."""
+    numbers = struct.unpack_from(">8i", clap)
+    width, height, across, down = (
+        n / (d or 1) for n, d in zip(numbers[::2], numbers[1::2], strict=True)
+    )
+    if min(width, height) < 1:
+        return None
+    coded_width, coded_height = struct.unpack_from(">HH", entry, 24)
+    left, top = (coded_width - width) / 2 + across, (coded_height - height) / 2 + down
+    return Aperture(int(left), int(top), round(width), round(height))

@@ -1,0 +1,85 @@
+"""What a packet's bytes tell without being decoded."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_ZEROS = bytes(64)
+_PACKED = re.compile(rb"DivX\d+(b|Build)\d+p")
+_START_CODE = b"\0\0\1"
+_LENGTH_SIZE_AT = {"h264": 4, "hevc": 21}  # in the coding's configuration record
+_SLICE_TYPES = {"h264": range(1, 6), "hevc": range(32)}
+_KEY_TYPES = {"h264": range(5, 6), "hevc": range(16, 22)}
+_MOST_HEADER_BYTES = 512
+
+
+class Inspector:
+    """Looks into the packets of one stream."""
+
+    def __init__(self, coding: Any) -> None:
+        self._name: str = coding.name
+        self._record: bytes = coding.extradata or b""
+        at = _LENGTH_SIZE_AT.get(self._name, 0)
+        has_lengths = 0 < at < len(self._record) and self._record[0] == 1
+        self._length_bytes = (self._record[at] & 3) + 1 if has_lengths else 0
+
+    def is_only_headers(self, packet: Any) -> bool:
+        """Whether it has no picture, like the settings that some phones store as a first frame."""
+        if not self._length_bytes or packet.size > _MOST_HEADER_BYTES:
+            return False
+        data = bytes(packet)
+        is_whole = sum(self._length_bytes + len(part) for part in self._parts(data)) == len(data)
+        return is_whole and all(unit[0] and not self._is_slice(unit) for unit in self._units(data))
+
+    def is_key(self, packet: Any) -> bool:
+        """Whether decoding can start with it, even if the container does not say so."""
+        if packet.is_keyframe or self._name not in _KEY_TYPES:
+            return bool(packet.is_keyframe)
+        return any(
+            self._type(unit) in _KEY_TYPES[self._name] for unit in self._units(bytes(packet))
+        )
+
+    def is_hidden(self, data: bytes) -> bool:
+        """Whether it is a frame of VP8 or VP9 that others are predicted from, but never shown."""
+        if self._name == "vp8":
+            return any(data[:3]) and not data[0] & 0b10000
+        is_superframe = data[-1] >> 5 == 0b110
+        is_hidden_in_vp9 = data[0] & 0b11001010 == 0b10000000 and data[0] >> 4 != 0b1011
+        return self._name == "vp9" and is_hidden_in_vp9 and not is_superframe
+
+    def packs_frames(self, first: bytes) -> bool:
+        """Whether a first packet says that later ones hold two frames each, as DivX has them."""
+        return self._name == "mpeg4" and bool(_PACKED.search(self._record + first))
+
+    @staticmethod
+    def has_zeros(data: bytes) -> bool:
+        """Whether it has a run of zeros, as a failed copy or download leaves one."""
+        return _ZEROS in data or not any(data[:8])
+
+    def has_hole(self, data: bytes) -> bool:
+        """Whether it has zeros where H.264 and HEVC forbid them. Decoders often miss those."""
+        if self._name not in _LENGTH_SIZE_AT:
+            return False
+        slices = filter(self._is_slice, self._units(data))
+        return any(_ZEROS in unit.rstrip(b"\0") for unit in slices)
+
+    def _type(self, unit: bytes) -> int:
+        return unit[0] & 31 if self._name == "h264" else unit[0] >> 1
+
+    def _is_slice(self, unit: bytes) -> bool:
+        return self._type(unit) in _SLICE_TYPES[self._name]
+
+    def _units(self, data: bytes) -> Iterator[bytes]:
+        """Its NAL units. Lengths or start codes part them, and on some phones both."""
+        has_lengths = self._length_bytes and not data.startswith(b"\0" + _START_CODE)
+        for part in self._parts(data) if has_lengths else [data.lstrip(b"\0")[1:]]:
+            yield from filter(None, part.split(_START_CODE))
+
+    def _parts(self, data: bytes) -> Iterator[bytes]:
+        """What follows each length, up to the first that is zero or too long."""
+        start = self._length_bytes
+        while length := int.from_bytes(data[start - self._length_bytes : start]):
+            if start + length > len(data):
+                return
+            yield data[start : start + length]
+            start += length + self._length_bytes
