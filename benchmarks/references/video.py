@@ -74,7 +74,7 @@ def decode(path, chosen, dtype):
 
 
 def scale_filter(film):
-    """What players do and ffmpeg leaves undone: square pixels, siting, BT.709 for untagged HD."""
+    """What players do and ffmpeg leaves undone: square pixels, and BT.709 for untagged HD."""
     sides = [side for side in film.get("side_data_list", []) if "displaymatrix" in side]
     rows = re.findall(r": +(\S+) +(\S+)", sides[0]["displaymatrix"])[:2] if sides else np.eye(2)
     turn = np.sign(np.array(rows, float))
@@ -88,4 +88,6 @@ def scale_filter(film):
     is_hd = film["width"] >= 1280 or film["height"] > 576
     guesses = is_hd and "color_space" not in film and film["codec_name"] != "vp8"
     matrix = ":in_color_matrix=bt709" if guesses else ""
+    if not re.search(r"1[0246][lb]e", film.get("pix_fmt", "")):  # 8 bits, in its default way
+        return f"scale={size}{matrix}"
     return f"scale={size}:interl=-1:{siting}:flags=bicubic+accurate_rnd+full_chroma_int{matrix}"

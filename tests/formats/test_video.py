@@ -14,8 +14,7 @@ PATTERN = "ffmpeg -v error -f lavfi -i testsrc2=64x48:10:3"
 
 
 def decoded(program, path, width=64, height=48):
-    exact = "-fps_mode passthrough -sws_flags bicubic+accurate_rnd+full_chroma_int"
-    data = program(f"ffmpeg -v error -i {path} {exact} -f rawvideo -pix_fmt rgb24 -")
+    data = program(f"ffmpeg -v error -i {path} -fps_mode passthrough -f rawvideo -pix_fmt rgb24 -")
     return np.frombuffer(data, np.uint8).reshape(-1, height, width, 3)
 
 
@@ -41,14 +40,14 @@ def test_frames_come_in_order_and_at_random(program, options):
     path = Path(options.split()[-1]).rename("film")
     expected, images = decoded(program, path), list(impro.read_all(path))
     assert [image.fields["time"] for image in images] == pytest.approx(np.arange(30) / 10)
-    assert max(map(apart, images, expected)) < 0.025  # ffmpeg ignores where chroma is sited
+    assert max(map(apart, images, expected)) < 0.025  # chroma is enlarged otherwise at 10 bits
     chosen = [result.image for result in run(f"read {path} then frames 2,13,14,28")]
     for image in [*chosen, impro.read(path, frame=21)]:
         assert np.array_equal(image, images[image.frame])
 
 
 def test_a_trimmed_and_turned_phone_film(program):
-    program(f"{PATTERN} -g 30 -chroma_sample_location center a.mp4")
+    program(f"{PATTERN} -g 30 a.mp4")
     program("ffmpeg -v error -ss 0.75 -i a.mp4 -c copy -metadata:s:v rotate=90 b.mp4")
     expected = decoded(program, "b.mp4", 48, 64)
     assert max(apart(*pair) for pair in zip(impro.read_all("b.mp4"), expected, strict=True)) < 0.015

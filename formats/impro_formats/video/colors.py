@@ -1,7 +1,7 @@
 """Between a film's luma and chroma and RGB, by the code points of ITU-T H.273.
 
-OpenCV applies the matrices. swscale's quick way repeats chroma samples wherever they are sited,
-its exact way takes twice as long, and its white is 65283 in 16 bits.
+swscale converts 8 bits, as the ffmpeg program does by default. OpenCV applies the matrix to deeper
+samples, because swscale's white is 65283 in 16 bits.
 """
 
 import re
@@ -78,10 +78,12 @@ class Converter:
     def to_samples(self, frame: Any, channels: int, is_deep: bool) -> Array:
         """Rows of so many channels, in 16 bits if ``is_deep`` and otherwise in 8."""
         codes, own = self.code_points(frame), _code_points_of(frame)
-        frame.colorspace = UNSPECIFIED  # swscale refuses some matrices even where it needs none
+        suits_swscale = _has_chroma(frame) and not is_deep and codes.matrix in _WEIGHTS
+        # swscale refuses some matrices even where it needs none.
+        frame.colorspace = codes.matrix if suits_swscale else UNSPECIFIED
         frame.color_range = codes.range
         try:
-            if _has_chroma(frame):
+            if _has_chroma(frame) and not suits_swscale:
                 samples = self._apply_matrix(frame, codes, channels, is_deep)
             else:
                 samples = self._reformat(frame, _LAYOUTS[channels][is_deep]).to_ndarray()
