@@ -79,6 +79,8 @@ class Codec:
         write_options: The options that it adds to the step ``write``.
         options_by_name: Those that a file's name implies.
         copies: Whether, for an image that nothing has changed, its file may simply be copied.
+        finds_all_private: Whether ``read`` gives a private `Block` for all that may tell a
+            position. Only then may a line that hides positions copy a file that has none.
         rewrite: ``rewrite(file, source, image)`` stores an image whose samples are still those of
             the file ``source``, without coding them again.
         is_still: Whether a folder stands for its files too. Others must be asked for by name.
@@ -101,6 +103,7 @@ class Codec:
     write_options: tuple[Parameter, ...] = ()
     options_by_name: Callable[[str], Mapping[str, Any]] | None = None
     copies: Callable[[Image], bool] | None = None
+    finds_all_private: bool = False
     rewrite: Callable[[BinaryIO, BinaryIO, Image], None] | None = None
     is_still: bool = True
     is_twin: bool = False

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from operator import is_
 from typing import BinaryIO
 
 from impro.codecs import Codec
@@ -21,14 +22,30 @@ def has_stored_samples(images: Sequence[Image], codec: Codec) -> bool:
     return frames == list(range(len(images))) and _is_still_there(first)
 
 
-def is_unchanged(images: Sequence[Image], codec: Codec) -> bool:
+def is_unchanged(images: Sequence[Image], codec: Codec, keep_location: bool) -> bool:
     """Whether a copy of their file would be these images, metadata and all."""
     if not codec.copies or not codec.copies(images[0]):
         return False
     if len(images) > 1 and not (codec.joins and codec.joins(images)):
         return False
-    is_as_read = all(i.stored and i.metadata is i.stored.metadata for i in images)
+    is_as_read = all(_has_stored_metadata(image, codec, keep_location) for image in images)
     return is_as_read and has_stored_samples(images, codec)
+
+
+def _has_stored_metadata(image: Image, codec: Codec, keep_location: bool) -> bool:
+    """Whether no step has changed it, and its line has no reason to hide any of it."""
+    metadata = image.metadata
+    if not image.stored or metadata is image.stored.metadata:
+        return bool(image.stored)
+    unmarked = metadata._replace(hides_location=False)
+    if not codec.finds_all_private or not all(map(is_, unmarked, image.stored.metadata)):
+        return False
+    if any(block.is_attachment for block in metadata.blocks):  # such as what a crop hides
+        return False
+    from impro import tags
+
+    is_private = any(block.is_private for block in metadata.blocks)
+    return keep_location or not (is_private or tags.without_location(metadata)[1])
 
 
 def copy(images: Sequence[Image], file: BinaryIO) -> None:

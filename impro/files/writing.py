@@ -81,7 +81,7 @@ class Writer(Sink):
         is_as_stored = stored is not None and options == usual
         if stored and self.max_bytes:
             is_as_stored = is_as_stored and stored.stamp[0] <= self.max_bytes.most
-        if is_as_stored and originals.is_unchanged(images, codec):
+        if is_as_stored and originals.is_unchanged(images, codec, self.keep_location):
             yield path, "", partial(originals.copy, images)
             return
         fitted, loss = [], ""

@@ -114,6 +114,9 @@ def test_encrypted_and_joined_films_are_refused_by_name(cli, program):
     assert "joined" in cli("read a.mkv then stats", 1).err
 
 
+AVCHD = "17ee8c60f84d11d98cd60800200c9a66"  # names a camcorder's data within H.264
+
+
 def assert_position_goes(cli, name, trace):
     assert trace in Path(name).read_bytes()
     cli(f"read {name} then {UNCHANGED} then write out/{name}")
@@ -140,6 +143,7 @@ def test_a_position_in_an_mp4s_tags(cli, program, tag):
         ("-metadata location=+48.85+002.29/ a.webm", b"48.85"),
         ("-metadata:s:v latitude=48.85 a.webm", b"48.85"),
         (f"{SOUND} -metadata:s:a location=+48.85+002.29/ a.webm", b"48.85"),
+        (f"-bsf:v h264_metadata=sei_user_data={AVCHD}+MDPM48.85 a.mp4", b"48.85"),
         ("-i drone.srt -c:s mov_text a.mp4", b"48.85"),
     ],
 )
@@ -174,3 +178,23 @@ def test_a_position_behind_the_film(cli, program, box):
 def test_sound_and_a_timecode_tell_no_position(program):
     program(f"{FILM} {SOUND} -timecode 01:00:00:00 -metadata title=Paris a.mp4")
     assert not any(block.is_private for block in impro.read("a.mp4", frame=0).metadata.blocks)
+
+
+def test_a_line_that_changed_nothing_copies_a_film_that_has_nothing_to_hide(cli, program):
+    sources = "ffmpeg -v error -f lavfi -i testsrc2=64x48:10:1 -f lavfi -i sine=d=1"
+    program(f"{sources} plain.mp4")
+    program(f"{sources} -metadata location=+48.8584+002.2945/ placed.mp4")
+    idle = "resize 5000x5000 --fit inside --no-enlarge"
+    cli(f"read plain.mp4 then {idle} then write a.mp4")
+    cli(f"read placed.mp4 then {idle} then write b.mp4 --keep-location")
+    assert Path("a.mp4").read_bytes() == Path("plain.mp4").read_bytes()
+    assert Path("b.mp4").read_bytes() == Path("placed.mp4").read_bytes()
+
+
+@pytest.mark.parametrize("target", ["b.mp4", "b.webm"])
+def test_keep_location_carries_a_position_into_an_edited_film(cli, program, target):
+    place = "-metadata location=+48.8584+002.2945/"
+    program(f"ffmpeg -v error -f lavfi -i testsrc2=64x48:10:1 {place} a.mp4")
+    cli(f"read a.mp4 then flip then write {target} --keep-location then write c.mp4")
+    assert b"+48.858" in program(f"ffprobe -v error -show_format {target}")
+    assert b"+48.858" not in program("ffprobe -v error -show_format c.mp4")

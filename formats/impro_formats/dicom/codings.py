@@ -124,11 +124,12 @@ def _decode_jpeg(data: bytes, frame: Frame) -> tuple[Array, bool]:
     is_labelled = has_adobe_label or segments.get(_JFIF, b"").startswith(b"JFIF")
     is_rgb = frame.colors == "RGB" and not is_labelled  # libjpeg would guess YCbCr
     if precision == 8:
-        samples = decode_embedded(data, frame.shape[2], is_ycbcr=False if is_rgb else None)
+        is_ycbcr = False if is_rgb else None
+        samples = np.asarray(decode_embedded(data, frame.shape[2], is_ycbcr))
     else:
         unconverted = {"colorspace": "RGB", "outcolorspace": "RGB"} if is_rgb else {}
         samples = _decode_jpeg_by_trial(data, unconverted)
-    return _as_stored(np.asarray(samples), frame, precision), True
+    return _as_stored(samples, frame, precision), True
 
 
 def _decode_jpeg_by_trial(data: bytes, options: dict[str, Any]) -> Array:

@@ -42,8 +42,8 @@ _CONTENT = {
 # These hold nothing unless the entry on the right does.
 _MAIN_PARTS = {"/Outlines": "/First", "/AcroForm": "/Fields", "/OCProperties": "/OCGs"}
 _MAKING = ("Creator", "Producer", "CreationDate", "ModDate", "PTEX.Fullbanner")
-CROPPED_AWAY = Block("cropped-away parts", is_content=True, is_private=True)
-_HIDDEN_LAYERS = Block("switched-off layers", is_content=True, is_private=True)
+CROPPED_AWAY = Block("cropped-away parts", is_content=True, is_private=True, is_attachment=True)
+_HIDDEN_LAYERS = Block("switched-off layers", is_content=True, is_private=True, is_attachment=True)
 
 
 def of_document(pdf: pikepdf.Pdf, layers: Layers) -> list[Block]:

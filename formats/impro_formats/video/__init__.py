@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from impro import Hint
 
+POSITION = "GPS position"  # the name of a block
 # The texts that a container has a name of its own for.
 TEXT_NAMES = {
     "Title": "title",

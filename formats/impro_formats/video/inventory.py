@@ -8,7 +8,7 @@ import av
 
 from impro import Block
 from impro.tags.xmp import POSITION_IN_TEXT
-from impro_formats.video import TEXT_NAMES
+from impro_formats.video import POSITION, TEXT_NAMES
 from impro_formats.video.outline import Outline
 
 _TRACKS = {
@@ -26,7 +26,9 @@ _TECHNICAL = re.compile(
 _LOSSLESS_H264_PROFILE = "High 4:4:4 Predictive"
 _HDR_STEERING = {"DOVI_RPU_BUFFER": "Dolby Vision data", "DYNAMIC_HDR_PLUS": "HDR10+ data"}
 _LOCATION_KEY = re.compile("location|gps|latitude|longitude|coordinates|xyz")
+_ISO_6709_KEYS = ("location", "com.apple.quicktime.location.iso6709")
 _POSITION_IN_DATA = re.compile(rb"GPS|[Ee][Xx][Ii][Ff]")  # a drone's subtitles, or a cover's EXIF
+_CAMCORDER_DATA = b"\x20\x0c\x9a\x66MDPM"  # AVCHD's, within the frames; it has room for a position
 _SEARCHED_BYTES = 1 << 17
 
 
@@ -47,15 +49,17 @@ def decoder_options(stream: Any) -> dict[str, str]:
 
 
 def tells_position(packet: Any) -> bool:
-    """Whether the track that starts with this packet may say where the film was made.
+    """Whether a subtitle, or the first packet of another track, may say where the film was made.
 
     Cameras log positions in data tracks of many private kinds, so all but a timecode may.
     """
     stream = packet.stream
     if stream.type == "subtitle" or is_cover(stream):
         return _mentions_position(bytes(packet))
+    if stream.type == "video":
+        return _CAMCORDER_DATA in bytes(packet)[:_SEARCHED_BYTES]
     is_timecode = "timecode" in tags_of(stream) and packet.size == 4
-    return stream.type not in ("audio", "video") and not is_timecode
+    return stream.type != "audio" and not is_timecode
 
 
 def blocks(stream: Any, side_data: Any, outline: Outline, located_streams: set[int]) -> list[Block]:
@@ -65,6 +69,8 @@ def blocks(stream: Any, side_data: Any, outline: Outline, located_streams: set[i
         Block(name, is_content=True, is_private=is_private)
         for name, is_private in _content(stream, side_data, located_streams).items()
     ]
+    if stream.index in located_streams:
+        found.append(Block("camcorder's data", is_private=True))
     if _is_lossless(stream.codec_context, side_data):
         found.append(Block.attachment("lossless coding"))
     found += (Block.attachment(name) for kind, name in _HDR_STEERING.items() if kind in side_data)
@@ -77,7 +83,9 @@ def blocks(stream: Any, side_data: Any, outline: Outline, located_streams: set[i
     others = [tags_of(other).items() for other in container.streams if other.index != stream.index]
     others += (chapter["metadata"].items() for chapter in container.chapters())
     if any(_is_position(*tag) for tag in chain(tags, *others)):
-        found.append(Block("GPS position", is_location=True, is_private=True))
+        stated = next((text for key, text in tags if key in _ISO_6709_KEYS), None)
+        formats = ("mp4", "webm") if stated else ()
+        found.append(Block(POSITION, stated, formats, is_location=True, is_private=True))
     if not all(_TECHNICAL.fullmatch(key) or _LOCATION_KEY.search(key) for key, _ in tags):
         found.append(Block("other tags"))
     return [*found, *outline.blocks]

@@ -23,7 +23,7 @@ class Timeline(NamedTuple):
         stamp_name: Which stamp of a packet these are: "pts", or "dts" in a file without those.
         is_stored_in_order: Whether the stamps rise from each packet to the next.
         has_hidden_frames: Whether it was trimmed without being coded again.
-        located_streams: The indices of other streams whose first packet may tell a position.
+        located_streams: The indices of the streams whose packets may tell a position.
     """
 
     stamps: list[int]
@@ -66,7 +66,8 @@ def read_timeline(decoder: Decoder, outline: Outline, file_bytes: int) -> Timeli
             packet.dts,
             packet.duration or 0,
         )
-        if index not in ends and index != video and inventory.tells_position(packet):
+        is_to_search = index not in ends or packet.stream.type == "subtitle"
+        if is_to_search and inventory.tells_position(packet):
             located.add(index)
         ends[index] = max(ends.get(index, 0), (pts or dts or 0) + duration)
         if index != video:

@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from impro import Array, Chroma, ColorSpace, Image, convert, give_up, note, threads
-from impro_formats.video import TEXT_NAMES, Coding, Language, colors
+from impro_formats.video import POSITION, TEXT_NAMES, Coding, Language, colors
 
 _DEFAULT_QUALITY, _DEFAULT_MILLISECONDS = 75, 40
 _JITTER_MILLISECONDS = 1.01  # WebM counts whole ones
@@ -42,6 +42,8 @@ def _write(
     with av.open(file, "w", format=kind) as container:
         for key, text in first.metadata.texts:
             container.metadata[TEXT_NAMES.get(key, key)] = text
+        if position := first.metadata.block(POSITION):
+            container.metadata["location"] = position
         stream = _add_stream(container, encoder, rate, quality, len(images))
         stream.width, stream.height = first.width + odd[0], first.height + odd[1]
         if language := first.metadata.hint(Language).code:
