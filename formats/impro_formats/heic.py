@@ -1,75 +1,128 @@
-"""HEIC, by libheif, which turns each picture upright."""
+"""HEIC, by libheif. Each picture that stands by itself is a frame, and the primary comes first."""
 
 from typing import Any, BinaryIO
 
 import numpy as np
 import pi_heif
 
-from impro import (
-    Array,
-    Block,
-    ColorSpace,
-    Image,
-    ImproError,
-    LazyFrames,
-    Metadata,
-    ReadRequest,
-    Size,
-    threads,
-)
-from impro_formats.support import orientation, whole
+from impro import Array, Image, ImproError, LazyFrames, ReadRequest, Size, threads
+from impro_formats.heif import code_points, hevc, tags
+from impro_formats.heif.code_points import CodePoints
+from impro_formats.heif.container import DERIVED, Container, require_coding, unreadable
+from impro_formats.heif.damage import open_checked
+from impro_formats.heif.extras import find_extras
+from impro_formats.heif.geometry import Geometry, transforms_of
+from impro_formats.heif.items import Item, Property
+from impro_formats.support import whole
+
+_GRAY, _FULL_CHROMA = 0, 3  # as an hvcC box numbers them
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
-    data = file.read()
-    headers = list(opened(data))
+    container = open_checked(file.read())
+    if not (pictures := list(container.pictures())):
+        if container.tracks:
+            raise unreadable("a HEIC image sequence without a still picture")
+        raise ImproError("damaged: it names no primary picture")
+    extras = find_extras(container, "HEIC", pictures)
 
     def frame(index: int) -> Image:
-        header = headers[index]
-        request.check(header.size[::-1])
-        like = described(header)
+        image = _read_picture(container, pictures[index], request)
+        return image.with_metadata(blocks=image.metadata.blocks + extras)
 
-        def decoded() -> Array:
-            picture = opened(data)[index]  # anew, because it keeps what it has decoded
-            pixels = np.array(picture)  # a copy, because that memory goes with it
-            return _unmultiplied(pixels, like) if header.premultiplied_alpha else pixels
-
-        like = like.replace(metadata=orientation.already_turned(like.metadata))
-        return whole.deferred(like, Size(*header.size), decoded)
-
-    return LazyFrames(len(headers), frame)
+    return LazyFrames(len(pictures), frame)
 
 
-def opened(data: bytes) -> Any:
-    pi_heif.options.DECODE_THREADS = threads()
-    try:
-        return pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
-    except EOFError as error:
-        raise ImproError("truncated: the data ends before the picture does") from error
+def _read_picture(container: Container, item: Item, request: ReadRequest) -> Image:
+    lineage = container.lineage_of(item)
+    for each in lineage:
+        require_coding(each, b"hvc1", *DERIVED)
+    configuration = lineage[-1].content_of(b"hvcC")
+    codes = tags.code_points_of(lineage, hevc.read_code_points(configuration))
+    transforms, withheld = _transforms_to_apply(container, item)
 
+    def open_picture() -> Any:
+        """Anew each time, because it keeps what it has decoded."""
+        return _open_primary(_with_primary(container, item, withheld))
 
-def described(header: Any) -> Image:
-    """One pixel with a picture's type, range and metadata. AVIF has the same container."""
-    info, bands = header.info, header.mode.partition(";")[0]
-    icc, named = info.get("icc_profile"), info.get("nclx_profile")
-    codes = (named["color_primaries"], named["transfer_characteristics"]) if named else (1, 13)
-    extras = ["depth map"] if info["depth_images"] else []
-    extras += ("HDR gain map" if "gainmap" in kind else "matte" for kind in info.get("aux", ()))
-    metadata = Metadata(
-        color_space=ColorSpace.from_icc(icc) if icc else ColorSpace.from_cicp(*codes),
-        exif=(info["exif"] or b"").removeprefix(b"Exif\0\0") or None,
-        xmp=info.get("xmp"),
-        iptc=next((each["data"] for each in info["metadata"] if each["type"] == "iptc"), None),
-        blocks=tuple(map(Block.attachment, dict.fromkeys(extras))),
-        is_lossy=not named or named["matrix_coefficients"] != 0,
-        chroma="444" if info.get("chroma") == 444 else None,
+    header, chroma = open_picture(), configuration[16] & 3
+    bits, size = header.info["bit_depth"], Size(*header.size)
+    request.check(size[::-1])
+    if chroma != _GRAY:
+        _require_known_matrix(codes, bits)
+    described_by = tags.describing(item, container.items.values())
+    metadata = tags.metadata_of(container.data, lineage, codes, described_by)
+    like = whole.one_pixel(
+        len(header.mode.partition(";")[0]),
+        np.uint16 if bits > 8 else np.uint8,
+        metadata._replace(chroma="444" if chroma == _FULL_CHROMA else None),
+        maxval=2**bits - 1,
     )
-    bits = info["bit_depth"]
-    dtype = np.uint16 if bits > 8 else np.uint8
-    return whole.one_pixel(len(bands), dtype, metadata, maxval=2**bits - 1)
+
+    def decode() -> Array:
+        picture = open_picture()
+        pixels = np.array(picture)  # a copy, because that memory goes with it
+        if chroma == _GRAY and codes.is_limited:
+            pixels = _expand_range(like.replace(pixels=pixels), bits)
+        return _unmultiply(like.replace(pixels=pixels)) if picture.premultiplied_alpha else pixels
+
+    return Geometry(size, transforms).deferred(like, decode)
 
 
-def _unmultiplied(pixels: Array, like: Image) -> Array:
-    image = like.replace(pixels=pixels)
-    cover = np.maximum(pixels[..., -1:], 1) / np.float32(like.maxval or 1)
+def _transforms_to_apply(container: Container, item: Item) -> tuple[list[Property], list[Property]]:
+    """The transforms to apply after decoding, and all that are kept from libheif to that end.
+
+    libheif 1.23.0 refuses to crop more than a margin from a coded picture. It is left the
+    transforms of an item that consists of nothing else, and where alpha has its own.
+    """
+    if item.kind == b"iden":
+        return [], []
+    own, alpha = transforms_of(item), container.alpha_of(item)
+    if alpha is None:
+        return own, own
+    of_alpha = transforms_of(alpha)
+    are_same = [each[:2] for each in of_alpha] in ([], [each[:2] for each in own])
+    return (own, own + of_alpha) if are_same and alpha.size == item.size else ([], [])
+
+
+def _with_primary(container: Container, item: Item, withheld: list[Property]) -> bytes:
+    """The file with this item as its primary, which is the only one that pi-heif can name."""
+    stated = container.root.find(b"meta", b"pitm").span
+    number = item.number.to_bytes(stated.length - 4)
+    if not withheld and container.data[stated.start + 4 : stated.stop] == number:
+        return container.data
+    changed = bytearray(container.data)
+    changed[stated.start + 4 : stated.stop] = number
+    for _, _, link in withheld:
+        changed[link.start : link.stop] = bytes(link.length)  # which links to no property
+    return bytes(changed)
+
+
+def _open_primary(data: bytes) -> Any:
+    pi_heif.options.DECODE_THREADS = threads()
+    pictures = pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    if not (primary := next((each for each in pictures if each.info["primary"]), None)):
+        raise unreadable("a primary picture that is a thumbnail or a map")
+    return primary
+
+
+def _require_known_matrix(codes: CodePoints, bits: int) -> None:
+    """libheif gives wrong colours for the others, without an error."""
+    is_right_in_full_range = codes.matrix == code_points.IDENTITY or (
+        codes.matrix == code_points.YCGCO and bits == 8
+    )
+    if codes.matrix not in code_points.PLAIN_MATRICES and (
+        codes.is_limited or not is_right_in_full_range
+    ):
+        raise unreadable(codes.describe(bits))
+
+
+def _expand_range(image: Image, bits: int) -> Array:
+    """Grey from black at 16 and white at 235, which libheif hands on as it is coded."""
+    unit = 2 ** (bits - 8)
+    return image.with_values((image.values - 16 * unit) * ((2**bits - 1) / (219 * unit))).pixels
+
+
+def _unmultiply(image: Image) -> Array:
+    cover = np.maximum(image.pixels[..., -1:], 1) / np.float32(image.maxval or 1)
     return image.with_values(np.atleast_3d(image.values) / cover).pixels

@@ -127,12 +127,6 @@ def test_a_second_picture_in_an_avif(refused, program):
     refused("a.avif", "further pictures")
 
 
-def test_the_depth_of_an_avif_animation(cli, refused):
-    film(pixels=noise(3, 16, 16, 3, dtype="uint16", top=1023), bitspersample=10)
-    refused("a.avif", "depth")
-    cli("read a.avif then depth 8 then write a.avif --overwrite")
-
-
 @pytest.mark.parametrize("plays", [0, 1, 3])
 def test_how_often_an_avif_plays(cli, exiftool, plays):
     save(

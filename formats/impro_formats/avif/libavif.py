@@ -1,10 +1,13 @@
 """Animations of more than 8 bits, by the libavif that imagecodecs brings.
 
-Pillow has only 8 bits. imagecodecs gives all the frames at once, or starts over for each.
+Pillow has only 8 bits. imagecodecs gives all the frames at once, which has to do where libavif
+cannot be called. Its `index` starts over for each frame, and overruns memory if they are grey.
 """
 
 import ctypes
+import tempfile
 import weakref
+from collections.abc import Callable
 from ctypes import POINTER, Structure, byref, c_int, c_size_t, c_uint32, c_void_p
 from functools import cache
 from importlib import import_module
@@ -52,21 +55,28 @@ def _library() -> Any:
     return found
 
 
-class DeepFrames:
+def open_deep_frames(data: bytes, shape: tuple[int, ...]) -> Callable[[int], Array]:
+    """What gives any frame of an animation of frames x rows x columns x channels."""
+    if _library():
+        return _DeepFrames(data).samples
+    with tempfile.TemporaryFile() as spilled:
+        frames = np.memmap(spilled, np.uint16, "w+", shape=shape)
+    imagecodecs.avif_decode(data, numthreads=threads(), out=frames)
+    return lambda index: np.array(frames[index])
+
+
+class _DeepFrames:
     """Gives any frame, and the next one without going back to a key frame."""
 
     def __init__(self, data: bytes) -> None:
-        self._data, self._decoder = data, None
-        if avif := _library():
-            self._decoder = decoder = avif.avifDecoderCreate()
-            weakref.finalize(self, avif.avifDecoderDestroy, decoder)
-            decoder.contents.threads, decoder.contents.strictness = threads(), 0
-            _require(avif.avifDecoderSetIOMemory(decoder, data, c_size_t(len(data))))
-            _require(avif.avifDecoderParse(decoder))
+        avif, self._data = _library(), data  # which libavif reads without a copy
+        self._decoder = decoder = avif.avifDecoderCreate()
+        weakref.finalize(self, avif.avifDecoderDestroy, decoder)
+        decoder.contents.threads, decoder.contents.strictness = threads(), 0
+        _require(avif.avifDecoderSetIOMemory(decoder, data, c_size_t(len(data))))
+        _require(avif.avifDecoderParse(decoder))
 
     def samples(self, index: int) -> Array:
-        if self._decoder is None:
-            return np.asarray(imagecodecs.avif_decode(self._data, index, numthreads=threads()))
         avif, colors = _library(), _Colors()
         _require(avif.avifDecoderNthImage(self._decoder, index))
         picture = self._decoder.contents.picture

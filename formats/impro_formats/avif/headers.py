@@ -1,0 +1,128 @@
+"""Adding to a file from libavif what its Python wrappers cannot pass on.
+
+Such a file has its colours as item 1 and in its first track, and ends in one ``mdat`` box.
+"""
+
+import struct
+from collections.abc import Sequence
+from itertools import groupby
+
+from impro import Metadata
+from impro_formats.heif.items import Item, read_items
+from impro_formats.heif.tree import Box
+from impro_formats.support.boxes import box
+from impro_formats.support.spans import Span
+
+_COLORS = 1
+_TICKS_PER_SECOND = 1000
+_BRANCHES = b"meta iinf iprp ipco moov trak edts mdia minf stbl stsd av01".split()
+
+
+def with_tags_and_timing(data: bytes, metadata: Metadata, durations: Sequence[int]) -> bytes:
+    """A file from imagecodecs, with a profile, EXIF, XMP and each frame's milliseconds."""
+    return _Rebuilder(data, metadata, durations).rebuild()
+
+
+def with_plays(data: bytes, plays: int) -> bytearray:
+    """An endless animation, made to end: it lasts so many times its frames."""
+    movie, changed = Box.around(data).find(b"moov"), bytearray(data)
+    for track in movie.children(b"trak"):
+        edits = track.find(b"edts", b"elst").span
+        (once,) = struct.unpack_from(">Q", data, edits.start + 8)
+        changed[edits.start + 3] = plays > 1  # whether it repeats
+        struct.pack_into(">Q", changed, track.find(b"tkhd").span.start + 28, plays * once)
+        struct.pack_into(">Q", changed, movie.find(b"mvhd").span.start + 24, plays * once)
+    return changed
+
+
+class _Rebuilder:
+    """Writes the headers anew. They grow, which moves all the coded data that they point to."""
+
+    def __init__(self, data: bytes, metadata: Metadata, durations: Sequence[int]) -> None:
+        self._root, self._durations = Box.around(data), durations
+        self._profile = box(b"colr", b"prof", metadata.icc) if metadata.icc else b""
+        self._pictures = list(read_items(self._root.find(b"meta")).values())
+        self._tags: list[Item] = []
+        self._packets, self._growth = b"", 0
+        if metadata.exif:
+            self._add_tag(b"Exif", b"Exif\0", bytes(4) + metadata.exif)
+        if metadata.xmp:
+            self._add_tag(b"mime", b"XMP\0application/rdf+xml\0", metadata.xmp)
+
+    def rebuild(self) -> bytes:
+        *headers, coded = self._root.children()
+        self._growth = sum(len(self._rebuild_box(each)) for each in headers) - headers[-1].span.stop
+        rebuilt = [self._rebuild_box(each) for each in headers]
+        return b"".join([*rebuilt, box(b"mdat", coded.content, self._packets)])
+
+    def _add_tag(self, kind: bytes, label: bytes, packet: bytes) -> None:
+        number = 1 + len(self._pictures) + len(self._tags)
+        start = self._root.span.stop + len(self._packets)
+        self._tags.append(Item(number, kind, label, spans=[Span(start, start + len(packet))]))
+        self._packets += packet
+
+    def _rebuild_box(self, old: Box) -> bytes:
+        if old.kind not in _BRANCHES:
+            return box(old.kind, self._new_content(old))
+        own = old.content[: old.own_bytes]
+        if old.kind == b"iinf":
+            own = struct.pack(">4xH", len(self._pictures) + len(self._tags))
+        return box(old.kind, own, *map(self._rebuild_box, old.children()), *self._new_children(old))
+
+    def _new_children(self, old: Box) -> list[bytes]:
+        match old.kind:
+            case b"iinf":
+                return self._entries()
+            case b"meta" if self._tags and not old.find(b"iref").kind:
+                return [box(b"iref", bytes(4), *self._references())]
+            case b"ipco":
+                return [self._profile]
+            case b"av01" if not old.find(b"auxi").kind:
+                return [self._profile]
+            case b"trak" if self._tags and not old.find(b"tref").kind:
+                handler = box(b"hdlr", self._root.find(b"meta", b"hdlr").content)
+                places = box(b"iloc", self._locations(self._tags))
+                listing = box(b"iinf", struct.pack(">4xH", len(self._tags)), *self._entries())
+                return [box(b"meta", bytes(4), handler, places, listing)]
+        return []
+
+    def _new_content(self, old: Box) -> bytes:
+        content, total = old.content, sum(self._durations)
+        match old.kind:
+            case b"iloc":
+                return self._locations(self._pictures + self._tags)
+            case b"iref":
+                return b"".join([content, *self._references()])
+            case b"ipma" if self._profile:  # the first item gets one more property: the last
+                index = 1 + len(list(self._root.find(b"meta", b"iprp", b"ipco").children()))
+                return content[:10] + bytes([content[10] + 1, index]) + content[11:]
+            case b"stco":
+                starts = (start for (start,) in struct.iter_unpack(">I", content[8:]))
+                return content[:8] + b"".join((at + self._growth).to_bytes(4) for at in starts)
+            case b"stts":
+                runs = [(len(list(run)), ticks) for ticks, run in groupby(self._durations)]
+                rows = (struct.pack(">II", *run) for run in runs)
+                return b"".join([struct.pack(">4xI", len(runs)), *rows])
+            case b"mvhd":
+                return content[:20] + _TICKS_PER_SECOND.to_bytes(4) + content[24:]
+            case b"mdhd":
+                return content[:20] + struct.pack(">IQ", _TICKS_PER_SECOND, total) + content[32:]
+            case b"elst":
+                return content[:8] + total.to_bytes(8) + content[16:]
+        return content
+
+    def _entries(self) -> list[bytes]:
+        return [
+            box(b"infe", struct.pack(">B3xH2x4s", 2, tag.number, tag.kind), tag.label)
+            for tag in self._tags
+        ]
+
+    def _references(self) -> list[bytes]:
+        return [box(b"cdsc", struct.pack(">3H", tag.number, 1, _COLORS)) for tag in self._tags]
+
+    def _locations(self, items: list[Item]) -> bytes:
+        parts = [struct.pack(">4xBxH", 0x44, len(items))]  # offsets and lengths of 4 bytes
+        for item in items:
+            parts.append(struct.pack(">H2xH", item.number, len(item.spans)))
+            parts += (struct.pack(">II", s.start + self._growth, s.length) for s in item.spans)
+        return b"".join(parts)

@@ -1,0 +1,118 @@
+"""The units of an HEVC stream, and what its header says about its colours (ITU-T H.265, 7.3)."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from impro import ImproError
+from impro_formats.heif.code_points import CodePoints
+from impro_formats.support.bits import Bits
+
+_FIRST_WITHOUT_PIXELS, _SEQUENCE_HEADER = 32, 33
+_STATED_ASPECT = 255
+# The coding never has three zeros in a row. A few more occur where units were joined carelessly.
+LONGEST_ZEROS = 15
+
+
+def coded_pixels(data: bytes, configuration: bytes) -> Iterator[bytes]:
+    """The units that hold pixels. Zeros after the last one are padding."""
+    position, end, width = 0, len(data.rstrip(b"\0")), (configuration[21] & 3) + 1
+    while position < end:
+        length = int.from_bytes(data[position : position + width])
+        unit = data[position + width : position + width + length]
+        if not length or len(unit) < length:
+            raise ImproError("damaged: the coded picture breaks off")
+        if unit[0] >> 1 < _FIRST_WITHOUT_PIXELS:
+            yield unit
+        position += width + length
+
+
+def read_code_points(configuration: bytes) -> CodePoints:
+    """What the sequence header in an ``hvcC`` box states, if anything."""
+    bits = Bits(configuration[22:])
+    with suppress(EOFError):
+        for _ in range(bits.take(8)):
+            kind = bits.take(8) & 63
+            for _ in range(bits.take(16)):
+                length = bits.take(16)
+                unit = bits.take(8 * length).to_bytes(length)
+                if kind == _SEQUENCE_HEADER:
+                    return _parse_header(Bits(unit[2:].replace(b"\0\0\3", b"\0\0")))
+    return CodePoints()
+
+
+def _parse_header(bits: Bits) -> CodePoints:
+    """The colours come near its end, after many fields of varying length."""
+    _, further_layers, _ = bits.take(4), bits.take(3), bits.take(1)
+    _skip_profiles(bits, further_layers)
+    _take_number(bits)  # its own number
+    if _take_number(bits) == 3:  # full chroma, whose planes may be coded apart
+        bits.take(1)
+    _skip_numbers(bits, 2)  # the size
+    _skip_numbers(bits, 4 * bits.take(1))  # the margins
+    _skip_numbers(bits, 2)  # the depths
+    order_bits = _take_number(bits) + 4
+    _skip_numbers(bits, 3 * (1 + further_layers * bits.take(1)))  # buffers
+    _skip_numbers(bits, 6)  # the sizes of blocks
+    if bits.take(1) and bits.take(1):
+        _skip_scaling_lists(bits)
+    bits.take(2)
+    if bits.take(1):  # raw blocks
+        bits.take(8)
+        _skip_numbers(bits, 2)
+        bits.take(1)
+    _skip_reference_sets(bits)
+    if bits.take(1):  # long-term references
+        bits.take(_take_number(bits) * (order_bits + 1))
+    bits.take(2)
+    return _parse_usability(bits) if bits.take(1) else CodePoints()
+
+
+def _parse_usability(bits: Bits) -> CodePoints:
+    if bits.take(1) and bits.take(8) == _STATED_ASPECT:
+        bits.take(32)
+    bits.take(bits.take(1))  # overscan
+    if not bits.take(1):
+        return CodePoints()
+    _, is_full = bits.take(3), bits.take(1)
+    codes = CodePoints(bits.take(8), bits.take(8), bits.take(8)) if bits.take(1) else CodePoints()
+    return codes._replace(is_limited=not is_full)
+
+
+def _skip_profiles(bits: Bits, further_layers: int) -> None:
+    bits.take(96)
+    stated = [(bits.take(1), bits.take(1)) for _ in range(8 if further_layers else 0)]
+    for has_profile, has_level in stated[:further_layers]:
+        bits.take(88 * has_profile + 8 * has_level)
+
+
+def _skip_scaling_lists(bits: Bits) -> None:
+    for lists, numbers in ((6, 16), (6, 64), (6, 65), (2, 65)):
+        for _ in range(lists):
+            _skip_numbers(bits, numbers if bits.take(1) else 1)
+
+
+def _skip_reference_sets(bits: Bits) -> None:
+    pictures = 0
+    for index in range(_take_number(bits)):
+        if index and bits.take(1):  # as a change to the set before
+            bits.take(1)
+            _take_number(bits)
+            pictures = sum(bits.take(1) or bits.take(1) for _ in range(pictures + 1))
+        else:
+            pictures = _take_number(bits) + _take_number(bits)
+            for _ in range(pictures):
+                _take_number(bits)
+                bits.take(1)
+
+
+def _take_number(bits: Bits) -> int:
+    """An exponential Golomb code: as many bits as there are zeros before them."""
+    zeros = 0
+    while not bits.take(1):
+        zeros += 1
+    return (1 << zeros) - 1 + bits.take(zeros)
+
+
+def _skip_numbers(bits: Bits, count: int) -> None:
+    for _ in range(count):
+        _take_number(bits)

@@ -1,0 +1,82 @@
+"""What a file says of one picture: its colours, EXIF, XMP and IPTC."""
+
+import re
+import struct
+import zlib
+from collections.abc import Iterable, Sequence
+
+from impro import Block, ColorSpace, Metadata
+from impro_formats.heif.code_points import IDENTITY, UNSPECIFIED, YCGCO_REVERSIBLE, CodePoints
+from impro_formats.heif.items import Item
+from impro_formats.support import orientation
+
+_LONGEST_PACKET = 1 << 24
+_TIFF_HEADER = re.compile(rb"II\*\0|MM\0\*")
+
+
+def kind_of(item: Item) -> str | None:
+    """The attribute of `Metadata` that an item holds, if any."""
+    if item.kind == b"mime" and b"application/rdf+xml" in item.label:
+        return "xmp"
+    return {b"Exif": "exif", b"iptc": "iptc"}.get(item.kind)
+
+
+def code_points_of(lineage: Sequence[Item], in_stream: CodePoints) -> CodePoints:
+    """The container's word goes before the stream's, which fills in colours that it leaves open."""
+    if not (stated := _color_box(lineage, b"nclx")):
+        return in_stream
+    primaries, transfer, matrix, flags = struct.unpack_from(">HHHB", stated)
+    return CodePoints(
+        in_stream.primaries if primaries == UNSPECIFIED else primaries,
+        in_stream.transfer if transfer == UNSPECIFIED else transfer,
+        matrix,
+        is_limited=not flags >> 7,
+    )
+
+
+def metadata_of(
+    data: bytes, lineage: Sequence[Item], codes: CodePoints, described_by: Iterable[Item]
+) -> Metadata:
+    """For a picture that is upright as its container says, whatever its EXIF and XMP say."""
+    packets: dict[str | None, bytes] = {}
+    for item in described_by:
+        if (kind := kind_of(item)) and kind not in packets:
+            packets[kind] = _read_packet(data, item)
+    named = ColorSpace.from_cicp(codes.primaries, codes.transfer)
+    profile = _color_box(lineage, b"prof") or _color_box(lineage, b"rICC")
+    aspect = lineage[0].content_of(b"pasp")
+    metadata = Metadata(
+        # Beside PQ or HLG, a profile is only a stand-in for readers that do not know those.
+        color_space=ColorSpace.from_icc(profile) if profile and not named.is_hdr else named,
+        exif=packets.get("exif") or None,
+        xmp=packets.get("xmp") or None,
+        iptc=packets.get("iptc") or None,
+        blocks=(Block("pixel shape"),) if aspect[:4] != aspect[4:] else (),
+        is_lossy=codes.matrix not in (IDENTITY, YCGCO_REVERSIBLE),
+    )
+    return orientation.already_turned(metadata)
+
+
+def describing(picture: Item, items: Iterable[Item]) -> list[Item]:
+    """The items that describe this picture, and then those that name no picture."""
+    tags = [item for item in items if kind_of(item)]
+    own = [item for item in tags if picture.number in item.references.get(b"cdsc", ())]
+    return own + [item for item in tags if b"cdsc" not in item.references]
+
+
+def _color_box(lineage: Sequence[Item], kind: bytes) -> bytes:
+    """The content of the first ``colr`` of a kind. A grid without one goes by its tiles'."""
+    stated = (each.content for item in lineage for each in item.properties if each.kind == b"colr")
+    return next((content[4:] for content in stated if content[:4] == kind), b"")
+
+
+def _read_packet(data: bytes, item: Item) -> bytes:
+    packet = item.read(data)
+    if item.kind == b"Exif":  # it states where its header is, but some writers get that wrong
+        header = _TIFF_HEADER.search(packet)
+        return packet[header.start() :] if header else b""
+    encoding = item.label.rstrip(b"\0").rpartition(b"\0")[2]
+    if encoding in (b"deflate", b"compress_zlib"):
+        window = -zlib.MAX_WBITS if encoding == b"deflate" else zlib.MAX_WBITS
+        return zlib.decompressobj(window).decompress(packet, _LONGEST_PACKET)
+    return packet
