@@ -190,7 +190,9 @@ CASES = {
         "dng",
         "rawpy",
         None,
-        lambda path: rawpy.imread(path).postprocess(use_camera_wb=True, output_bps=16),
+        lambda path: rawpy.imread(path).postprocess(
+            use_camera_wb=True, output_bps=16, gamma=(2.4, 12.92), no_auto_bright=True
+        ),
         None,
         {},
     ),

@@ -88,6 +88,7 @@ def scale_filter(film):
     is_hd = film["width"] >= 1280 or film["height"] > 576
     guesses = is_hd and "color_space" not in film and film["codec_name"] != "vp8"
     matrix = ":in_color_matrix=bt709" if guesses else ""
-    if not re.search(r"1[0246][lb]e", film.get("pix_fmt", "")):  # 8 bits, in its default way
-        return f"scale={size}{matrix}"
+    if not re.search(r"1[0246][lb]e", film.get("pix_fmt", "")):
+        # 8 bits become RGB in its default way, which it leaves if it scales in the same pass.
+        return f"scale=iw:ih{matrix},format=rgba,scale={size}"
     return f"scale={size}:interl=-1:{siting}:flags=bicubic+accurate_rnd+full_chroma_int{matrix}"

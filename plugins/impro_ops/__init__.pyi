@@ -226,7 +226,7 @@ def resize(image: Image | Array, size: tuple[int, int] | str, *, fit: Literal['s
     """Change the size, with anti-aliasing."""
 
 def rgb(image: Image | Array) -> Image:
-    """Give grey three equal channels, or take three bands as red, green and blue."""
+    """Give grey three equal channels, take three bands as RGB, or take the colours of a render."""
 
 def rotate(image: Image | Array, degrees: float, *, keep_size: bool = ..., filter: Literal['nearest', 'linear', 'cubic', 'lanczos'] = ..., color: float | str | None = ...) -> Image:
     """Turn clockwise, on a canvas that grows to fit. Right angles are exact."""
@@ -259,7 +259,7 @@ def split(image: Image | Array) -> Iterator[Image]:
     """Give each channel as a grey image, with its name or number as the field channel."""
 
 def srgb(image: Image | Array) -> Image:
-    """Convert to sRGB through the ICC profile, and drop the profile."""
+    """Convert to sRGB from an ICC profile, linear light or HDR, and drop the profile."""
 
 def stack(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...) -> Frames:
     """Make the images the frames of one sequence, to be written as one file."""

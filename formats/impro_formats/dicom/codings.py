@@ -215,5 +215,5 @@ _CODINGS: dict[str, Coding] = {
         Coding(_decode_jpeg_2000),
     ),
     uid.RLELossless: Coding(_decode_runs, 64, keeps_cells=True),
-    _DEFLATED_FRAMES: Coding(_decode_deflated, 1032, keeps_cells=True),
+    _DEFLATED_FRAMES: Coding(_decode_deflated, claims.DEFLATE_RATIO, keeps_cells=True),
 }

@@ -8,13 +8,19 @@ import numpy as np
 from astropy.io import fits
 
 from impro import ImproError, ReadRequest, note
-from impro_formats.support.claims import least_bytes_believed
+from impro_formats.support.claims import DEFLATE_RATIO, least_bytes_believed
 
 RECORD_BYTES = 2880
 _PIECE_BYTES = 256 * RECORD_BYTES
 _TILE_ENTRY_BYTES = 8
 # The most samples that one byte can stand for, by compression and for any other.
-_BEST_RATIOS = {"NOCOMPRESS": 1, "RICE_1": 128, "RICE_ONE": 128, "GZIP_1": 1032, "GZIP_2": 1032}
+_BEST_RATIOS = {
+    "NOCOMPRESS": 1,
+    "RICE_1": 128,
+    "RICE_ONE": 128,
+    "GZIP_1": DEFLATE_RATIO,
+    "GZIP_2": DEFLATE_RATIO,
+}
 _BEST_RATIO = 1 << 16
 _ALL_ONES = 0xFFFFFFFF
 _HOLE = bytes(256)

@@ -17,7 +17,6 @@ from impro_formats.support.spans import Span
 Place: TypeAlias = tuple[int, int]  # t and z
 
 _TIME_LOOPS, _DEPTH_LOOP = ("TimeLoop", "NETimeLoop"), "ZStackLoop"
-_DEFLATE_RATIO = 1032
 
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
@@ -34,7 +33,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     row_bytes = max(told.widthBytes or 0, size.width * pixel_bytes)  # rows may be padded
     spans = {n: chunks.find_samples(file, start, request.size) for n, start in starts.items()}
     shortest = min((span.length for span in spans.values()), default=0)
-    if shortest * (_DEFLATE_RATIO if is_deflated else 1) < size.height * row_bytes:
+    if shortest * (claims.DEFLATE_RATIO if is_deflated else 1) < size.height * row_bytes:
         raise claims.overstated(size, f"a frame has only {shortest:,} bytes")
     order = _order_samples([each.volume.componentCount for each in channels], told.componentCount)
 

@@ -11,14 +11,14 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from impro import ImproError, ReadRequest, Size
 from impro_formats.pdf.objects import Coded, get_number
-from impro_formats.support.claims import least_bytes_believed
+from impro_formats.support.claims import DEFLATE_RATIO, least_bytes_believed
 
 # The most bytes that one byte can stand for.
 _BEST_RATIOS = {
     "/ASCIIHexDecode": 1,
     "/ASCII85Decode": 4,
     "/RunLengthDecode": 64,
-    "/FlateDecode": 1032,
+    "/FlateDecode": DEFLATE_RATIO,
     "/LZWDecode": 2731,
     "/DCTDecode": 512,
 }

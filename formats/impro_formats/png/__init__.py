@@ -16,7 +16,6 @@ from impro_formats.png.samples import SIGNATURE, Form, packed
 from impro_formats.support import animation, claims, palettes
 from impro_formats.support.hints import PngLayout
 
-_DEFLATE_RATIO = 1032
 _CLEAR_AFTER, _RESTORE_AFTER = 1, 2
 
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's remarks on style
@@ -32,7 +31,7 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     found = dict(others)
     size, form = samples.form_of(found)
     count, plays = struct.unpack(">II", found.get(b"acTL", b"\0\0\0\1\0\0\0\0"))
-    least = size.height * form.row_bytes(size.width) // _DEFLATE_RATIO + 12 * count
+    least = size.height * form.row_bytes(size.width) // claims.DEFLATE_RATIO + 12 * count
     request.check((size.height, size.width), frames=count, least_bytes=least)
     metadata = chunks.metadata_of(others, form.is_gray)
     metadata = metadata.with_hint(PngLayout(form.bits, is_animated=count > 1))

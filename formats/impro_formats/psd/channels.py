@@ -13,9 +13,9 @@ from psd_tools.compression import decode_prediction
 from psd_tools.constants import Compression
 
 from impro import Array, ImproError
+from impro_formats.support.claims import DEFLATE_RATIO
 
 _BEST_RATIOS = {Compression.RAW: 1, Compression.RLE: 64}
-_BEST_DEFLATE_RATIO = 1032
 _DAMAGED = "damaged: the rows of a Photoshop channel do not decode to their length"
 
 
@@ -45,7 +45,7 @@ def dtype(depth: int) -> np.dtype[Any]:
 
 def check_length(coded: Coded) -> None:
     """Refuse data that is shorter than its rows need."""
-    ratio = _BEST_RATIOS.get(coded.compression, _BEST_DEFLATE_RATIO)
+    ratio = _BEST_RATIOS.get(coded.compression, DEFLATE_RATIO)
     is_short = len(coded.data) * ratio < coded.rows * coded.row_bytes
     if is_short or (coded.compression == Compression.RLE and _edges(coded)[-1] > len(coded.data)):
         raise ImproError("truncated: the Photoshop data ends before the picture does")

@@ -4,6 +4,7 @@ from impro import ImproError, Size
 
 # A compressed picture this small may be decoded without asking whether its file could hold it.
 HARMLESS_PIXELS = 1 << 22
+DEFLATE_RATIO = 1032  # the most bytes that one deflated byte can stand for
 _CANVAS_PER_PAINTED = 4
 # For a coding that can state any size in a few bytes, and so has no best ratio:
 _ALWAYS_BELIEVED_PIXELS = 36_000_000  # an 8K film, or a page of A4 at 600 dpi

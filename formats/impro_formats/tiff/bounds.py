@@ -11,14 +11,15 @@ import tifffile
 from tifffile import COMPRESSION, TiffPage
 
 from impro import Block, ImproError, ReadRequest, appended_data
+from impro_formats.support.claims import DEFLATE_RATIO
 from impro_formats.tiff import ycbcr
 
 # The most bytes that one stored byte can stand for.
 _BEST_RATIO = {
     COMPRESSION.NONE: 1,
     COMPRESSION.PACKBITS: 64,
-    COMPRESSION.ADOBE_DEFLATE: 1032,
-    COMPRESSION.DEFLATE: 1032,
+    COMPRESSION.ADOBE_DEFLATE: DEFLATE_RATIO,
+    COMPRESSION.DEFLATE: DEFLATE_RATIO,
     COMPRESSION.LZW: 2731,
     COMPRESSION.JPEG: 2048,
     # These state their size again, and a flat strip of any size takes a few bytes.
