@@ -15,7 +15,7 @@ from impro_formats.support.spans import Span
 from impro_formats.tiff.planes import Plane
 
 _HOLE, _ZEROS = bytes(384), re.compile(rb"\0+")
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 18
 _MOST_BYTES = 1 << 28  # of a longer file only the end is searched, where a broken copy stops
 
 
