@@ -15,14 +15,14 @@ from impro.arrays import (
     unpremultiply,
     with_alpha,
 )
-from impro.color import transforms
+from impro.color import curves, transforms
 from impro.color.icc import is_for
 from impro.color.primaries import matrix_to_xyz
 from impro.color.space import SRGB, ColorSpace
 from impro.color.transforms import profile_of
 from impro.errors import ImproError
 from impro.image import Image
-from impro.metadata import Change
+from impro.metadata import Block, Change
 from impro.notes import note
 from impro.parts import rowwise
 from impro.samples import Array, Headroom, Layout, can_hold, full_range, quantize, store
@@ -62,6 +62,7 @@ def white(image: Image) -> float:
     """The image's maxval, for work that cannot be done without one."""
     if image.maxval is None:
         first = "`spectrum` or `ifft`" if image.dtype.kind == "c" else "`normalize`"
+        first = "`rgb`" if image.unlit_bands else first
         raise ImproError(f"{image.dtype} samples have no declared range: put {first} first")
     return image.maxval
 
@@ -138,7 +139,7 @@ def apply_palette(image: Image) -> Image:
 
 def to_gray(image: Image) -> Image:
     """Luma by the weights of BT.601, or the mean of bands. Alpha stays."""
-    image = apply_palette(image)
+    image = apply_palette(picture_among_bands(image) or image)
     if image.colors == 1:
         return image
     if image.layout == "bands":
@@ -192,10 +193,13 @@ def _toned_as(source: Image, result: Image) -> Image:
     )
 
 
-def flatten(image: Image, background: ArrayLike = 1.0) -> Image:
-    """The picture without alpha, over a background given in fractions of white."""
+def flatten(image: Image, background: ArrayLike | None = None) -> Image:
+    """The picture without alpha, over a background in fractions of maxval; by default on white."""
     if image.alpha is None:
         return image
+    if background is None:
+        space = image.metadata.color_space
+        background = curves.from_light(np.ones(1), space) if space.is_hdr else 1
     flat = np.empty(image.color.shape, image.dtype)
     behind = np.full(flat.shape[1:], np.asarray(background, np.float32) * white(image))
 
@@ -271,7 +275,8 @@ def picture_among_bands(image: Image) -> Image | None:
         unpremultiply(pixels)
     layout: Layout = "rgba" if len(picked) == 4 else "rgb"
     picture = image.with_pixels(pixels, Headroom(1), layout=layout, change=Change.CHANNELS)
-    return picture.with_metadata(color_space=space)
+    further = [Block.attachment("further channels")] if len(picked) < len(names) else []
+    return picture.with_metadata(color_space=space, blocks=(*picture.metadata.blocks, *further))
 
 
 def _by_light(image: Image, old: ColorSpace, new: ColorSpace) -> Image:

@@ -299,6 +299,17 @@ class Image:
         return not isinstance(self.samples, Rows) or self.samples.whole is not None
 
     @property
+    def unlit_bands(self) -> list[int]:
+        """Of a render that was read as bands, those without colour, such as alpha and depth."""
+        names, space = self.metadata.channel_names, self.metadata.color_space_of_channels
+        if not (space and names and space.transfer == "linear") or self.maxval:
+            return []
+        unlit = [
+            n for n, name in enumerate(names) if name.rpartition(".")[2] not in ("R", "G", "B")
+        ]
+        return unlit if len(names) - len(unlit) >= 3 else []
+
+    @property
     def is_labels(self) -> bool:
         """Whether a step has made its samples the numbers of objects, which must not be mixed."""
         return self.metadata.exact and self.maxval is None and self.dtype.kind in "iu"
@@ -337,6 +348,8 @@ class Image:
             if color.shape[:2] != self.shape[:2]:
                 raise InvalidImage("with_values cannot fit alpha to a new size: use with_pixels")
             color = with_alpha(color, self.pixels[..., -1])
+        elif (unlit := self.unlit_bands) and color.shape == self.shape:
+            color = np.where(np.isin(range(self.channels), unlit), self.pixels, color)
         color = frozen(color, copy=False)
         is_alike = color.shape[2:] == self.shape[2:]
         new = self.replace(pixels=color) if is_alike else self._alike(color)
@@ -352,7 +365,8 @@ class Image:
         def fill(new: Array, old: Array, *others: Array) -> None:
             part = self.replace(pixels=old)
             values = function(part, *others)
-            if self.has_alpha or self.metadata.nodata is not None or self.dtype.itemsize == 8:
+            keeps_some = self.has_alpha or self.unlit_bands or self.metadata.nodata is not None
+            if keeps_some or self.dtype.itemsize == 8:
                 new[:] = part.with_values(values).pixels
             else:
                 store(new, values.reshape(new.shape), self.maxval)
@@ -385,6 +399,8 @@ class Image:
         has_other_values = Change.VALUES in change or new.dtype != self.dtype
         if self.metadata.nodata is not None and has_other_values:
             source, new = self._with_gaps_in(new, change)
+        if Change.VALUES in change and self.unlit_bands:  # its alpha may be alpha no longer
+            source = source.with_metadata(color_space_of_channels=None)
         return source.with_samples_of(new, change, move)
 
     def with_samples_of(self, new: "Image", change: Change, move: Move | None = None) -> "Image":
@@ -504,11 +520,17 @@ class Image:
 
 
 def _with_gaps(samples: Array, gaps: Array, nodata: float) -> Array:
-    """A copy with ``nodata`` in the gaps, and nowhere else: a whole number beside it stands in."""
+    """A copy with ``nodata`` in the gaps, and nowhere else: a number beside it stands in."""
     if samples.dtype.kind in "iu" and (is_taken := (samples == nodata) & ~gaps).any():
         beside = nodata + 1 if nodata <= 0 else nodata - 1
         note(
             f"{nodata:g} means no data, so such results became {beside:g}; put `depth plain` first"
         )
         samples = np.where(is_taken, samples.dtype.type(beside), samples)
+    elif samples.dtype.kind == "f" and (is_taken := (samples == nodata) & ~gaps).any():
+        # GDAL takes the few nearest floats for the same number.
+        step = max(abs(nodata) * 1e-6, float(np.finfo(np.float32).tiny))
+        samples = np.where(
+            is_taken, samples.dtype.type(nodata + step if nodata <= 0 else nodata - step), samples
+        )
     return np.where(gaps, samples.dtype.type(nodata), samples)

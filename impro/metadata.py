@@ -353,11 +353,12 @@ class Metadata(NamedTuple):
         names = self.channel_names and self.channel_names[index : index + 1]
         colors = self.channel_colors and self.channel_colors[index : index + 1]
         alone = self.after(Change.CHANNELS)
+        of_bands = self.color_space_of_channels if names else None
         return alone._replace(
             blocks=blocks,
             channel_names=names or None,
             channel_colors=colors or None,
-            color_space_of_channels=None if self.color_space == SRGB else self.color_space,
+            color_space_of_channels=of_bands if self.color_space == SRGB else self.color_space,
         )
 
     def with_content_of(self, old: "Metadata") -> Self:

@@ -98,7 +98,12 @@ def samples_of(path, page):
             palette = np.array(list(dataset.colormap(1).values())) if is_indexed else None
     except (rasterio.errors.RasterioError, ValueError) as error:
         raise NoReference(f"GDAL fails: {error.__cause__ or error}") from None
-    return samples[..., : page.samplesperpixel], palette
+    samples = samples[..., : page.samplesperpixel]
+    if page.index == 0 and any(each.aspage().is_mask for each in page.parent.pages):
+        with rasterio.open(path) as dataset:
+            alpha = dataset.dataset_mask()[..., None]
+        samples = np.dstack([samples * (alpha > 0), alpha])
+    return samples, palette
 
 
 def judge_page(path, image, page):

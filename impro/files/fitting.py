@@ -63,7 +63,7 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
             raise ImproError(
                 f"{codec.name} holds at most {holds.longest_side} pixels a side: put `resize` first"
             )
-        fitted = _fit_render(fitted, holds, losses)
+        fitted = _fit_render(fitted, holds)
         fitted = _fit_colors(fitted, holds, losses)
         fitted = _fit_layout(fitted, codec.name, holds, losses)
         fitted = _fit_samples(fitted, codec.name, holds, losses)
@@ -109,14 +109,13 @@ def _is_bitmap_format(holds: Holds) -> bool:
     return holds.maxval is not True and holds.maxval == 1
 
 
-def _fit_render(image: Image, holds: Holds, losses: _Losses) -> Image:
+def _fit_render(image: Image, holds: Holds) -> Image:
     """Its colours alone, if it is a render with further channels that the format cannot hold."""
     is_held = "bands" in holds.layouts and "float32" in holds.dtypes
     if is_held or not image.metadata.color_space_of_channels:
         return image
     if not convert.picture_among_bands(image.strip(0, 1)):
         return image
-    losses.told.append("all channels but colour and alpha dropped")
     return by_strips(convert.to_rgb, image)
 
 
@@ -195,7 +194,7 @@ def _flattened(image: Image, ground: Literal["black", "white"], losses: _Losses)
         losses.told.append(f"transparency (alpha) flattened on {ground}")
         if image.metadata.as_read.has_alpha:
             losses.of_source["transparency"] = "flatten"
-    return by_strips(lambda strip: convert.flatten(strip, float(ground == "white")), image)
+    return by_strips(lambda strip: convert.flatten(strip, None if ground == "white" else 0), image)
 
 
 def _is_opaque(samples: Array, maxval: float) -> bool:

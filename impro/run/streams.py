@@ -204,12 +204,22 @@ class _Group:
                 if image.field(name) != self.header.field(name):
                     raise ImproError(f"{{{name}}} must be the same for all the images of a group")
             self._lasting = {n: v for n, v in self._lasting.items() if image.fields.get(n) == v}
+            self._check_series(image)
             if image.metadata.slice_place != self._shared_place:
                 self._shared_place = None
             self._seen[id(image.samples)] = image.samples
             if "file" in self._key:
                 self._held = self._held.with_content_of(image.metadata)
             yield image
+
+    def _check_series(self, image: Image) -> None:
+        """Each study numbers its series anew, so one number may stand for several scans."""
+        first, own = self.header.metadata.slice_place, image.metadata.slice_place
+        if "series" in self._key and first and own and first.series != own.series:
+            raise ImproError(
+                f"{self.header.origin.file} and {image.origin.file} are of different scans with "
+                "the same series number: read one study at a time, or give --by dir,series"
+            )
 
     def row_fields(self) -> dict[str, Any]:
         return dict(self.header.fields) if self._is_source else {}

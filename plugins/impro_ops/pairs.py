@@ -30,11 +30,22 @@ def open_to_gaps_of(image: Image, *others: Image) -> Image:
 
 
 def in_colors_of(image: Image, other: Image) -> Image:
-    """Another colour picture in this one's colour space. Masks, grey and numbers are data."""
+    """Another picture in this one's colour space. Masks and numbers are data.
+
+    So is grey, such as a dark frame, unless one of the two is HDR or a render.
+    """
     pair = (image, other)
-    are_photos = all(i.layout in ("rgb", "rgba") and i.maxval for i in pair)
-    is_data = any(i.metadata.exact for i in pair)
-    return convert.to_color_space_of(image, other) if are_photos and not is_data else other
+    if not all(i.maxval and i.layout != "bands" and not i.metadata.exact for i in pair):
+        return other
+    is_light = any(i.metadata.color_space.is_hdr or convert.is_linear_in_floats(i) for i in pair)
+    are_photos = is_light or image.colors == other.colors == 3
+    return convert.to_color_space_of(image, other) if are_photos else other
+
+
+def as_factors_for(image: Image, other: Image) -> Image:
+    """Another picture by which to multiply this one, so that its white changes nothing."""
+    is_as_it_is = other.colors == 1 or image.metadata.color_space.is_hdr
+    return other if is_as_it_is else in_colors_of(image, other)
 
 
 def in_units_of(image: Image, other: Image) -> Array:

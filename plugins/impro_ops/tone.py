@@ -143,6 +143,7 @@ def invert(image: Image) -> Image:
 
     Example: invert
     """
+    image = convert.picture_among_bands(image) or image
     if (white := image.maxval) is None:
         negative = ~image.pixels if image.dtype.kind in "iu" else -image.pixels
         return image.with_pixels(negative, copy=False)

@@ -132,9 +132,16 @@ def test_a_localiser_stays_outside_its_series(cli):
     assert stacked() == ([1, 2, 0, 0], None)
 
 
-def test_slices_with_their_own_slopes_make_one_stack(cli):
-    series([0], Modality="PT", RescaleSlope=1, RescaleIntercept=0)
-    series([4, 2], name="b", Modality="PT", RescaleSlope=0.5, RescaleIntercept=0)
+def test_two_scans_with_one_series_number_are_not_joined(cli):
+    series([4, 0, 2])
+    series([1, 3], name="b", SeriesInstanceUID="1.2.9")
+    assert "different scans" in cli("read in/ then max --by series then write out/", 1).err
+
+
+@pytest.mark.parametrize("modality", ["PT", "MR"])
+def test_slices_with_their_own_slopes_make_one_stack(cli, modality):
+    series([0], Modality=modality, RescaleSlope=1, RescaleIntercept=0)
+    series([4, 2], name="b", Modality=modality, RescaleSlope=0.5, RescaleIntercept=0)
     cli("read in/ then stack then write a.tif")
     assert stacked() == ([0, 0.5, 0], 2)
 

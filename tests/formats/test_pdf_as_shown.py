@@ -479,3 +479,17 @@ def test_what_is_hidden_is_not_passed_on(cli, program, means):
     cli("read a.pdf then resize 5000x5000 --fit inside --no-enlarge then write b.pdf")
     program("pdfimages -png b.pdf page")
     assert load("page-000.png").all()
+
+
+@pytest.mark.parametrize(
+    ("marks", "is_copied"), [(SHOW + BOX, False), (b"TEXT " + BOX, False), (b"TEXT", True)]
+)
+def test_what_a_box_covers_is_not_copied_by_a_line_that_may_edit(cli, marks, is_copied):
+    sheet = Sheet()
+    font = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Helvetica)
+    sheet.resources.Font = Dictionary(F=font)
+    if SHOW not in marks:
+        del sheet.resources.XObject
+    sheet.save(marks.replace(b"TEXT", b"BT /F 12 Tf 22 40 Td (secret) Tj ET"))
+    cli("read a.pdf then resize 5000x5000 --fit inside --no-enlarge then write b.pdf")
+    assert (Path("b.pdf").read_bytes() == Path("a.pdf").read_bytes()) == is_copied

@@ -5,6 +5,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import PIL.Image
 import pytest
@@ -262,3 +263,29 @@ def test_a_maps_metre_is_a_calibration(cli):
     told = {"resolution": (0.01, 0.01), "resolutionunit": "centimeter", "extratags": [GEO_KEYS]}
     tifffile.imwrite("a.tif", np.pad(np.full((4, 4), 200, np.uint8), 2), **told)
     assert cli("read a.tif then threshold otsu then regions --units --json").rows
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+def test_a_transparency_mask_becomes_alpha_or_no_data(dtype):
+    pixels, is_valid = noise(20, 30).astype(dtype), noise(20, 30, 3)[..., 2] > 99
+    with tifffile.TiffWriter("a.tif") as tiff:
+        tiff.write(pixels, metadata=None)
+        tiff.write(is_valid, photometric="mask", subfiletype=4, metadata=None)
+    image = impro.read("a.tif")
+    assert np.array_equal(image.alpha > 0 if dtype == "uint8" else ~image.gaps, is_valid)
+    assert np.array_equal(image.color[is_valid], pixels[is_valid])
+
+
+def test_the_mask_of_lerc_is_no_data():
+    heights = noise(16, 16).astype("f4")
+    is_valid = heights > 99
+    coded = imagecodecs.lerc_encode(heights, masks=is_valid, version=4)
+    tifffile.imwrite("a.tif", iter([coded]), shape=(16, 16), dtype="f4", compression="lerc")
+    assert np.array_equal(impro.read("a.tif"), np.where(is_valid, heights, np.nan), equal_nan=True)
+
+
+def test_frames_of_two_times_are_not_written_as_one_volume(cli):
+    tifffile.imwrite("a.ome.tif", np.zeros((2, 5, 8, 8), "u1"), metadata={"axes": "TZYX"})
+    cli("read a.ome.tif then frames 2-6 then write b.ome.tif")
+    with tifffile.TiffFile("b.ome.tif") as tiff:
+        assert [series.shape for series in tiff.series] == [(3, 8, 8), (2, 8, 8)]

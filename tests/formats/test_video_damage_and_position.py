@@ -198,3 +198,11 @@ def test_keep_location_carries_a_position_into_an_edited_film(cli, program, targ
     cli(f"read a.mp4 then flip then write {target} --keep-location then write c.mp4")
     assert b"+48.858" in program(f"ffprobe -v error -show_format {target}")
     assert b"+48.858" not in program("ffprobe -v error -show_format c.mp4")
+
+
+def test_what_the_stream_crops_off_is_not_copied_by_a_line_that_may_edit(cli, program):
+    crop = "-bsf:v h264_metadata=crop_right=144"
+    program(f"ffmpeg -v error -f lavfi -i testsrc2=256x64:10:1 {crop} a.mp4")
+    cli(f"read a.mp4 then {UNCHANGED} then write b.mp4")
+    whole = program("ffmpeg -v error -flags2 ignorecrop -i b.mp4 -frames 1 -f image2pipe -c pgm -")
+    assert whole.startswith(b"P5\n112 64")

@@ -212,3 +212,42 @@ def test_a_profile_for_hdr_stays_readable_by_little_cms():
         grey, profile, imagecodecs.cms_profile("srgb"), colorspace="rgb", outcolorspace="rgb"
     )
     assert shown == pytest.approx(100, abs=2)
+
+
+def test_arithmetic_on_a_render_leaves_its_alpha_and_depth(cli):
+    save_exr("a.exr", flat(0.72, 0.72, 0.72, 1, 70), "RGBAZ")
+    cli("read a.exr then multiply 0.25 then write b.exr then write b.png")
+    assert load_exr("b.exr", "RGBAZ")[0, 0] == pytest.approx([0.18, 0.18, 0.18, 1, 70])
+    assert png_samples("b.png")[0, 0] * 255 == pytest.approx([117.6] * 3 + [255], abs=0.1)
+
+
+@pytest.mark.parametrize("step", ["text Hi", "gray", "invert", "rgb"])
+def test_a_render_is_not_replaced_by_its_colours(cli, step):
+    save_exr("a.exr", flat(0.2, 0.2, 0.2, 1, 70), "RGBAZ")
+    failed = cli(f"read a.exr then {step} then write a.exr --overwrite", 1)
+    assert "further channels" in failed.err
+    assert load_exr("a.exr", "Z") == pytest.approx(70)
+
+
+def test_an_edited_exr_loses_the_position_that_a_converter_gave_it(cli):
+    save_exr("a.exr", flat(0, 0, 0), owner="Bo", **{"GPS:Latitude": "48, 51, 27.72"})
+    cli("read a.exr then flip then write b.exr")
+    assert {"owner", "GPS:Latitude"} & OpenEXR.File("b.exr").header().keys() == {"owner"}
+
+
+def test_hdr_is_flattened_on_paper_white(cli):
+    save_hdr_png("a.png", (0.2, 0.2, 0.2))
+    save("none.png", np.zeros((48, 64), np.uint8))
+    cli("read a.png then mask none.png --transparent then write b.pdf")
+    assert impro.read("b.pdf").values / 65535 == pytest.approx(PQ_WHITE, abs=0.001)
+
+
+def test_grey_is_mixed_as_light_and_white_multiplies_by_one(cli):
+    save_exr("a.exr", flat(0.18, 0.18, 0.18))
+    save("grey.png", np.full((48, 64), 118, np.uint8))
+    cli("read a.exr then add grey.png then write b.exr")
+    assert load_exr("b.exr") == pytest.approx(0.3612, abs=1e-4)
+    save_hdr_png("a.png", (0.4, 0.4, 0.4))
+    save("white.png", np.full((48, 64, 3), 255, np.uint8))
+    cli("read a.png then multiply white.png then write b.png")
+    assert png_samples("b.png") == pytest.approx(0.4, abs=1e-4)

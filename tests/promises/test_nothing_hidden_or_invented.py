@@ -74,3 +74,12 @@ def test_a_damaged_palette_fails_a_png(cli):
     data[data.index(b"PLTE") + 9] ^= 0xFF
     Path("a.png").write_bytes(data)
     assert "checksum" in cli("read a.png then stats", status=1).err
+
+
+@pytest.mark.parametrize("nodata", [0, -9999])
+def test_a_float_result_that_equals_the_no_data_value_is_still_data(nodata):
+    numbers = np.array([[nodata, nodata + 100, nodata + 400]], np.float32)
+    image = impro.Image(numbers, metadata=impro.Metadata(nodata=nodata))
+    result = impro.Pipeline.parse("subtract 100")(image)
+    assert result.gaps.tolist() == [[True, False, False]]
+    assert result.values[0, 1:] == pytest.approx([nodata, nodata + 300], rel=2e-6)

@@ -97,7 +97,7 @@ class PixelData:
         if len(head) < 8 or "Rows" not in header:
             name = uid.UID(header.get("SOPClassUID") or "").name
             if "Rows" in header or "Image Storage" in name:
-                raise ImproError(_CUT_SHORT)
+                raise ImproError("truncated, or a DICOM header that was saved without its pixels")
             kind = f" ({name})" if name.endswith("Storage") else ""
             raise ImproError(f"damaged, or a DICOM file that holds no picture{kind}")
         self._order = "<" if head.startswith(b"\xe0\x7f") else ">"

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,7 @@ from impro import (
     appended_data,
     threads,
 )
+from impro.tags.xmp import POSITION_IN_TEXT
 from impro_formats.exr import channels
 from impro_formats.exr.parts import parts_of
 from impro_formats.support import claims
@@ -35,6 +37,7 @@ _READ_ELSEWHERE = (
     *("version", "dwaCompressionLevel", "chromaticities"),
 )
 _DEFAULTS = {"name": "", "pixelAspectRatio": 1, "screenWindowCenter": 0, "screenWindowWidth": 1}
+_POSITION_NAME = re.compile("gps|latitude|longitude|altitude|makernote", re.IGNORECASE)
 _BEST_RATIO = 4096
 _PRINTING = threading.Lock()
 
@@ -97,7 +100,7 @@ def _size(window: tuple[Array, Array]) -> Size:
 def _blocks(header: dict[str, Any]) -> Iterator[Block]:
     told = {name: value for name, value in header.items() if name not in _READ_ELSEWHERE}
     stored, shown = told.pop("dataWindow"), told.pop("displayWindow")
-    site = {name: told.pop(name) for name in ("latitude", "longitude", "altitude") if name in told}
+    site = {name: told.pop(name) for name, value in [*told.items()] if _is_position(name, value)}
     for name, usual in _DEFAULTS.items():
         if np.all(told.get(name) == usual):
             del told[name]
@@ -112,6 +115,12 @@ def _blocks(header: dict[str, Any]) -> Iterator[Block]:
     if shown[0].any():
         windows = {"dataWindow": shown, "displayWindow": shown}
         yield Block(_ORIGIN, windows, ("exr",), Change.MOVED, is_precious=True)
+
+
+def _is_position(name: str, value: object) -> bool:
+    """OpenEXR has three attributes for it, and converters add those of EXIF and XMP."""
+    is_in_text = isinstance(value, str) and ("GPS" in value or POSITION_IN_TEXT.search(value))
+    return bool(_POSITION_NAME.search(name) or is_in_text)
 
 
 def write(file: BinaryIO, images: Sequence[Image]) -> None:

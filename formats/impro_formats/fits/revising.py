@@ -113,6 +113,8 @@ def _revise_calibration(text: str) -> str:
     for key in list(header):
         is_per_pixel = key == "BUNIT" and "pix" in str(header[key]).lower()
         if is_per_pixel or cards.ZERO_POINT.fullmatch(key):
-            note("written as fits: the flux of a pixel no longer true, and dropped")
+            note(
+                "written as fits: cards on the flux of a pixel are no longer true, and were dropped"
+            )
             header.remove(key)
     return _as_text(header)

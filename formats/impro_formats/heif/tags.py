@@ -45,13 +45,16 @@ def metadata_of(
     named = ColorSpace.from_cicp(codes.primaries, codes.transfer)
     profile = _color_box(lineage, b"prof") or _color_box(lineage, b"rICC")
     aspect = lineage[0].content_of(b"pasp")
+    blocks = [Block("pixel shape")] if aspect[:4] != aspect[4:] else []
+    if any(lineage[0].content_of(kind).strip(b"\0") for kind in (b"clli", b"mdcv")):
+        blocks.append(Block("HDR light levels"))
     metadata = Metadata(
         # Beside PQ or HLG, a profile is only a stand-in for readers that do not know those.
         color_space=ColorSpace.from_icc(profile) if profile and not named.is_hdr else named,
         exif=packets.get("exif") or None,
         xmp=packets.get("xmp") or None,
         iptc=packets.get("iptc") or None,
-        blocks=(Block("pixel shape"),) if aspect[:4] != aspect[4:] else (),
+        blocks=tuple(blocks),
         is_lossy=codes.matrix not in (IDENTITY, YCGCO_REVERSIBLE),
     )
     return orientation.already_turned(metadata)

@@ -1,6 +1,8 @@
 """How a picture lies on a page."""
 
 import math
+from ctypes import c_int, c_uint
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ _SCAN_SHARE = 0.7  # of a page, that a picture must cover to stand for it
 _SLACK_POINTS, _SLACK_SHARE = 1, 0.002
 _MOST_STRETCH = 1.01  # of a pixel that still counts as square
 _DEEPEST_FORM = 64  # beyond what PDFium draws
+_THICKEST_RULE_POINTS, _LIGHTEST_BLACK = 4, 64
 _QUARTER_TURN = np.array([[0, -1], [1, 0]])
 
 
@@ -36,6 +39,23 @@ def list_marks(page: Any) -> list[Any]:
 
 def is_picture(mark: Any) -> bool:
     return bool(mark.type == api.FPDF_PAGEOBJ_IMAGE)
+
+
+def has_black_bar(marks: list[Any]) -> bool:
+    """Whether a black shape, thicker than a rule, is drawn after some text, as to censor it."""
+    after_text = dropwhile(lambda mark: mark.type != api.FPDF_PAGEOBJ_TEXT, marks)
+    return any(_is_black_bar(mark) for mark in after_text if mark.type == api.FPDF_PAGEOBJ_PATH)
+
+
+def _is_black_bar(path: Any) -> bool:
+    fill_rule, is_stroked = c_int(), c_int()
+    if not api.FPDFPath_GetDrawMode(path, fill_rule, is_stroked) or not fill_rule.value:
+        return False
+    *color, alpha = (c_uint() for _ in "rgba")
+    api.FPDFPageObj_GetFillColor(path, *color, alpha)
+    left, bottom, right, top = path.get_bounds()
+    is_thick = min(right - left, top - bottom) > _THICKEST_RULE_POINTS
+    return is_thick and max(part.value for part in color) <= _LIGHTEST_BLACK
 
 
 def is_cropped(page: Any, media_box: list[float]) -> bool:

@@ -89,7 +89,7 @@ class _Pages:
             image = None if self._dpi else self._as_scan(index, page, marks, parts)
             if image is None:
                 image = self._as_drawn(index, page, places, parts)
-                lost = _lost_by_drawing(marks, parts)
+                lost = _lost_by_drawing(marks, parts, self._request.is_for_writing)
             else:
                 lost = _beside_the_scan(places[0], marks)
             is_cropped = placement.is_cropped(page, get_numbers(entries, "/MediaBox"))
@@ -180,11 +180,15 @@ def _beside_the_scan(place: Placement, marks: list[Any]) -> list[Block]:
     return [Block(name, is_content=True) for name in names]
 
 
-def _lost_by_drawing(marks: list[Any], parts: Parts) -> list[Block]:
+def _lost_by_drawing(marks: list[Any], parts: Parts, is_for_writing: bool) -> list[Block]:
     if not marks:
         return []
     are_pictures = all(map(placement.is_picture, marks))
-    lost = Block("original pictures" if are_pictures else "text and drawings", is_content=True)
+    name = "original pictures" if are_pictures else "text and drawings"
+    # A mask, a box or a note may cover part of a picture, and a black bar some text. As an
+    # attachment, that goes into no copy which a line with an editing step makes.
+    may_hide = bool(parts.pictures) or (is_for_writing and placement.has_black_bar(marks))
+    lost = Block(name, is_content=True, is_attachment=may_hide)
     return [lost, scans.LOWER_BITS] if any(map(scans.is_deep, parts.pictures)) else [lost]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import BinaryIO
 
+import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC
 
@@ -23,7 +24,7 @@ from impro import (
 from impro_formats.support import logs, palettes
 from impro_formats.support.hints import Polarity
 from impro_formats.support.series import frames as series_frames
-from impro_formats.tiff import bounds, holes, listing, ome, pages, slides, stack, tags
+from impro_formats.tiff import bounds, holes, listing, masks, ome, pages, slides, stack, tags
 from impro_formats.tiff.listing import Listed
 from impro_formats.tiff.planes import Plane
 
@@ -85,9 +86,17 @@ def _frames(
         if _is_stack(tiff):
             extras += (Block("OME or ImageJ description"),)
         resolution = ome.resolution_of_member(tiff) if tiff.is_ome else None
+
+        def read_page(number: int, stop: int, depth: int) -> Image:
+            image = _page(partial(plane, number), depth, file, extras, resolution, check)
+            if (mask := masks.find(tiff, number, stop)) is None:
+                return image
+            return masks.apply(image, _mask(plane(mask), plane(number)), plane(number).block)
+
+        stops = [*(page.number for page in full[1:]), len(tiff.pages)]
         return [
-            partial(_page, partial(plane, page.number), depth, file, extras, resolution, check)
-            for page in full
+            partial(read_page, page.number, stop, depth)
+            for page, stop in zip(full, stops, strict=True)
             for depth in range(page.depth)
         ]
 
@@ -97,7 +106,7 @@ def _frames(
     stacks: list[list[Callable[[], Image]]] = []
     shown = listing.series_of_pictures(tiff)
     if tiff.is_ome and len(shown) < len(tiff.series):
-        extras += (Block.attachment("pyramid, label or overview"),)
+        extras += (Block.attachment("label or overview"),)
     for index, each in shown.items():
         bounds.check(each.keyframe, request, copies=max(each.size // each.keyframe.size, 1))
         plane_at: Callable[[int], Plane] = partial(Plane.in_series, each, file)
@@ -110,6 +119,16 @@ def _frames(
     if len(stacks) == 1:
         return stacks[0]
     return [partial(_in_series, make, n) for n, frames in enumerate(stacks) for make in frames]
+
+
+def _mask(mask: Plane, picture: Plane) -> Image:
+    """Its bits as bytes, turned as its picture is."""
+
+    def rows(top: int, bottom: int) -> Array:
+        return mask.rows(top, bottom).astype(np.uint8)
+
+    like = Image(np.zeros((1, 1), np.uint8))
+    return pages.upright(from_rows(like, mask.size, rows, block=mask.block), picture.page)
 
 
 def _in_series(make: Callable[[], Image], number: int) -> Image:

@@ -4,7 +4,7 @@ import zlib
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, SAMPLEFORMAT, TIFF, TiffPage
 
 from impro import Array, ImproError, Size
 from impro_formats.support import claims
@@ -46,6 +46,8 @@ def decode(page: TiffPage, data: bytes, index: int, size: Size, tables: bytes | 
         size: How much of the picture it covers.
         tables: Those that the page's JPEG segments share.
     """
+    if page.compression == COMPRESSION.LERC and page.sampleformat == SAMPLEFORMAT.IEEEFP:
+        return _decode_lerc_floats(page, data)
     if page.compression not in _SPECIAL_CODINGS and not ycbcr.is_left_by_decoder(page):
         return _decode_by_tifffile(page, data, index, size)
     stored = Size(page.tilewidth or size.width, page.tilelength or size.height)
@@ -65,6 +67,17 @@ def decode(page: TiffPage, data: bytes, index: int, size: Size, tables: bytes | 
         whole = Size(page.imagewidth, page.imagelength)
         raise claims.overstated(whole, f"a strip or tile has only {width}x{height}")
     return samples
+
+
+def _decode_lerc_floats(page: TiffPage, data: bytes) -> Array:
+    """libtiff stores NaN as LERC's masks, which tifffile leaves as zeros."""
+    samples, is_valid = imagecodecs.lerc_decode(data, masks=True)
+    if is_valid is not None:
+        samples[~is_valid] = np.nan
+    width, channels = page.tilewidth or page.imagewidth, page.shaped[-1]
+    if is_valid is not None and is_valid.ndim == 3:  # channels with unlike masks come one by one
+        samples = np.moveaxis(samples, 0, 2)
+    return np.asarray(samples.reshape(-1, width, channels))
 
 
 def _decode_jpeg(page: TiffPage, data: bytes, index: int, tables: bytes | None) -> Array:

@@ -76,7 +76,10 @@ def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
         has_type = all(frame.dtype.name in _STACK_TYPES.split() for frame in frames)
         if is_asked and not has_type:
             raise ImproError(f"OME cannot hold {first.dtype} samples: put `depth` first")
-        if is_asked and is_alike:
+        if is_asked and is_alike and not grid and len(times := _by_time(frames)) > 1:
+            note("written as tiff: the frames no longer form a stack, so each time is a series")
+            found += [(same, (1, len(same))) for same in times]
+        elif is_asked and is_alike:
             found.append((frames, grid or (1, len(frames))))
         elif is_asked:
             found += [([frame], (1, 1)) for frame in frames]
@@ -85,6 +88,10 @@ def _series(images: Sequence[Image], is_asked: bool) -> list[Series]:
         else:
             return []
     return found
+
+
+def _by_time(frames: Sequence[Image]) -> list[list[Image]]:
+    return [list(same) for _, same in groupby(frames, lambda frame: frame.fields.get("t"))]
 
 
 def _suits_imagej(series: Sequence[Series]) -> bool:

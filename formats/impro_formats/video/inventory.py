@@ -25,6 +25,7 @@ _TECHNICAL = re.compile(
 )
 _LOSSLESS_H264_PROFILE = "High 4:4:4 Predictive"
 _HDR_STEERING = {"DOVI_RPU_BUFFER": "Dolby Vision data", "DYNAMIC_HDR_PLUS": "HDR10+ data"}
+_HDR_LEVELS = ("MASTERING_DISPLAY_METADATA", "CONTENT_LIGHT_LEVEL")
 _LOCATION_KEY = re.compile("location|gps|latitude|longitude|coordinates|xyz")
 _ISO_6709_KEYS = ("location", "com.apple.quicktime.location.iso6709")
 _POSITION_IN_DATA = re.compile(rb"GPS|[Ee][Xx][Ii][Ff]")  # a drone's subtitles, or a cover's EXIF
@@ -74,6 +75,8 @@ def blocks(stream: Any, side_data: Any, outline: Outline, located_streams: set[i
     if _is_lossless(stream.codec_context, side_data):
         found.append(Block.attachment("lossless coding"))
     found += (Block.attachment(name) for kind, name in _HDR_STEERING.items() if kind in side_data)
+    if any(kind in side_data for kind in _HDR_LEVELS):
+        found.append(Block("HDR light levels"))
     tags = [
         (key, text) for key, text in tags_of(container).items() if key not in TEXT_NAMES.values()
     ]

@@ -13,6 +13,8 @@ from impro_formats.video.decoder import check_size
 from impro_formats.video.film import Film
 from impro_formats.video.geometry import Geometry, orientation_of
 
+_MOST_PADDING = 64  # encoders fill a frame up to whole blocks, and have the decoder crop that off
+
 
 def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     film = Film(file, request)
@@ -75,7 +77,8 @@ def _read_metadata(film: Film, first: Any, geometry: Geometry) -> Metadata:
     blocks = inventory.blocks(decoder.stream, side_data, film.outline, timeline.located_streams)
     if timeline.has_hidden_frames:
         blocks.append(Block.attachment("frames that an edit list hides"))
-    if geometry.is_cropped:
+    margins = np.subtract((decoder.coding.coded_width, decoder.coding.coded_height), geometry.coded)
+    if geometry.is_cropped or margins.max() >= _MOST_PADDING:
         blocks.append(Block.attachment("edges that a crop hides"))
     told = inventory.tags_of(decoder.container)
     return Metadata(

@@ -22,7 +22,13 @@ from impro import (
     rowwise,
 )
 from impro_ops.kernels import in_own_type
-from impro_ops.pairs import check_same_size, in_colors_of, in_units_of, open_to_gaps_of
+from impro_ops.pairs import (
+    as_factors_for,
+    check_same_size,
+    in_colors_of,
+    in_units_of,
+    open_to_gaps_of,
+)
 from impro_ops.samples import (
     DEPTHS,
     clipped,
@@ -77,7 +83,7 @@ def multiply(image: Image, other: float | Image) -> Image:
             return _linear(image, other, 0, "multiply")
     elif is_simple(image) and is_simple(other) and other.maxval:
         check_same_size(image, other)
-        other = in_colors_of(image, other)
+        other = as_factors_for(image, other)
         if (factors := _for_each_channel(image, other)) is not None:
             scale = 1 / convert.white(other)
             product = partial(cv2.multiply, scale=scale, dtype=DEPTHS[image.dtype])
@@ -263,7 +269,9 @@ def _in_floats(
                 f"{image.colors} channels do not pair with {other.colors}: "
                 "put `gray` or `channel` first"
             )
-        right = _fractions(in_colors_of(image, other)) if as_fraction else in_units_of(image, other)
+        right = (
+            _fractions(as_factors_for(image, other)) if as_fraction else in_units_of(image, other)
+        )
         count, dtype = max(image.colors, other.colors), np.promote_types(dtype, float_type(other))
         left, right = (arrays.repeated(a, count) if a.ndim == 2 else a for a in (left, right))
         image = open_to_gaps_of(image, other)

@@ -1,6 +1,8 @@
 """Putting the slices of a scan in the order of their places."""
 
-from impro import Image, SlicePlace, note
+import numpy as np
+
+from impro import Image, SlicePlace, by_strips, note
 
 _SAME_DEPTH_MM = 1e-3
 _SERIES_FIELD = "series"
@@ -13,15 +15,16 @@ def in_order_of_place(images: list[Image]) -> list[Image]:
 
     One volume gets the fields z and t, by which a format records it as a stack.
     """
-    slices = [(place, image) for image in images if (place := image.metadata.slice_place)]
-    if len(images) < 2 or not slices:
+    if len(images) < 2 or not any(image.metadata.slice_place for image in images):
         return images
+    images = _in_one_type(images)
+    slices = [(place, image) for image in images if (place := image.metadata.slice_place)]
     volumes = list(map(_group_by_depth, _group_by_volume(slices)))
     others = [image for image in images if not image.metadata.slice_place]
     if len(volumes) > 1 or others:
         way = "`stack --by series` parts them"
         if len({image.fields.get(_SERIES_FIELD) for image in images}) == 1:
-            way = "leave out any that do not belong, such as a localiser"
+            way = "give `--by dir` for several studies, or leave out a localiser"
         note(f"stack: these are several series or directions, so they have no one spacing; {way}")
     elif _is_grid(depths := volumes[0]):
         if len(depths) > 1 and not SlicePlace.spacing([same[0][0] for same in depths]):
@@ -35,6 +38,21 @@ def in_order_of_place(images: list[Image]) -> list[Image]:
         note("stack: some slices lie at the same place, so no spacing is recorded")
     ordered = [image for depths in volumes for same in depths for _, image in same]
     return [_numbered(image) for image in ordered + others]
+
+
+def _in_one_type(images: list[Image]) -> list[Image]:
+    """As floats, if they are grey and differ in type, as slices with their own scales do."""
+    kinds = {(image.dtype, str(image.metadata.nodata)) for image in images}
+    if len(kinds) == 1 or any(image.channels > 1 for image in images):
+        return images
+    dtype = np.result_type(np.float32, *(dtype for dtype, _ in kinds))
+    nodata = np.nan if any(image.metadata.nodata is not None for image in images) else None
+
+    def as_floats(strip: Image) -> Image:
+        floats = strip.replace(pixels=strip.values.astype(dtype), maxval=None)
+        return floats.with_metadata(nodata=nodata)
+
+    return [by_strips(as_floats, image) for image in images]
 
 
 def _group_by_volume(slices: list[_Slice]) -> list[list[_Slice]]:
