@@ -285,7 +285,8 @@ def _by_light(image: Image, old: ColorSpace, new: ColorSpace) -> Image:
         image = _without_glow(image)
 
     def transform(part: Image) -> Array:
-        return transforms.transform_by_light(part.values / maxval, old, new) * maxval
+        samples = part.color if image.metadata.nodata is None else part.values
+        return transforms.transform_by_light(samples, maxval, old, new) * maxval
 
     result = image.with_values_by(transform)
     return result if new.transfer == "linear" else within_white(result)

@@ -8,6 +8,7 @@ from impro.samples import Array
 
 _WHITE_NITS = 203  # of paper and captions in HDR, by ITU-R BT.2408
 _KNEE = 0.6  # of white; below it, HDR and an ordinary screen show the same light
+_SRGB_TOE = 0.0031308
 # SMPTE ST 2084
 _PQ_NITS, _PQ_M1, _PQ_M2 = 10_000, 1305 / 8192, 2523 / 32
 _PQ_C1, _PQ_C2, _PQ_C3 = 107 / 128, 2413 / 128, 2392 / 128
@@ -50,7 +51,9 @@ def from_light(light: Array, space: ColorSpace) -> Array:
         return np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
     if space.gamma:
         return np.asarray(light ** (1 / space.gamma))
-    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    # Below the toe the straight part is the lesser of these two, and above it the curve.
+    curved = np.exp(np.log(np.maximum(light, _SRGB_TOE)) / 2.4) * 1.055 - 0.055  # quicker than **
+    return np.asarray(np.minimum(light * 12.92, curved))
 
 
 def compress_highlights(light: Array) -> Array:

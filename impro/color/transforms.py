@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from impro.arrays import looked_up
 from impro.color import curves
 from impro.color.icc import is_for, with_code_points
 from impro.color.primaries import BT709, matrix_between
@@ -14,6 +15,7 @@ from impro.errors import ImproError
 from impro.parts import rowwise
 from impro.samples import Array
 
+_BRIGHTEST = 1e30
 _FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
 
 
@@ -63,21 +65,40 @@ def transform_by_profiles(samples: Array, old: ColorSpace, new: ColorSpace) -> A
     return result
 
 
-def transform_by_light(samples: Array, old: ColorSpace, new: ColorSpace) -> Array:
-    """Floats, with 1 for maxval, in another colour space. Light above white is not cut off."""
-    if old.transfer == "profile":
-        linear = ColorSpace("linear", new.primaries)
-        light, primaries = transform_by_profiles(samples, old, linear), new.primaries
+def transform_by_light(samples: Array, maxval: float, old: ColorSpace, new: ColorSpace) -> Array:
+    """Samples in another colour space, as floats with 1 for maxval. None is cut off at white."""
+    compresses = old.is_hdr and not (new.is_hdr or new.transfer == "linear")
+    primaries = new.primaries if old.transfer == "profile" else old.primaries
+    has_few_levels = samples.dtype in (np.uint8, np.uint16)
+    if has_few_levels and old.transfer not in ("profile", "hlg"):  # each channel goes by itself
+        light = looked_up(samples, _light_of_levels(samples.dtype, maxval, old, compresses))
+    elif old.transfer == "profile":
+        linear = ColorSpace("linear", primaries)
+        light = transform_by_profiles(samples / np.float32(maxval), old, linear)
     else:
-        light, primaries = curves.to_light(samples, old), old.primaries
-    if old.is_hdr and not (new.is_hdr or new.transfer == "linear"):
-        light = curves.compress_highlights(light)
+        light = _to_light(samples / np.float32(maxval), old, compresses)
     if new.transfer == "profile":
         return transform_by_profiles(light.clip(0, 1), ColorSpace("linear", primaries), new)
     if light.ndim == 3 and primaries != new.primaries:
-        matrix = matrix_between(primaries, new.primaries).astype(light.dtype)
-        light = np.nan_to_num(light, nan=np.nan, posinf=1e30, neginf=-1e30) @ matrix.T
+        import cv2
+
+        # Infinities of both signs would meet in the matrix.
+        finite = light if has_few_levels else light.clip(-_BRIGHTEST, _BRIGHTEST)
+        light = cv2.transform(finite, matrix_between(primaries, new.primaries))
     return curves.from_light(light, new)
+
+
+def _to_light(fractions: Array, space: ColorSpace, compresses: bool) -> Array:
+    light = curves.to_light(fractions, space)
+    return curves.compress_highlights(light) if compresses else light
+
+
+@lru_cache(maxsize=8)
+def _light_of_levels(
+    dtype: np.dtype[Any], maxval: float, space: ColorSpace, compresses: bool
+) -> Array:
+    levels = np.arange(256**dtype.itemsize).clip(0, maxval)
+    return _to_light(levels / maxval, space, compresses).astype(np.float32)
 
 
 @lru_cache(maxsize=16)

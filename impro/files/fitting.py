@@ -164,7 +164,8 @@ def _in_linear_light(image: Image) -> Image:
     """A picture as light, in its own primaries. Plain numbers and masks stay as they are."""
     if image.maxval is None or image.layout == "bands" or image.metadata.exact:
         return image
-    return by_strips(convert.to_linear, image)
+    is_linear = convert.is_linear_in_floats(image) and image.maxval == 1
+    return image if is_linear else by_strips(convert.to_linear, image)
 
 
 def _fit_layout(image: Image, name: str, holds: Holds, losses: _Losses) -> Image:

@@ -58,8 +58,8 @@ def planes_of(image: Image) -> dict[str, Array]:
     if len(set(names)) != image.channels:
         names = tuple(f"{band:03}" for band in range(image.channels))
     pixels = image.rows(0, image.height)
-    planes = arrays.planes_of(arrays.premultiplied(pixels) if image.has_alpha else pixels)
-    return dict(zip(names, map(np.ascontiguousarray, planes), strict=True))
+    pixels = arrays.premultiplied(pixels) if image.has_alpha else np.atleast_3d(pixels)
+    return {name: np.ascontiguousarray(pixels[..., at]) for at, name in enumerate(names)}
 
 
 def chromaticities_of(space: ColorSpace) -> tuple[float, ...]:
