@@ -244,3 +244,14 @@ def test_a_hole_is_refused(cli, coding, in_layer):
     data = psd(pixels, RGB, NOT_MERGED if in_layer else MERGED, layers, coding=coding)
     Path("a.psd").write_bytes(data[:3000] + bytes(400) + data[3400:])
     assert "damaged" in cli("read a.psd then resize 10% then write a.png", 1).err
+
+
+def test_the_words_of_text_layers_do_not_pass_on_in_xmp(cli):
+    packet = b"""<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+        <rdf:Description xmlns:photoshop="http://ns.adobe.com/photoshop/1.0/" photoshop:City="Oslo">
+        <photoshop:TextLayers><rdf:Bag><rdf:li photoshop:LayerText="a draft"/></rdf:Bag>
+        </photoshop:TextLayers></rdf:Description></rdf:RDF>"""
+    psd(flat(*RED), resources=MERGED | {1060: packet})
+    cli("read a.psd then write a.png")
+    written = Path("a.png").read_bytes()
+    assert (b"Oslo" in written, b"a draft" in written) == (True, False)

@@ -29,7 +29,7 @@ from impro import (
     Resolution,
     Size,
 )
-from impro.tags import iptc
+from impro.tags import iptc, xmp
 from impro_formats.psd import channels, colors, layers, merged
 from impro_formats.support import orientation, whole
 
@@ -115,9 +115,14 @@ def _describe(document: PSDImage, resources: Mapping[int, bytes]) -> Metadata:
     metadata = Metadata(
         color_space=ColorSpace.from_icc(resources.get(Resource.ICC_PROFILE)),
         exif=resources.get(Resource.EXIF_DATA_1) or None,
-        xmp=resources.get(Resource.XMP_METADATA) or None,
+        xmp=_without_layer_texts(resources.get(Resource.XMP_METADATA, b"")),
         iptc=resources.get(Resource.IPTC_NAA) or None,
         resolution=Resolution(across, down) if across and down else None,
         blocks=(Block.attachment("layers"),) if len(list(document.descendants())) > 1 else (),
     )
     return orientation.already_turned(metadata)  # Photoshop stores it upright
+
+
+def _without_layer_texts(packet: bytes) -> bytes | None:
+    """Photoshop lists the words of every text layer in XMP, also of those that are switched off."""
+    return xmp.without(packet, "TextLayers$") if b"TextLayers" in packet else packet or None
