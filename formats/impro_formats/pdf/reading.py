@@ -68,6 +68,11 @@ class _Pages:
             self._shared += self._positions.in_document(pdf)
         self._believed: set[tuple[int, int]] = set()
         self._sound: set[tuple[int, int]] = set()
+        if self.count > 1:  # a line may skip the page that is damaged
+            suspects = list(structure.streams_with_zeros(pdf, file))
+            for picture in (each for each in suspects if each.is_picture):
+                claims.check(picture, request)
+            self._check_streams(suspects)
 
     def read(self, index: int) -> Image:
         entries = self._pdf.pages[index].obj

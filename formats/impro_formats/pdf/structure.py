@@ -5,6 +5,8 @@ a wrong length or offset. So a repair counts as damage only where something is l
 """
 
 import re
+from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
 
 import pikepdf
@@ -14,6 +16,7 @@ from impro_formats.pdf import damage
 from impro_formats.pdf.objects import Coded
 
 _PIECE_BYTES, _OVERLAP_BYTES = 1 << 22, 4096
+_LONG_HOLE = bytes(384)
 _IN_A_STREAM = 2  # the kind of index entry for an object that is packed with others
 _OPEN_OBJECT = re.compile(rb"(?<!end)obj\s*(?:<<|\[)[\t-\r -')-~]*")
 _EMPTIED = re.compile(r"offset (\d+)\): unable to recover stream")
@@ -47,6 +50,18 @@ def check_for_losses(pdf: pikepdf.Pdf, file: BinaryIO) -> None:
             file.seek(int(emptied[1]))
         if _LOST.search(warning) or (emptied and b"endstream" not in file.read(32)):
             raise ImproError("the PDF is damaged: a part of it is missing")
+
+
+def streams_with_zeros(pdf: pikepdf.Pdf, file: BinaryIO) -> Iterator[Coded]:
+    """The coded streams in which a failed copy may have left a hole, on whatever page."""
+    file.seek(0)
+    pieces = iter(partial(file.read, _PIECE_BYTES), b"")
+    if not any(_LONG_HOLE in piece for piece in pieces):  # which spares most files the listing
+        return
+    for each in pdf.objects:
+        is_coded = isinstance(each, pikepdf.Stream) and "/Filter" in each
+        if is_coded and _LONG_HOLE in each.read_raw_bytes():
+            yield Coded(each, each.read_raw_bytes)
 
 
 def _survey(file: BinaryIO) -> bool:
