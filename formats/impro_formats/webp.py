@@ -36,6 +36,8 @@ _ANIMATED, _HAS_XMP, _HAS_EXIF, _ALPHA, _HAS_ICC = 2, 4, 8, 16, 32
 _EXACT = {"lossless": True, "exact": True}
 _CLEARS_AFTER, _REPLACES = 1, 2
 _FRAME_HEADER_BYTES = 16
+_HOLE, _SPARE_BYTES = bytes(256), 16
+_ZEROED = "the WebP data is damaged: a part of it is overwritten with zeros"
 _BATCH_BYTES = 1 << 23
 _LOSSY_PIXELS_PER_BYTE = 4096  # a flat picture reaches about 600
 
@@ -46,9 +48,9 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         raise ImproError("truncated: the WebP data ends before the picture does")
     chunks = list(_chunks(file, 12, end))
     frames = [span for kind, span in chunks if kind == b"ANMF"]
-    inner = (
+    inner = [
         c for span in frames for c in _chunks(file, span.start + _FRAME_HEADER_BYTES, span.stop)
-    )
+    ]
     kinds = dict.fromkeys(kind for kind, _ in (*chunks, *inner))
     size = _size(chunks[0][0], opening := chunks[0][1].read(file, 10))
     least = 0.0
@@ -59,6 +61,9 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
         boxes = [_box(span.read(file, _FRAME_HEADER_BYTES)) for span in frames]
         claims.check_canvas(size, max(b[1].stop for b in boxes), max(b[0].stop for b in boxes))
     request.admit((*size[::-1], 4), np.uint8)
+    for kind, span in (*chunks, *inner):
+        if kind in (_LOSSY, _LOSSLESS):
+            _check_for_hole(kind, span.read(file), request)
     found = _contents(file, chunks, (*_TAGS, b"ANIM"))
     unknown = (Block(f"WebP chunk {k.decode('latin-1')}") for k in kinds if k not in _KNOWN)
     metadata = Metadata(
@@ -77,6 +82,23 @@ def read(file: BinaryIO, request: ReadRequest) -> Sequence[Image]:
     if not frames and picture.mode == "RGB":
         return [pillow.still(size, 3, metadata, lambda: picture)]
     return pillow.frames(picture, 1, metadata, gray=False)
+
+
+def _check_for_hole(kind: bytes, coded: bytes, request: ReadRequest) -> None:
+    """Refuse codes with a run of zeros, if the picture is complete without their last bytes.
+
+    Zeros decode without an error, but put the decoder out of step. If it then runs out of data, it
+    says so itself. In a sound picture, which may have such a run too, it needs every byte.
+    """
+    if _HOLE not in coded:
+        return
+    request.check(_size(kind, coded)[::-1])
+    shorter = _chunk(b"RIFF", b"WEBP" + _chunk(kind, coded[:-_SPARE_BYTES]))
+    try:
+        WebPImageFile(io.BytesIO(shorter)).load()
+    except OSError:
+        return
+    raise ImproError(_ZEROED)
 
 
 def _canvases(
@@ -143,6 +165,8 @@ def _end(file: BinaryIO) -> int:
 def _chunks(file: BinaryIO, start: int, stop: int) -> Iterator[tuple[bytes, Span]]:
     while start + 8 <= stop:
         kind, length = struct.unpack("<4sI", Span(start, start + 8).read(file))
+        if kind == bytes(4) and Span(start, stop).read(file, len(_HOLE)) == _HOLE:
+            raise ImproError(_ZEROED)
         yield kind, Span(start + 8, min(start + 8 + length, stop))
         start += 8 + length + length % 2
 

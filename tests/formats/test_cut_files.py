@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import PIL.Image
 import pytest
 
+import impro
 from kit import photo, save
 
 
@@ -52,3 +54,14 @@ def test_a_grey_pcx_needs_no_palette(cli):
     save("a.pcx", photo(channels=1))
     Path("a.pcx").write_bytes(Path("a.pcx").read_bytes()[:-769])
     cli("read a.pcx then stats")
+
+
+@pytest.mark.parametrize("options", [{"quality": 90}, {"lossless": True}])
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_webp_whose_second_half_is_zeros(options, count):
+    first, *rest = (PIL.Image.fromarray(np.roll(photo(300, 400), 9 * n, 1)) for n in range(count))
+    first.save("a.webp", save_all=True, append_images=rest, **options)
+    data = Path("a.webp").read_bytes()
+    Path("a.webp").write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    with pytest.raises(impro.ImproError, match=r"a\.webp"):
+        impro.read("a.webp", frame=0)
