@@ -130,9 +130,7 @@ def _fit_colors(image: Image, holds: Holds, losses: _Losses) -> Image:
         return image
     keeps_floats = "float32" in holds.dtypes
     if convert.is_linear_in_floats(image) and image.has_alpha and "rgba" not in holds.layouts:
-        image = _flattened(
-            image, "black", losses
-        )  # as its viewers show it: white would hide a glow
+        image = _flattened(image, "black", losses)  # as its viewers do: white would hide a glow
     if convert.is_linear_in_floats(image) and not keeps_floats:
         return _in_srgb(image, losses, "linear light converted to sRGB, up to white")
     if "cicp" in holds.metadata and space.cicp and (space.is_hdr or not space.icc):
@@ -146,7 +144,10 @@ def _fit_colors(image: Image, holds: Holds, losses: _Losses) -> Image:
     if can_embed:
         profile = space.icc or convert.profile_of(space, image.colors)
         return image.with_metadata(color_space=space._replace(icc=profile))
-    if is_bare_curve and holds.maxval is True:  # a format for data, in which the samples count
+    if holds.maxval is True and convert.is_linear_in_floats(image):  # a format for data
+        losses.told.append("linear light kept as plain numbers; put `srgb` first for a picture")
+        return image.with_metadata(color_space=SRGB)
+    if holds.maxval is True and is_bare_curve:  # there the samples count
         losses.told.append("its gamma dropped; put `srgb` first to apply it")
         return image.with_metadata(color_space=SRGB)
     told = f"colours converted to sRGB and the {space.name} dropped"

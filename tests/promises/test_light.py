@@ -102,6 +102,14 @@ def test_steps_keep_light_above_white(cli, step):
     assert load_exr("b.exr")[9, 9] == pytest.approx([0.2, 5, 900], rel=1e-3)
 
 
+@pytest.mark.parametrize("target", ["pfm", "hips", "fits", "npy"])
+def test_formats_for_data_keep_the_numbers_of_linear_light(cli, target):
+    save_exr("a.exr", flat(0.18, 5, -0.5))
+    cli("read a.exr then write b.tif")
+    cli(f"read b.tif then write c.{target}")
+    assert impro.read(f"c.{target}").pixels[9, 9] == pytest.approx([0.18, 5, -0.5])
+
+
 def test_the_primaries_of_an_exr_count_and_stay(cli):
     save_exr("a.exr", flat(0.4397, 0.0898, 0.0175), chromaticities=ACES)  # sRGB's red, by ACES
     cli("read a.exr then flip then write a.png then write b.exr then write a.tif")
