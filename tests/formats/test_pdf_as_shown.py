@@ -482,7 +482,8 @@ def test_what_is_hidden_is_not_passed_on(cli, program, means):
 
 
 @pytest.mark.parametrize(
-    ("marks", "is_copied"), [(SHOW + BOX, False), (b"TEXT " + BOX, False), (b"TEXT", True)]
+    ("marks", "is_copied"),
+    [(SHOW + BOX, False), (b"TEXT 1 g " + BOX, False), (BOX + b"TEXT", True)],
 )
 def test_what_a_box_covers_is_not_copied_by_a_line_that_may_edit(cli, marks, is_copied):
     sheet = Sheet()
@@ -503,3 +504,21 @@ def test_a_hole_in_a_page_that_the_line_skips_fails_the_file(cli, coding):
     data[len(data) * 3 // 4 : len(data) * 3 // 4 + 400] = bytes(400)
     Path("a.pdf").write_bytes(data)
     assert "a.pdf" in cli("read a.pdf then frames 0 then stats", 1).err
+
+
+@pytest.mark.parametrize("is_for_web", [False, True])
+def test_an_earlier_revision_is_not_copied_by_a_line_that_may_edit(cli, program, is_for_web):
+    line = "read a.pdf then resize 5000x5000 --fit inside --no-enlarge then write b.pdf --overwrite"
+    with pikepdf.new() as pdf:
+        pdf.add_blank_page(page_size=(128, 96))
+        pdf.save("a.pdf", linearize=is_for_web)
+    cli(line)
+    assert Path("b.pdf").read_bytes() == Path("a.pdf").read_bytes()
+    with pikepdf.open("a.pdf", allow_overwriting_input=True) as pdf:
+        with pdf.open_metadata() as xmp:
+            xmp["{http://ns.adobe.com/exif/1.0/}GPSLatitude"] = "48,51N"
+        pdf.save(linearize=is_for_web, compress_streams=False)
+    program("exiftool -q -q -overwrite_original -XMP:all= a.pdf")  # which only appends
+    cli(line)
+    assert b"GPSLatitude" in Path("a.pdf").read_bytes()
+    assert b"GPSLatitude" not in Path("b.pdf").read_bytes()

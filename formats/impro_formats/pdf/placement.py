@@ -1,8 +1,7 @@
 """How a picture lies on a page."""
 
 import math
-from ctypes import c_int, c_uint
-from itertools import dropwhile
+from ctypes import c_int
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ _SCAN_SHARE = 0.7  # of a page, that a picture must cover to stand for it
 _SLACK_POINTS, _SLACK_SHARE = 1, 0.002
 _MOST_STRETCH = 1.01  # of a pixel that still counts as square
 _DEEPEST_FORM = 64  # beyond what PDFium draws
-_THICKEST_RULE_POINTS, _LIGHTEST_BLACK = 4, 64
+_THICKEST_RULE_POINTS = 2
 _QUARTER_TURN = np.array([[0, -1], [1, 0]])
 
 
@@ -41,21 +40,23 @@ def is_picture(mark: Any) -> bool:
     return bool(mark.type == api.FPDF_PAGEOBJ_IMAGE)
 
 
-def has_black_bar(marks: list[Any]) -> bool:
-    """Whether a black shape, thicker than a rule, is drawn after some text, as to censor it."""
-    after_text = dropwhile(lambda mark: mark.type != api.FPDF_PAGEOBJ_TEXT, marks)
-    return any(_is_black_bar(mark) for mark in after_text if mark.type == api.FPDF_PAGEOBJ_PATH)
+def covers_text(marks: list[Any]) -> bool:
+    """Whether a solid shape, thicker than a rule, is drawn over some text, as to censor it."""
+    texts, count = np.empty((len(marks), 4)), 0
+    for mark in marks:
+        if mark.type == api.FPDF_PAGEOBJ_TEXT:
+            texts[count], count = mark.get_bounds(), count + 1
+        elif count and mark.type == api.FPDF_PAGEOBJ_PATH and _is_solid(mark):
+            box = mark.get_bounds()
+            shared = np.minimum(texts[:count, 2:], box[2:]) - np.maximum(texts[:count, :2], box[:2])
+            if np.any(shared.min(axis=1) > _THICKEST_RULE_POINTS):
+                return True
+    return False
 
 
-def _is_black_bar(path: Any) -> bool:
+def _is_solid(path: Any) -> bool:
     fill_rule, is_stroked = c_int(), c_int()
-    if not api.FPDFPath_GetDrawMode(path, fill_rule, is_stroked) or not fill_rule.value:
-        return False
-    *color, alpha = (c_uint() for _ in "rgba")
-    api.FPDFPageObj_GetFillColor(path, *color, alpha)
-    left, bottom, right, top = path.get_bounds()
-    is_thick = min(right - left, top - bottom) > _THICKEST_RULE_POINTS
-    return is_thick and max(part.value for part in color) <= _LIGHTEST_BLACK
+    return bool(api.FPDFPath_GetDrawMode(path, fill_rule, is_stroked) and fill_rule.value)
 
 
 def is_cropped(page: Any, media_box: list[float]) -> bool:

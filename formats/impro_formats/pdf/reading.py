@@ -66,6 +66,8 @@ class _Pages:
         self._shared = inventory.of_document(pdf, self._layers)
         if request.is_for_writing:
             self._shared += self._positions.in_document(pdf)
+            if structure.count_revisions(pdf, file) > 1:  # they may hold what was since removed
+                self._shared.append(Block.attachment("earlier revisions"))
         self._believed: set[tuple[int, int]] = set()
         self._sound: set[tuple[int, int]] = set()
         if self.count > 1:  # a line may skip the page that is damaged
@@ -190,9 +192,9 @@ def _lost_by_drawing(marks: list[Any], parts: Parts, is_for_writing: bool) -> li
         return []
     are_pictures = all(map(placement.is_picture, marks))
     name = "original pictures" if are_pictures else "text and drawings"
-    # A mask, a box or a note may cover part of a picture, and a black bar some text. As an
+    # A mask, a box or a note may cover part of a picture, and a box some text. As an
     # attachment, that goes into no copy which a line with an editing step makes.
-    may_hide = bool(parts.pictures) or (is_for_writing and placement.has_black_bar(marks))
+    may_hide = bool(parts.pictures) or (is_for_writing and placement.covers_text(marks))
     lost = Block(name, is_content=True, is_attachment=may_hide)
     return [lost, scans.LOWER_BITS] if any(map(scans.is_deep, parts.pictures)) else [lost]
 

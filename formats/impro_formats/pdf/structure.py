@@ -52,6 +52,19 @@ def check_for_losses(pdf: pikepdf.Pdf, file: BinaryIO) -> None:
             raise ImproError("the PDF is damaged: a part of it is missing")
 
 
+def count_revisions(pdf: pikepdf.Pdf, file: BinaryIO) -> int:
+    """How often it was saved by appending. A file arranged for the web has one more ending."""
+    if "/Prev" not in pdf.trailer:
+        return 1
+    file.seek(0)
+    is_for_web = b"/Linearized" in file.read(1024)
+    endings, rest = 0, b""
+    file.seek(0)
+    while piece := file.read(_PIECE_BYTES):
+        endings, rest = endings + (rest + piece).count(b"%%EOF"), piece[-4:]
+    return endings - is_for_web
+
+
 def streams_with_zeros(pdf: pikepdf.Pdf, file: BinaryIO) -> Iterator[Coded]:
     """The coded streams in which a failed copy may have left a hole, on whatever page."""
     file.seek(0)
