@@ -16,7 +16,6 @@ from impro.arrays import (
     with_alpha,
 )
 from impro.color import curves, transforms
-from impro.color.icc import is_for
 from impro.color.primaries import matrix_to_xyz
 from impro.color.space import SRGB, ColorSpace
 from impro.color.transforms import profile_of
@@ -36,7 +35,9 @@ __all__ = [
     "for_display",
     "full_range",
     "is_linear_in_floats",
+    "is_render",
     "matrix_to_xyz",
+    "passes_white",
     "picture_among_bands",
     "profile_of",
     "quantize",
@@ -102,6 +103,11 @@ def within_white(image: Image) -> Image:
 def is_linear_in_floats(image: Image) -> bool:
     """Whether it is linear light that whole numbers would hold only with coarse shadows."""
     return image.dtype.kind == "f" and image.metadata.color_space.transfer == "linear"
+
+
+def passes_white(image: Image) -> bool:
+    """Whether its samples stand for light that may be brighter than white: HDR or linear floats."""
+    return image.metadata.color_space.is_hdr or is_linear_in_floats(image)
 
 
 def with_range(image: Image, samples: Array, maxval: float) -> Image:
@@ -257,25 +263,34 @@ def to_color_space_of(image: Image, other: Image) -> Image:
     return to_color_space(other, space)
 
 
-def picture_among_bands(image: Image) -> Image | None:
-    """The colours of a render that has further channels, such as depth. None for other images.
+def is_render(image: Image) -> bool:
+    """Whether it is bands among which `picture_among_bands` finds colours. Its header tells."""
+    return bool(_bands_of_picture(image))
 
-    They are the bands R, G, B and A, or else those of its only layer with colours.
-    """
+
+def _bands_of_picture(image: Image) -> list[int]:
+    """A render's bands R, G, B and A, or else those of its only layer with colours."""
     names, space = image.metadata.channel_names or (), image.metadata.color_space_of_channels
     if image.layout != "bands" or image.maxval or not space or space.transfer != "linear":
-        return None
+        return []
     layers = [name[:-1] for name in names if {f"{name[:-1]}{c}" for c in "RGB"} <= {*names}]
     if "" not in layers and len(set(layers)) != 1:
-        return None
+        return []
     layer = "" if "" in layers else layers[0]
-    picked = [names.index(layer + letter) for letter in "RGBA" if layer + letter in names]
+    return [names.index(layer + letter) for letter in "RGBA" if layer + letter in names]
+
+
+def picture_among_bands(image: Image) -> Image | None:
+    """The colours of a render that has further channels, such as depth. None for other images."""
+    if not (picked := _bands_of_picture(image)):
+        return None
+    space = image.metadata.color_space_of_channels
     pixels = np.ascontiguousarray(image.pixels[..., picked], np.float32)
     if len(picked) == 4:
         unpremultiply(pixels)
     layout: Layout = "rgba" if len(picked) == 4 else "rgb"
     picture = image.with_pixels(pixels, Headroom(1), layout=layout, change=Change.CHANNELS)
-    further = [Block.attachment("further channels")] if len(picked) < len(names) else []
+    further = [Block.attachment("further channels")] if len(picked) < image.channels else []
     return picture.with_metadata(color_space=space, blocks=(*picture.metadata.blocks, *further))
 
 
@@ -305,7 +320,7 @@ def _without_glow(image: Image) -> Image:
 
 def _applying_to(image: Image, space: ColorSpace) -> ColorSpace:
     """Bands have no colours, and viewers ignore a profile of the wrong kind too."""
-    is_misfit = space.transfer == "profile" and not is_for(space.icc or b"", image.colors)
+    is_misfit = space.transfer == "profile" and not space.icc_for(image.colors)
     return SRGB if is_misfit or image.layout == "bands" else space
 
 

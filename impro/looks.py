@@ -20,8 +20,7 @@ def span_for_the_eye(images: Sequence[Image]) -> Span | None:
 
     It counts in fractions of white, or else in plain numbers: give it pictures of one kind.
     """
-    first = convert.picture_among_bands(images[0].strip(0, 1)) or images[0]
-    if first.metadata.color_space.is_hdr or convert.is_linear_in_floats(first):
+    if convert.is_render(images[0]) or convert.passes_white(images[0]):
         return None  # its samples are light, and a dark scene is meant to be dark
     shown = [convert.apply_palette(image) for image in images]
     if images[0].maxval is None:

@@ -14,6 +14,7 @@ from impro_formats.heif.extras import find_extras
 from impro_formats.heif.geometry import Geometry, transforms_of
 from impro_formats.heif.items import Item, Property
 from impro_formats.support import whole
+from impro_formats.support.alpha import divide_out
 
 _GRAY, _FULL_CHROMA = 0, 3  # as an hvcC box numbers them
 
@@ -64,7 +65,7 @@ def _read_picture(container: Container, item: Item, request: ReadRequest) -> Ima
         pixels = np.array(picture)  # a copy, because that memory goes with it
         if chroma == _GRAY and codes.is_limited:
             pixels = _expand_range(like.replace(pixels=pixels), bits)
-        return _unmultiply(like.replace(pixels=pixels)) if picture.premultiplied_alpha else pixels
+        return divide_out(pixels, 2**bits - 1) if picture.premultiplied_alpha else pixels
 
     return Geometry(size, transforms).deferred(like, decode)
 
@@ -121,8 +122,3 @@ def _expand_range(image: Image, bits: int) -> Array:
     """Grey from black at 16 and white at 235, which libheif hands on as it is coded."""
     unit = 2 ** (bits - 8)
     return image.with_values((image.values - 16 * unit) * ((2**bits - 1) / (219 * unit))).pixels
-
-
-def _unmultiply(image: Image) -> Array:
-    cover = np.maximum(image.pixels[..., -1:], 1) / np.float32(image.maxval or 1)
-    return image.with_values(np.atleast_3d(image.values) / cover).pixels

@@ -17,11 +17,6 @@ _LINEAR_CURVES = (
 _COLORANTS = (b"rXYZ", b"gXYZ", b"bXYZ")
 
 
-def is_for(profile: bytes, colors: int) -> bool:
-    """Whether it describes grey for one colour channel, or RGB for three."""
-    return profile[16:20] == (b"GRAY" if colors == 1 else b"RGB ")
-
-
 def read_tags(profile: bytes) -> dict[bytes, bytes]:
     """Each tag's data by its name. A damaged profile may have none."""
     count, start = int.from_bytes(profile[_HEADER_BYTES : _HEADER_BYTES + 4]), _HEADER_BYTES + 4

@@ -77,6 +77,11 @@ class ColorSpace(NamedTuple):
         names = {"profile": "ICC profile", "linear": "linear light", "gamma": "gamma"}
         return names.get(self.transfer, "sRGB" if self.primaries == BT709 else "primaries")
 
+    def icc_for(self, colors: int) -> bytes | None:
+        """Its profile, if that describes grey for one colour channel, or RGB for three."""
+        is_apt = self.icc and self.icc[16:20] == (b"GRAY" if colors == 1 else b"RGB ")
+        return self.icc if is_apt else None
+
     def for_other_channels(self) -> "ColorSpace":
         """What still holds when colour channels are taken away or added: the curve, if named."""
         return SRGB if self.transfer == "profile" else ColorSpace(self.transfer, BT709, self.gamma)

@@ -8,7 +8,7 @@ import numpy as np
 
 from impro.arrays import looked_up
 from impro.color import curves
-from impro.color.icc import is_for, with_code_points
+from impro.color.icc import with_code_points
 from impro.color.primaries import BT709, matrix_between
 from impro.color.space import SRGB, ColorSpace
 from impro.errors import ImproError
@@ -27,8 +27,8 @@ def profile_of(space: ColorSpace, colors: int) -> bytes:
     """
     import imagecodecs
 
-    if space.icc and is_for(space.icc, colors):
-        return space.icc
+    if own := space.icc_for(colors):
+        return own
     if space == SRGB and colors == 3:
         made = imagecodecs.cms_profile("srgb")
     else:

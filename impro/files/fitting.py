@@ -112,11 +112,7 @@ def _is_bitmap_format(holds: Holds) -> bool:
 def _fit_render(image: Image, holds: Holds) -> Image:
     """Its colours alone, if it is a render with further channels that the format cannot hold."""
     is_held = "bands" in holds.layouts and "float32" in holds.dtypes
-    if is_held or not image.metadata.color_space_of_channels:
-        return image
-    if not convert.picture_among_bands(image.strip(0, 1)):
-        return image
-    return by_strips(convert.to_rgb, image)
+    return by_strips(convert.to_rgb, image) if convert.is_render(image) and not is_held else image
 
 
 def _fit_colors(image: Image, holds: Holds, losses: _Losses) -> Image:

@@ -124,5 +124,4 @@ def viewable(signed: Array) -> Array:
 
 def _without_profile(image: Image) -> Image:
     """The networks learnt from samples as files store them. Only HDR and linear light need more."""
-    is_light = image.metadata.color_space.is_hdr or convert.is_linear_in_floats(image)
-    return image if is_light else image.with_metadata(color_space=SRGB)
+    return image if convert.passes_white(image) else image.with_metadata(color_space=SRGB)

@@ -190,8 +190,8 @@ def _planes(image: Image) -> list[Image]:
     values = samples.numbers(samples.real(image))
     planes = arrays.planes_of(alpha.shown(image, values))
     like = Image(np.zeros((1, 1), planes[0].dtype), image.maxval)
-    if (space := image.metadata.color_space).is_hdr or convert.is_linear_in_floats(image):
-        like = like.with_metadata(color_space=space.for_other_channels())
+    if convert.passes_white(image):
+        like = like.with_metadata(color_space=image.metadata.color_space.for_other_channels())
     return [like.replace(pixels=plane) for plane in planes]
 
 

@@ -37,8 +37,7 @@ def in_colors_of(image: Image, other: Image) -> Image:
     pair = (image, other)
     if not all(i.maxval and i.layout != "bands" and not i.metadata.exact for i in pair):
         return other
-    is_light = any(i.metadata.color_space.is_hdr or convert.is_linear_in_floats(i) for i in pair)
-    are_photos = is_light or image.colors == other.colors == 3
+    are_photos = any(map(convert.passes_white, pair)) or image.colors == other.colors == 3
     return convert.to_color_space_of(image, other) if are_photos else other
 
 

@@ -9,6 +9,7 @@ from impro_formats.jp2 import components
 from impro_formats.jp2.codestream import Codestream, Depth
 from impro_formats.jp2.container import Container, Model, Source
 from impro_formats.support import orientation, whole
+from impro_formats.support.alpha import divide_out
 
 _COLOR, _ALPHA, _PREMULTIPLIED = 0, 1, 2  # the types of a channel
 _COLOR_COUNTS = {"gray": 1, "black ink": 1, "rgb": 3, "ycc": 3, "cmyk": 4}
@@ -114,8 +115,7 @@ def _as_colors(
     if channels.model == "ycc":
         components.ycc_to_rgb(pixels, maxval)
     if channels.is_premultiplied:
-        alpha = np.maximum(pixels[..., -1:], 1) / np.float32(maxval)
-        pixels[..., :-1] = convert.quantize(pixels[..., :-1] / alpha, pixels.dtype, maxval)
+        pixels = divide_out(pixels, maxval)
     if channels.model == "black ink":
         return maxval - pixels
     if channels.model == "cmyk":

@@ -16,6 +16,7 @@ from impro_formats.jxl import colors
 from impro_formats.jxl.container import LEVEL, OPENING, WHOLE, Container, tag_boxes
 from impro_formats.jxl.fields import spell
 from impro_formats.jxl.header import BLACK, Header, is_surely_one_layer, read_header
+from impro_formats.support.alpha import divide_out
 from impro_formats.support.boxes import box
 
 _PADDING = b"\0\xff\x1a \t\r\n"
@@ -76,9 +77,7 @@ class Decoder:
         if header.colors == 1 and header.extra_channels and not header.alpha:
             pixels = pixels[0]  # its further channels come as planes
         if header.alpha and header.alpha.is_premultiplied:
-            alpha = pixels[..., -1:] / np.float32(like.maxval)
-            straight = pixels[..., :-1] / np.where(alpha > 0, alpha, 1)
-            pixels[..., :-1] = convert.quantize(straight, like.dtype, like.maxval)
+            pixels = divide_out(pixels, convert.white(like))
         yield pixels, None
 
 

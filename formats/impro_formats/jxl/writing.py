@@ -75,8 +75,8 @@ def _start(encoder: Handle, image: Image, is_lossless: bool, is_animated: bool) 
     if tags := list(tag_boxes(metadata)):
         encoder.do("UseBoxes")
     encoder.do("SetBasicInfo", info)
-    if metadata.icc and metadata.icc[16:20] == (b"RGB " if image.colors > 1 else b"GRAY"):
-        encoder.do("SetICCProfile", *libjxl.sized(metadata.icc))
+    if profile := metadata.color_space.icc_for(image.colors):
+        encoder.do("SetICCProfile", *libjxl.sized(profile))
     else:
         encoder.do("SetColorEncoding", _encoding_of(metadata.color_space, image.colors == 1))
     for kind, content in tags:

@@ -37,7 +37,7 @@ def write(
 
     @lru_cache(maxsize=8)
     def colors(count: int, icc: bytes | None) -> Any:
-        if not icc or icc[16:20] != (b"RGB " if count > 1 else b"GRAY"):
+        if not icc:
             return PdfName("DeviceRGB" if count > 1 else "DeviceGray")
         return [PdfName("ICCBased"), pdf.write_obj(None, N=count, stream=icc)]
 
@@ -49,7 +49,7 @@ def write(
         else:
             entries, turn = _coded(image, quality, compression), 1
         width, height = image.size[::-1] if turn > 4 else image.size
-        space = colors(image.colors, image.metadata.icc)
+        space = colors(image.colors, image.metadata.color_space.icc_for(image.colors))
         kind = {"Type": PdfName("XObject"), "Subtype": PdfName("Image")}
         picture = pdf.write_obj(
             None, **kind, Width=width, Height=height, ColorSpace=space, **entries

@@ -5,6 +5,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from impro import Array, Block, Headroom, Image, ImproError, Layout, Metadata, convert, note
 from impro_formats.support import lab
+from impro_formats.support.alpha import divide_out
 from impro_formats.tiff import geo, libtiff, tags
 
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB)
@@ -95,11 +96,8 @@ def _layout(page: TiffPage) -> Layout:
 
 def _divide_by_alpha(samples: Array, page: TiffPage, white: float) -> Array:
     """Straight colours, if the page has them multiplied by their last sample."""
-    if page.extrasamples[:1] != (EXTRASAMPLE.ASSOCALPHA,):
-        return samples
-    cover = samples[..., -1:] / np.float32(white)
-    colors = samples[..., :-1] / np.where(cover > 0, cover, 1)
-    return np.dstack([convert.quantize(colors, samples.dtype, white), samples[..., -1]])
+    is_multiplied = page.extrasamples[:1] == (EXTRASAMPLE.ASSOCALPHA,)
+    return divide_out(samples, white) if is_multiplied else samples
 
 
 def _invert(samples: Array, page: TiffPage, maxval: float | None) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from impro import Array, Chroma, ImproError, arrays, threads
+from impro_formats.support.alpha import divide_out
 
 UNSPECIFIED, BT709, BT601, BT2020 = 2, 1, 6, 9
 LIMITED_RANGE, FULL_RANGE = 1, 2
@@ -89,7 +90,8 @@ class Converter:
                 samples = self._reformat(frame, _LAYOUTS[channels][is_deep]).to_ndarray()
         finally:
             frame.colorspace, frame.color_range = own.matrix, own.range
-        return _divide_by_alpha(samples) if self._is_premultiplied and channels == 4 else samples
+        is_multiplied = self._is_premultiplied and channels == 4
+        return divide_out(samples, np.iinfo(samples.dtype).max) if is_multiplied else samples
 
     def _reformat(self, frame: Any, layout: str) -> Any:
         return self._reformatter.reformat(
@@ -195,9 +197,3 @@ def _coding_matrix(matrix: int, is_full_range: bool, bits: int) -> Array:
     whole[:3, :3] = spans[:, None] * rows
     whole[:3, 4] = 0 if is_full_range else 16 * step, 128 * step, 128 * step
     return whole
-
-
-def _divide_by_alpha(samples: Array) -> Array:
-    white, alpha = np.iinfo(samples.dtype).max, samples[..., 3]
-    colors = samples[..., :3] * (np.float32(white) / np.maximum(alpha, 1))[..., None]
-    return arrays.with_alpha(colors.round().clip(0, white).astype(samples.dtype), alpha)
