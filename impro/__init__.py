@@ -34,6 +34,7 @@ with importing():
     from impro.image.source_file import SourceFile
     from impro.image.strips import by_curve, by_strips, from_rows, with_rows
     from impro.image.volumes import find_spacing, make_spacing_block
+    from impro.image.words import Word, Words
     from impro.lazy.spill import Spool
     from impro.notes import note, quiet_library
     from impro.parallel.budget import threads
@@ -91,6 +92,8 @@ __all__ = [
     "Step",
     "UsageError",
     "Verbatim",
+    "Word",
+    "Words",
     "appended_data",
     "arrays",
     "at_full_size",

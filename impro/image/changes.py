@@ -5,6 +5,9 @@ import math
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
+from impro.arrays import Array
 from impro.image.measures import Resolution, Size
 
 
@@ -75,6 +78,11 @@ class Move(NamedTuple):
         area = self.xx * self.yy - self.xy * self.yx
         back = Move(self.yy / area, -self.xy / area, 0, -self.yx / area, self.xx / area, 0)
         return back.then(Move(x0=-self.x0, y0=-self.y0))
+
+    @property
+    def matrix(self) -> Array:
+        """The 3x3 map from a place in the old picture to that in the new."""
+        return np.reshape([*self.inverted(), 0, 0, 1], (3, 3))
 
     def in_shares(self, old: Size, new: Size) -> "Move":
         """The same move, with places as shares of each picture's width and height."""

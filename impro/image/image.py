@@ -30,6 +30,7 @@ from impro.image.samples import (
     quantize_into,
     refuse_likely_stack,
 )
+from impro.image.words import Word, Words, follow
 from impro.lazy import limits
 from impro.lazy.rows import Rows, choose_strip_height, recut
 from impro.lazy.scope import Evaluation, current_evaluation, current_scope
@@ -462,9 +463,12 @@ class Image:
             note("the colour map no longer fits and was dropped; put `colormap` first to use it")
             metadata = metadata._replace(palette=None)
         metadata = metadata.after(change, move)
-        return self.replace(
+        result = self.replace(
             samples=new.samples, maxval=new.maxval, layout=new.layout, metadata=metadata
         )
+        if move and self.metadata.words is not None and Change.VALUES not in change:
+            return result.with_words_of(self, move.matrix)
+        return result
 
     def _make_like(
         self,
@@ -523,6 +527,23 @@ class Image:
         """A new image with other `Metadata`, or with some attributes of its own replaced."""
         metadata = self.metadata if metadata is None else metadata
         return self.replace(metadata=metadata._replace(**changes) if changes else metadata)
+
+    def with_words(self, words: Iterable[Word]) -> "Image":
+        """A new image that shows just these words, given in reading order."""
+        return self.with_metadata(words=Words(words), has_lost_words=False)
+
+    def with_words_of(self, source: "Image", matrix: Array | None = None) -> "Image":
+        """A new image with the words of the one that it was made from, since they still show.
+
+        If they have moved, give the 3x3 map from their old places to the new.
+        """
+        words, has_lost = source.metadata.words, source.metadata.has_lost_words
+        if words is None or (matrix is None and self.size != source.size):
+            return self
+        if matrix is not None:
+            words, are_too_small = follow(words, matrix, self.size)
+            has_lost |= are_too_small
+        return self.with_metadata(words=words, has_lost_words=has_lost)
 
     def with_hint(self, hint: Hint) -> "Image":
         """A new image with a `Hint`, in place of any other of the same class."""

@@ -10,6 +10,7 @@ from impro.image.changes import NO_MOVE, Change, Move
 from impro.image.color.space import SRGB, ColorSpace
 from impro.image.measures import Resolution, SlicePlace
 from impro.image.origin import Origin
+from impro.image.words import Words
 
 Chroma: TypeAlias = Literal["444", "422", "420"]
 
@@ -161,6 +162,9 @@ class Metadata(NamedTuple):
         resolution_is_content: Whether the resolution gives the size of a page, and so is no tag.
         as_read: What the picture had in its file.
         slice_place: Where it lies in a scanned volume, by which ``stack`` orders it.
+        words: The `Words` that it shows, or None if they are not known. They follow a `Move`, and
+            go at any other change, unless the step says that they still show.
+        has_lost_words: Whether words were given up that it may still show.
     """
 
     color_space: ColorSpace = SRGB
@@ -200,6 +204,8 @@ class Metadata(NamedTuple):
     moves: tuple[Move | None, ...] = ()
     moves_in_xmp: int = 0
     may_be_stains: bool = False
+    words: Words | None = None
+    has_lost_words: bool = False
 
     def after(self, change: Change, move: Move | None = None) -> Self:
         """The metadata that is still true after a change.
@@ -216,6 +222,8 @@ class Metadata(NamedTuple):
             new["moves"] = (*self.moves, None)
         if self.indices is not None:
             new["indices"] = None
+        if self.words is not None:
+            new["words"], new["has_lost_words"] = None, self.has_lost_words or bool(self.words)
         if self.region and change & (Change.PLACE | Change.SCALE):
             new["region"] = None
             lost = Block("region of interest", untrue_after=Change.DETAIL, is_precious=True)

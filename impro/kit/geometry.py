@@ -153,12 +153,16 @@ def warp(
 
     move = None
     if is_affine:
-        # The matrix counts from the centre of the first pixel, and a move from its corner.
-        inverse = np.linalg.inv(matrix / matrix[2, 2])
-        back = _translation(0.5, 0.5) @ inverse @ _translation(-0.5, -0.5)
+        back = _count_from_corner(np.linalg.inv(matrix / matrix[2, 2]))
         move = Move(*back[:2].ravel().tolist())
     change = Change.MOVED | Change.MIXED
-    return image.with_pixels(run_kernel(image, warp), copy=False, change=change, move=move)
+    result = image.with_pixels(run_kernel(image, warp), copy=False, change=change, move=move)
+    return result if move else result.with_words_of(image, _count_from_corner(matrix))
+
+
+def _count_from_corner(matrix: Array) -> Array:
+    """A map that counts from the centre of the first pixel, for places counted from its corner."""
+    return np.asarray(_translation(0.5, 0.5) @ matrix @ _translation(-0.5, -0.5))
 
 
 def _warp_in_halves(array: Array, matrix: Array, size: Size, options: dict[str, Any]) -> Array:

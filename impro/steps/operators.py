@@ -57,6 +57,8 @@ class Declarations(NamedTuple):
     stateless: bool = False
     frame_reach: int | None = None
     member_fields: Callable[..., Sequence[str]] | None = None
+    keeps_words: bool | Callable[..., bool] = False
+    reads_words: bool = False
 
 
 _NOTHING_DECLARED = Declarations()
@@ -75,6 +77,8 @@ def operator(
     stateless: bool = False,
     frame_reach: int | None = None,
     member_fields: Callable[..., Sequence[str]] | None = None,
+    keeps_words: bool | Callable[..., bool] = False,
+    reads_words: bool = False,
 ) -> Callable[[F], F]:
     """Declare more about an operator. Called from Python, it then takes arrays and words too.
 
@@ -99,6 +103,8 @@ def operator(
         member_fields: For a step whose groups under ``--by`` must be alike: the fields that tell a
             group's images apart. A group fails if their values are not the usual ones, or without
             any fields, if its size is not.
+        keeps_words: Its result shows the picture's words where they were, and hides none.
+        reads_words: It looks at ``image.metadata.words``, so a file's words must be read.
     """
 
     declarations = Declarations(
@@ -113,6 +119,8 @@ def operator(
         stateless,
         frame_reach,
         member_fields,
+        keeps_words,
+        reads_words,
     )
 
     def decorate(function: F) -> F:
@@ -263,7 +271,11 @@ class Operator:
                 options[parameter.name] = value
             else:
                 positional += value if parameter.is_variadic else [value]
-        return self._unchecked(*positional, **options)
+        result = self._unchecked(*positional, **options)
+        has_words = self.takes is Takes.IMAGE and subject[0].metadata.words is not None
+        if has_words and _evaluate(self.declared.keeps_words, arguments):
+            return _give_words(result, subject[0])
+        return result
 
     def products(self, returned: Any) -> Iterator[tuple[Image | None, dict[str, Any]]]:
         """Unpack what it returned into pairs: an image (None for a row alone) and new fields."""
@@ -311,6 +323,17 @@ def mark_to_hide_location(image: Image) -> Image:
     if metadata.hides_location or not may_hold:
         return image
     return image.with_metadata(hides_location=True)
+
+
+def _give_words(result: Any, source: Image) -> Any:
+    """What a step returned, with the source's words on each image in it."""
+    if isinstance(result, Image):
+        return result.with_words_of(source)
+    if isinstance(result, tuple):
+        return tuple(_give_words(each, source) for each in result)
+    return (
+        (_give_words(each, source) for each in result) if isinstance(result, Iterator) else result
+    )
 
 
 def _accept_argument(parameter: Parameter, given: Arguments, borrow: Callable[[Any], Any]) -> Any:
