@@ -1,22 +1,17 @@
-"""The step `deskew`. A page's skew is the slope along which the sums of its ink vary most.
+"""The step `deskew`, which turns a page until its lines are level."""
 
-Each upright band of the page gives a profile. Shifting those in their spectra tries any slope at
-little cost, and to any fraction of a pixel.
-"""
-
+import math
 from typing import Annotated, TypedDict
 
 import cv2
 import numpy as np
 
 from impro import SRGB, Array, Image, Range, Size, convert, kit, note, operator
-from impro_ops.geometry.rotating import rotate
+from impro_ops.straightening.lines import measure_skew
+from impro_ops.straightening.writing import find_ink, is_plain
 
-_PAGE_SIDE, _STROKE, _BAND = 1200, 11, 16  # pixels, in the small copy of a page
-_WINDOW = 8  # bands: so short a stretch lies within one column of text
-_FAINTEST_INK = 12  # levels
-_CLEAR_PEAK, _CLEAR_NEAR_PEAK = 1.5, 1.1  # times the usual score: across the page, and in stretches
-_ROUGH, _FINE, _ASTRAY = 0.25, 0.04, 0.3  # degrees
+_MEASURED_PIXELS, _LEAST_SIDE = 1_000_000, 16
+_LEVEL, _PRECISION = 0.05, 0.1  # degrees
 
 
 class Skew(TypedDict):
@@ -29,8 +24,10 @@ def deskew(
 ) -> tuple[Image, Skew]:
     """Straighten a page by its lines of text. The field skew is how far it was turned clockwise.
 
+    A level or a blank page passes unchanged. One without clear lines is left too, and named.
+
     Args:
-        max_angle: The most that it may have been turned, in degrees.
+        max_angle: The most that it may have been turned, in degrees. Beyond that it is left.
         color: For the corners that come in. Default: that of the paper.
 
     Also: straighten, skew, crooked
@@ -38,28 +35,68 @@ def deskew(
     Example: rotate 4 --keep-size --color white then deskew
     """
     image = convert.apply_palette(kit.require_real(image))
-    page = _shrink_page(image)
-    skew = _measure_skew(page, max_angle)
+    skew = _find_skew(image)
     if skew is None:
-        note(f"deskew: no lines were found within --max-angle {max_angle:g}, so nothing is turned")
-    if not skew:
-        return image, Skew(skew=0.0)
+        note("deskew: no clear lines were found, so nothing is turned")
+    elif abs(skew) > max_angle + _PRECISION:
+        note(
+            f"deskew: it is crooked by {abs(skew):.1f} degrees, "
+            f"more than --max-angle {max_angle:g}, so nothing is turned"
+        )
+    elif abs(skew) >= _LEVEL:
+        skew = float(np.clip(round(skew, 2), -max_angle, max_angle))
+        return _turn_on_paper(image, -skew, color), Skew(skew=skew)
+    return image, Skew(skew=0.0)
+
+
+def _find_skew(image: Image) -> float | None:
+    """Degrees clockwise on paper: 0 for a level or a blank page, and None without clear lines."""
+    levels = kit.require_gray(image).with_metadata(color_space=SRGB)
+    page = _shrink(kit.alike_for_the_eye([levels])[0].pixels, _get_pixel_aspect(image))
+    is_blank = True
+    for _ in range(2):  # the second time at half the size, for large letters
+        if min(page.shape) < _LEAST_SIDE:
+            return None
+        if (ink := find_ink(page)) is not None:
+            if (skew := measure_skew(ink)) is not None:
+                return skew
+            is_blank = False
+        page = cv2.pyrDown(page)
+    return 0.0 if is_blank and is_plain(page) else None
+
+
+def _get_pixel_aspect(image: Image) -> float:
+    """A pixel's height on paper, as a multiple of its width."""
+    resolution = image.metadata.resolution
+    return resolution.x / resolution.y if resolution else 1
+
+
+def _shrink(page: Array, aspect: float) -> Array:
+    """A copy that is small enough to measure, with square pixels."""
+    height, width = page.shape
+    factor = max(math.sqrt(width * height * aspect / _MEASURED_PIXELS), 1)
+    size = Size(max(round(width / factor), 1), max(round(height * aspect / factor), 1))
+    # Averaging is quick only by whole factors. What remains is too little to alias.
+    across, down = (
+        max(round(old / new), 1) for old, new in zip((width, height), size, strict=True)
+    )
+    whole = page[: height - height % down, : width - width % across]
+    near = cv2.resize(whole, (width // across, height // down), interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(near, size))
+
+
+def _turn_on_paper(image: Image, degrees: float, color: kit.Color | None) -> Image:
+    """Turn clockwise about the middle, keeping the canvas and the shape of its pixels."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    aspect, middle = _get_pixel_aspect(image), (np.array(image.size) - 1) / 2
+    matrix = np.array([[cos, -sin * aspect, 0], [sin / aspect, cos, 0], [0, 0, 1]])
+    matrix[:2, 2] = middle - matrix[:2, :2] @ middle
     is_bilevel = image.maxval and not image.has_alpha and kit.is_bilevel(image)
     paper = None if image.has_alpha else _find_paper_color(image)
-    filter: kit.Interpolation = "linear" if is_bilevel else "cubic"
-    turned = rotate(image, -skew, keep_size=True, color=color or paper, filter=filter)
-    if is_bilevel:
-        turned = kit.with_mask(turned, turned.color > convert.white(image) / 2)
-    return turned, Skew(skew=skew)
-
-
-def _shrink_page(image: Image) -> Array:
-    levels = kit.require_gray(image).with_metadata(color_space=SRGB)
-    page = kit.alike_for_the_eye([levels])[0].pixels
-    factor = max(round(max(page.shape) / _PAGE_SIDE), 1)
-    size = Size(*(max(side // factor, 1) for side in image.size))
-    whole = page[: size.height * factor, : size.width * factor]
-    return np.asarray(cv2.resize(whole, size, interpolation=cv2.INTER_AREA))
+    turned = kit.warp(
+        image, matrix, image.size, "linear" if is_bilevel else "cubic", color or paper
+    )
+    return kit.with_mask(turned, turned.color > convert.white(image) / 2) if is_bilevel else turned
 
 
 def _find_paper_color(image: Image) -> kit.Color:
@@ -68,79 +105,3 @@ def _find_paper_color(image: Image) -> kit.Color:
     if image.layout == "rgb" and image.maxval:
         return kit.Color("paper", (*(usual / image.maxval).tolist(), 1.0))
     return kit.Color.parse(f"{usual.mean():f}")
-
-
-def _measure_skew(page: Array, limit: float) -> float | None:
-    """Measure a small grey page's skew, in degrees clockwise. None if no lines are in range."""
-    if min(page.shape[:2]) < 2 * _BAND:
-        return None
-    ink, angles = _find_ink(page), np.arange(-limit - 2 * _ROUGH, limit + 2.5 * _ROUGH, _ROUGH)
-    sideways = cv2.rotate(ink, cv2.ROTATE_90_CLOCKWISE)  # the page may lie on its side
-    either_way = (_Bands(ink, limit), _Bands(sideways, limit))
-    tried = [(bands, bands.accumulate(angles, 0.12)) for bands in either_way]
-    scored = ((bands, rough, _score_stretches(rough)) for bands, rough in tried)
-    bands, rough, near = max(scored, key=lambda each: _rate_peak(each[2]))
-    window = min(_WINDOW, len(rough) - 1)
-    best = angles[near.argmax()]
-    has_lines = _rate_peak(_score(rough[-1])) > _CLEAR_PEAK and _rate_peak(near) > _CLEAR_NEAR_PEAK
-    if not has_lines or abs(best) > limit + 1.5 * _ROUGH:
-        return None
-    # The lines of two columns need not meet. Stretches that lean otherwise mark where to cut.
-    angles = best + np.arange(-20, 21) * _FINE
-    fine = bands.accumulate(angles, 0.3)
-    stretches = _score(fine[window:] - fine[:-window])
-    own = angles[stretches.argmax(axis=1)]
-    usual = np.quantile(own, 0.5, weights=stretches.max(axis=1) + 1e-9, method="inverted_cdf")
-    cuts = np.flatnonzero(abs(own - usual) > _ASTRAY) + window // 2
-    scores = _score(np.diff(fine[[0, *cuts, -1]], axis=0)).sum(axis=0)
-    at = int(np.clip(scores.argmax(), 1, len(angles) - 2))
-    before, top, after = scores[at - 1 : at + 2]
-    between = np.clip((after - before) / (2 * (2 * top - before - after) or 1), -1, 1)
-    return round(float(angles[at] + between * _FINE), 2) + 0.0
-
-
-def _score_stretches(sums: Array) -> Array:
-    """Score each angle over short stretches, for which the lines need not cross the page."""
-    window = min(_WINDOW, len(sums) - 1)
-    return np.asarray(_score(sums[window::2] - sums[:-window:2]).sum(axis=0))
-
-
-def _rate_peak(scores: Array) -> float:
-    return float(scores.max() / (np.median(scores) or 1))
-
-
-def _find_ink(page: Array) -> Array:
-    """Keep only thin strokes, and not the shadow of a binding or the edge of the glass."""
-    kind = cv2.MORPH_BLACKHAT if np.median(page[::4, ::4]) >= page.mean() - 1 else cv2.MORPH_TOPHAT
-    strokes = cv2.morphologyEx(page, kind, np.ones((_STROKE, _STROKE), np.uint8))
-    return np.asarray(cv2.subtract(strokes, _FAINTEST_INK))
-
-
-class _Bands:
-    """The spectra of the upright bands' profiles."""
-
-    def __init__(self, ink: Array, limit: float) -> None:
-        height, width = ink.shape
-        bands = ink[:, : width // _BAND * _BAND].reshape(height, -1, _BAND)
-        profiles = np.einsum("ybx->by", bands, dtype=np.float32)
-        profiles -= profiles.mean(axis=1, keepdims=True)  # or the grain would draw the edges
-        length = cv2.getOptimalDFTSize(height + int(width * np.tan(np.radians(limit))))
-        self.rates = np.fft.rfftfreq(length).astype(np.float32)
-        self.spectra = np.fft.rfft(profiles, length) * np.sqrt(self.rates)
-
-    def accumulate(self, angles: Array, finest: float) -> Array:
-        """Sum the sheared spectra from the left edge to each band, for each angle."""
-        used = (self.rates > 0.01) & (self.rates < finest)
-        slopes = np.outer(np.tan(np.radians(angles)), self.rates[used])
-        turn = np.exp(2j * np.pi * _BAND * slopes).astype(np.complex64)
-        phase = np.ones_like(turn)
-        result = np.zeros((len(self.spectra) + 1, *turn.shape), turn.dtype)
-        for index, band in enumerate(self.spectra[:, used]):
-            result[index + 1] = result[index] + band * phase
-            phase *= turn
-        return result
-
-
-def _score(spectra: Array) -> Array:
-    parts = spectra.view(np.float32)
-    return np.asarray(np.einsum("...i,...i", parts, parts), float)
