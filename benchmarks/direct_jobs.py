@@ -28,6 +28,7 @@ from impro import Resolution
 UNTIMED |= dict.fromkeys(("tags", "tag", "calibrate"), "touches no sample")
 UNTIMED |= dict.fromkeys(("duplicates", "deskew"), "no library has it: cookbook.py times a script")
 UNTIMED |= dict.fromkeys(("match", "summarize"), "touches no sample")
+UNTIMED |= dict.fromkeys(("page", "upright", "ink", "ocr"), "pages.py times them beside OCRmyPDF")
 UNTIMED |= {"track": "no library has it", "nuclei": "no library has it: plate.py times a script"}
 
 # Cells

@@ -20,7 +20,7 @@ import impro
 from impro.registry import Registry
 
 _LEAST_DECIBELS = 30
-_BUNDLED = ("impro_ops", "impro_cells")
+_BUNDLED = ("impro_ops", "impro_cells", "impro_pages")
 
 
 def registered():

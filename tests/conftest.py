@@ -10,9 +10,11 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from facepro import networks as face_networks
+from impro import UsageError
 from impro.cli.main import execute
 from impro.kit import Network
 from impro.plan.grammar import split_words
+from impro_pages.recognition.languages import Languages
 from kit import ROOT, missing
 
 settings.register_profile(
@@ -76,6 +78,20 @@ def networks(monkeypatch):
     if not face_networks.are_installed():
         missing(f"what `impro face-models` puts into {Network.cache_folder()}")
     return Network.cache_folder()
+
+
+@pytest.fixture
+def tesseract():
+    """Require the text reader with English. Call it to require other languages."""
+
+    def require(languages):
+        try:
+            Languages.parse(languages).find_folder()
+        except UsageError as error:
+            missing(f"what `ocr` needs ({error})")
+
+    require("eng")
+    return require
 
 
 @pytest.fixture

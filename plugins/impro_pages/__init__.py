@@ -1,8 +1,10 @@
 """Steps for documents: from a photo or a scan to a clean page that can be searched."""
 
 from impro import hookimpl
+from impro_pages.binarizing import ink
+from impro_pages.reading import ocr
 
 
 @hookimpl
 def impro_operators() -> list[object]:
-    return []
+    return [ink, ocr]

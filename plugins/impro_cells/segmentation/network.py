@@ -1,4 +1,4 @@
-"""Running the network that `training/train_nuclei.py` has trained."""
+"""Running the network that `training/nuclei/train.py` has trained."""
 
 from pathlib import Path
 from typing import NamedTuple

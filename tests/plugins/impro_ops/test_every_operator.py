@@ -22,13 +22,17 @@ STEPS = {operator.name for operator in EVERY}
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", OPERATORS)
-def test_is_sound(name):
+def test_is_sound(name, request):
+    if name == "ocr":
+        request.getfixturevalue("tesseract")
     check_operator(OPERATORS[name], keeps_metadata=name != "strip")
 
 
 def test_every_step_is_in_the_package_and_says_which_fields_it_adds():
     functions = {
-        o.function for name, o in OPERATORS.items() if name != "info" and o.plugin != "cells"
+        o.function
+        for name, o in OPERATORS.items()
+        if name != "info" and o.plugin not in ("cells", "pages")
     }
     assert functions == {getattr(impro_ops, name) for name in impro_ops.__all__}
     assert all(hasattr(function, "impro_declarations") for function in functions)

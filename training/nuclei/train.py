@@ -1,4 +1,4 @@
-"""Train the network of `nuclei`: python training/train_nuclei.py OUT.onnx STEPS BOWL [SET...]
+"""Train the network of `nuclei`: python -m training.nuclei.train OUT.onnx STEPS BOWL [SET...]
 
 BOWL is the 2018 Data Science Bowl, as fluorescence/, stained/, brightfield/ and labels/. Its
 pictures whose names start with 0 or 1 are kept aside. A further SET has labels/, and stained/ or
@@ -7,18 +7,19 @@ fluorescence/. It needs the extra `training`.
 
 import sys
 from collections import Counter
-from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
-from crops import SIDE, Crops, Picture
 from torch.nn import functional
 from torch.utils.data import DataLoader, IterableDataset
-from unet import INPUTS, UNet
 
-SEED, BATCH, WARM_UP = 0, 10, 100
+from training.fitting import export, fit
+from training.nuclei.crops import Crops, Picture
+from training.nuclei.unet import INPUTS, UNet
+
+SEED, BATCH = 0, 10
 KEPT_ASIDE = ("0", "1")
 BOWL_SHARES = {"fluorescence": 0.55, "stained": 0.27, "brightfield": 0.06}
 FURTHER_SHARE = 0.13  # for each kind of each further set
@@ -60,48 +61,11 @@ def measure_loss(outputs, answers):
     )
 
 
-def train(network, crops, steps):
-    """Muon moves the inner convolutions, as matrices, and AdamW the rest."""
-    inner = [p for p in network.parameters() if p.ndim == 4][1:-1]
-    matrices = [p.data.permute(0, 2, 3, 1).view(len(p), -1) for p in inner]
-    rest = [p for p in network.parameters() if not any(p is other for other in inner)]
-    optimizers = (
-        torch.optim.Muon(matrices, lr=4e-3, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, lr=3e-3, weight_decay=0, fused=True),
-    )
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(o, lambda at: min((at + 1) / WARM_UP, 1 - at / steps))
-        for o in optimizers
-    ]
-    losses = []
-    batches = DataLoader(Examples(crops), BATCH, num_workers=1, prefetch_factor=16)
-    for step, (planes, answers) in enumerate(islice(batches, steps), 1):
+def measure_losses(network, crops):
+    for planes, answers in DataLoader(Examples(crops), BATCH, num_workers=1, prefetch_factor=16):
         with torch.autocast("cpu", torch.bfloat16):
             outputs = network(planes.contiguous(memory_format=torch.channels_last))
-        loss = measure_loss(outputs.float().contiguous(), answers)
-        network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-        for matrix, parameter in zip(matrices, inner, strict=True):
-            matrix.grad = parameter.grad.permute(0, 2, 3, 1).reshape(matrix.shape)
-        for part in (*optimizers, *schedules):
-            part.step()
-        losses.append(loss.item())
-        if step % 500 == 0 or step == steps:
-            yield step, np.mean(losses[-500:])
-
-
-def export(network, path):
-    example, sides = torch.zeros(1, INPUTS, SIDE, SIDE), {2: "height", 3: "width"}
-    torch.onnx.export(
-        network,
-        example,
-        path,
-        input_names=["planes"],
-        dynamic_axes={"planes": sides},
-        opset_version=13,
-        dynamo=False,
-    )
+        yield measure_loss(outputs.float().contiguous(), answers)
 
 
 if __name__ == "__main__":
@@ -111,6 +75,6 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     unet = UNet().to(memory_format=torch.channels_last)
     source = Crops(*load_pictures(Path(bowl), map(Path, further)), SEED)
-    for done, mean_loss in train(unet, source, int(steps)):
+    for done, mean_loss in fit(unet, measure_losses(unet, source), int(steps)):
         print(f"step {done}: loss {mean_loss:.4f}", flush=True)
-        export(unet, target)
+        export(unet, INPUTS, target)

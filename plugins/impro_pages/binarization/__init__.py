@@ -1,0 +1,1 @@
+"""Telling ink from paper."""

@@ -1,0 +1,105 @@
+"""Broad dark areas: which are solid ink, and which lie beyond the sheet."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from impro import Array
+from impro_pages.binarization.cells import close_over, square
+
+# Shares of the paper's brightness. Below the first an area may be solid. Below the second it is
+# darker than shadows, stains and tints usually are.
+DIM, _DEEP = 0.62, 0.33
+_EDGE = 5  # cells within which a solid area's edge passes from paper to ink; also its least width
+_OUTSKIRTS = 0.15  # of the picture's side
+
+
+class DarkArea(NamedTuple):
+    """A connected area of cells.
+
+    Attributes:
+        box: The rows and columns that hold it, with some to spare.
+        inside: Booleans for that box.
+        level: Its usual brightness.
+        around: That of the paper beside it.
+        is_solid: Whether it is ink. Otherwise it is a band along the picture's edge.
+    """
+
+    box: tuple[slice, slice]
+    inside: Array
+    level: float
+    around: float
+    is_solid: bool
+
+
+def find_dark_areas(cells: Array, white: float) -> Iterator[DarkArea]:
+    """Solid areas and dark bands. Shadows, tints and stains are passed over.
+
+    A solid area has a sharp edge. A shadow or a tint may have one too, but there is writing on it.
+    """
+    broad = close_over(cells, _EDGE)
+    if broad.min() >= DIM * white:
+        return
+    lightest, darkest = cv2.dilate(broad, square(_EDGE)), cv2.erode(broad, square(_EDGE))
+    is_lettered = _find_lettered(cells, white)
+    for share in (DIM, _DEEP):
+        is_dark = (broad < share * white).view(np.uint8)
+        count, labels, boxes, _ = cv2.connectedComponentsWithStats(is_dark)
+        is_rim = is_dark > cv2.erode(is_dark, square(3))
+        contacts = _measure_contacts(labels, count)
+        for label in range(1, count):
+            left, top, width, height = boxes[label, :4]
+            rows = slice(max(top - _EDGE, 0), top + height + _EDGE)
+            box = rows, slice(max(left - _EDGE, 0), left + width + _EDGE)
+            inside = labels[box] == label
+            if not (rim := inside & is_rim[box]).any():
+                continue
+            low, level, high = np.percentile(cells[box][inside], (1.5, 50, 70))
+            around = float(np.median(lightest[box][rim]))
+            is_sharp = np.mean(darkest[box][rim] < DIM * lightest[box][rim]) > 0.6
+            is_deep, is_even = level < _DEEP * around, high - low < 0.12 * around
+            is_bare = low > min(0.7 * level, level - 0.08 * white)
+            if not (contact := contacts[:, label]).any():
+                is_solid = is_deep or is_even
+            elif is_lettered[box][inside].mean() > 0.5:
+                is_solid = is_deep and is_bare
+            elif contact.max() > 0.5:  # a margin, or a shadow
+                is_solid = False
+            elif is_bare and _runs_along_edge(boxes[label], labels.shape):
+                yield DarkArea(box, inside, level, around, is_solid=False)
+                continue
+            else:
+                is_solid = is_deep and is_bare
+            if is_sharp and is_solid:
+                yield DarkArea(box, inside, level, around, is_solid=True)
+
+
+def _measure_contacts(labels: Array, count: int) -> Array:
+    """4 x count: the share of each side of the picture that each label takes."""
+    sides = labels[0], labels[-1], labels[:, 0], labels[:, -1]
+    return np.array([np.bincount(side, minlength=count) / len(side) for side in sides])
+
+
+def _runs_along_edge(box: Array, shape: tuple[int, ...]) -> bool:
+    """Whether a box spans most of the picture one way, and lies on its outskirts the other way."""
+    start, extent = box[:2] / shape[::-1], box[2:4] / shape[::-1]
+    is_outer = np.abs(start + extent / 2 - 0.5) > 0.5 - _OUTSKIRTS
+    return bool(np.any(is_outer & (extent[::-1] > 0.6)))
+
+
+def _find_lettered(cells: Array, white: float) -> Array:
+    """Which cells belong to a dark area with light lettering, such as a banner."""
+    is_dark = (cells < 0.55 * white).view(np.uint8)
+    contours, tree = cv2.findContours(is_dark, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    found = np.zeros_like(is_dark)
+    if tree is None:
+        return found
+    areas, parents = np.array([cv2.contourArea(each) for each in contours]), tree[0, :, 3]
+    is_letter = (parents >= 0) & (areas < 0.02 * cells.size)
+    letters = np.bincount(parents[is_letter], minlength=len(areas))
+    covered = np.bincount(parents[is_letter], areas[is_letter], len(areas))
+    for index in np.flatnonzero((letters >= 3) & (covered > 0.01 * areas)):
+        cv2.drawContours(found, [contours[index]], 0, [1], cv2.FILLED)
+    return found

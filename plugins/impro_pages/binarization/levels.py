@@ -1,0 +1,52 @@
+"""Parting ink from paper, at levels chosen by the network that `training/ink/` has trained.
+
+The network only chooses a level and some sharpening for each cell. So every outline follows the
+page's own tones, and no letter is made up.
+"""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from impro import Array, kit
+from impro_pages.binarization.cells import CELL
+from impro_pages.binarization.darkness import Darkness, describe_cells, smooth
+
+NETWORK = kit.Network(
+    "ink.onnx",
+    "9fb5afc7bc722347f49212f77abaf6c2d06f2765ce4257df77158ffc688cfdf2",
+    "install IMPRO again",
+    Path(__file__).parent,
+)
+_SIDE_MULTIPLE = 8  # cells
+_REACH = 128  # pixels around a cell that bear on its level
+_BAND_PIXELS = 5_000_000
+
+
+def find_paper(darkness: Darkness) -> Array:
+    """Booleans that are false where there is ink."""
+    height, width = darkness.pixels.shape
+    rows = max(_BAND_PIXELS // width // _REACH, 2) * _REACH
+    bands = kit.parallel_map(partial(_find_in_band, darkness, rows), range(0, height, rows))
+    return np.vstack(list(bands))
+
+
+def _find_in_band(whole: Darkness, rows: int, top: int) -> Array:
+    above = min(top, _REACH)
+    band = whole.cut_band(top - above, top + rows + _REACH)
+    smoothed = smooth(band.pixels)
+    planes = describe_cells(band, smoothed)
+    _, height, width = planes.shape
+    margins = (0, 0), (0, -height % _SIDE_MULTIPLE), (0, -width % _SIDE_MULTIPLE)
+    outputs = NETWORK.run(np.pad(planes, margins, "edge")[None])[0, :, :height, :width]
+    levels = np.minimum(np.exp(outputs[0].clip(-3, 3)) * band.contrast, band.highest_level)
+    level, sharpening = (
+        cv2.resize(cells, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_LINEAR)
+        for cells in (levels, outputs[1])
+    )
+    level -= np.multiply(
+        sharpening, cv2.subtract(band.pixels, smoothed, dtype=cv2.CV_16S), sharpening
+    )
+    return np.asarray(band.pixels <= level)[above : above + rows]
