@@ -10,7 +10,9 @@ CELL = 4  # pixels on a side
 
 def shrink_to_cells(gray: Array) -> Array:
     """The mean of each cell, for sides that `CELL` divides."""
-    return cv2.resize(gray, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
+    return np.asarray(
+        cv2.resize(gray, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
+    )
 
 
 def close_over(cells: Array, side: int) -> Array:
@@ -20,7 +22,8 @@ def close_over(cells: Array, side: int) -> Array:
     """
     reach = side // 2
     padded = cv2.copyMakeBorder(cells, *[reach] * 4, cv2.BORDER_REPLICATE)
-    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square(side))[reach:-reach, reach:-reach]
+    closed: Array = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square(side))
+    return closed[reach:-reach, reach:-reach]
 
 
 def square(side: int) -> Array:

@@ -54,7 +54,7 @@ def measure_darkness(gray: Array) -> Darkness:
 
 
 def smooth(pixels: Array) -> Array:
-    return cv2.GaussianBlur(pixels, (5, 5), 0)
+    return np.asarray(cv2.GaussianBlur(pixels, (5, 5), 0))
 
 
 def describe_cells(darkness: Darkness, smoothed: Array) -> Array:
@@ -80,4 +80,4 @@ def describe_cells(darkness: Darkness, smoothed: Array) -> Array:
 
 def _find_greatest(pixels: Array) -> Array:
     """The greatest value in each cell."""
-    return cv2.dilate(pixels, square(CELL), anchor=(0, 0))[::CELL, ::CELL]
+    return np.asarray(cv2.dilate(pixels, square(CELL), anchor=(0, 0)))[::CELL, ::CELL]

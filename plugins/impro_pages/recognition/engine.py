@@ -13,6 +13,7 @@ from impro import Array, UsageError, Word
 from impro_pages.recognition.languages import Languages
 
 LONGEST_SIDE = 32767
+_BLANKS = " \N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}"
 _WORD_LEVEL = "5"  # in the first column of Tesseract's table
 
 
@@ -29,6 +30,7 @@ class Engine:
     def __init__(self, languages: Languages, folder: Path) -> None:
         import tesserocr
 
+        self._is_vertical = languages.codes[0].endswith("_vert")
         tesserocr.set_leptonica_log_level(tesserocr.LeptLogLevel.NONE)
         self._api: Any = tesserocr.PyTessBaseAPI(init=False)
         self._api.SetVariable("debug_file", os.devnull)
@@ -43,7 +45,8 @@ class Engine:
     def read_page(self, tones: Array) -> Reading:
         from tesserocr import PSM
 
-        return self._read(tones, PSM.AUTO)
+        # Its search for columns seldom sees that a page is written downwards.
+        return self._read(tones, PSM.SINGLE_BLOCK_VERT_TEXT if self._is_vertical else PSM.AUTO)
 
     def read_line(self, tones: Array) -> Reading:
         from tesserocr import PSM
@@ -88,7 +91,7 @@ def _collect_words(api: Any) -> Reading:
     words: list[Word] = []
     confidence, last_line = 0.0, None
     for row, place in zip(rows, (at for at in places if not at.Empty(RIL.WORD)), strict=True):
-        line, text = row[2:5], row[11].strip()
+        line, text = row[2:5], row[11].strip(_BLANKS)
         if not text or not (baseline := place.Baseline(RIL.WORD)):
             continue
         sizes = place.RowAttributes()

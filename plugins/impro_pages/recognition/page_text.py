@@ -42,7 +42,7 @@ def read_page(engine: Engine, tones: Array, is_bilevel: bool, stretch: Array) ->
     words = reading.words
     if words and reading.confidence < _DOUBTFUL:
         note("little of it could be read: check --language, or put `upright` first")
-    for box in find_unread(np.int64(marks * np.tile(scale, 2)), words, height * growth):
+    for box in find_unread((marks * np.tile(scale, 2)).astype(int), words, height * growth):
         _insert_line(words, _read_box(engine, tones, box))
     return Words(words).transform(_make_map(1 / scale, corner))
 
