@@ -7,14 +7,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PdfParser import PdfBinary, PdfName, PdfParser
+from PIL.PdfParser import PdfBinary, PdfName, PdfParser, pdf_repr
 
 from impro import Image, ImproError, Metadata, by_strips, convert, note, stored_file
 from impro.tags import exif
 from impro_formats.jpeg import codec as jpeg
 from impro_formats.jpeg import segments
-from impro_formats.pdf import INFO_NAMES
+from impro_formats.pdf import INFO_NAMES, text_layer
 from impro_formats.pdf.document import Document, Producer
+from impro_formats.pdf.glyphless import GlyphlessFont, write_deflated
 from impro_formats.pdf.placement import POINTS_PER_INCH, SIGNS
 from impro_formats.pdf.scans import read_data
 from impro_formats.png.rows import deflate
@@ -23,6 +24,7 @@ from impro_formats.support.hints import PdfPage, Polarity
 
 _SHORTEST_POINTS, _LONGEST_POINTS = 3, 14400  # the sides that viewers show
 _PNG_PREDICTORS = 15
+_LAST_GENERATION = 65535
 
 
 def write(
@@ -34,6 +36,7 @@ def write(
     file.write(b"%PDF-1.5\n%\xe2\xe3\xcf\xd3\n")
     pdf.pages += [pdf.next_object_id(0) for _ in images]
     pdf.write_catalog()
+    font = GlyphlessFont(pdf)
 
     @lru_cache(maxsize=8)
     def write_color_space(count: int, icc: bytes | None) -> Any:
@@ -48,17 +51,27 @@ def write(
         space = write_color_space(image.colors, image.metadata.color_space.icc_for(image.colors))
         kind = {"Type": PdfName("XObject"), "Subtype": PdfName("Image")}
         entries = {**kind, "Width": width, "Height": height, "ColorSpace": space, **entries}
-        _write_page(pdf, page, pdf.write_obj(None, **entries), image, turn)
-    metadata = images[0].metadata
+        _write_page(pdf, page, pdf.write_obj(None, **entries), image, turn, font)
+    font.write()
+    _write_trailer(file, pdf, images[0].metadata)
+
+
+def _write_trailer(file: BinaryIO, pdf: Any, metadata: Metadata) -> None:
+    """End the file. Pillow's own trailer counts one object too few, of which checkers warn."""
     for key, text in (*metadata.hint(Producer).texts, *metadata.texts):
         name = INFO_NAMES.get(key, key).encode(errors="replace")
         # As hexadecimal, in which any byte is safe.
         pdf.info[name] = PdfBinary(f"\ufeff{text}".encode("utf-16-be", "replace"))
-    pdf.write_xref_and_trailer()
-    file.write(b"\n")
+    info = {"Info": pdf.write_obj(None, pdf.info)} if pdf.info else {}
+    trailer = pdf_repr({"Root": pdf.root_ref, "Size": pdf.next_object_id().object_id, **info})
+    pdf.xref_table.deleted_entries[0] = _LAST_GENERATION
+    start = pdf.xref_table.write(file)
+    file.write(b"trailer\n%b\nstartxref\n%d\n%%%%EOF\n" % (trailer, start))
 
 
-def _write_page(pdf: Any, page: Any, picture: Any, image: Image, turn: int) -> None:
+def _write_page(
+    pdf: Any, page: Any, picture: Any, image: Image, turn: int, font: GlyphlessFont
+) -> None:
     resolution = image.metadata.resolution
     inches = np.divide(image.size, (resolution and resolution.dpi) or POINTS_PER_INCH)
     points = inches * POINTS_PER_INCH
@@ -67,8 +80,15 @@ def _write_page(pdf: Any, page: Any, picture: Any, image: Image, turn: int) -> N
     width, height = points.round(4).tolist()
     a, b, c, d = np.multiply(SIGNS[turn], (width, height, width, height))
     matrix = " ".join(f"{n:.4f}" for n in (a, b, c, d, max(-a - c, 0), max(-b - d, 0)))
-    content = pdf.write_obj(None, stream=f"q {matrix} cm /Scan Do Q".encode())
+    drawing = f"q {matrix} cm /Scan Do Q".encode()
     resources = {"XObject": {"Scan": picture}}
+    if words := image.metadata.words:
+        across, down = points / image.size
+        to_page = np.array([[across, 0, 0], [0, -down, height], [0, 0, 1]])
+        content = write_deflated(pdf, drawing + b"\n" + text_layer.lay_out(words, to_page, font))
+        resources["Font"] = {text_layer.FONT_NAME: font.reference}
+    else:
+        content = pdf.write_obj(None, stream=drawing)
     pdf.write_page(page, Resources=resources, MediaBox=[0, 0, width, height], Contents=content)
 
 

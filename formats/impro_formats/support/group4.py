@@ -2,9 +2,9 @@
 
 import io
 
+import imagecodecs
 import numpy as np
-import PIL.Image
-from PIL.TiffImagePlugin import ROWSPERSTRIP, STRIPBYTECOUNTS, STRIPOFFSETS, TiffImageFile
+from PIL.TiffImagePlugin import STRIPBYTECOUNTS, STRIPOFFSETS, TiffImageFile
 
 from impro import Array, Image, ImproError
 
@@ -22,10 +22,8 @@ def require_bilevel(image: Image) -> None:
 
 def encode(ink: Array) -> bytes:
     """Encode rows in which any value but 0 is black."""
-    bits = PIL.Image.frombytes("1", ink.shape[::-1], np.packbits(ink != 0, axis=1).tobytes())
-    file = io.BytesIO()
-    bits.save(file, "TIFF", compression="group4", tiffinfo={ROWSPERSTRIP: len(ink)})
-    file.seek(0)
+    bits = ink.astype(bool, copy=False)
+    file = io.BytesIO(imagecodecs.tiff_encode(bits, compression="ccittfax4", rowsperstrip=len(ink)))
     tags = TiffImageFile(file).tag_v2
     file.seek(tags[STRIPOFFSETS][0])
     return file.read(tags[STRIPBYTECOUNTS][0])
