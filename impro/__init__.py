@@ -25,11 +25,12 @@ with importing():
     from impro.files.read_write import read, read_all, write
     from impro.image.changes import Change, Move
     from impro.image.color.space import SRGB, ColorSpace
-    from impro.image.frames import Frames, LazyFrames, at_full_size, parked
+    from impro.image.frames import Frames, LazyFrames, at_full_size, map_pages, parked
     from impro.image.image import Image
     from impro.image.measures import Point, Resolution, Size, SlicePlace
     from impro.image.metadata import Block, Chroma, Hint, Metadata
     from impro.image.origin import Origin
+    from impro.image.paper import Paper
     from impro.image.samples import Headroom, Layout
     from impro.image.source_file import SourceFile
     from impro.image.strips import by_curve, by_strips, from_rows, with_rows
@@ -75,6 +76,7 @@ __all__ = [
     "Operator",
     "Origin",
     "OutputFile",
+    "Paper",
     "Parameter",
     "Pipeline",
     "PluginError",
@@ -112,6 +114,7 @@ __all__ = [
     "hookimpl",
     "is_accessible",
     "make_spacing_block",
+    "map_pages",
     "note",
     "operator",
     "parked",

@@ -41,10 +41,10 @@ class Holds(NamedTuple):
         dtypes: The sample types, narrowest first.
         maxval: True if it records any maxval, a number if it knows only that one.
         metadata: Attributes of `Metadata`: exif, xmp, iptc, texts, resolution, palette, duration,
-            nodata or channel_names; or comments, for only those texts. And how it records a colour
-            space: icc, as a profile; cicp, by code points; gamma, as any power curve and primaries;
-            or linear, if it holds nothing but linear light. With headroom, it records that floats
-            may pass their maxval; with labels, that the samples are those.
+            nodata, channel_names or words; or comments, for only those texts. And how it records a
+            colour space: icc, as a profile; cicp, by code points; gamma, as any power curve and
+            primaries; or linear, if it holds nothing but linear light. With headroom, it records
+            that floats may pass their maxval; with labels, that the samples are those.
         lossy: Whether it always alters samples.
         longest_side: The largest width or height.
         only_sequences: Whether it is unfit for a single picture, as a video is.
@@ -142,6 +142,7 @@ class ReadRequest:
         is_for_writing: Whether its images may be written. If not, the codec need not search the
             file for what writing would lose.
         source: The file, if it is one on a disk.
+        wants_words: Whether anything can use the words of its pages.
     """
 
     name: str
@@ -150,6 +151,7 @@ class ReadRequest:
     needed_size: Callable[[Size], Size | None] | None = None
     is_for_writing: bool = True
     source: SourceFile | None = None
+    wants_words: bool = True
 
     def admit(
         self, shape: Sequence[int], dtype: DTypeLike, *, frames: int = 1, least_bytes: float = 0

@@ -24,6 +24,7 @@ from impro.files.output.writing import Writer
 from impro.image.borrowing import BorrowedArrays, as_image
 from impro.image.frames import gather
 from impro.image.image import Image
+from impro.image.paper import Paper
 from impro.lazy import limits
 from impro.lazy.scope import Scope
 from impro.lazy.spill import Spool
@@ -67,6 +68,7 @@ def write(
     keep_location: bool = False,
     keep_times: bool = False,
     max_bytes: int | str | None = None,
+    paper: Paper | str | None = None,
     **options: Any,
 ) -> list[Path]:
     """Write to a file, a folder or a template, and return the paths written.
@@ -81,7 +83,10 @@ def write(
     existing = Existing.OVERWRITE if overwrite else Existing.REFUSE
     codec = find_asked_codec(where, format, _REGISTRY)
     limit = Parameter("max_bytes", ByteCount | None).accept(max_bytes)
-    writer = Writer(where, existing, _REGISTRY, codec, options, keep_location, limit, keep_times)
+    sheet = Parameter("paper", Paper | None).accept(paper)
+    writer = Writer(
+        where, existing, _REGISTRY, codec, options, keep_location, limit, keep_times, sheet
+    )
     staging = Staging()
     committer = Committer(staging, Ledger())
     is_one = isinstance(images, Image | np.ndarray)
@@ -121,7 +126,10 @@ def _name_frame(image: Image, position: int, is_sequence: bool) -> Image:
     """Number the frames of a sequence, and give a name to an image that has none."""
     if not image.origin.stem:
         return image.with_name("image").replace(frame=position)
-    return image.replace(frame=position) if is_sequence else image
+    if not is_sequence:
+        return image
+    own_place = (image.origin, image.frame) if image.origin.path else None
+    return image.replace(frame=position, came_from=image.came_from or own_place)
 
 
 def _check_options(options: dict[str, Any], known: Iterable[Parameter]) -> dict[str, Any]:

@@ -10,6 +10,10 @@ import numpy as np
 from impro.arrays import Array
 from impro.image.measures import Resolution, Size
 
+# The cosine between a pixel's sides that still counts as a right angle. Scanners and PDFs state
+# resolutions that differ by a fraction of a percent, and any turn shears such a pixel as much.
+_MOST_SHEAR = 0.005
+
 
 class Change(enum.Flag):
     """What steps have done to a picture. Each piece of metadata says which make it untrue.
@@ -100,7 +104,7 @@ class Move(NamedTuple):
         across = self.xx / resolution.x, self.yx / resolution.y
         down = self.xy / resolution.x, self.yy / resolution.y
         width, height = math.hypot(*across), math.hypot(*down)
-        if abs(across[0] * down[0] + across[1] * down[1]) > 1e-6 * width * height:
+        if abs(across[0] * down[0] + across[1] * down[1]) > _MOST_SHEAR * width * height:
             return None
         return Resolution(float(f"{1 / width:.14g}"), float(f"{1 / height:.14g}"), resolution.unit)
 

@@ -2,16 +2,18 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from impro.image.image import Image
 from impro.image.strips import holds_memory
+from impro.lazy.memory import count_that_fit
 from impro.lazy.rows import Rows
-from impro.lazy.scope import Scope
+from impro.lazy.scope import Scope, current_scope
 from impro.lazy.spill import Spool
+from impro.parallel.mapping import parallel_map
 
 T = TypeVar("T")
 
@@ -93,6 +95,21 @@ def _with_indices(image: Image, indices: Image) -> Image:
         as_read = metadata if is_as_read else stored.metadata._replace(indices=None)
         stored = stored._replace(metadata=as_read)
     return image.replace(metadata=metadata, stored=stored)
+
+
+def call_for_page(function: Callable[[Image], T], image: Image) -> T:
+    """``function(image)``, with notes and errors that name that image and not its sequence."""
+    scope, page = current_scope(), image.page
+    if scope is None or page is None:
+        return function(image)
+    return Scope(scope.spool, str(page), plugin=scope.plugin, page=page).call(function, image)
+
+
+def map_pages(function: Callable[[Image], T], images: Sequence[Image]) -> Iterator[T]:
+    """For a codec: ``map(function, images)`` on all cores. Notes and errors name the page."""
+    is_film = any(image.metadata.duration for image in images)  # which is decoded in order
+    most = 1 if is_film or len(images) < 2 else count_that_fit(max(i.nbytes for i in images))
+    return parallel_map(partial(call_for_page, function), images, most_threads=most)
 
 
 def at_full_size(image: Image) -> Image:

@@ -34,7 +34,7 @@ from impro.image.words import Word, Words, follow
 from impro.lazy import limits
 from impro.lazy.rows import Rows, choose_strip_height, recut
 from impro.lazy.scope import Evaluation, current_evaluation, current_scope
-from impro.notes import note
+from impro.notes import Page, note
 from impro.parallel.chunks import map_chunks, rowwise
 
 T = TypeVar("T")
@@ -63,6 +63,7 @@ class Image:
         is_heading: Whether it is no row, but stands for a picture whose rows follow, if it has any.
             Only a step on the whole stream that is ``fields_only`` gets such, after `regions`
             or another step that gives several rows.
+        came_from: The origin and the frame that it had before ``stack`` gave it others.
         samples: An array, or the rows that will make one. For the engine.
         stored: Its frame as stored in its file, or None once a step has changed a sample.
     """
@@ -78,6 +79,7 @@ class Image:
     stored: Stored | None
     _fields: dict[str, Any]
     is_heading: bool = False
+    came_from: tuple[Origin, int] | None = None
 
     def __init__(
         self,
@@ -200,12 +202,26 @@ class Image:
 
     @property
     def row(self) -> dict[str, Any]:
-        """Its row in the table: its file, its frame and its fields."""
+        """Its row in the table: its file, its frame and its fields.
+
+        After ``stack`` that is still its own file, with ``file_frame`` if that has several.
+        """
         origin = self.origin
         row: dict[str, Any] = {"file": origin.file} if origin.file else {}
         if origin.frames > 1 or origin.stored_frames > 1:
             row["frame"] = self.frame
+        if self.came_from:
+            own, frame = self.came_from
+            row |= {"file": own.file} | ({"file_frame": frame} if own.stored_frames > 1 else {})
         return row | self._fields
+
+    @property
+    def page(self) -> Page | None:
+        """For the engine: what messages call it, if its origin's name does not say enough."""
+        origin, frame = self.came_from or (self.origin, self.frame)
+        if origin.path and origin.has_pages and self._fields.keys().isdisjoint(("z", "t")):
+            return Page(origin.file, frame + 1)
+        return Page(origin.file) if self.came_from else None
 
     # All the samples
 
@@ -248,6 +264,8 @@ class Image:
         """The same image with all its samples in memory, so that it needs no open file."""
         if (indices := self.metadata.indices) is not None:
             _ = indices.pixels
+        if self.metadata.words is not None:
+            self.metadata.words.loaded()
         return self.replace(pixels=self.pixels, stored=self.stored)
 
     # Some of the samples
@@ -530,20 +548,20 @@ class Image:
 
     def with_words(self, words: Iterable[Word]) -> "Image":
         """A new image that shows just these words, given in reading order."""
-        return self.with_metadata(words=Words(words), has_lost_words=False)
+        known = words if isinstance(words, Words) else Words(words)
+        return self.with_metadata(words=known, may_have_faded_words=False)
 
     def with_words_of(self, source: "Image", matrix: Array | None = None) -> "Image":
         """A new image with the words of the one that it was made from, since they still show.
 
         If they have moved, give the 3x3 map from their old places to the new.
         """
-        words, has_lost = source.metadata.words, source.metadata.has_lost_words
+        words = source.metadata.words
         if words is None or (matrix is None and self.size != source.size):
             return self
-        if matrix is not None:
-            words, are_too_small = follow(words, matrix, self.size)
-            has_lost |= are_too_small
-        return self.with_metadata(words=words, has_lost_words=has_lost)
+        if matrix is None:
+            return self.with_metadata(words=words, may_have_faded_words=True)
+        return self.with_metadata(words=follow(words, matrix, self.size))
 
     def with_hint(self, hint: Hint) -> "Image":
         """A new image with a `Hint`, in place of any other of the same class."""
@@ -552,11 +570,12 @@ class Image:
     def with_name(self, *parts: str) -> "Image":
         """A generated image under a name: any folders, then a stem without extension."""
         *folders, stem = names = [safe_name(part) for part in parts]
-        return self.replace(origin=Origin("/".join(names), None, "/".join(folders), stem), frame=0)
+        origin = Origin("/".join(names), None, "/".join(folders), stem)
+        return self.replace(origin=origin, frame=0, came_from=None)
 
     def with_origin(self, origin: Origin) -> "Image":
         """A new image that counts as coming from another file or folder."""
-        return self.replace(origin=origin)
+        return self.replace(origin=origin, came_from=None)
 
     def with_steps(self, steps: tuple[str, ...]) -> "Image":
         """A new image with a history, for a step that gives out pictures which it had stored."""

@@ -10,7 +10,8 @@ from impro.image.changes import NO_MOVE, Change, Move
 from impro.image.color.space import SRGB, ColorSpace
 from impro.image.measures import Resolution, SlicePlace
 from impro.image.origin import Origin
-from impro.image.words import Words
+from impro.image.paper import Paper
+from impro.image.words import Words, give_up
 
 Chroma: TypeAlias = Literal["444", "422", "420"]
 
@@ -95,12 +96,15 @@ class AsRead(NamedTuple):
         has_color: Whether it was more than grey.
         has_color_space: Whether its samples meant something else than sRGB.
         bits: The depth of its samples.
+        dpi: Its stated resolution across, or 0.
     """
 
     has_alpha: bool = False
     has_color: bool = False
     has_color_space: bool = False
     bits: int = 0
+    has_words: bool = False
+    dpi: float = 0
 
 
 # What a note calls the attributes that a format may be unable to hold.
@@ -164,7 +168,8 @@ class Metadata(NamedTuple):
         slice_place: Where it lies in a scanned volume, by which ``stack`` orders it.
         words: The `Words` that it shows, or None if they are not known. They follow a `Move`, and
             go at any other change, unless the step says that they still show.
-        has_lost_words: Whether words were given up that it may still show.
+        may_have_faded_words: Whether a change of tone may have made some of those vanish.
+        paper: The sheet that ``write --paper`` lays it on.
     """
 
     color_space: ColorSpace = SRGB
@@ -205,7 +210,8 @@ class Metadata(NamedTuple):
     moves_in_xmp: int = 0
     may_be_stains: bool = False
     words: Words | None = None
-    has_lost_words: bool = False
+    may_have_faded_words: bool = False
+    paper: Paper | None = None
 
     def after(self, change: Change, move: Move | None = None) -> Self:
         """The metadata that is still true after a change.
@@ -223,7 +229,7 @@ class Metadata(NamedTuple):
         if self.indices is not None:
             new["indices"] = None
         if self.words is not None:
-            new["words"], new["has_lost_words"] = None, self.has_lost_words or bool(self.words)
+            new["words"] = give_up(self.words)
         if self.region and change & (Change.PLACE | Change.SCALE):
             new["region"] = None
             lost = Block("region of interest", untrue_after=Change.DETAIL, is_precious=True)
@@ -270,9 +276,11 @@ class Metadata(NamedTuple):
         missing = (block for block in old.blocks if block.is_content and block not in self.blocks)
         named = (Block(block.name, is_content=True) for block in missing)
         lost = [block for block in named if block not in self.blocks]
-        if not lost and self.as_read == old.as_read:
+        words = give_up(old.words) if self.words is None else self.words
+        if not lost and self.as_read == old.as_read and words is self.words:
             return self
-        return self._replace(blocks=(*self.blocks, *lost), as_read=old.as_read)
+        as_read = old.as_read._replace(has_words=old.as_read.has_words or self.as_read.has_words)
+        return self._replace(blocks=(*self.blocks, *lost), as_read=as_read, words=words)
 
     def in_place_of(self, old: "Metadata") -> Self:
         """The metadata of a picture made anew, with a block to name each thing that ``old`` had."""
@@ -320,6 +328,7 @@ class Metadata(NamedTuple):
     def holds_any(self) -> bool:
         """Whether `held` names anything."""
         has_named = _named(self) != _NONE_NAMED
+        has_named = has_named or self.words is not None
         return bool(self.texts or self.blocks) or self.color_space != SRGB or has_named
 
     @property

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 _UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]")
+_DOCUMENT_FORMATS = ("pdf", "tiff")
 
 
 class Origin(NamedTuple):
@@ -29,6 +30,11 @@ class Origin(NamedTuple):
     format: str | None = None
     frames: int = 1
     stored_frames: int = 1
+
+    @property
+    def has_pages(self) -> bool:
+        """Whether its frames may be the pages of a document."""
+        return self.format in _DOCUMENT_FORMATS and self.frames == self.stored_frames > 1
 
     @property
     def name(self) -> str:

@@ -75,6 +75,7 @@ def prepare_fill(image: Image, color: Color | None) -> tuple[Image, Array]:
         if is_float_data and image.metadata.pads_with_nan and image.metadata.nodata is None:
             image = image.with_metadata(nodata=np.nan)
         return image, np.full(image.channels, image.metadata.nodata or 0, image.dtype)
+    words = image.metadata.words
     if image.metadata.palette is not None:
         image = by_strips(convert.apply_palette, image)
     if isinstance(color.value, Level):
@@ -93,6 +94,7 @@ def prepare_fill(image: Image, color: Color | None) -> tuple[Image, Array]:
             pixel = convert.to_color_space(named, space).pixels.ravel().tolist()
         if image.has_alpha:
             pixel.append(opacity)
+    image = image.with_metadata(words=words)
     return image, convert.quantize(np.array(pixel, float), image.dtype, image.maxval)
 
 

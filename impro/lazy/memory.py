@@ -69,6 +69,11 @@ class MemoryShare:
                 self._has_lock = self._has_lock or _locks[-1].acquire()
 
 
+def count_that_fit(size: int) -> int:
+    """How many pictures of so many bytes can be worked on at once. At least one."""
+    return max(available_bytes() // (size * _WORKING_COPIES), 1)
+
+
 def reserve(size: int) -> None:
     """Call this before allocating a picture. It refuses what cannot fit, and may wait for room."""
     if size < _NEGLIGIBLE_BYTES:

@@ -16,7 +16,7 @@ from impro.lazy import limits
 from impro.lazy.memory import reserve
 from impro.lazy.scope import Evaluation, Scope, current_evaluation
 from impro.lazy.spill import Spool, Spooled
-from impro.notes import note, send_notes_to
+from impro.notes import concerning, note, send_notes_to
 from impro.parallel.budget import threads
 from impro.parallel.chunks import THREADS_PER_PICTURE
 from impro.parallel.context import Temporarily
@@ -197,7 +197,8 @@ class Rows:
 
     def view(self) -> "Rows":
         """The same samples, which can be loaded and dropped without these keeping them."""
-        scope = Scope(self._scope.spool)  # so that what many views hold is bounded together
+        # With the same spool, so that what many views hold is bounded together.
+        scope = Scope(self._scope.spool, page=self._scope.page)
         view = Rows(self.shape, self.dtype, lambda t, b: self[t:b], scope, self.strip_height)
         view.strip_bytes = self.strip_bytes
         return view
@@ -275,7 +276,8 @@ class Rows:
                 if text in self._notes:
                     continue
                 self._notes += (text,)
-            note(text)
+            with concerning(self._scope.page):
+                note(text)
         return rows
 
     def _clear_caches(self) -> None:

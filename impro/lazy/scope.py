@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from impro.errors import ImproError, PluginError, add_places, describe
 from impro.lazy.spill import Spool
+from impro.notes import Page, concerning
 from impro.parallel.context import Temporarily
 
 T = TypeVar("T")
@@ -50,12 +51,21 @@ class Scope:
         places: What an error message starts with: the file, and the step.
         plugin: Whose fault an unexpected error is.
         is_reused: Whether later steps follow, so that a pass over an image must keep its rows.
+        page: What its notes are about, if that is not just the source.
     """
 
-    __slots__ = ("is_reused", "places", "plugin", "spool")
+    __slots__ = ("is_reused", "page", "places", "plugin", "spool")
 
-    def __init__(self, spool: Spool, *places: str, plugin: str = "", is_reused: bool = False):
+    def __init__(
+        self,
+        spool: Spool,
+        *places: str,
+        plugin: str = "",
+        is_reused: bool = False,
+        page: Page | None = None,
+    ):
         self.spool, self.places, self.plugin, self.is_reused = spool, places, plugin, is_reused
+        self.page = page
 
     def call(
         self, function: Callable[..., T], *arguments: Any, evaluation: Evaluation = Evaluation.LAZY
@@ -65,7 +75,10 @@ class Scope:
             raise Cancelled
         token = _current.set((evaluation, self if evaluation is Evaluation.LAZY else None))
         try:
-            return function(*arguments)
+            if self.page is None:
+                return function(*arguments)
+            with concerning(self.page):
+                return function(*arguments)
         except BrokenPipeError:
             raise
         except (Exception, SystemExit) as error:

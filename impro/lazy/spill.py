@@ -13,6 +13,8 @@ from impro.arrays import Array
 from impro.errors import ImproError, describe
 from impro.lazy import limits
 
+_FEWEST_PACKED_PIXELS = 1 << 16
+
 
 class Spool:
     """A store for arrays that must wait: in memory up to a limit, and then in a nameless file.
@@ -63,20 +65,36 @@ class Spool:
 
 
 class Spooled:
-    """An array in a spool's file. A slice reads those rows."""
+    """An array in a spool's file, with a bit a pixel if it is bilevel. A slice reads those rows."""
 
-    __slots__ = ("__weakref__", "_file", "_start", "dtype", "shape")
+    __slots__ = ("__weakref__", "_file", "_start", "_white", "dtype", "shape")
 
     def __init__(self, file: "_File", array: Array) -> None:
         self.shape, self.dtype = array.shape, array.dtype
-        self._file, self._start = file, file.append(array)
+        self._white = _find_white_of_bilevel(array)
+        stored = np.packbits(array, axis=1) if self._white else array
+        self._file, self._start = file, file.append(stored)
 
     def __getitem__(self, rows: slice) -> Array:
         top, bottom, _ = rows.indices(self.shape[0])
-        array = np.empty((bottom - top, *self.shape[1:]), self.dtype)
-        self._file.fill(array, self._start + top * math.prod(self.shape[1:]) * array.itemsize)
+        row = (math.ceil(self.shape[1] / 8),) if self._white else self.shape[1:]
+        array = np.empty((bottom - top, *row), self.dtype)
+        self._file.fill(array, self._start + top * math.prod(row) * array.itemsize)
+        if self._white:
+            array = np.unpackbits(array, axis=1, count=self.shape[1])
+            array *= self._white
         array.flags.writeable = False
         return array
+
+
+def _find_white_of_bilevel(array: Array) -> int:
+    """The only sample besides 0 in a plane of bytes, or else 0."""
+    if array.dtype != np.uint8 or array.ndim != 2 or array.size < _FEWEST_PACKED_PIXELS:
+        return 0
+    white = int(array[::8, ::8].max())
+    parts = array[::64], array  # the first rules most pictures out
+    is_bilevel = all(np.count_nonzero(part) == np.count_nonzero(part == white) for part in parts)
+    return white if is_bilevel else 0
 
 
 class _File:

@@ -17,6 +17,7 @@ from impro.files.output.name_templates import Target
 from impro.files.output.sinks import Copier
 from impro.files.output.writing import Writer
 from impro.image.image import Image
+from impro.image.paper import Paper
 from impro.plan.assignments import MOST_VALUES, Assignment, Sweep
 from impro.registry import Registry
 from impro.steps.operators import operator
@@ -57,6 +58,7 @@ def write(
     keep_location: bool = False,
     keep_times: bool = False,
     max_bytes: ByteCount | None = None,
+    paper: Paper | None = None,
     **options: Any,
 ) -> Writer:
     """Write the images, and pass them on.
@@ -73,6 +75,8 @@ def write(
         keep_location: Keep the GPS position although a step can change the pixels.
         keep_times: Give each file the modification time of its source.
         max_bytes: Lower the quality until a file is no longer than this, such as 200k.
+        paper: Fit each picture on a4, letter, legal, a3 and so on, or on a size such as 210x297mm
+            or 8.5x11in, without resampling. Other formats than PDF get that resolution.
 
     Example: write out/ --format png
     """
@@ -80,7 +84,9 @@ def write(
     codec = find_asked_codec(where, format, registry)
     existing = _choose_existing(overwrite, skip_existing)
     options = {name: value for name, value in options.items() if value is not None}
-    return Writer(where, existing, registry, codec, options, keep_location, max_bytes, keep_times)
+    return Writer(
+        where, existing, registry, codec, options, keep_location, max_bytes, keep_times, paper
+    )
 
 
 def copy(

@@ -23,5 +23,11 @@ class Plan(NamedTuple):
         return [stage.step.operator for stage in self.stages]
 
     @property
+    def uses_words(self) -> bool:
+        """Whether a step looks at the words of a picture, or may write them."""
+        may_write = any(sink.may_hold_words for stage in self.stages for sink in stage.sinks)
+        return may_write or any(operator.declared.reads_words for operator in self.operators)
+
+    @property
     def writes_to_stdout(self) -> bool:
         return any(sink.target.is_stdout for stage in self.stages for sink in stage.sinks)

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from impro.run.cluster import Cluster
 
+_MOST_NAMES_IN_A_NOTE = 20
+
 
 class Result(NamedTuple):
     """An image that left a pipeline, with its row; a row alone; or a failure."""
@@ -162,6 +164,7 @@ class Run(Iterator[Result]):
                 next_stage.step if next_stage else None,
                 self.gives_rows,
                 self._bookkeeper.needs_digests,
+                self._returns_images or self._plan.uses_words,
             )
             has_work = stages or (isinstance(units, list) and units)
             task_results = (workers if has_work else Machine(1)).map(task, units)
@@ -195,8 +198,9 @@ class Run(Iterator[Result]):
             done = self._bookkeeper.commit(done, unit if isinstance(unit, Input) else None)
             if isinstance(done.error, UsageError):
                 raise done.error
-            for text in done.notes | done.losses:
-                self.notes.add(text, done.file)
+            self.notes.inputs = len(listed) or self.notes.inputs
+            self.notes.add_all(done.notes, done.file, _MOST_NAMES_IN_A_NOTE)
+            self.notes.add_all(done.losses, done.file)
             if done.error or done.images or done.rows:
                 yield done
             if listed:

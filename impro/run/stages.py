@@ -22,7 +22,7 @@ from impro.image.volumes import Volume, find_volumes
 from impro.lazy import limits
 from impro.lazy.scope import Scope
 from impro.lazy.spill import Spool
-from impro.notes import send_notes_to
+from impro.notes import Page, SourceNotes, send_notes_to
 from impro.steps.operators import Arguments, mark_to_hide_location
 from impro.steps.parameters import Deferred
 from impro.steps.signatures import Gives, Takes
@@ -36,7 +36,11 @@ NO_PICTURE = Image([[0]])
 def without_picture(image: Image) -> Image:
     """The image's name and fields alone, which are quick to send."""
     return NO_PICTURE.replace(
-        origin=image.origin, frame=image.frame, fields=image.fields, is_heading=image.is_heading
+        origin=image.origin,
+        frame=image.frame,
+        came_from=image.came_from,
+        fields=image.fields,
+        is_heading=image.is_heading,
     )
 
 
@@ -55,7 +59,7 @@ class TaskState:
         self.spool, self.is_done = Spool(), False
         self.opened: dict[str, Sequence[Image]] = {}
         self.second_images: dict[str, SeenFile] = {}
-        self.losses: dict[str, None] = {}
+        self.losses = SourceNotes()
 
 
 class Stage:
@@ -98,9 +102,12 @@ class Stage:
         """Whether the images that it gives belong to no source file."""
         return False
 
-    def _make_scope(self, state: TaskState, file: str, is_reused: bool = False) -> Scope:
+    def _make_scope(
+        self, state: TaskState, file: str, is_reused: bool = False, page: Page | None = None
+    ) -> Scope:
         operator = self.step.operator
-        return Scope(state.spool, file, operator.name, plugin=operator.plugin, is_reused=is_reused)
+        places = str(page or file), operator.name
+        return Scope(state.spool, *places, plugin=operator.plugin, is_reused=is_reused, page=page)
 
     def _supply(
         self, step: Step, image: Image, frames: Frames | Volume, state: TaskState
@@ -142,8 +149,8 @@ class Stage:
             frames = state.opened[shown]
         else:
             source = single_input(os.path.join(target.base, shown), self._reader.registry)
-            places = (image.origin.file, self.step.operator.name, shown)
-            frames = self._reader.frames(source, state.spool, places=places)
+            places = (str(image.page or image.origin.file), self.step.operator.name, shown)
+            frames = self._reader.frames(source, state.spool, places=places, wants_words=False)
             first = frames[0]
             if len(frames) == 1:
                 frames = [first.hold() if image.origin.frames > 1 else first]
@@ -169,6 +176,11 @@ def file_sinks(stages: Iterable[Stage]) -> list[Sink]:
 class TaskStage(Stage):
     """A stage that needs only one source, and so runs within a task."""
 
+    @property
+    def takes_images_singly(self) -> bool:
+        """Whether it makes one result of each image alone, so that threads can share them."""
+        return False
+
     def apply(self, images: Iterator[Image], state: TaskState) -> Iterator[Image]:
         raise NotImplementedError
 
@@ -189,6 +201,12 @@ class ImageStage(TaskStage):
 
     gives_headings = False
 
+    @property
+    def takes_images_singly(self) -> bool:
+        operator = self.step.operator
+        needs_more = self.step.needs_other_frames or self.sinks or operator.declared.prints
+        return operator.gives in (Gives.IMAGE, Gives.ROW) and not needs_more
+
     def apply(self, images: Iterator[Image], state: TaskState) -> Iterator[Image]:
         for image, frames in self._pair_with_frames(images, state):
             if image.is_heading and not image.has_fields(self.step.needed_fields):
@@ -196,7 +214,8 @@ class ImageStage(TaskStage):
                 continue
             if self.gives_headings:
                 yield without_picture(image).replace(is_heading=True)
-            scope = self._make_scope(state, image.origin.file, self._is_reused(image, state))
+            is_reused = self._is_reused(image, state)
+            scope = self._make_scope(state, image.origin.file, is_reused, image.page)
             results = self._apply_to_one(image, frames, state)
             while result := scope.call(next, results, None):
                 yield result
@@ -218,7 +237,7 @@ class ImageStage(TaskStage):
             if not self.step.operator.ends_images:
                 yield image, volume
             elif volume.index == 0:
-                yield image.without_fields("z"), volume
+                yield image.without_fields("z").with_origin(image.origin), volume
 
     def _apply_to_one(
         self, image: Image, frames: Frames | Volume, state: TaskState
@@ -274,7 +293,7 @@ class WriteStage(TaskStage):
             sink = self.sinks[0]
             if step is not self.step:
                 sink = dataclasses.replace(self._make_sink(step.arguments), target=sink.target)
-            with send_notes_to(state.losses.setdefault):
+            with send_notes_to(state.losses.add):
                 for output in sink.outputs(numbered, state.staging):
                     state.outputs.append(output)  # one by one, so that a failure can discard them
 
@@ -294,10 +313,16 @@ def _record_step(step: Step, before: Image, after: Image) -> Image:
     if after.origin != before.origin:  # made with Image(array), or from a second image
         after = after.replace(metadata=after.metadata.in_place_of(before.metadata))
         after = after.replace(fields={**before.fields, **after.fields})
-    elif after.metadata.blocks is not before.metadata.blocks:
+    elif after.metadata.blocks is not before.metadata.blocks or before.metadata.words is not None:
         after = after.replace(metadata=after.metadata.with_content_of(before.metadata))
     if after.metadata.reduction != 1:
         after = after.with_metadata(reduction=1, extent=None)
     steps = (*before.steps, step.history)
     after = mark_to_hide_location(after) if step.operator.changes_pixels else after
-    return after.replace(origin=before.origin, frame=before.frame, steps=steps, kept=before.kept)
+    return after.replace(
+        origin=before.origin,
+        frame=before.frame,
+        came_from=before.came_from,
+        steps=steps,
+        kept=before.kept,
+    )

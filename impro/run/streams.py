@@ -14,6 +14,7 @@ from impro.image.changes import Change
 from impro.image.frames import Frames, drain, gather, parked
 from impro.image.image import Image
 from impro.image.origin import Origin, safe_name
+from impro.image.words import Words, give_up
 from impro.lazy.backlog import Backlog
 from impro.lazy.spill import Spool
 from impro.run.stages import NO_PICTURE, Stage, TaskStage, TaskState
@@ -231,6 +232,7 @@ class _Group:
         self._seen: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._all_metadata = first.metadata
         self._shared_place = first.metadata.slice_place
+        self._lost_words: Words | None = None
         self.header = first.replace(samples=NO_PICTURE.samples)
         self.label = _label_group(self.key)
 
@@ -244,6 +246,8 @@ class _Group:
             if image.metadata.slice_place != self._shared_place:
                 self._shared_place = None
             self._seen[id(image.samples)] = image.samples
+            if self._lost_words is None:
+                self._lost_words = give_up(image.metadata.words)
             if "file" in self.key:
                 self._all_metadata = self._all_metadata.with_content_of(image.metadata)
             yield image
@@ -268,7 +272,10 @@ class _Group:
         if operator.gives is Gives.IMAGES:
             image = image if image.origin.stem else image.with_name(f"{operator.name}-{index}")
         elif not (self._is_source and image.origin.stem):
-            image = image.replace(origin=self._make_origin(operator.name, count), frame=index)
+            own_place = (image.origin, image.frame) if image.origin.path else None
+            came_from = (image.came_from or own_place) if operator.gives is Gives.FRAMES else None
+            origin = self._make_origin(operator.name, count)
+            image = image.replace(origin=origin, frame=index, came_from=came_from)
         if self._is_source:
             return image.replace(fields=self.header.fields).with_fields(image.fields)
         is_selected = id(image.samples) in self._seen or image.stored is not None
@@ -276,7 +283,8 @@ class _Group:
             return image  # it only selects
         if operator.gives is Gives.IMAGE:  # made from many, it has only what they share
             own = {n: v for n, v in image.fields.items() if n in (operator.declared.fields or ())}
-            metadata = image.metadata.after(Change.FRAMES)._replace(slice_place=self._shared_place)
+            metadata = image.metadata.after(Change.FRAMES)
+            metadata = metadata._replace(slice_place=self._shared_place, words=self._lost_words)
             image = image.replace(metadata=metadata, fields=self._lasting | self._named_key() | own)
         return image.replace(steps=(*image.steps, step.history))
 

@@ -21,8 +21,9 @@ from impro.lazy.backlog import Backlog
 from impro.lazy.memory import MemoryShare
 from impro.lazy.rows import Rows
 from impro.lazy.scope import CancelFlag
-from impro.notes import send_notes_to
+from impro.notes import SourceNotes, send_notes_to
 from impro.parallel.budget import thread_budget
+from impro.run.pages import apply_stages
 from impro.run.stages import TaskStage, TaskState, without_picture
 from impro.steps.step import Step
 
@@ -45,11 +46,11 @@ class TaskResult:
     images: deque[Image] = field(default_factory=deque)
     rows: Backlog[dict[str, Any]] = field(default_factory=Backlog)
     outputs: list[Output] = field(default_factory=list)
-    notes: dict[str, None] = field(default_factory=dict)
+    notes: SourceNotes = field(default_factory=SourceNotes)
     error: ImproError | None = None
     source: SeenFile | None = None
     second_images: Sequence[SeenFile] = ()
-    losses: dict[str, None] = field(default_factory=dict)
+    losses: SourceNotes = field(default_factory=SourceNotes)
     is_partial: bool = False
     is_handed_back: bool = False
 
@@ -83,6 +84,7 @@ class Task:
         next_step: The whole-stream step that it feeds, if any.
         returns_rows: Whether anyone wants the rows, if it returns no images.
         takes_digests: Whether to read large sources and second images for their digests too.
+        wants_words: Whether anything in the run can use the words that a file holds.
         send_large: In a worker process: how images that are too large for a message leave it.
         parallel_tasks: How many such tasks run at once.
         threads: How many threads each may use.
@@ -96,6 +98,7 @@ class Task:
     next_step: Step | None = None
     returns_rows: bool = True
     takes_digests: bool = False
+    wants_words: bool = True
     send_large: Callable[[deque[Image]], deque[Image]] | None = None
     parallel_tasks: int = 1
     threads: int = 1
@@ -107,7 +110,7 @@ class Task:
         state = TaskState(self.staging, result.outputs, self.returns_images)
         try:
             with (
-                send_notes_to(result.notes.setdefault),
+                send_notes_to(result.notes.add),
                 self.cancel_flag.watch(),
                 MemoryShare(self.parallel_tasks),
                 thread_budget(self.threads),
@@ -118,8 +121,7 @@ class Task:
                     if self._is_for_main_process(ahead[0]):
                         return TaskResult(unit.file, is_handed_back=True)
                     images = chain(drain(ahead), images)
-                for stage in self.stages:
-                    images = stage.apply(images, state)
+                images = apply_stages(self.stages, images, state)
                 if self.returns_images:
                     result.images = self._hand_on(images, state)
                 elif self.returns_rows:
@@ -137,7 +139,8 @@ class Task:
         if isinstance(unit, TaskResult):
             return drain(unit.images)
         state.is_done = unit.is_done
-        return iter(self.reader.frames(unit, state.spool, self._needed_size, (), self._may_write))
+        needs = self._needed_size, (), self._may_write, self.wants_words
+        return iter(self.reader.frames(unit, state.spool, *needs))
 
     def _note_files(self, unit: Unit, result: TaskResult, state: TaskState) -> None:
         """Note in the result which files it was made from."""

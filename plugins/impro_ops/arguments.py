@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # the kit loads OpenCV, which some families do without
 
 Sigma = Annotated[float, Range(above=0, max=1000)]
 Side = Annotated[int, Range(1, 2001)]
+SPECK_SIZE = 3  # the side of a filter that removes specks, and leaves print legible
 Positive = Annotated[float, Range(above=0)]
 Depth: TypeAlias = Literal[8, 16, "float"]
 SAMPLE_TYPES: dict[Depth, tuple[Any, float]] = {  # the type and the maxval

@@ -28,7 +28,10 @@ _CODEC = Codec(
     entries.import_later("pdf.reading", "read"),
     entries.import_later("pdf.writing", "write"),
     Holds(
-        ("gray", "rgb"), ("uint8", "uint16"), maxval=True, metadata=("icc", "resolution", "texts")
+        ("gray", "rgb"),
+        ("uint8", "uint16"),
+        maxval=True,
+        metadata=("icc", "resolution", "texts", "words"),
     ),
     joins=entries.always,
     fallbacks=("tiff",),
@@ -37,5 +40,6 @@ _CODEC = Codec(
     copies=_is_page_as_stored,
     copy_without_private=entries.import_later("pdf.resaving", "copy_without_private"),
     is_still=False,
+    carries=entries.import_later("pdf.paper", "list_carried"),
 )
 CODECS = [entries.with_extra("pdf", "pypdfium2", _CODEC)]

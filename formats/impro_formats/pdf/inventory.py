@@ -46,6 +46,8 @@ _MAIN_ENTRIES = {"/Outlines": "/First", "/AcroForm": "/Fields", "/OCProperties":
 _PRODUCER_KEYS = ("Creator", "Producer", "CreationDate", "ModDate", "PTEX.Fullbanner")
 _ANNOTATIONS_THAT_COVER_NOTHING = {"/Link", "/Popup", "/Text", "/Underline", "/Widget"}
 CROPPED_AWAY = Block("cropped-away parts", is_content=True, is_private=True, is_attachment=True)
+PAGE_MARGINS = Block("page margins", is_content=True)
+SEARCHABLE_TEXT = Block("searchable text", is_content=True)
 EARLIER_REVISIONS = Block.attachment("earlier revisions")
 _HIDDEN_LAYERS = Block("switched-off layers", is_content=True, is_private=True, is_attachment=True)
 
@@ -95,12 +97,6 @@ def as_text(value: Any) -> str:
         return str(value) if isinstance(value, pikepdf.String | Decimal) else ""
     except UnicodeDecodeError:
         return bytes(value).decode(errors="replace")
-
-
-def list_scan_losses(place: placement.Placement, marks: list[Any]) -> list[Block]:
-    names = ["searchable text"] if len(marks) > 1 else []
-    names += ["page margins"] if place.leaves_margins else []
-    return [Block(name, is_content=True) for name in names]
 
 
 def list_drawing_losses(marks: list[Any], used: Resources, is_for_writing: bool) -> list[Block]:

@@ -1,15 +1,17 @@
 """Where pictures and other marks lie on a page, and what they cover. A mark is anything drawn."""
 
 import math
+from collections.abc import Sequence
 from ctypes import c_int
 from typing import Any
 
 import numpy as np
 import pypdfium2.raw as api
 
-from impro import Resolution
+from impro import Array, Resolution
 
 POINTS_PER_INCH = 72
+MILLIMETRES_PER_POINT = 25.4 / POINTS_PER_INCH
 # For each orientation, the signs of the matrix that lays a picture on an upright page.
 SIGNS = {
     1: (1, 0, 0, 1),
@@ -38,6 +40,21 @@ def list_marks(page: Any, enters_forms: bool = True) -> list[Any]:
 
 def is_picture(mark: Any) -> bool:
     return bool(mark.type == api.FPDF_PAGEOBJ_IMAGE)
+
+
+def is_hidden_text(mark: Any) -> bool:
+    """Whether a mark is invisible text, such as OCR lays over a scan."""
+    is_text, invisible = mark.type == api.FPDF_PAGEOBJ_TEXT, api.FPDF_TEXTRENDERMODE_INVISIBLE
+    return bool(is_text and api.FPDFTextObj_GetTextRenderMode(mark) == invisible)
+
+
+def map_to_pixels(page: Any, bounds: Sequence[float], size: tuple[int, int]) -> Array:
+    """The 3x3 map from a page's units to an upright picture of a box on it."""
+    left, bottom, right, top = bounds
+    width, height = right - left, top - bottom
+    to_shares = np.array([[1 / width, 0, -left / width], [0, -1 / height, top / height], [0, 0, 1]])
+    turn = np.linalg.matrix_power([[0, -1, 1], [1, 0, 0], [0, 0, 1]], page.get_rotation() // 90)
+    return np.asarray(np.diag([*size, 1]) @ turn @ to_shares)
 
 
 def covers_text(marks: list[Any]) -> bool:
@@ -95,7 +112,7 @@ class Placement:
         while (form := self._chain[-1].container) is not None:
             self._chain.append(form)
             self._matrix = self._matrix.multiply(form.get_matrix())
-        self._bounds = self._matrix.on_rect(0, 0, 1, 1)
+        self.bounds = self._matrix.on_rect(0, 0, 1, 1)
         a, b, c, d, _, _ = self._matrix.get()
         self._points = math.hypot(a, b), math.hypot(c, d)
 
@@ -105,20 +122,28 @@ class Placement:
 
     @property
     def leaves_margins(self) -> bool:
-        return bool(np.abs(np.subtract(self._bounds, self._page.get_bbox())).max() > _SLACK_POINTS)
+        return bool(np.abs(np.subtract(self.bounds, self._page.get_bbox())).max() > _SLACK_POINTS)
+
+    @property
+    def is_centred(self) -> bool:
+        left, bottom, right, top = np.subtract(self.bounds, self._page.get_bbox())
+        return bool(max(abs(left + right), abs(bottom + top)) <= _SLACK_POINTS)
 
     @property
     def is_cut(self) -> bool:
         """Whether the page's edge or a path hides some. PDFium drops a box that hides nothing."""
         paths = map(api.FPDFPageObj_GetClipPath, self._chain)
         is_clipped = any(api.FPDFClipPath_CountPaths(path) > 0 for path in paths)
-        return is_clipped or _measure_overhang(self._bounds, self._page) > 0
+        return is_clipped or _measure_overhang(self.bounds, self._page) > 0
 
     def find_orientation(self) -> int | None:
-        """Its EXIF orientation on the page. None unless it shows whole, square and unstretched."""
+        """Its EXIF orientation on the page. None unless it shows whole, square and unstretched.
+
+        A fax may be stretched, since its pixels are not square.
+        """
         across, down = np.divide(self._points, self._pixels)
         is_square = max(across / down, down / across) <= _MOST_STRETCH + 1 / max(self._pixels)
-        if self.is_cut or not is_square:
+        if self.is_cut or not (is_square or self._chain[0].get_metadata().bits_per_pixel == 1):
             return None
         matrix = np.reshape(self._matrix.get()[:4], (2, 2))
         matrix = matrix @ np.linalg.matrix_power(_QUARTER_TURN, self._page.get_rotation() // 90)

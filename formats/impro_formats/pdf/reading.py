@@ -3,21 +3,42 @@
 import io
 import math
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
 import pypdfium2.raw as api
 
-from impro import Array, Image, ImproError, LazyFrames, Metadata, ReadRequest, Resolution, Size
-from impro_formats.pdf import claims, damage, inventory, placement, scans, structure, workarounds
+from impro import (
+    Array,
+    Image,
+    ImproError,
+    LazyFrames,
+    Metadata,
+    Paper,
+    ReadRequest,
+    Resolution,
+    Size,
+    Words,
+)
+from impro_formats.pdf import (
+    claims,
+    damage,
+    inventory,
+    placement,
+    scans,
+    structure,
+    words,
+    workarounds,
+)
 from impro_formats.pdf.colors import is_invisible
 from impro_formats.pdf.document import Document, Producer
 from impro_formats.pdf.gps import GpsSearch
 from impro_formats.pdf.layers import Layers
 from impro_formats.pdf.objects import Stream, get_number, get_numbers
-from impro_formats.pdf.placement import POINTS_PER_INCH, Placement
+from impro_formats.pdf.placement import MILLIMETRES_PER_POINT, POINTS_PER_INCH, Placement
 from impro_formats.pdf.resources import Resources
 from impro_formats.support import orientation, whole
 from impro_formats.support.claims import most_pixels_believed
@@ -75,10 +96,12 @@ class _Pages:
             places = [Placement(mark, page) for mark in marks if placement.is_picture(mark)]
             image = None if self._dpi else self._read_scan(index, page, marks, used)
             if image is None:
-                image = self._read_drawn(index, page, places, used)
+                image = self._read_drawn(index, page, places, used, _may_have_text(marks, used))
                 lost = inventory.list_drawing_losses(marks, used, self._request.is_for_writing)
             else:
-                lost = inventory.list_scan_losses(places[0], marks)
+                has_unread_text = len(marks) > 1 and not self._request.wants_words
+                lost = [inventory.SEARCHABLE_TEXT] if has_unread_text else []
+                lost += [inventory.PAGE_MARGINS] if places[0].leaves_margins else []
             is_cropped = placement.is_cropped(page, get_numbers(entries, "/MediaBox"))
             if is_cropped or any(place.is_cut for place in places):
                 lost.append(inventory.CROPPED_AWAY)
@@ -114,7 +137,7 @@ class _Pages:
 
     def _read_scan(self, index: int, page: Any, marks: list[Any], used: Resources) -> Image | None:
         """The page's own picture. None unless it shows that as it is, and nothing else."""
-        shown = [mark for mark in marks if not _is_hidden_text(mark)]
+        shown = [mark for mark in marks if not placement.is_hidden_text(mark)]
         is_one_picture = len(shown) == 1 and placement.is_picture(shown[0])
         if not is_one_picture or api.FPDFPage_GetAnnotCount(page):
             return None
@@ -127,10 +150,29 @@ class _Pages:
         scan = scans.Scan(self._document, index, stored, Size(*shown[0].get_px_size()), check)
         if (image := scans.extract(scan, shown[0], turn, self._request)) is None:
             return None
-        image = image.with_metadata(resolution=place.find_resolution(self._get_unit(index)))
-        return orientation.turn_upright(image, turn)
+        unit = self._get_unit(index)
+        image = orientation.turn_upright(
+            image.with_metadata(resolution=place.find_resolution(unit)), turn
+        )
+        if place.leaves_margins:
+            paper = Paper(*(side * unit * MILLIMETRES_PER_POINT for side in page.get_size()))
+            picture = Paper.covered_by(image.size, image.metadata.resolution)
+            hint = image.metadata.hint(PdfPage)
+            image = image.with_hint(
+                replace(hint, paper=paper, picture=picture, is_centred=place.is_centred)
+            )
+        if len(marks) == 1 or not self._request.wants_words:
+            return image
+        return image.with_words(Words.later(partial(self._read_words_of_scan, index, place.bounds)))
 
-    def _read_drawn(self, index: int, page: Any, places: list[Placement], used: Resources) -> Image:
+    def _read_words_of_scan(self, index: int, bounds: tuple[float, ...]) -> Words:
+        pixels = self.read(index).pixels  # anew, or pages that wait would keep theirs in memory
+        with self._document.page(index) as page:
+            return words.read_scan(page, bounds, pixels)
+
+    def _read_drawn(
+        self, index: int, page: Any, places: list[Placement], used: Resources, has_text: bool
+    ) -> Image:
         unit = self._get_unit(index)
         inches = [side * unit / POINTS_PER_INCH for side in page.get_size()]
         dpi = self._dpi or _choose_dpi(inches, unit, places)
@@ -138,14 +180,24 @@ class _Pages:
         size = _to_pixels(inches, dpi)
         self._request.check(size[::-1])
 
-        def draw() -> Array:
+        def open_page() -> AbstractContextManager[Any]:
             self._check_damage(used)
             if not workarounds.is_needed(self._pdf, self._pdf.pages[index].obj, used):
-                return _draw(self._document, index, size)
+                return self._document.page(index)
             copy = workarounds.copy_page(self._pdf, index, self._layers, self._request)
-            return _draw(Document(io.BytesIO(copy)), 0, size)
+            return Document(io.BytesIO(copy)).page(0)
 
-        metadata = Metadata(resolution=Resolution(dpi, dpi))
+        def draw() -> Array:
+            with open_page() as page:
+                return _draw(page, size)
+
+        def read_words() -> Words:
+            with open_page() as page:
+                found, are_of_scan = words.read_drawn(page, size)
+            return found.shown_in(draw()) if are_of_scan else found
+
+        later = Words.later(read_words) if has_text and self._request.wants_words else None
+        metadata = Metadata(resolution=Resolution(dpi, dpi), words=later)
         metadata = metadata.with_hint(PdfPage(is_redrawn=self._dpi is not None))
         return whole.defer(whole.one_pixel(3, np.uint8, metadata), size, draw)
 
@@ -180,16 +232,14 @@ def _check_size(inches: list[float], dpi: float, request: ReadRequest) -> None:
         )
 
 
-def _draw(document: Document, index: int, size: Size) -> Array:
-    with document.page(index) as page:
-        scale = min(side / points for side, points in zip(size, page.get_size(), strict=True))
-        with closing(page.render(scale * (1 - 1e-6), rev_byteorder=True)) as bitmap:
-            pixels = bitmap.to_numpy()[: size.height, : size.width, :3]
-            below, beside = size.height - pixels.shape[0], size.width - pixels.shape[1]
-            return np.pad(pixels, [(0, below), (0, beside), (0, 0)], "edge")
+def _draw(page: Any, size: Size) -> Array:
+    scale = min(side / points for side, points in zip(size, page.get_size(), strict=True))
+    with closing(page.render(scale * (1 - 1e-6), rev_byteorder=True)) as bitmap:
+        pixels = bitmap.to_numpy()[: size.height, : size.width, :3]
+        below, beside = size.height - pixels.shape[0], size.width - pixels.shape[1]
+        return np.pad(pixels, [(0, below), (0, beside), (0, 0)], "edge")
 
 
-def _is_hidden_text(mark: Any) -> bool:
-    """Whether a mark is invisible text, such as OCR lays over a scan."""
-    is_text, invisible = mark.type == api.FPDF_PAGEOBJ_TEXT, api.FPDF_TEXTRENDERMODE_INVISIBLE
-    return bool(is_text and api.FPDFTextObj_GetTextRenderMode(mark) == invisible)
+def _may_have_text(marks: list[Any], used: Resources) -> bool:
+    has_font = any(each.get("/Type") == "/Font" for each in used.dictionaries)  # as for a form
+    return has_font or any(mark.type == api.FPDF_PAGEOBJ_TEXT for mark in marks)

@@ -2,21 +2,35 @@
 
 import io
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, BinaryIO
+from functools import lru_cache, partial
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PdfParser import PdfBinary, PdfName, PdfParser, pdf_repr
 
-from impro import Image, ImproError, Metadata, by_strips, convert, note, stored_file
+from impro import (
+    Image,
+    ImproError,
+    Metadata,
+    Paper,
+    Size,
+    Words,
+    by_strips,
+    convert,
+    give_up,
+    map_pages,
+    note,
+    stored_file,
+)
 from impro.tags import exif
 from impro_formats.jpeg import codec as jpeg
 from impro_formats.jpeg import segments
-from impro_formats.pdf import INFO_NAMES, text_layer
+from impro_formats.pdf import INFO_NAMES, paper, text_layer
 from impro_formats.pdf.document import Document, Producer
 from impro_formats.pdf.glyphless import GlyphlessFont, write_deflated
-from impro_formats.pdf.placement import POINTS_PER_INCH, SIGNS
+from impro_formats.pdf.inventory import SEARCHABLE_TEXT
+from impro_formats.pdf.placement import MILLIMETRES_PER_POINT, SIGNS
 from impro_formats.pdf.scans import read_data
 from impro_formats.png.rows import deflate
 from impro_formats.support import group4
@@ -25,6 +39,16 @@ from impro_formats.support.hints import PdfPage, Polarity
 _SHORTEST_POINTS, _LONGEST_POINTS = 3, 14400  # the sides that viewers show
 _PNG_PREDICTORS = 15
 _LAST_GENERATION = 65535
+
+
+class _Page(NamedTuple):
+    """A page that is ready to be written: its coded picture, and how that lies on it."""
+
+    entries: dict[str, Any]
+    turn: int
+    words: Words | None
+    paper: Paper
+    picture: Paper
 
 
 def write(
@@ -44,14 +68,13 @@ def write(
             return PdfName("DeviceRGB" if count > 1 else "DeviceGray")
         return [PdfName("ICCBased"), pdf.write_obj(None, N=count, stream=icc)]
 
-    for page, image in zip(pdf.pages, images, strict=True):
-        copied = None if quality or compression else _copy_jpeg(image)
-        entries, turn = copied or (_encode(image, quality, compression), 1)
-        width, height = image.size[::-1] if turn > 4 else image.size
+    pages = map_pages(partial(_prepare, quality=quality, compression=compression), images)
+    for reference, image, page in zip(pdf.pages, images, pages, strict=True):
+        width, height = image.size[::-1] if page.turn > 4 else image.size
         space = write_color_space(image.colors, image.metadata.color_space.icc_for(image.colors))
         kind = {"Type": PdfName("XObject"), "Subtype": PdfName("Image")}
-        entries = {**kind, "Width": width, "Height": height, "ColorSpace": space, **entries}
-        _write_page(pdf, page, pdf.write_obj(None, **entries), image, turn, font)
+        entries = {**kind, "Width": width, "Height": height, "ColorSpace": space, **page.entries}
+        _write_page(pdf, reference, pdf.write_obj(None, **entries), page, image.size, font)
     font.write()
     _write_trailer(file, pdf, images[0].metadata)
 
@@ -69,27 +92,40 @@ def _write_trailer(file: BinaryIO, pdf: Any, metadata: Metadata) -> None:
     file.write(b"trailer\n%b\nstartxref\n%d\n%%%%EOF\n" % (trailer, start))
 
 
+def _prepare(image: Image, quality: int | None, compression: str | None) -> _Page:
+    copied, words = None if quality or compression else _copy_jpeg(image), image.metadata.words
+    if copied is None:
+        image = image.strip(0, image.height)
+    if words and image.metadata.may_have_faded_words:
+        shown = words.shown_in(image.rows(0, image.height))
+        if len(shown) < len(words):
+            give_up(SEARCHABLE_TEXT.name, "written as pdf: words that no longer show were dropped")
+        words = shown
+    entries, turn = copied or (_encode(image, quality, compression), 1)
+    return _Page(entries, turn, words, *paper.choose(image))
+
+
 def _write_page(
-    pdf: Any, page: Any, picture: Any, image: Image, turn: int, font: GlyphlessFont
+    pdf: Any, reference: Any, picture: Any, page: _Page, size: Size, font: GlyphlessFont
 ) -> None:
-    resolution = image.metadata.resolution
-    inches = np.divide(image.size, (resolution and resolution.dpi) or POINTS_PER_INCH)
-    points = inches * POINTS_PER_INCH
-    points *= max(_SHORTEST_POINTS / points.min(), 1)
-    points *= min(_LONGEST_POINTS / points.max(), 1)
-    width, height = points.round(4).tolist()
-    a, b, c, d = np.multiply(SIGNS[turn], (width, height, width, height))
-    matrix = " ".join(f"{n:.4f}" for n in (a, b, c, d, max(-a - c, 0), max(-b - d, 0)))
-    drawing = f"q {matrix} cm /Scan Do Q".encode()
+    points = np.divide([page.paper, page.picture], MILLIMETRES_PER_POINT)
+    points *= max(_SHORTEST_POINTS / points[0].min(), 1)
+    points *= min(_LONGEST_POINTS / points[0].max(), 1)
+    sheet, (width, height) = points.round(4).tolist()
+    left, bottom = (sheet[0] - width) / 2, (sheet[1] - height) / 2
+    a, b, c, d = np.multiply(SIGNS[page.turn], (width, height, width, height))
+    matrix = a, b, c, d, left + max(-a - c, 0), bottom + max(-b - d, 0)
+    drawing = b"q %.4f %.4f %.4f %.4f %.4f %.4f cm /Scan Do Q" % matrix
     resources = {"XObject": {"Scan": picture}}
-    if words := image.metadata.words:
-        across, down = points / image.size
-        to_page = np.array([[across, 0, 0], [0, -down, height], [0, 0, 1]])
-        content = write_deflated(pdf, drawing + b"\n" + text_layer.lay_out(words, to_page, font))
+    if page.words:
+        across, down = width / size.width, height / size.height
+        to_page = np.array([[across, 0, left], [0, -down, bottom + height], [0, 0, 1]])
+        layer = text_layer.lay_out(page.words, to_page, font)
+        content = write_deflated(pdf, b"%b\n%b" % (drawing, layer))
         resources["Font"] = {text_layer.FONT_NAME: font.reference}
     else:
         content = pdf.write_obj(None, stream=drawing)
-    pdf.write_page(page, Resources=resources, MediaBox=[0, 0, width, height], Contents=content)
+    pdf.write_page(reference, Resources=resources, MediaBox=[0, 0, *sheet], Contents=content)
 
 
 def _copy_jpeg(image: Image) -> tuple[dict[str, Any], int] | None:
@@ -118,7 +154,6 @@ def _make_entries(name: str, bits: int, data: bytes, **parameters: int) -> dict[
 
 def _encode(image: Image, quality: int | None, compression: str | None) -> dict[str, Any]:
     """The entries of a picture that is coded anew."""
-    image = image.strip(0, image.height)
     if compression == "group4":
         group4.require_bilevel(image)
     if compression != "deflate" and group4.is_bilevel(image):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from impro import Hint
+from impro import Hint, Paper
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,14 @@ class PdfPage(Hint):
     Attributes:
         is_redrawn: Whether the page was rendered because of ``read --dpi``.
         jpeg_orientation: For a page that is one JPEG, how it is turned, as an EXIF orientation.
+        paper: For a scan with margins, the page's size.
+        picture: The size of that scan on it.
+        is_centred: Whether opposite margins were equal.
     """
 
     survives_strip = True
     is_redrawn: bool = False
     jpeg_orientation: int | None = None
+    paper: Paper | None = None
+    picture: Paper | None = None
+    is_centred: bool = False

@@ -9,7 +9,18 @@ import numpy as np
 import tifffile
 from tifffile import TiffWriter
 
-from impro import Array, Codec, Image, ImproError, by_strips, convert, give_up, note, stack_shape
+from impro import (
+    Array,
+    Codec,
+    Image,
+    ImproError,
+    by_strips,
+    convert,
+    give_up,
+    map_pages,
+    note,
+    stack_shape,
+)
 from impro_formats.support import group4, palettes
 from impro_formats.support.hints import Polarity, SeriesNumber, StackKind
 from impro_formats.tiff import imagej, tags
@@ -27,7 +38,7 @@ def write(file: BinaryIO, images: Sequence[Image], *, compression: str | None, o
         give_up("EXIF", "written as tiff: EXIF dropped from a file of over 4 GB")
     is_fax = compression == "group4"
     if is_fax:  # which tifffile refuses, so the tag is set afterwards
-        images, compression = list(map(_as_fax, images)), "deflate"
+        images, compression = list(map_pages(_as_fax, images)), "deflate"
     series = [] if is_fax else _find_stacks(images, ome)
     is_ome = bool(series) and (ome or not _suits_imagej(series))
     make_options = partial(

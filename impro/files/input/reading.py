@@ -22,6 +22,7 @@ from impro.image.metadata import AsRead, Stored
 from impro.image.samples import bit_depth
 from impro.image.source_file import FILE_CHANGED, SourceFile, stamp_of
 from impro.image.strips import by_strips
+from impro.image.words import Words
 from impro.lazy import limits
 from impro.lazy.scope import Evaluation, Scope
 from impro.lazy.spill import Spool
@@ -49,6 +50,7 @@ class Reader:
         needed_size: Callable[[Size], Size | None] | None = None,
         places: Sequence[str] = (),
         is_for_writing: bool = True,
+        wants_words: bool = True,
     ) -> LazyFrames:
         """The frames of a file, which stays open while anything may still be read from it.
 
@@ -64,7 +66,7 @@ class Reader:
             raise add_places(error, *places) from error
         file = SourceFile(str(origin.path), scope.stamp)
         request = ReadRequest(
-            source.name, scope.size, self.max_pixels, needed_size, is_for_writing, file
+            source.name, scope.size, self.max_pixels, needed_size, is_for_writing, file, wants_words
         )
         stored = scope.call(self._read_frames, codec, scope.file, request)
         if (count := len(stored)) > 1:
@@ -72,10 +74,10 @@ class Reader:
 
         def read_frame(index: int) -> Image:
             image = stored[index]
-            has_color_space = image.metadata.color_space != SRGB
-            bits = bit_depth(image.dtype, image.maxval)
-            as_read = AsRead(image.has_alpha, image.colors > 1, has_color_space, bits)
-            metadata = image.metadata._replace(as_read=as_read)  # what writing must not lose
+            metadata = image.metadata._replace(as_read=_describe_as_read(image))
+            if metadata.words is not None:  # they may be read later, and need the file's lock then
+                words = Words.later(partial(scope.call, metadata.words.loaded))
+                metadata = metadata._replace(words=words)
             # Decoding a well compressed picture again costs less than spilling it to a disk.
             is_packed = image.nbytes > max(4 * scope.size, _BYTES_WORTH_DECODING_AGAIN)
             is_lone_file = count == 1 and not source.spool
@@ -108,6 +110,20 @@ class Reader:
 
     def _with_maxval(self, image: Image) -> Image:
         return image.replace(maxval=Image(image.pixels, self.maxval, layout=image.layout).maxval)
+
+
+def _describe_as_read(image: Image) -> AsRead:
+    metadata, bits = image.metadata, bit_depth(image.dtype, image.maxval)
+    dpi, _ = (metadata.resolution and metadata.resolution.dpi) or (0, 0)
+    has_color_space, has_words = metadata.color_space != SRGB, metadata.words is not None
+    return AsRead(
+        image.has_alpha,
+        image.colors > 1,
+        has_color_space,
+        bits,
+        has_words,
+        dpi * metadata.reduction,
+    )
 
 
 class _Decoding(Scope):

@@ -46,7 +46,7 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
         fitted = _fit_layout(fitted, codec.name, holds, losses)
         fitted = _fit_samples(fitted, codec.name, holds, losses)
     if fitted is not image:  # fitting does not count as an edit
-        kept = ("edited", "words", "has_lost_words")
+        kept = ("edited", "words", "may_have_faded_words")
         fitted = fitted.with_metadata(**{name: getattr(image.metadata, name) for name in kept})
     if fitted.metadata.moves and fitted.metadata.xmp:
         from impro.tags import regions

@@ -6,6 +6,7 @@ from typing import Any
 from impro.codecs import Codec
 from impro.image.color.space import SRGB
 from impro.image.metadata import NAMES, Block, Metadata
+from impro.image.words import WORDS_NAME, are_any
 from impro.notes import note
 
 
@@ -44,7 +45,25 @@ class FittedMetadata:
         if self._dropped:
             self.losses.append(f"{_join(self._dropped)} dropped")
             self.objection = object_to_loss(self._dropped, self._suggest_steps(metadata.blocks))
+        if are_any(metadata.words):
+            self._report_words()
         self.objection = object_to_loss(self.lost_content) or self.objection
+
+    def _report_words(self) -> None:
+        words, are_held = self.metadata.words, "words" in self._holds
+        assert words is not None
+        if are_held and words.is_complete:
+            if words and self.lost_content:
+                self.losses.append("its words can still be searched")
+            return
+        if not are_held:
+            self.losses.append(f"{WORDS_NAME} dropped")
+        elif words:
+            self.losses.append(f"some {WORDS_NAME} dropped, which may be hidden or too small")
+        else:
+            self.losses.append(f"{WORDS_NAME} dropped, as it may no longer show: put `ocr` last")
+        if self.metadata.as_read.has_words:
+            self.lost_content.append(WORDS_NAME)
 
     def _suggest_steps(self, blocks: Sequence[Block]) -> str:
         """The steps that would give up on purpose what was dropped."""

@@ -31,6 +31,11 @@ class Sink:
         """Stage the files for the images of one source."""
         raise NotImplementedError
 
+    @property
+    def may_hold_words(self) -> bool:
+        """Whether its files may be of a format with searchable text."""
+        return False
+
     def suffix(self, origin: Origin) -> str:
         """The extension that a source's output has, as far as that is known before reading."""
         return origin.suffix

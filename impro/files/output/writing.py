@@ -21,8 +21,12 @@ from impro.files.output.format_choice import (
 from impro.files.output.max_bytes import ByteCount, encode_within
 from impro.files.output.metadata import object_to_loss
 from impro.files.output.sinks import Numbered, Sink
+from impro.image.changes import Change
+from impro.image.frames import call_for_page
 from impro.image.image import Image
+from impro.image.metadata import NAMES
 from impro.image.origin import Origin
+from impro.image.paper import Paper
 from impro.image.strips import view_of
 from impro.notes import note
 from impro.parallel.context import Temporarily
@@ -39,10 +43,15 @@ class Writer(Sink):
     keep_location: bool = False
     max_bytes: ByteCount | None = None
     keep_times: bool = False
+    paper: Paper | None = None
 
     def __post_init__(self) -> None:
         if self.codec and (unused := self._list_unused_options(self.codec)):
             raise UsageError(f"{self.codec.name} has no use for {unused}")
+
+    @property
+    def may_hold_words(self) -> bool:
+        return not self.codec or _holds(self.codec, "words")
 
     def suffix(self, origin: Origin) -> str:
         return choose_suffix(origin, self.codec or list_candidates(origin.format, self.registry)[0])
@@ -60,7 +69,7 @@ class Writer(Sink):
         for group_path, group in groups.items():
             if not self.codec and self.target.has_extension_field:
                 codec = find_codec(os.path.splitext(group_path)[1][1:], self.registry)
-            if self.options and (unused := self._list_unused_options(codec)):
+            if (self.options or self.paper) and (unused := self._list_unused_options(codec)):
                 note(f"written as {codec.name}, which has no use for {unused}")
             for path, objection, fill in self._plan_files(group_path, group, codec, len(every) > 1):
                 output = self.output(path, origin, objection, codec.concatenates)
@@ -82,6 +91,8 @@ class Writer(Sink):
         without what is private, the source's coded samples with new metadata, and encoding anew.
         """
         images = list(numbered.values())
+        if self.paper and _holds(codec, "resolution"):
+            images = [_lay_on_paper(image, self.paper) for image in images]
         defaults = {p.name: p.default for p in codec.write_options}
         options = defaults | {name: self.options[name] for name in defaults.keys() & self.options}
         options.update(codec.options_by_name(path) if codec.options_by_name else {})
@@ -102,7 +113,8 @@ class Writer(Sink):
         if codec.carries and _can_share_file(images, codec):
             carried = codec.carries(images, **options)
             images = [_without_blocks(image, carried) for image in images] if carried else images
-        fitted = [fit(image, codec, self.keep_location) for image in images]
+        fit_one = partial(fit, codec=codec, keep_location=self.keep_location)
+        fitted = [call_for_page(fit_one, image) for image in images]
         first_objection = next((objection for _, objection in fitted if objection), "")
         pieces = {index: image for index, (image, _) in zip(numbered, fitted, strict=True)}
         for name, frames in self._split_into_files(path, pieces, codec):
@@ -140,7 +152,26 @@ class Writer(Sink):
     def _list_unused_options(self, codec: Codec) -> str:
         """The options that were given, and that only other formats have."""
         own = {parameter.name for parameter in codec.write_options}
-        return ", ".join(f"--{name.replace('_', '-')}" for name in self.options if name not in own)
+        unused = [name for name in self.options if name not in own]
+        unused += ["paper"] if self.paper and not _holds(codec, "resolution") else []
+        return ", ".join(f"--{name.replace('_', '-')}" for name in unused)
+
+
+def _holds(codec: Codec, name: str) -> bool:
+    return codec.holds is not None and name in codec.holds.metadata
+
+
+def _lay_on_paper(image: Image, paper: Paper) -> Image:
+    """The image with the resolution at which it fits a sheet, and no tags that state another."""
+    from impro import tags
+
+    metadata = image.metadata
+    resolution = paper.fit(image.size, metadata.resolution)
+    revised = tags.drop_untrue(metadata._replace(changed=Change.SCALE))
+    blocks = tuple(block for block in metadata.blocks if block.name != NAMES["resolution"])
+    return image.with_metadata(
+        paper=paper, resolution=resolution, exif=revised.exif, xmp=revised.xmp, blocks=blocks
+    )
 
 
 def _are_frames(images: Sequence[Image]) -> bool:

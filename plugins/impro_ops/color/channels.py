@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from impro import SRGB, Change, Image, Range, by_strips, convert, kit, operator
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def gray(image: Image) -> Image:
     """Turn colour to grey (0.299 R + 0.587 G + 0.114 B). Alpha stays.
 
@@ -21,13 +21,13 @@ def gray(image: Image) -> Image:
     return convert.to_gray(image)
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def rgb(image: Image) -> Image:
     """Give grey three equal channels, take three bands as RGB, or take the colours of a render."""
     return convert.to_rgb(image)
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def channel(
     image: Image, which: Literal["red", "green", "blue", "alpha"] | Annotated[int, Range(0)] | str
 ) -> Image:
@@ -52,7 +52,7 @@ def _take_channel(image: Image, index: int) -> Image:
     return band
 
 
-@operator(fields=("channel",))
+@operator(fields=("channel",), keeps_words=True)
 def split(image: Image) -> Iterator[Image]:
     """Give each channel as a grey image, with its name or number as the field channel.
 
@@ -67,7 +67,7 @@ def split(image: Image) -> Iterator[Image]:
         yield band.with_fields(channel=name)
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def flatten(image: Image, color: kit.Color = kit.WHITE) -> Image:
     """Remove alpha, by laying the picture on a background.
 
@@ -80,7 +80,7 @@ def flatten(image: Image, color: kit.Color = kit.WHITE) -> Image:
     return convert.flatten(image, pixel[:-1] / convert.white(image))
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def srgb(image: Image) -> Image:
     """Convert to sRGB from an ICC profile, linear light or HDR, and drop the profile."""
     return convert.to_srgb(convert.picture_among_bands(image) or image)

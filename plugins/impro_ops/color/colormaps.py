@@ -26,7 +26,7 @@ class Colormap(NamedTuple):
         return self.name
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def colormap(image: Image, name: Colormap | None = None) -> Image:
     """Show grey as colours. Plain numbers, such as labels, are spread over their own range.
 

@@ -12,7 +12,11 @@ from impro import Array, Change, Image, UsageError, arrays, convert, kit, note, 
 from impro_ops.combine.operands import apply_in_floats, as_factors, match_channels, match_samples
 
 
-@operator(reach=0, fields=())
+def _is_number(other: float | Image) -> bool:
+    return not isinstance(other, Image)
+
+
+@operator(reach=0, fields=(), keeps_words=_is_number)
 def add(image: Image, other: float | Image) -> Image:
     """Add an image or a number.
 
@@ -24,7 +28,7 @@ def add(image: Image, other: float | Image) -> Image:
     return _add_or_subtract(image, other, "add", subtracts=False)
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=_is_number)
 def subtract(image: Image, other: float | Image) -> Image:
     """Subtract an image or a number.
 
@@ -38,7 +42,7 @@ def subtract(image: Image, other: float | Image) -> Image:
     return _add_or_subtract(image, other, "subtract", subtracts=True)
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=_is_number)
 def multiply(image: Image, other: float | Image) -> Image:
     """Multiply by a number, or by another image's fractions of white.
 
@@ -66,7 +70,7 @@ def _check_divisor(other: object) -> None:
         raise UsageError("it cannot divide by 0")
 
 
-@operator(reach=0, check=_check_divisor, fields=())
+@operator(reach=0, check=_check_divisor, fields=(), keeps_words=True)
 def divide(image: Image, other: float | Image) -> Image:
     """Divide by a number or by an image, as in flat-field correction.
 

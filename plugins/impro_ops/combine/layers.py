@@ -23,6 +23,8 @@ from impro import (
 )
 from impro_ops.arguments import Length, Place, find_corner
 
+_SEE_THROUGH_OPACITY = 0.5  # under which words can still be read
+
 
 @operator(fields=())
 def overlay(
@@ -47,6 +49,7 @@ def overlay(
 
     Example: overlay other.png --opacity 0.5
     """
+    source = image
     image, other = (by_strips(convert.apply_palette, each) for each in (image, other))
     if size:
         width = max(size.in_pixels(image.width), 1)
@@ -73,7 +76,11 @@ def overlay(
         rowwise(lay, kit.part_under(result, other.size, corner), covered, above, growth=growth)
         return result
 
-    return with_rows(image, image.size, make_rows, change=Change.MIXED)
+    result = with_rows(image, image.size, make_rows, change=Change.MIXED).with_words_of(source)
+    if (words := source.metadata.words) is None or opacity <= _SEE_THROUGH_OPACITY:
+        return result
+    is_opaque = opacity == 1 and not other.has_alpha
+    return result.with_metadata(words=words.outside((x, y, *other.size), is_opaque))
 
 
 def _blend_over(

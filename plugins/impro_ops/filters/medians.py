@@ -8,12 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from impro import Array, Image, Range, kit, operator
+from impro_ops.arguments import SPECK_SIZE
 
 _SORTED_SAMPLES = 1 << 20
 _SMALLEST_BY_BYTES = 15  # the side from which `_filter_by_bytes` beats sorting
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=lambda size: size <= SPECK_SIZE)
 def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
     """Replace each sample by the median of a square, which removes specks and keeps edges.
 

@@ -9,6 +9,8 @@ import numpy as np
 from impro import Array, Image, Range, convert, kit, operator
 from impro_ops.arguments import Sigma, check_not_negative
 
+_MILD_PERCENT = 10  # the strength of `denoise` that leaves print legible
+
 
 @operator(fields=())
 def blur(image: Image, sigma: Sigma) -> Image:
@@ -57,7 +59,11 @@ def bilateral(
     return kit.neighborhood(image, kernel, reach=None)
 
 
-@operator(check=lambda strength: check_not_negative(strength, "STRENGTH"), fields=())
+@operator(
+    check=lambda strength: check_not_negative(strength, "STRENGTH"),
+    fields=(),
+    keeps_words=lambda strength: strength.is_percent and strength.number <= _MILD_PERCENT,
+)
 def denoise(image: Image, strength: kit.Level = kit.Level(4, is_percent=True)) -> Image:
     """Remove noise by averaging patches that look alike (non-local means).
 

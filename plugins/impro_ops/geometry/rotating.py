@@ -8,6 +8,8 @@ import numpy as np
 from impro import Array, Image, Move, Size, UsageError, arrays, kit, operator
 from impro_ops.arguments import Matrix
 
+_MOST_ASPECT = 5
+
 
 @operator(fields=())
 def rotate(
@@ -33,9 +35,20 @@ def rotate(
         return _turn(image, swaps=turns in (1, 3), down=turns in (2, 3), across=turns in (1, 2))
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     matrix, old = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array(image.size)
+    # A fax's pixels are not square. The turn is one on paper, so that they keep their size.
+    pixel = _find_pixel_shape(image)
+    new_pixel = pixel[::-1] if abs(sin) > abs(cos) and not keep_size else pixel
+    matrix[:2, :2] *= pixel / new_pixel[:, None]
     new = old if keep_size else np.ceil(np.abs(matrix[:2, :2]) @ old - 1e-6).astype(int)
     matrix[:2, 2] = (new - 1) / 2 - matrix[:2, :2] @ ((old - 1) / 2)
     return kit.warp(image, matrix, Size(*new.tolist()), filter, color)
+
+
+def _find_pixel_shape(image: Image) -> Array:
+    """A pixel's width and height in any unit. Sides too unlike to be a picture's count as equal."""
+    resolution = image.metadata.resolution
+    aspect = resolution.x / resolution.y if resolution else 1
+    return np.array([1, aspect if 1 / _MOST_ASPECT <= aspect <= _MOST_ASPECT else 1])
 
 
 @operator(fields=())

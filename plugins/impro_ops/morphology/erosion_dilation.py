@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from impro import Array, Image, by_strips, kit, note, operator
-from impro_ops.arguments import Side
+from impro_ops.arguments import SPECK_SIZE, Side
 
 Shape: TypeAlias = Literal["square", "disk", "cross"]
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=lambda size: size <= SPECK_SIZE)
 def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     """Take the darkest sample under a shape, so that bright objects shrink.
 
@@ -27,7 +27,7 @@ def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     return _apply(image, size, shape, _make_erosion(size, shape), _erode_labels, rounds=1)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=lambda size: size <= SPECK_SIZE)
 def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     """Take the brightest sample under a shape, so that bright objects grow.
 
@@ -41,7 +41,7 @@ def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
     return _apply(image, size, shape, _make_dilation(size, shape), _dilate_labels, rounds=1)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=lambda size: size <= SPECK_SIZE)
 def open(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
     """Erode, then dilate: remove bright details smaller than the shape.
 
@@ -56,7 +56,7 @@ def open(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
     return _apply(image, size, shape, kernel, _open_labels, rounds=2)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=lambda size: size <= SPECK_SIZE)
 def close(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
     """Dilate, then erode: fill dark details smaller than the shape.
 

@@ -13,7 +13,7 @@ _PATCH = 2  # pixels around a neutral spot
 _BRIGHT_PERCENT = 99
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def saturation(image: Image, factor: Annotated[float, Range(0, 100)]) -> Image:
     """Make the colours stronger or paler, at the same brightness.
 
@@ -30,7 +30,7 @@ def saturation(image: Image, factor: Annotated[float, Range(0, 100)]) -> Image:
     return _mix_colors(convert.to_rgb(image), factor * np.eye(3) + (1 - factor) * _LUMA)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def white_balance(
     image: Image, neutral: Literal["gray-world", "white-patch"] | Point = "gray-world"
 ) -> Image:

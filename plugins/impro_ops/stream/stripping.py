@@ -7,12 +7,13 @@ from impro import Block, Image, Metadata, note, operator
 _PART_OF_THE_PICTURE = (
     *("duration", "plays", "nodata", "source_palette", "indices", "moves"),
     *("edited", "exact", "changed", "is_lossy", "chroma", "slice_place", "pads_with_nan"),
+    *("words", "may_have_faded_words"),
 )
 
 
 @operator(fields=(), keeps_pixels=True)
 def strip(image: Image, *, location: bool = False, extras: bool = False) -> Image:
-    """Drop metadata: all of it, unless an option says which. Samples and timing stay.
+    """Drop metadata: all of it, unless an option says which. Samples, timing and words stay.
 
     It never lets a file be replaced without its content, such as a film's sound or a PDF's text.
     Only --extras gives up what is attached to a still picture.

@@ -8,7 +8,7 @@ from impro import Array, Change, Image, convert, kit, operator
 from impro_ops.arguments import SAMPLE_TYPES
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def dither(image: Image) -> Image:
     """Reduce each channel to black and white, by Floyd-Steinberg error diffusion.
 
@@ -24,7 +24,7 @@ def dither(image: Image) -> Image:
     return kit.with_mask(image, kit.by_channel(diffuse, samples) != 0)
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def depth(image: Image, bits: Literal[8, 16, "float", "plain"]) -> Image:
     """Change the sample type, scaling so that white stays white.
 

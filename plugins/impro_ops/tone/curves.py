@@ -27,7 +27,7 @@ from impro import (
 from impro_ops.arguments import Positive
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def normalize(
     image: Image, *, clip: Annotated[float, Range(0, 49)] = 0, sequence: Frames | None = None
 ) -> Image:
@@ -47,7 +47,7 @@ def normalize(
     return _stretch(image, low, high, 1)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def standardize(image: Image) -> Image:
     """Scale to a mean of 0 and a standard deviation of 1, as plain floats."""
     moments = kit.Moments.of(kit.require_real(image))
@@ -72,7 +72,7 @@ def _check_levels(black: kit.Level, white: kit.Level) -> None:
         raise UsageError("BLACK must be below WHITE")
 
 
-@operator(check=_check_levels, fields=())
+@operator(check=_check_levels, fields=(), keeps_words=True)
 def levels(image: Image, black: kit.Level, white: kit.Level, *, gamma: Positive = 1) -> Image:
     """Stretch a chosen range from black to white. Plain numbers become floats from 0 to 1.
 
@@ -91,7 +91,7 @@ def levels(image: Image, black: kit.Level, white: kit.Level, *, gamma: Positive 
     return _stretch(kit.require_real(image), low, high, gamma)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def gamma(image: Image, value: Positive) -> Image:
     """Raise each fraction of white to the power 1 / VALUE.
 
@@ -103,7 +103,7 @@ def gamma(image: Image, value: Positive) -> Image:
     return _stretch(image, 0, convert.white(image), value)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def log(image: Image) -> Image:
     """Lift the shadows: log(1 + 255 x) / log(256) of each fraction x of white.
 
@@ -126,7 +126,7 @@ def _take_signed_log(image: Image) -> Image:
     return kit.with_numbers(image, np.sign(values) * np.log1p(np.abs(values)))
 
 
-@operator(reach=0, fields=())
+@operator(reach=0, fields=(), keeps_words=True)
 def invert(image: Image) -> Image:
     """Make the negative. Plain integers are mirrored within their type, plain floats negated.
 

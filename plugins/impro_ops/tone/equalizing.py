@@ -12,7 +12,7 @@ from impro import Array, Image, Range, arrays, by_curve, by_strips, convert, kit
 from impro_ops.arguments import Positive
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def equalize(image: Image) -> Image:
     """Flatten the histogram. Colour keeps its hues.
 
@@ -27,7 +27,7 @@ def equalize(image: Image) -> Image:
     return _apply_curves(image, curves, is_joint)
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 256)] = 8) -> Image:
     """Equalise tile by tile, with limited contrast. Colour keeps its hues.
 
@@ -49,7 +49,7 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
     return image.with_values_by(_scale_colors, brightest, curve(brightest))
 
 
-@operator(fields=())
+@operator(fields=(), keeps_words=True)
 def match_histogram(image: Image, reference: Image) -> Image:
     """Give each channel the histogram of another image's.
 

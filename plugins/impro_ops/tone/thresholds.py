@@ -13,7 +13,7 @@ from impro_ops.arguments import Side
 _FLOAT_BINS, _FEWEST_NOISY_LEVELS = 256, 5
 
 
-@operator(fields=("level",))
+@operator(fields=("level",), keeps_words=True)
 def threshold(
     image: Image,
     level: Literal["otsu", "li", "triangle", "yen", "adaptive", "sauvola"] | kit.Level,

@@ -1,0 +1,72 @@
+"""How large a page is, and how large its picture is on it."""
+
+import math
+from collections.abc import Sequence
+
+from PIL.ExifTags import IFD, Base
+
+from impro import Image, Paper, note
+from impro.tags import exif
+from impro_formats.pdf.inventory import PAGE_MARGINS
+from impro_formats.support.hints import PdfPage
+
+_A4, _LETTER, _LEGAL = map(Paper.parse, ("a4", "letter", "legal"))
+# By how much a picture's proportions may differ from a paper's, for it to be a picture of that.
+_LIKENESS = {_A4: 0.045, _LETTER: 0.025}
+_SCREENS_DPI = 72, 96
+_CAMERAS_DPI = 144, 180, 240, 300, 314, 350, 480  # which makers write into every photo
+_OF_CAMERAS = Base.ExposureTime, Base.FNumber, Base.FocalLength
+_LEAST_DPI = 30
+
+
+def choose(image: Image) -> tuple[Paper, Paper]:
+    """The size of an image's page, and that of the picture in the middle of it."""
+    metadata = image.metadata
+    picture = Paper.covered_by(image.size, metadata.resolution)
+    if paper := metadata.paper or _find_own_paper(image):
+        return paper.turned_like(picture), picture
+    if _is_true_size(image, picture):
+        return picture, picture
+    note("written as pdf: it states no true size, and got a likely one; `--paper` sets another")
+    shape = max(picture) / min(picture)
+    alike = (p for p, most in _LIKENESS.items() if abs(shape * p.width / p.height - 1) < most)
+    paper = next(alike, None)
+    picture = Paper.covered_by(image.size, (paper or _A4).fit(image.size, metadata.resolution))
+    return paper.turned_like(picture) if paper else picture, picture
+
+
+def list_carried(images: Sequence[Image], **_: object) -> list[str]:
+    """Margins come out as they were, if they were even and no picture has changed its size."""
+    with_margins = (image for image in images if PAGE_MARGINS in image.metadata.blocks)
+    are_kept = (i.metadata.hint(PdfPage).is_centred and _find_own_paper(i) for i in with_margins)
+    return [PAGE_MARGINS.name] if all(are_kept) and not images[0].metadata.paper else []
+
+
+def _find_own_paper(image: Image) -> Paper | None:
+    """The page on which a scan lay with margins, unless the scan has been cut or padded since."""
+    hint, picture = (
+        image.metadata.hint(PdfPage),
+        Paper.covered_by(image.size, image.metadata.resolution),
+    )
+    if not (hint.paper and hint.picture and picture.is_like(hint.picture, 0.002)):
+        return None
+    paper = hint.paper.turned_like(picture)
+    return (
+        paper if all(own < 1.002 * side for own, side in zip(picture, paper, strict=True)) else None
+    )
+
+
+def _is_true_size(image: Image, picture: Paper) -> bool:
+    """False for a picture that only a missing resolution, or a placeholder, makes so large."""
+    metadata = image.metadata
+    if min(picture) < 1.01 * _LEGAL.width and max(picture) < 1.01 * _LEGAL.height:
+        return True
+    if not (metadata.resolution and (dpi := metadata.resolution.dpi)):
+        return False
+    if metadata.is_calibrated or metadata.resolution_is_content or picture.name:
+        return True
+    stated, photo_tags = metadata.as_read.dpi or dpi[0], exif.parse(metadata.exif).get(IFD.Exif)
+    is_photo = isinstance(photo_tags, dict) and any(tag in photo_tags for tag in _OF_CAMERAS)
+    placeholders = (*_SCREENS_DPI, *(_CAMERAS_DPI if is_photo else ()))
+    is_placeholder = any(math.isclose(stated, each, rel_tol=1e-3) for each in placeholders)
+    return not is_placeholder and stated > (max(_SCREENS_DPI) if is_photo else _LEAST_DPI)

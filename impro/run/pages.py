@@ -1,0 +1,58 @@
+"""The pages of one document, which go through a task's stages side by side."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, islice
+
+from impro.image.frames import drain
+from impro.image.image import Image
+from impro.lazy.memory import count_that_fit
+from impro.parallel.budget import threads
+from impro.parallel.mapping import parallel_map
+from impro.run.stages import TaskStage, TaskState
+
+_FEWEST_PIXELS = 100_000  # a smaller page is done before another thread has woken
+
+
+def apply_stages(
+    stages: Sequence[TaskStage], images: Iterator[Image], state: TaskState
+) -> Iterator[Image]:
+    """Take a source's images through some stages. Threads to spare each take a page."""
+    if threads() == 1:
+        return _apply_in_turn(stages, images, state)
+    for are_apt, run in groupby(stages, lambda stage: stage.takes_images_singly):
+        images = (_apply_side_by_side if are_apt else _apply_in_turn)(list(run), images, state)
+    return images
+
+
+def _apply_in_turn(
+    stages: Sequence[TaskStage], images: Iterator[Image], state: TaskState
+) -> Iterator[Image]:
+    for stage in stages:
+        images = stage.apply(images, state)
+    return images
+
+
+def _apply_side_by_side(
+    stages: Sequence[TaskStage], images: Iterator[Image], state: TaskState
+) -> Iterator[Image]:
+    ahead = deque(islice(images, 1))
+    if ahead and _is_worth_a_thread(ahead[0]):
+        ahead += islice(images, 1)
+    width = count_that_fit(max(image.nbytes for image in ahead)) if len(ahead) > 1 else 1
+    images = chain(drain(ahead), images)
+    if width == 1:
+        yield from _apply_in_turn(stages, images, state)
+        return
+
+    def apply_to_one(image: Image) -> deque[Image]:
+        return deque(_apply_in_turn(stages, iter([image]), state))
+
+    for results in parallel_map(apply_to_one, images, most_threads=width):
+        yield from drain(results)
+
+
+def _is_worth_a_thread(image: Image) -> bool:
+    """A film's frames are not, since they are decoded in order."""
+    is_page = image.page is not None and image.metadata.duration is None
+    return is_page and image.width * image.height >= _FEWEST_PIXELS
