@@ -184,6 +184,14 @@ def test_nor_is_what_was_blacked_out_of_a_scan(cli, program, painted, marks):
     assert [word for word in text_of(program) if word != "GONE"] == TEXT[:-1]
 
 
+@pytest.mark.parametrize("cover", ["photo", "other page"])
+def test_nor_is_text_under_a_picture_of_something_else(cli, program, cover):
+    other = LINES.replace(b"30 150", b"20 143").replace(b"-40", b"-26")
+    document(LINES + SCAN, noise(600, 900) if cover == "photo" else printed(other))
+    cli("read a.pdf then gray then write b.pdf")
+    assert not text_of(program)
+
+
 @pytest.mark.parametrize("is_scan", [False, True])
 def test_a_highlight_or_a_rule_hides_nothing(cli, program, is_scan):
     over = b"30 114 m 150 114 l S /Half gs 1 1 0 rg" + BOX

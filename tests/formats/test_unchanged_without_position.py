@@ -148,7 +148,8 @@ def test_keep_location_leaves_out_only_the_earlier_revisions(cli, program):
 def test_a_page_on_which_something_is_covered_is_still_drawn(cli, program, marks):
     save_pdf(program, marks)
     cli(f"read a.pdf then {IDLE} then write b.pdf")
-    assert not program("pdftotext b.pdf -").strip()
+    assert b"Helvetica" not in program("pdffonts b.pdf")
+    assert (b"Hello" in program("pdftotext b.pdf -")) == (PICTURE in marks)  # where it shows
 
 
 def test_text_under_an_annotation_is_not_published(cli, program):

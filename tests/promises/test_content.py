@@ -182,7 +182,7 @@ SIGNATURE = Dictionary(Fields=[Dictionary(FT=Name.Sig, T="Ann")])
     ("how", "what"),
     [
         ({"marks": WORDS}, "text and drawings"),
-        ({"marks": b"3 Tr " + WORDS}, "searchable text"),
+        ({"marks": b"3 Tr " + WORDS.replace(b"5 5", b"50 5")}, "searchable text"),  # off the page
         ({"marks": b"0 0 m 9 9 l S"}, "text and drawings"),
         ({"marks": b"9 0 0 9 0 0 cm /A Do"}, "original pictures"),
         ({"change": with_words_on_a_second_page}, "text and drawings"),
@@ -220,15 +220,16 @@ def all_anew(images: Iterable[Image]) -> Frames:
     "steps",
     [
         *("anew", "wiped", "all-anew --by file", "montage --by file", "max --by file"),
-        *("frames 0", "stack --by file", "split then merge --by file", "overlay b.png"),
+        *("frames 0", "stack --by file", "split then merge --by file", "blur 3"),
         "keep raw then strip then use raw",
     ],
 )
 @pytest.mark.parametrize("reading", ["", "--dpi 72"])
 def test_there_is_no_way_round(cli, program, steps, reading):
-    scan(b"3 Tr " + WORDS), save("b.png", photo())
+    scan(b"3 Tr " + WORDS)
     steps = f"{steps} then strip {plugin('p.py', ANEW)}"
-    assert "text" in refusal(cli, "a.pdf", steps, reading)
+    done = cli(f"read a.pdf {reading} then {steps} then write a.pdf --overwrite", None)
+    assert not done.status or "text" in done.err.splitlines()[-1]
     assert b"Dear Ann" in program("pdftotext a.pdf -")
 
 

@@ -7,20 +7,22 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO
 
-from PIL.ExifTags import Base
+from PIL.ExifTags import IFD, Base
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling, jpeg_factory
 from PIL.MpoImagePlugin import MpoImageFile
 
-from impro import Array, Change, Chroma, ColorSpace, Image, Metadata, ReadRequest, Resolution, Size
+from impro import Array, Change, Chroma, ColorSpace, Image, ReadRequest, Resolution, Size
 from impro.tags import exif
 from impro_formats.jpeg import samples, segments
 from impro_formats.jpeg.coding import END_OF_SCAN, read_coding
 from impro_formats.jpeg.segments import END
 from impro_formats.support import claims, orientation, pillow
+from impro_formats.support.hints import Exposure
 from impro_formats.support.spans import Span
 
 DEFAULT_QUALITY = 90
 _CHROMAS: dict[int, Chroma] = {0: "444", 1: "422"}  # as Pillow numbers them
+_OF_CAMERAS = Base.ExposureTime, Base.FNumber, Base.FocalLength
 _PIXELS_PER_BYTE = 512  # a block of 64 pixels costs one bit at least
 
 
@@ -72,7 +74,10 @@ def _read_picture(file: BinaryIO, start: int, stop: int, request: ReadRequest) -
         from impro_formats.support.inks import INKS
 
         blocks += [INKS._replace(formats=("jpeg",), untrue_after=Change.DETAIL, is_precious=True)]
-    resolution = _read_resolution(picture, metadata)
+    tags = exif.parse(metadata.exif)
+    resolution = _read_resolution(picture, tags)
+    if any(tag in tags.get(IFD.Exif, {}) for tag in _OF_CAMERAS):
+        metadata = metadata.with_hint(Exposure(is_by_camera=True))
     metadata = metadata._replace(
         color_space=ColorSpace.from_icc(None if picture.mode == "CMYK" else profile),
         resolution=resolution and resolution.scaled(1 / reduction, 1 / reduction),
@@ -108,9 +113,8 @@ def _check_first_scan(file: BinaryIO, size: Size) -> None:
         raise claims.make_size_error(size, f"its first scan has only {end.start():,} bytes")
 
 
-def _read_resolution(picture: JpegImageFile, metadata: Metadata) -> Resolution | None:
+def _read_resolution(picture: JpegImageFile, tags: exif.Tags) -> Resolution | None:
     dpi = picture.info.get("dpi")
-    tags = exif.parse(metadata.exif)
     has_unit = getattr(tags.get(Base.ResolutionUnit), "value", None) != 1  # which means none
     is_stated = picture.info.get("jfif_unit") or (Base.XResolution in tags and has_unit)
     return Resolution(*map(float, dpi)) if dpi and is_stated and min(dpi) > 0 else None  # type: ignore[arg-type]

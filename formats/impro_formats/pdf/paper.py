@@ -3,19 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from PIL.ExifTags import IFD, Base
-
 from impro import Image, Paper, note
-from impro.tags import exif
 from impro_formats.pdf.inventory import PAGE_MARGINS
-from impro_formats.support.hints import PdfPage
+from impro_formats.support.hints import Exposure, PdfPage
 
 _A4, _LETTER, _LEGAL = map(Paper.parse, ("a4", "letter", "legal"))
 # By how much a picture's proportions may differ from a paper's, for it to be a picture of that.
 _LIKENESS = {_A4: 0.045, _LETTER: 0.025}
 _SCREENS_DPI = 72, 96
 _CAMERAS_DPI = 144, 180, 240, 300, 314, 350, 480  # which makers write into every photo
-_OF_CAMERAS = Base.ExposureTime, Base.FNumber, Base.FocalLength
 _LEAST_DPI = 30
 
 
@@ -65,8 +61,7 @@ def _is_true_size(image: Image, picture: Paper) -> bool:
         return False
     if metadata.is_calibrated or metadata.resolution_is_content or picture.name:
         return True
-    stated, photo_tags = metadata.as_read.dpi or dpi[0], exif.parse(metadata.exif).get(IFD.Exif)
-    is_photo = isinstance(photo_tags, dict) and any(tag in photo_tags for tag in _OF_CAMERAS)
+    stated, is_photo = metadata.as_read.dpi or dpi[0], metadata.hint(Exposure).is_by_camera
     placeholders = (*_SCREENS_DPI, *(_CAMERAS_DPI if is_photo else ()))
     is_placeholder = any(math.isclose(stated, each, rel_tol=1e-3) for each in placeholders)
     return not is_placeholder and stated > (max(_SCREENS_DPI) if is_photo else _LEAST_DPI)

@@ -26,6 +26,8 @@ _ROUNDS = 8  # so many texts may lie over each other
 # Parts of a box, as shares of it. A glyph that shows has ink in each, and one half covered has not.
 _INKED_PARTS = (0, 0, 1, 0.5), (0, 0.5, 1, 1), (0.15, 0, 0.85, 1)
 _MIDDLE = 0.1, 0.3, 0.9, 0.7
+_BESIDE = (0, -0.15, 1, 0.05), (0, 0.95, 1, 1.15)
+_FEWEST_EDGES = 0.1  # as a share of the pixels in print
 
 
 def find_hidden(page: Any, glyphs: Sequence[Glyph]) -> tuple[Array, bool]:
@@ -43,12 +45,15 @@ def find_hidden(page: Any, glyphs: Sequence[Glyph]) -> tuple[Array, bool]:
     canvas, is_seen = _Canvas(page), np.zeros(len(glyphs), bool)
     if (is_drawn := ~stands_in & (owners >= 0)).any():
         boxes = canvas.place([glyph.ink for glyph in glyphs])
+        is_thin = boxes[:, 1:] - boxes[:, :1] < 1  # a hairline may be drawn a pixel off
+        boxes += is_thin * np.array([[-1], [1]])
         is_seen[is_drawn] = _find_seen(canvas, marks, owners[is_drawn], boxes[is_drawn])
-    if scans and not is_seen[owners < scans[-1]].any():
-        stands_in |= owners < scans[-1]
+    cells = canvas.place([glyph.cell for glyph in glyphs])
+    is_under = is_drawn & (owners < (scans[-1] if scans else 0))
+    if is_under.any() and not is_seen[is_under].any() and _lie_on_print(canvas, cells[is_under]):
+        stands_in |= is_under
     if stands_in.any():
         _set_active(marks[: scans[-1] + 1] if scans else [marks[n] for n in pictures], False)
-        cells = canvas.place([glyph.cell for glyph in glyphs])
         is_seen |= stands_in & (
             _measure_share(canvas.find_opaque(), cells, _MIDDLE) < _MOST_COVERED
         )
@@ -87,6 +92,14 @@ def _find_seen(canvas: _Canvas, marks: list[Any], owners: Array, boxes: Array) -
         _set_active((marks[n] for n in some), True)
         is_seen[are_off] = _measure_share(changes, boxes[are_off], *_INKED_PARTS) > 0
     return is_seen
+
+
+def _lie_on_print(canvas: _Canvas, cells: Array) -> bool:
+    """Whether a picture has edges in these cells, and far fewer between their lines."""
+    pixels = canvas.draw() // 3  # for a contrast three times the least
+    edges = _find_changes(pixels, np.roll(pixels, 1, axis=1))
+    within = _measure_share(edges, cells, _MIDDLE).mean()
+    return bool(within > max(2 * _measure_share(edges, cells, *_BESIDE).mean(), _FEWEST_EDGES))
 
 
 def _split_into_rounds(owners: Array, boxes: Array, shape: tuple[int, int]) -> list[list[int]]:

@@ -39,6 +39,13 @@ class PngLayout(Hint):
 
 
 @dataclass(frozen=True)
+class Exposure(Hint):
+    """Whether a JPEG's tags are a camera's, which states the same resolution for every photo."""
+
+    is_by_camera: bool = False
+
+
+@dataclass(frozen=True)
 class PdfPage(Hint):
     """How a page came out of its PDF.
 
