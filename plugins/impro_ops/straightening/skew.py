@@ -96,7 +96,9 @@ def _turn_on_paper(image: Image, degrees: float, color: kit.Color | None) -> Ima
     turned = kit.warp(
         image, matrix, image.size, "linear" if is_bilevel else "cubic", color or paper
     )
-    return kit.with_mask(turned, turned.color > convert.white(image) / 2) if is_bilevel else turned
+    if not is_bilevel:
+        return turned
+    return kit.with_mask(turned, turned.color > convert.white(image) / 2).with_words_of(turned)
 
 
 def _find_paper_color(image: Image) -> kit.Color:

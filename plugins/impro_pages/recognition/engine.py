@@ -30,7 +30,6 @@ class Engine:
     def __init__(self, languages: Languages, folder: Path) -> None:
         import tesserocr
 
-        self._is_vertical = languages.codes[0].endswith("_vert")
         tesserocr.set_leptonica_log_level(tesserocr.LeptLogLevel.NONE)
         self._api: Any = tesserocr.PyTessBaseAPI(init=False)
         self._api.SetVariable("debug_file", os.devnull)
@@ -45,8 +44,7 @@ class Engine:
     def read_page(self, tones: Array) -> Reading:
         from tesserocr import PSM
 
-        # Its search for columns seldom sees that a page is written downwards.
-        return self._read(tones, PSM.SINGLE_BLOCK_VERT_TEXT if self._is_vertical else PSM.AUTO)
+        return self._read(tones, PSM.AUTO)
 
     def read_line(self, tones: Array) -> Reading:
         from tesserocr import PSM
