@@ -25,7 +25,7 @@ from speed import describe_machine
 import impro
 
 PROGRAMS = {
-    "IMPRO": "impro -q read scans.pdf then page then upright then deskew then ink then ocr "
+    "IMPRO": "impro read scans.pdf then page then upright then deskew then ink then ocr "
     "then stack then write out.pdf",
     "OCRmyPDF": "ocrmypdf -q --deskew scans.pdf out.pdf",
 }

@@ -201,7 +201,8 @@ def _to_palette(packed: Array, needs_clear: bool) -> tuple[PIL.Image.Image, int 
         palette = _unpack_colors(distinct).tobytes()
     else:
         note("written as gif: colours reduced to a palette of 256")
-        reduced = PIL.Image.fromarray(_unpack_colors(packed[shows])[None]).quantize(limit)
+        row = PIL.Image.fromarray(_unpack_colors(packed[shows])[None])
+        reduced = row.quantize(limit, PIL.Image.Quantize.MEDIANCUT)
         found, palette = np.asarray(reduced)[0], bytes(reduced.getpalette() or [])[: 3 * limit]
     clear_index = len(palette) // 3
     indices = np.full(packed.shape, clear_index % 256, np.uint8)

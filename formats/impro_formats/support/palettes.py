@@ -57,7 +57,8 @@ def _quantize(image: Image, colors: int) -> Image:
     if exact := picture.getcolors(colors):
         palette = np.array([color for _, color in exact], np.uint8)
         return rgb.with_metadata(source_palette=palette, indices=None)
-    quantized = picture.quantize(colors)
+    methods = PIL.Image.Quantize  # the median cut is truer, but takes no alpha
+    quantized = picture.quantize(colors, methods.FASTOCTREE if rgb.has_alpha else methods.MEDIANCUT)
     listed = np.array(quantized.getpalette(picture.mode), np.uint8).reshape(-1, rgb.channels)
     return paint(Image(np.asarray(quantized), metadata=rgb.metadata), listed[:colors])
 

@@ -55,7 +55,7 @@ def test_flat_field_correction():
 
 def test_overlay_agrees_with_pillow():
     below, above = noise(8, 9, 4), noise(4, 5, 4, seed=1)
-    expected = PIL.Image.fromarray(below)
+    expected = PIL.Image.fromarray(below).copy()  # the array itself is read-only to Pillow
     expected.alpha_composite(PIL.Image.fromarray(above), (6, 2))
     assert (
         np.abs(
