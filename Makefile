@@ -21,7 +21,7 @@ lint: $(VENV)/with-test $(VENV)/with-lint $(PAGE)/node_modules
 	$(BIN)/lint-imports
 	npm --prefix $(PAGE) run --silent lint
 
-docs: $(VENV)/installed
+docs: $(VENV)/with-ocr
 	$(BIN)/python docs/make_reference.py
 	$(BIN)/python docs/make_stub.py
 	$(BIN)/python docs/make_api_reference.py

@@ -7,7 +7,9 @@ import tempfile
 from itertools import groupby
 from pathlib import Path
 
+import cv2
 import numpy as np
+import skimage.data
 
 import impro
 from facepro.sample import draw_face
@@ -33,10 +35,13 @@ result on the right; plain numbers are stretched from black to white for showing
 - A level is a sample value, such as `128`, or a percentage of white, such as `50%`.
 - A step that cannot work on an image names the step to put first.
 """
-NOTHING_TO_SEE = ("where", "frames", "depth", "deskew", "match", "track")
+NOTHING_TO_SEE = ("where", "frames", "depth", "deskew", "match", "track", "ocr")
 OTHER_SOURCES = {
     "stains": "read tissue.png",
     "nuclei": "read tissue.png",
+    "ink": "read print.png",
+    "upright": "read print.png then rotate 90",
+    "page": "read desk.png",
 }
 
 
@@ -49,6 +54,16 @@ def scene():
     picture[60:72, 104:152] = (90, 185, 170)
     picture[80:112, 104:152] = 60 + generate.checkers("48x32", cell=4).pixels[..., None] / 2
     return Image(convert.quantize(picture, np.uint8))
+
+
+def sheet_on_desk():
+    """A piece of real print, laid askew on a dark ground."""
+    sheet = np.pad(skimage.data.page()[:150, 150:], 20, constant_values=225)
+    height, width = sheet.shape
+    corners = np.float32([(0, 0), (width, 0), (width, height), (0, height)])
+    seen = np.float32([(70, 35), (305, 50), (325, 225), (35, 200)])
+    view = cv2.getPerspectiveTransform(corners, seen)
+    return Image(cv2.warpPerspective(sheet, view, (360, 260), borderValue=60))
 
 
 def run(line):
@@ -101,6 +116,8 @@ def reference():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         impro.write(scene(), "scene.png")
         impro.write(Image(samples.tissue()[140:340, 130:350]), "tissue.png")
+        impro.write(Image(skimage.data.page()), "print.png")
+        impro.write(sheet_on_desk(), "desk.png")
         impro.write(generate.gradient("160x120", direction="radial"), "other.png")
         pictures = {e.synopsis.name: shown for e in entries if (shown := illustration(e))}
     index, sections = ["| Plugin | Steps |", "|---|---|"], []

@@ -45,8 +45,10 @@ def user_files(cli):
 
 @pytest.mark.usefixtures("user_files")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_from_top_to_bottom(cli, page):
+def test_a_page_runs_from_top_to_bottom(cli, page, request):
     text, names = page.read_text(encoding="utf-8"), {}
+    if any("then ocr" in code for _, _, code in BLOCK.findall(text)):
+        request.getfixturevalue("tesseract")
     for example, language, code in BLOCK.findall(text):
         if example:
             assert code == (ROOT / example).read_text()

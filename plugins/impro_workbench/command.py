@@ -37,7 +37,7 @@ _EXAMPLES = (
         "phone",
         "saturation 1.4 then resize 800x800 --fit inside then text '© {stem}' then write web/",
     ),
-    ("Clean scans", "crooked", "deskew then threshold sauvola then stack then write book.pdf"),
+    ("Clean scans", "crooked", "deskew then ink then stack then write book.pdf"),
 )
 
 
