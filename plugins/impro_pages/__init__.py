@@ -1,8 +1,9 @@
 """Steps for documents: from a photo or a scan to a clean page that can be searched."""
 
 from impro import hookimpl
+from impro_pages.turning import upright
 
 
 @hookimpl
 def impro_operators() -> list[object]:
-    return []
+    return [upright]

@@ -1,0 +1,1 @@
+"""Finding which way up a page lies."""
