@@ -3,8 +3,9 @@
 from impro import hookimpl
 from impro_pages.binarizing import ink
 from impro_pages.reading import ocr
+from impro_pages.turning import upright
 
 
 @hookimpl
 def impro_operators() -> list[object]:
-    return [ink, ocr]
+    return [upright, ink, ocr]
