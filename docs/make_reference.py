@@ -40,7 +40,7 @@ OTHER_SOURCES = {
     "stains": "read tissue.png",
     "nuclei": "read tissue.png",
     "ink": "read print.png",
-    "upright": "read print.png then rotate 90",
+    "upright": "read print.png",
     "page": "read desk.png",
 }
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import cv2
 import numpy as np
 
-from impro import convert
+from impro import arrays, convert
 from impro.arrays import Array
 from impro.errors import ImproError
 from impro.image.changes import Change, Move
@@ -28,6 +28,7 @@ Interpolation: TypeAlias = Literal["nearest", "linear", "cubic", "lanczos"]
 
 _LONGEST_WARPED_SIDE = 32000  # OpenCV's remapping holds coordinates in 16 bits
 _WARP_MARGIN = 5
+_MOST_ASPECT = 5  # the axes of a spectrum or a section may differ more, but not those of a picture
 
 
 def check_size(width: float, height: float, source: Image | None = None) -> None:
@@ -55,6 +56,36 @@ def rearrange(
     if (indices := image.metadata.indices) is None:
         return result
     return result.with_metadata(indices=rearrange(indices, size, rows, move, block))
+
+
+def mirror(image: Image, *, swaps: bool = False, down: bool = False, across: bool = False) -> Image:
+    """Swap the axes, and then mirror down or across, as `arrays.turned` does."""
+    width, height = image.size[::-1] if swaps else image.size
+
+    def make_rows(source: Image, top: int, bottom: int) -> Array:
+        if swaps:
+            top, bottom = 0, source.height
+        elif down:
+            top, bottom = height - bottom, height - top
+        return arrays.turned(source.rows(top, bottom), swaps=swaps, down=down, across=across)
+
+    move = Move(0, 1, 0, 1, 0, 0) if swaps else Move()
+    move = move.then(Move(xx=-1, x0=width)) if across else move
+    move = move.then(Move(yy=-1, y0=height)) if down else move
+    return rearrange(image, Size(width, height), make_rows, move, block=height if swaps else 1)
+
+
+def turn_by_quarters(image: Image, quarters: int) -> Image:
+    """Turn clockwise by so many right angles."""
+    quarters %= 4
+    return mirror(image, swaps=quarters in (1, 3), down=quarters > 1, across=quarters in (1, 2))
+
+
+def pixel_aspect(image: Image) -> float:
+    """A pixel's height on paper over its width: about 2 in a fax. Beyond 5 it counts as square."""
+    resolution = image.metadata.resolution
+    aspect = resolution.x / resolution.y if resolution else 1
+    return aspect if 1 / _MOST_ASPECT <= aspect <= _MOST_ASPECT else 1
 
 
 def _pick_nearest(image: Image, rows: Array, columns: Array, move: Move) -> Image:

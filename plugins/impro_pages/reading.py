@@ -35,7 +35,7 @@ def ocr(image: Image, *, language: Languages = Languages(("eng",))) -> tuple[Ima
     tones, is_bilevel = read_tones(page), bool(page.maxval) and kit.is_bilevel(page)
     if not is_bilevel:  # the engine has one threshold for the whole page, so shadows must go
         tones = ~measure_darkness(tones).pixels[: page.height, : page.width]
-    resolution = np.array((image.metadata.resolution or (1, 1))[:2], float)
+    pixel = np.array([1, kit.pixel_aspect(image)])
     with borrow_engine(language) as engine:
-        words = read_page(engine, tones, is_bilevel, resolution.max() / resolution)
+        words = read_page(engine, tones, is_bilevel, pixel / pixel.min())
     return image.with_words(words), Text(text=words.text)

@@ -2,11 +2,9 @@
 
 from typing import TypedDict
 
-from impro import Array, Image, Move, Size, arrays, kit, note, operator
+from impro import Image, kit, note, operator
 from impro_pages.orientation.voting import find_quarters
 from impro_pages.tones import make_gray_page, read_tones
-
-_MOST_ASPECT = 5  # of a pixel: beyond that, the resolution is not a picture's
 
 
 class Turn(TypedDict):
@@ -24,32 +22,9 @@ def upright(image: Image) -> tuple[Image, Turn]:
 
     Example: rotate 90 then upright
     """
-    quarters = find_quarters(read_tones(make_gray_page(image)), _find_aspect(image))
+    quarters = find_quarters(read_tones(make_gray_page(image)), kit.pixel_aspect(image))
     if quarters is None:
         note("upright: no text shows clearly which way is up, so the page is left as it is")
     if not quarters:
         return image, Turn(turn=0)
-    return _turn_clockwise(image, quarters), Turn(turn=90 * quarters)
-
-
-def _find_aspect(image: Image) -> float:
-    """A pixel's height over its width, which is 2 in a fax."""
-    resolution = image.metadata.resolution
-    aspect = resolution.x / resolution.y if resolution else 1
-    return aspect if 1 / _MOST_ASPECT <= aspect <= _MOST_ASPECT else 1
-
-
-def _turn_clockwise(image: Image, quarters: int) -> Image:
-    width, height = image.size
-    size = Size(width, height) if quarters == 2 else Size(height, width)
-    move = {
-        1: Move(0, 1, 0, -1, 0, height),
-        2: Move(-1, 0, width, 0, -1, height),
-        3: Move(0, -1, width, 1, 0, 0),
-    }[quarters]
-
-    def make_rows(source: Image, top: int, bottom: int) -> Array:
-        swaps, down, across = quarters != 2, quarters != 1, quarters != 3
-        return arrays.turned(source.pixels, swaps=swaps, down=down, across=across)[top:bottom]
-
-    return kit.rearrange(image, size, make_rows, move, block=size.height)
+    return kit.turn_by_quarters(image, quarters), Turn(turn=90 * quarters)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import sheets
 import skimage
 
 from impro_pages.orientation.patches import SIDE
+from training.upright import sheets
 
 NO_TEXT = 4  # the class after the four turns
 PHOTOS = (  # of scikit-image

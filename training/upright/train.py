@@ -1,9 +1,8 @@
-"""Train the network of `upright`: python training/upright/train.py OUT.onnx STEPS FONTS
+"""Train the network of `upright`: python -m training.upright.train OUT.onnx STEPS FONTS
 
 It learns from rendered text alone. FONTS has the folders print/, hand/ and broken/ (blackletter);
 fonts.txt lists the fonts of the shipped network. Words come from /usr/share/dict/words and the
 catalogues in /usr/share/locale. It needs the extra `training`, fontconfig, and Pillow with Raqm.
-The shipped network had 12,500 steps.
 """
 
 import sys
@@ -13,20 +12,18 @@ from random import Random
 import cv2
 import numpy as np
 import torch
-from classifier import Classifier
-from sheets import Typesetter
 from torch.nn import functional
 
-from examples import Examples
 from impro_pages.orientation.patches import SIDE, to_input
+from training.upright.classifier import Classifier
+from training.upright.examples import Examples
+from training.upright.sheets import Typesetter
 
 SEED, SHEETS, BATCH, WARM_UP = 0, 5000, 96, 50
 BATCHES_SHUFFLED = 60
 MUON_RATE, ADAM_RATE = 0.05, 0.008
-LAST_WEAR, WEARING_STEPS = (
-    0.75,
-    5000,
-)  # on worn pages from the start, it is slow to tell up from down
+# On worn pages from the start, it is slow to tell up from down.
+LAST_WEAR, WEARING_STEPS = 0.75, 5000
 
 
 def make_batches(examples):

@@ -5,10 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from impro import Array, Image, Move, Size, UsageError, arrays, kit, operator
+from impro import Array, Image, Size, UsageError, kit, operator
 from impro_ops.arguments import Matrix
-
-_MOST_ASPECT = 5
 
 
 @operator(fields=())
@@ -32,23 +30,16 @@ def rotate(
     """
     turns, rest = divmod(degrees % 360, 90)
     if rest == 0 and not (keep_size and turns % 2 and image.width != image.height):
-        return _turn(image, swaps=turns in (1, 3), down=turns in (2, 3), across=turns in (1, 2))
+        return kit.turn_by_quarters(image, int(turns))
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     matrix, old = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array(image.size)
     # A fax's pixels are not square. The turn is one on paper, so that they keep their size.
-    pixel = _find_pixel_shape(image)
+    pixel = np.array([1, kit.pixel_aspect(image)])
     new_pixel = pixel[::-1] if abs(sin) > abs(cos) and not keep_size else pixel
     matrix[:2, :2] *= pixel / new_pixel[:, None]
     new = old if keep_size else np.ceil(np.abs(matrix[:2, :2]) @ old - 1e-6).astype(int)
     matrix[:2, 2] = (new - 1) / 2 - matrix[:2, :2] @ ((old - 1) / 2)
     return kit.warp(image, matrix, Size(*new.tolist()), filter, color)
-
-
-def _find_pixel_shape(image: Image) -> Array:
-    """A pixel's width and height in any unit. Sides too unlike to be a picture's count as equal."""
-    resolution = image.metadata.resolution
-    aspect = resolution.x / resolution.y if resolution else 1
-    return np.array([1, aspect if 1 / _MOST_ASPECT <= aspect <= _MOST_ASPECT else 1])
 
 
 @operator(fields=())
@@ -62,7 +53,7 @@ def flip(image: Image, direction: Literal["horizontal", "vertical"] = "horizonta
 
     Example: flip vertical
     """
-    return _turn(image, down=direction == "vertical", across=direction == "horizontal")
+    return kit.mirror(image, down=direction == "vertical", across=direction == "horizontal")
 
 
 @operator(fields=())
@@ -71,7 +62,7 @@ def transpose(image: Image) -> Image:
 
     Example: transpose
     """
-    return _turn(image, swaps=True)
+    return kit.mirror(image, swaps=True)
 
 
 def _to_3x3(matrix: Matrix) -> Array:
@@ -106,20 +97,3 @@ def warp(
     Example: warp "1,0.3,0;0,1,0;0.002,0,1"
     """
     return kit.warp(image, _to_3x3(matrix), size or image.size, filter, color)
-
-
-def _turn(image: Image, *, swaps: bool = False, down: bool = False, across: bool = False) -> Image:
-    """Swap the axes, and then mirror down or across, as `arrays.turned` does."""
-    width, height = image.size[::-1] if swaps else image.size
-
-    def make_rows(source: Image, top: int, bottom: int) -> Array:
-        if swaps:
-            top, bottom = 0, source.height
-        elif down:
-            top, bottom = height - bottom, height - top
-        return arrays.turned(source.rows(top, bottom), swaps=swaps, down=down, across=across)
-
-    move = Move(0, 1, 0, 1, 0, 0) if swaps else Move()
-    move = move.then(Move(xx=-1, x0=width)) if across else move
-    move = move.then(Move(yy=-1, y0=height)) if down else move
-    return kit.rearrange(image, Size(width, height), make_rows, move, block=height if swaps else 1)

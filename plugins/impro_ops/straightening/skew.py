@@ -52,7 +52,7 @@ def deskew(
 def _find_skew(image: Image) -> float | None:
     """Degrees clockwise on paper: 0 for a level or a blank page, and None without clear lines."""
     levels = kit.require_gray(image).with_metadata(color_space=SRGB)
-    page = _shrink(kit.alike_for_the_eye([levels])[0].pixels, _get_pixel_aspect(image))
+    page = _shrink(kit.alike_for_the_eye([levels])[0].pixels, kit.pixel_aspect(image))
     is_blank = True
     for _ in range(2):  # the second time at half the size, for large letters
         if min(page.shape) < _LEAST_SIDE:
@@ -63,12 +63,6 @@ def _find_skew(image: Image) -> float | None:
             is_blank = False
         page = cv2.pyrDown(page)
     return 0.0 if is_blank and is_plain(page) else None
-
-
-def _get_pixel_aspect(image: Image) -> float:
-    """A pixel's height on paper, as a multiple of its width."""
-    resolution = image.metadata.resolution
-    return resolution.x / resolution.y if resolution else 1
 
 
 def _shrink(page: Array, aspect: float) -> Array:
@@ -88,7 +82,7 @@ def _shrink(page: Array, aspect: float) -> Array:
 def _turn_on_paper(image: Image, degrees: float, color: kit.Color | None) -> Image:
     """Turn clockwise about the middle, keeping the canvas and the shape of its pixels."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    aspect, middle = _get_pixel_aspect(image), (np.array(image.size) - 1) / 2
+    aspect, middle = kit.pixel_aspect(image), (np.array(image.size) - 1) / 2
     matrix = np.array([[cos, -sin * aspect, 0], [sin / aspect, cos, 0], [0, 0, 1]])
     matrix[:2, 2] = middle - matrix[:2, :2] @ middle
     is_bilevel = image.maxval and not image.has_alpha and kit.is_bilevel(image)
