@@ -1,0 +1,43 @@
+"""The step that cuts a sheet out of a photo or a scan."""
+
+from impro import Image, ImproError, kit, note, operator
+from impro_pages.sheets.camera import Lens, read_lens
+from impro_pages.sheets.search import find_sheet
+from impro_pages.sheets.squaring import cut_from_photo, cut_from_scan, is_rectangle
+
+
+@operator(fields=())
+def page(image: Image) -> Image:
+    """Find the sheet in a photo or a scan, and cut it out square-on.
+
+    A photographed sheet gets its true proportions. A scan loses its black borders and keeps its
+    resolution. A picture that is all page passes unchanged, and so does one in which no sheet is
+    found, with a note.
+
+    Also: document, scanner, perspective, keystone, rectify, borders, autocrop, receipt
+
+    Example: rotate 8 then page
+    """
+    lens = read_lens(kit.require_real(image))
+    picture = kit.alike_for_the_eye([image])[0].pixels
+    sheet = find_sheet(picture, is_photo=lens is not None)
+    if sheet is None:
+        note("page: no sheet was found, so the picture is left as it is")
+    if sheet is None or not sheet.is_seen.any():
+        return image
+    if not _states_paper_size(image, lens):
+        image = image.with_metadata(resolution=None)
+    if is_rectangle(sheet, image.metadata.resolution):
+        return cut_from_scan(image, picture, sheet)
+    return cut_from_photo(image.with_metadata(resolution=None), picture, sheet, lens or Lens())
+
+
+def _states_paper_size(image: Image, lens: Lens | None) -> bool:
+    """Whether its resolution is that of the paper. A camera's never is, whatever the number."""
+    if image.metadata.resolution_is_content or image.metadata.is_calibrated:
+        return True
+    try:
+        kit.require_resolution(image)
+    except ImproError:
+        return False
+    return lens is None

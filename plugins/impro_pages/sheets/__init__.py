@@ -1,0 +1,1 @@
+"""Finding the sheet in a photo or a scan."""
