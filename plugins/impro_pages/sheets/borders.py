@@ -34,7 +34,8 @@ def _find_top_border(picture: Array, is_dark: Array) -> Array | None:
         return None
     depths = (~is_dark & (np.arange(height)[:, None] >= gaps)).argmax(axis=0)
     columns = np.flatnonzero((depths > 3 * gaps) & (depths < 0.8 * height))
-    if len(columns) < 0.15 * width:
+    # A printed frame that runs off the picture is no border: that has the same gap all along.
+    if len(columns) < 0.15 * width or np.ptp(np.quantile(gaps[columns], (0.1, 0.9))) > 3:
         return None
     places = np.stack([columns + 0.5, depths[columns]], axis=1)
     edge = geometry.fit_line(places, np.array([0, 1]))

@@ -11,8 +11,11 @@ _PLACES, _NEIGHBORS = 100, 5
 _FEWEST_PLACES = 8
 
 
-def refine_side(picture: Array, sides: Array, index: int, text: Array) -> Array:
-    """A side on its edge, and just far enough inside for no desk to show, short of any text."""
+def refine_side(picture: Array, sides: Array, index: int, text: Array, doubt: float) -> Array:
+    """A side on its edge, and just far enough inside for no desk to show, short of any text.
+
+    ``doubt`` is how far off the side may be, as a share of the picture's longer side.
+    """
     side = sides[index]
     places, blur = _find_edge(picture, sides, index)
     if len(places) < 2 * _FEWEST_PLACES:
@@ -21,6 +24,10 @@ def refine_side(picture: Array, sides: Array, index: int, text: Array) -> Array:
     offsets = geometry.distances(side, places)
     is_near = np.abs(offsets) <= max(5 * np.median(np.abs(offsets)), 1)
     side = geometry.fit_line(places[is_near], side[:2], cv2.DIST_L2)
+    ends = geometry.walk_side(picture, sides, index, _PLACES)[[0, -1]]
+    ends = geometry.places_beside(sides[index], ends, np.array(0))
+    if geometry.distances(side, ends).min() < -max(doubt * max(picture.shape), 3):
+        return np.asarray(sides[index])  # it has followed something printed
     waviness = np.quantile(geometry.distances(side, places[is_near]), 0.95)
     room = geometry.distances(side, text)
     room = room[room > 0].min(initial=np.inf) - _REACH * max(picture.shape)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from impro import Array
-from impro_pages.sheets.lines import shrink
+from impro_pages.sheets.lines import find_corners, shrink
 from impro_pages.sheets.text import find_text
 
 _SIDE = 512
@@ -32,11 +32,22 @@ class Scene(NamedTuple):
     dark_text: Array
     light_text: Array
 
+    @property
+    def has_paper(self) -> bool:
+        """Whether the paper's colour is one that paper has, or else bears much text."""
+        is_pale = self.paper[0] > 90 and np.linalg.norm(self.paper[1:] - 128) < 25
+        return bool(is_pale or (self.paper[0] > 50 and len(self.dark_text) > 500))
+
     def likeness_to_paper(self, colors: Array) -> Array:
         """From 1 for the paper's colour, also in a shadow, to 0 for one that is far from it."""
         tint = np.hypot(colors[..., 1] - self.paper[1], colors[..., 2] - self.paper[2])
         light = colors[..., 0] / max(self.paper[0], 1)
         return np.asarray(np.clip((20 - tint) / 12, 0, 1) * np.clip((light - 0.4) / 0.3, 0, 1))
+
+    def draw_outline(self, sides: Array) -> Array:
+        """Bytes that are 1 inside four sides."""
+        mask = np.zeros(self.ground.shape[:2], np.uint8)
+        return np.asarray(cv2.fillConvexPoly(mask, find_corners(sides).astype(np.int32), 1))
 
 
 def survey_scene(picture: Array) -> Scene:
@@ -61,6 +72,12 @@ def survey_scene(picture: Array) -> Scene:
 def _remove_marks(picture: Array, operation: int) -> Array:
     bare = cv2.medianBlur(cv2.morphologyEx(picture, operation, _WIDEST_STROKE), 5)
     return np.asarray(cv2.cvtColor(bare, cv2.COLOR_RGB2Lab))
+
+
+def find_even(ground: Array) -> Array:
+    """Where a ground hardly changes from one pixel to the next."""
+    change = cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return np.asarray(cv2.inRange(change, (0, 0, 0), (8, 4, 4)) > 0)
 
 
 def take_rim(picture: Array) -> Array:

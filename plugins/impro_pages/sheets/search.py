@@ -8,13 +8,15 @@ import numpy as np
 from impro import Array
 from impro_pages.sheets import lines as geometry
 from impro_pages.sheets.borders import find_borders
+from impro_pages.sheets.candidates import list_outlines
 from impro_pages.sheets.edges import refine_side
 from impro_pages.sheets.outline import choose_outline, suspects_sheet
-from impro_pages.sheets.candidates import list_outlines
-from impro_pages.sheets.scene import Scene, look_up, survey_scene, take_rim
+from impro_pages.sheets.scene import survey_scene
+from impro_pages.sheets.whole_pages import has_white_margins, is_slide, reaches_frame
 
 _TEXT_SIDE = 1024  # pixels at which a page's text still shows
 _SMALLEST_SIDE = 16
+_DOUBT_OF_OUTLINE, _DOUBT_OF_BORDER = 0.015, 0.004  # shares of the longer side
 
 
 class Sheet(NamedTuple):
@@ -39,38 +41,24 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
     small = cv2.cvtColor(small, cv2.COLOR_GRAY2RGB) if small.ndim == 2 else small
     scene = survey_scene(small)
     sides, is_seen = geometry.frame_sides(picture), np.zeros(4, bool)
-    outlines = None if _has_clean_margins(scene) else list_outlines(scene)
+    if is_slide(scene):
+        return Sheet(sides, is_seen, np.empty((0, 2)))
+    outlines = None if has_white_margins(scene) else list_outlines(scene)
     if outlines and (outline := choose_outline(scene, outlines, is_photo)):
         sides, is_seen = outline
         top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
         sides = geometry.rescale_lines(np.roll(sides, -top, axis=0), scene.ground, picture)
         is_seen = np.roll(is_seen, -top)
+    doubts = np.where(is_seen, _DOUBT_OF_OUTLINE, _DOUBT_OF_BORDER)
     for index, border in enumerate([] if is_seen.all() else find_borders(small)):
         if border is not None and not is_seen[index]:
             sides[index], is_seen[index] = geometry.rescale_lines(border, small, picture), True
-    if not is_seen.any() and (not _is_all_page(scene) or (outlines and suspects_sheet(outlines))):
+    if not is_seen.any() and (
+        not reaches_frame(scene) or (outlines and suspects_sheet(scene, outlines))
+    ):
         return None
     text = scene.dark_text * np.divide(picture.shape[1::-1], scene.ground.shape[1::-1])
     text = text[geometry.distances(sides, text).min(axis=1) > 0]
     for index in np.flatnonzero(is_seen):
-        sides[index] = refine_side(picture, sides, int(index), text)
+        sides[index] = refine_side(picture, sides, int(index), text, doubts[index])
     return Sheet(sides, is_seen, text)
-
-
-def _has_clean_margins(scene: Scene) -> bool:
-    """Whether the picture is pure white all round, as no desk is."""
-    return bool(np.mean(take_rim(scene.ground)[:, 0] >= 250) > 0.97)
-
-
-def _is_all_page(scene: Scene) -> bool:
-    """Whether paper reaches the frame, and is blank or has text spread over it."""
-    rim = take_rim(scene.ground)
-    if np.mean(rim[:, 0] >= 245) > 0.4:
-        return True
-    grounds = look_up(scene.ground, scene.dark_text)[:, 0]
-    is_printed_on = len(grounds) >= 20 and np.mean(abs(grounds - np.median(rim[:, 0])) < 5) > 0.2
-    if scene.likeness_to_paper(rim).mean() < 0.6 and not is_printed_on:
-        return False
-    if len(scene.dark_text) >= 20:
-        return bool((np.ptp(scene.dark_text, axis=0) / scene.ground.shape[1::-1]).max() > 0.5)
-    return bool(scene.paper[0] > 180 and scene.ground[..., 0].std() < 10)

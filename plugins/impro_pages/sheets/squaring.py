@@ -9,7 +9,7 @@ from impro_pages.sheets.camera import Lens, complete_sides, measure_proportions
 from impro_pages.sheets.search import Sheet
 
 # The degrees by which a scanned sheet may miss being a rectangle, without a resolution and with.
-_SQUARE, _ROUGHLY_SQUARE = 0.25, 2.5
+_SQUARE, _ROUGHLY_SQUARE = 0.35, 2.5
 # The blank paper that a plain crop may lose, as a share of the longer side. One or two edges
 # may be a lid's shadow, which says nothing of how the sheet lies.
 _SLIVER, _SLIVER_BESIDE_FEW_EDGES = 0.005, 0.03
