@@ -49,8 +49,8 @@ def _find_top_border(picture: Array, is_dark: Array) -> Array | None:
         return None
     rows = int(np.clip(reach.max(), 1, height))
     strip = np.arange(rows)[:, None] < reach - _TOLERANCE
-    is_blank = _is_blank(picture[:rows], is_dark[:rows], strip, geometry.measure_slant(edge) > 0.3)
-    return edge if is_blank else None
+    is_wedge = bool(geometry.measure_slant(edge) > 0.3)
+    return edge if _is_blank(picture[:rows], is_dark[:rows], strip, is_wedge) else None
 
 
 def _is_blank(picture: Array, is_dark: Array, strip: Array, may_be_desk: bool) -> bool:

@@ -81,7 +81,8 @@ def _find_edges(ground: Array) -> Array:
     order = np.argsort(-lengths)[: min(np.count_nonzero(lengths > 12), 400)]
     ends, lengths = ends[order], lengths[order]
     lines = np.cross(*np.insert(ends, 2, 1, axis=2).transpose(1, 0, 2)) / lengths[:, None]
-    is_free, edges, totals = np.ones(len(ends), bool), [], []
+    edges: list[Array] = []
+    is_free, totals = np.ones(len(ends), bool), []
     for index, line in enumerate(lines):
         if not is_free[index] or len(edges) == 3 * _MOST_EDGES:
             continue

@@ -8,6 +8,7 @@ from impro_pages.sheets.candidates import FRAME_SIDES, Outlines
 from impro_pages.sheets.scene import Scene
 from impro_pages.sheets.surroundings import (
     LEAST_TEXT,
+    MUCH_TEXT,
     SLACK,
     count_desk_sides,
     find_lost_text,
@@ -35,11 +36,12 @@ def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Ar
         sides, is_seen = outlines.lines[chosen], chosen >= FRAME_SIDES
         is_likely = is_seen.sum() >= 3 and (is_photo or is_askew(sides[is_seen]))
         is_likely |= is_seen.all() and geometry.measure_slant(sides).max() > _CROOKED
-        if len(lost := find_lost_text(scene, sides, is_likely)) >= LEAST_TEXT:
+        if len(lost := find_lost_text(scene, sides, bool(is_likely))) >= LEAST_TEXT:
             cuts = (geometry.distances(outlines.lines, lost) < 0).mean(axis=0) > 0.3
             is_open &= ~cuts[outlines.sides].any(axis=1)
         elif scene.draw_outline(sides).mean() > _LEAST_AREA:
-            is_sheet = _measure_support(outlines, chosen) > 0.8 or holds_paper(scene, sides)
+            is_printed = len(scene.dark_text) > MUCH_TEXT and holds_paper(scene, sides)
+            is_sheet = is_printed or _measure_support(outlines, chosen) > 0.72
             is_sheet = is_sheet and stands_out(scene, sides, is_seen, is_photo)
             return (sides, is_seen) if is_sheet else None
     return None
@@ -52,7 +54,7 @@ def suspects_sheet(scene: Scene, outlines: Outlines) -> bool:
     sides, is_seen = outlines.lines[outlines.sides[0]], outlines.sides[0] >= FRAME_SIDES
     if count_desk_sides(scene, sides, is_seen) >= 2:
         return bool(geometry.measure_slant(sides).max() > _CROOKED)
-    is_held = (geometry.distances(sides, scene.dark_text) > 0).all(axis=1)
+    is_held = geometry.distances(sides, scene.dark_text).min(axis=1) > 0
     return is_askew(sides) and bool(is_seen.all() and is_held.sum() >= 0.7 * len(is_held))
 
 

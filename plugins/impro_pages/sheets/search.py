@@ -15,7 +15,7 @@ from impro_pages.sheets.scene import survey_scene
 from impro_pages.sheets.whole_pages import has_white_margins, is_slide, reaches_frame
 
 _TEXT_SIDE = 1024  # pixels at which a page's text still shows
-_SMALLEST_SIDE = 16
+_SMALLEST_SIDE, _SMALLEST_PHOTO = 16, 128
 _DOUBT_OF_OUTLINE, _DOUBT_OF_BORDER = 0.015, 0.004  # shares of the longer side
 
 
@@ -41,9 +41,11 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
     small = cv2.cvtColor(small, cv2.COLOR_GRAY2RGB) if small.ndim == 2 else small
     scene = survey_scene(small)
     sides, is_seen = geometry.frame_sides(picture), np.zeros(4, bool)
+    whole = Sheet(sides, is_seen, np.empty((0, 2)))
     if is_slide(scene):
-        return Sheet(sides, is_seen, np.empty((0, 2)))
-    outlines = None if has_white_margins(scene) else list_outlines(scene)
+        return whole
+    may_show_desk = max(small.shape) >= _SMALLEST_PHOTO and not has_white_margins(scene)
+    outlines = list_outlines(scene) if may_show_desk else None
     if outlines and (outline := choose_outline(scene, outlines, is_photo)):
         sides, is_seen = outline
         top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
@@ -53,12 +55,11 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
     for index, border in enumerate([] if is_seen.all() else find_borders(small)):
         if border is not None and not is_seen[index]:
             sides[index], is_seen[index] = geometry.rescale_lines(border, small, picture), True
-    if not is_seen.any() and (
-        not reaches_frame(scene) or (outlines and suspects_sheet(scene, outlines))
-    ):
-        return None
+    if not is_seen.any():
+        is_all_page = reaches_frame(scene) and not (outlines and suspects_sheet(scene, outlines))
+        return whole if is_all_page else None
     text = scene.dark_text * np.divide(picture.shape[1::-1], scene.ground.shape[1::-1])
     text = text[geometry.distances(sides, text).min(axis=1) > 0]
-    for index in np.flatnonzero(is_seen):
-        sides[index] = refine_side(picture, sides, int(index), text, doubts[index])
+    for index in np.flatnonzero(is_seen).tolist():
+        sides[index] = refine_side(picture, sides, index, text, doubts[index])
     return Sheet(sides, is_seen, text)

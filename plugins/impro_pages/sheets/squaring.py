@@ -88,7 +88,7 @@ def _is_blank_outside(picture: Array, sheet: Sheet, low: Array, high: Array) -> 
     is_lost[top : bottom + 1, left : right + 1] = False
     places = np.argwhere(is_lost)[:, ::-1] * step
     lost = levels[is_lost][geometry.distances(sheet.sides, places).min(axis=1) > 2 * step]
-    return not len(lost) or np.count_nonzero(lost < 0.7 * np.median(lost)) < 10
+    return not len(lost) or int(np.sum(lost < 0.7 * np.median(lost))) < 10
 
 
 def _crop(image: Image, low: Array, high: Array) -> Image:

@@ -9,7 +9,7 @@ from impro_pages.sheets.scene import Scene, find_even, look_up, take_rim
 
 LEAST_TEXT = 5  # cells
 SLACK = 3  # pixels by which a sheet's edge may stray from a line
-_MUCH_TEXT = 200  # cells
+MUCH_TEXT = 200  # cells
 
 
 def is_askew(sides: Array) -> bool:
@@ -33,7 +33,7 @@ def find_lost_text(scene: Scene, sides: Array, is_likely: bool) -> Array:
         owners = look_up(regions, text)
         for region in np.unique(owners[touches[owners] & (owners > 0)]):
             cells = text[owners == region]
-            if _is_printed(scene, ground, regions == region, cells, may_be_desk[region]):
+            if _is_printed(scene, ground, regions == region, cells, bool(may_be_desk[region])):
                 lost.append(cells)
     return np.vstack(lost)
 
@@ -53,7 +53,7 @@ def _is_printed(scene: Scene, ground: Array, area: Array, text: Array, may_be_de
 
 def stands_out(scene: Scene, sides: Array, is_seen: Array, is_photo: bool) -> bool:
     """Whether an outline is a sheet on a desk, and no box, frame or picture on a page."""
-    seen, indices = sides[is_seen], np.flatnonzero(is_seen)
+    seen, indices = sides[is_seen], np.flatnonzero(is_seen).tolist()
     is_tilted = is_photo or is_askew(seen)
     clear = count_desk_sides(scene, sides, is_seen)
     if is_tilted and clear == 4:
@@ -63,10 +63,9 @@ def stands_out(scene: Scene, sides: Array, is_seen: Array, is_photo: bool) -> bo
     if is_tilted and clear == 3:
         return True
     grounds = look_up(scene.ground, scene.dark_text)
-    text = scene.dark_text[
-        (scene.likeness_to_paper(grounds) > 0.9) | (grounds[:, 0] > scene.paper[0])
-    ]
-    held = np.count_nonzero((geometry.distances(sides, text) > -SLACK).all(axis=1))
+    is_on_paper = (scene.likeness_to_paper(grounds) > 0.9) | (grounds[:, 0] > scene.paper[0])
+    text = scene.dark_text[is_on_paper]
+    held = int((geometry.distances(sides, text).min(axis=1) > -SLACK).sum())
     left_out = len(text) - held
     if left_out > max(40, held * (4 if is_tilted else 0.3)):
         return False
@@ -77,7 +76,7 @@ def stands_out(scene: Scene, sides: Array, is_seen: Array, is_photo: bool) -> bo
     inside, edge, outside = np.transpose([_measure_levels(scene, sides, k) for k in indices])
     if np.count_nonzero(edge < 0.6 * np.minimum(inside, outside)) >= 3:  # a printed frame
         return False
-    is_pale = held > _MUCH_TEXT or np.median(inside / np.maximum(outside, 1)) > 0.88
+    is_pale = held > MUCH_TEXT or np.median(inside / np.maximum(outside, 1)) > 0.88
     return bool(clear >= 2 or (is_pale and held >= max(5 * left_out, LEAST_TEXT)))
 
 

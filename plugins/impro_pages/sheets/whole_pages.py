@@ -17,7 +17,7 @@ def is_slide(scene: Scene) -> bool:
     """Whether one exact colour runs all round, and bears letters beside the largest thing on it."""
     rim = take_rim(scene.colors)[:, 0]
     level = np.median(rim)
-    if np.mean(abs(rim - level) <= 1) < 0.9:
+    if np.mean(abs(rim - level) <= 1) < 0.97:
         return False
     is_marked = cv2.absdiff(scene.colors[..., 0], (level,) * 4) > 60
     stats = cv2.connectedComponentsWithStats(is_marked.astype(np.uint8))[2][1:]
@@ -43,4 +43,5 @@ def reaches_frame(scene: Scene) -> bool:
     if not has_text:
         return bool(scene.paper[0] > 180 and scene.ground[..., 0].std() < 10)
     extent = np.ptp(scene.dark_text, axis=0) / scene.ground.shape[1::-1]
-    return bool(extent.max() > 0.5 and find_even(scene.ground).mean() > 0.5)
+    grain = np.quantile(cv2.absdiff(scene.ground, scene.colors)[::2, ::2, 0], 0.25)
+    return bool(extent.max() > 0.5 and find_even(scene.ground).mean() > 0.5 and grain < 10)

@@ -147,11 +147,11 @@ def test_a_crooked_scan_is_turned_and_keeps_its_resolution(angle, margin, stretc
 
 def test_a_bilevel_scan_stays_bilevel_and_its_words_follow():
     scan = np.where(scan_crooked(3, 40)[..., 1] > 128, 255, 0).astype(np.uint8)
-    words = Words([Word("middle", ((280, 390), (300, 390), (300, 397), (280, 397)))])
+    words = Words([Word("middle", (280, 393), (300, 393), 7)])
     found = page(Image(scan).with_words(words))
     assert set(np.unique(found)) == {0, 255}
     (word,) = found.metadata.words
-    assert np.mean(word.corners, axis=0) == pytest.approx((WIDTH / 2, HEIGHT / 2), abs=3)
+    assert np.mean([word.start, word.end], axis=0) == pytest.approx((WIDTH / 2, HEIGHT / 2), abs=3)
 
 
 def decorate(kind):
@@ -165,7 +165,7 @@ def decorate(kind):
         sheet[200:500, np.r_[:45, 455:500]] = 166
     elif kind == "picture":
         sheet[100:600, 50:450] = data.astronaut()[:500, :400]
-    elif kind == "picture to the edge":
+    elif kind == "bleed":
         sheet[:300] = data.coffee()[:300, :500]
     elif kind == "banner":
         sheet[:100] = 0
@@ -186,7 +186,7 @@ def decorate(kind):
         "box",
         "window",
         "picture",
-        "picture to the edge",
+        "bleed",
         "banner",
         "slide",
         "blank",
