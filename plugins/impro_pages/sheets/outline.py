@@ -19,6 +19,7 @@ from impro_pages.sheets.surroundings import (
 
 _TRIES = 8
 _LEAST_SCORE = 120
+_LEAST_SUPPORT = 0.72  # the share of an outline that lies on edges
 _CROOKED = 1  # degrees
 _LEAST_AREA = 0.03  # of the picture
 
@@ -39,11 +40,11 @@ def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Ar
         if len(lost := find_lost_text(scene, sides, bool(is_likely))) >= LEAST_TEXT:
             cuts = (geometry.distances(outlines.lines, lost) < 0).mean(axis=0) > 0.3
             is_open &= ~cuts[outlines.sides].any(axis=1)
-        elif scene.draw_outline(sides).mean() > _LEAST_AREA:
-            is_printed = len(scene.dark_text) > MUCH_TEXT and holds_paper(scene, sides)
-            is_sheet = is_printed or _measure_support(outlines, chosen) > 0.72
-            is_sheet = is_sheet and stands_out(scene, sides, is_seen, is_photo)
-            return (sides, is_seen) if is_sheet else None
+        elif _is_sheet(scene, outlines, chosen, is_photo):
+            return sides, is_seen
+        else:  # it may be a picture or a box on the sheet
+            depths = geometry.distances(outlines.lines, geometry.find_corners(sides)).min(axis=0)
+            is_open &= (depths[outlines.sides] > SLACK).all(axis=1)
     return None
 
 
@@ -55,16 +56,31 @@ def suspects_sheet(scene: Scene, outlines: Outlines) -> bool:
     if count_desk_sides(scene, sides, is_seen) >= 2:
         return bool(geometry.measure_slant(sides).max() > _CROOKED)
     is_held = geometry.distances(sides, scene.dark_text).min(axis=1) > 0
-    return is_askew(sides) and bool(is_seen.all() and is_held.sum() >= 0.7 * len(is_held))
+    return bool(
+        is_seen.sum() >= 3 and is_askew(sides[is_seen]) and is_held.sum() >= 0.7 * len(is_held)
+    )
 
 
-def _measure_support(outlines: Outlines, chosen: Array) -> float:
-    """The share of an outline in the picture that lies on edges."""
+def _is_sheet(scene: Scene, outlines: Outlines, chosen: Array, is_photo: bool) -> bool:
+    """Whether an outline is well drawn by edges, or else plainly a printed page on a desk."""
+    sides, is_seen = outlines.lines[chosen], chosen >= FRAME_SIDES
+    if scene.draw_outline(sides).mean() < _LEAST_AREA:
+        return False
+    seen, edge = _measure_sides(outlines, chosen)
+    is_plain = edge.sum() > _LEAST_SUPPORT * seen.sum() or (
+        (len(scene.dark_text) > MUCH_TEXT or edge[is_seen].sum() > 0.8 * seen[is_seen].sum())
+        and holds_paper(scene, sides)
+        and count_desk_sides(scene, sides, is_seen) >= 2
+    )
+    return is_plain and stands_out(scene, sides, is_seen, is_photo)
+
+
+def _measure_sides(outlines: Outlines, chosen: Array) -> Array:
+    """The length of each side that lies in the picture, and the length that lies on an edge."""
     sides = outlines.lines[chosen]
     starts = geometry.find_corners(sides)
     ends = ((np.roll(starts, k, axis=0) * geometry.directions(sides)).sum(axis=1) for k in (0, -1))
-    seen, edge = outlines.traces.add_up(chosen, *ends)[:2].sum(axis=1)
-    return float(edge / max(seen, 1))
+    return outlines.traces.add_up(chosen, *ends)[:2]
 
 
 def _extend(outlines: Outlines, chosen: Array) -> Array:

@@ -12,7 +12,12 @@ from impro_pages.sheets.candidates import list_outlines
 from impro_pages.sheets.edges import refine_side
 from impro_pages.sheets.outline import choose_outline, suspects_sheet
 from impro_pages.sheets.scene import survey_scene
-from impro_pages.sheets.whole_pages import has_white_margins, is_slide, reaches_frame
+from impro_pages.sheets.whole_pages import (
+    has_white_margins,
+    is_slide,
+    lies_between_borders,
+    reaches_frame,
+)
 
 _TEXT_SIDE = 1024  # pixels at which a page's text still shows
 _SMALLEST_SIDE, _SMALLEST_PHOTO = 16, 128
@@ -46,7 +51,8 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
         return whole
     may_show_desk = max(small.shape) >= _SMALLEST_PHOTO and not has_white_margins(scene)
     outlines = list_outlines(scene) if may_show_desk else None
-    if outlines and (outline := choose_outline(scene, outlines, is_photo)):
+    outline = choose_outline(scene, outlines, is_photo) if outlines else None
+    if outline:
         sides, is_seen = outline
         top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
         sides = geometry.rescale_lines(np.roll(sides, -top, axis=0), scene.ground, picture)
@@ -58,6 +64,8 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
     if not is_seen.any():
         is_all_page = reaches_frame(scene) and not (outlines and suspects_sheet(scene, outlines))
         return whole if is_all_page else None
+    if not outline and not lies_between_borders(scene, is_seen):
+        return None
     text = scene.dark_text * np.divide(picture.shape[1::-1], scene.ground.shape[1::-1])
     text = text[geometry.distances(sides, text).min(axis=1) > 0]
     for index in np.flatnonzero(is_seen).tolist():

@@ -23,7 +23,8 @@ def find_lost_text(scene: Scene, sides: Array, is_likely: bool) -> Array:
     Around a likely sheet, a few marks on a ground that reaches the frame are the desk's pattern.
     """
     away = cv2.distanceTransform(1 - scene.draw_outline(sides), cv2.DIST_L2, 3)
-    lost = [np.empty((0, 2))]
+    is_on_desk = count_desk_sides(scene, sides, np.ones(4, bool)) >= 3
+    lost = [np.empty((0, 2)) if is_on_desk else _find_text_cut_off(scene, away)]
     for ground, text in ((scene.ground, scene.dark_text), (scene.dark_ground, scene.light_text)):
         is_even = (find_even(ground) & (away > SLACK)).astype(np.uint8)
         count, regions = cv2.connectedComponents(is_even, connectivity=4)
@@ -36,6 +37,16 @@ def find_lost_text(scene: Scene, sides: Array, is_likely: bool) -> Array:
             if _is_printed(scene, ground, regions == region, cells, bool(may_be_desk[region])):
                 lost.append(cells)
     return np.vstack(lost)
+
+
+def _find_text_cut_off(scene: Scene, away: Array) -> Array:
+    """The text on paper just outside an outline, if there is more than a desk's specks make."""
+    gaps, grounds = look_up(away, scene.dark_text), look_up(scene.ground, scene.dark_text)
+    is_on_paper = (abs(grounds[:, 0] - scene.paper[0]) < 20) & (
+        scene.likeness_to_paper(grounds) > 0.8
+    )
+    text = scene.dark_text[is_on_paper & (gaps > SLACK) & (gaps < 5 * SLACK)]
+    return np.asarray(text if len(text) > 4 * LEAST_TEXT else text[:0])
 
 
 def _is_printed(scene: Scene, ground: Array, area: Array, text: Array, may_be_desk: bool) -> bool:
@@ -74,7 +85,7 @@ def stands_out(scene: Scene, sides: Array, is_seen: Array, is_photo: bool) -> bo
     if len(seen) == 2 or not is_tilted:
         return clear >= 3
     inside, edge, outside = np.transpose([_measure_levels(scene, sides, k) for k in indices])
-    if np.count_nonzero(edge < 0.6 * np.minimum(inside, outside)) >= 3:  # a printed frame
+    if np.count_nonzero(edge < 0.6 * np.minimum(inside, outside)) >= 2:  # a printed frame
         return False
     is_pale = held > MUCH_TEXT or np.median(inside / np.maximum(outside, 1)) > 0.88
     return bool(clear >= 2 or (is_pale and held >= max(5 * left_out, LEAST_TEXT)))

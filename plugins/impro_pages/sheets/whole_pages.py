@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
+from impro import Array
 from impro_pages.sheets.scene import Scene, find_even, look_up, take_rim
 
-_SOME_TEXT = 20  # cells
+_SOME_TEXT, _DENSE_TEXT = 20, 300  # cells
 
 
 def has_white_margins(scene: Scene) -> bool:
@@ -30,6 +31,13 @@ def is_slide(scene: Scene) -> bool:
     return bool(is_letter.sum() >= 3 and areas[is_letter].sum() > 60)
 
 
+def lies_between_borders(scene: Scene, is_border: Array) -> bool:
+    """Whether paper reaches the frame at those of the top, right, bottom and left without one."""
+    rims = scene.ground[0], scene.ground[:, -1], scene.ground[-1], scene.ground[:, 0]
+    shares = np.array([scene.likeness_to_paper(rim).mean() for rim in rims])[~is_border]
+    return scene.has_paper and bool(shares.sum() >= 0.3 * len(shares))
+
+
 def reaches_frame(scene: Scene) -> bool:
     """Whether paper fills the picture, and is blank or has text spread over it."""
     rim = take_rim(scene.ground)
@@ -43,5 +51,6 @@ def reaches_frame(scene: Scene) -> bool:
     if not has_text:
         return bool(scene.paper[0] > 180 and scene.ground[..., 0].std() < 10)
     extent = np.ptp(scene.dark_text, axis=0) / scene.ground.shape[1::-1]
-    grain = np.quantile(cv2.absdiff(scene.ground, scene.colors)[::2, ::2, 0], 0.25)
-    return bool(extent.max() > 0.5 and find_even(scene.ground).mean() > 0.5 and grain < 10)
+    bare = 0.25 if len(scene.dark_text) > _DENSE_TEXT else 0.5  # the least share without ink
+    grain = np.quantile(cv2.absdiff(scene.ground, scene.colors)[::2, ::2, 0], bare)
+    return bool(extent.max() > 0.5 and find_even(scene.ground).mean() > 0.5 and grain < 9)
