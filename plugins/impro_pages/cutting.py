@@ -1,8 +1,8 @@
 """The step that cuts a sheet out of a photo or a scan."""
 
-from impro import Image, ImproError, kit, note, operator
+from impro import Array, Image, ImproError, kit, note, operator
 from impro_pages.sheets.camera import Lens, read_lens
-from impro_pages.sheets.search import find_sheet
+from impro_pages.sheets.search import Sheet, find_sheet
 from impro_pages.sheets.squaring import cut_from_photo, cut_from_scan, is_rectangle
 
 
@@ -21,10 +21,15 @@ def page(image: Image) -> Image:
     lens = read_lens(kit.require_real(image))
     picture = kit.alike_for_the_eye([image])[0].pixels
     sheet = find_sheet(picture, is_photo=lens is not None)
-    if sheet is None:
-        note("page: no sheet was found, so the picture is left as it is")
-    if sheet is None or not sheet.is_seen.any():
+    if sheet and not sheet.is_seen.any():
         return image
+    if (result := _cut_out(image, picture, sheet, lens) if sheet else None) is None:
+        note("page: no sheet was found, so the picture is left as it is")
+        return image
+    return result
+
+
+def _cut_out(image: Image, picture: Array, sheet: Sheet, lens: Lens | None) -> Image | None:
     if not _states_paper_size(image, lens):
         image = image.with_metadata(resolution=None)
     if is_rectangle(sheet, image.metadata.resolution):

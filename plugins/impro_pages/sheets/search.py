@@ -12,6 +12,7 @@ from impro_pages.sheets.candidates import list_outlines
 from impro_pages.sheets.edges import refine_side
 from impro_pages.sheets.outline import choose_outline, suspects_sheet
 from impro_pages.sheets.scene import survey_scene
+from impro_pages.sheets.surroundings import measure_bulge
 from impro_pages.sheets.whole_pages import (
     has_white_margins,
     is_slide,
@@ -70,4 +71,9 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
     text = text[geometry.distances(sides, text).min(axis=1) > 0]
     for index in np.flatnonzero(is_seen).tolist():
         sides[index] = refine_side(picture, sides, index, text, doubts[index])
+        if outline:
+            bulge = measure_bulge(
+                scene, geometry.rescale_lines(sides, picture, scene.ground), index
+            )
+            sides[index, 2] += bulge * len(picture) / len(scene.ground)
     return Sheet(sides, is_seen, text)

@@ -14,6 +14,7 @@ _SQUARE, _ROUGHLY_SQUARE = 0.35, 2.5
 # may be a lid's shadow, which says nothing of how the sheet lies.
 _SLIVER, _SLIVER_BESIDE_FEW_EDGES = 0.005, 0.03
 _SAMPLED_SIDE = 1000
+_FARTHEST_CORNER = 2.5  # times the longer side
 
 
 def is_rectangle(sheet: Sheet, resolution: Resolution | None) -> bool:
@@ -45,9 +46,15 @@ def cut_from_scan(image: Image, picture: Array, sheet: Sheet) -> Image:
     )
 
 
-def cut_from_photo(image: Image, picture: Array, sheet: Sheet, lens: Lens) -> Image:
-    """The sheet in its true proportions, so large that its nearest side is not shrunk."""
+def cut_from_photo(image: Image, picture: Array, sheet: Sheet, lens: Lens) -> Image | None:
+    """The sheet in its true proportions, so large that its nearest side is not shrunk.
+
+    None if the sides are those of no rectangle that lies in front of the camera.
+    """
     corners = geometry.find_corners(complete_sides(sheet.sides, sheet.is_seen, image.size, lens))
+    is_near = np.abs(corners).max() < _FARTHEST_CORNER * max(image.size)
+    if not is_near or not cv2.isContourConvex(corners.astype(np.float32)):
+        return None
     proportions = measure_proportions(corners, image.size, lens)
     lengths = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1)
     height = max(lengths[1::2].max(), lengths[::2].max() / proportions)

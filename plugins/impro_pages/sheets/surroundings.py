@@ -10,6 +10,7 @@ from impro_pages.sheets.scene import Scene, find_even, look_up, take_rim
 LEAST_TEXT = 5  # cells
 SLACK = 3  # pixels by which a sheet's edge may stray from a line
 MUCH_TEXT = 200  # cells
+_WIDEST_BULGE = 12  # pixels
 
 
 def is_askew(sides: Array) -> bool:
@@ -60,6 +61,20 @@ def _is_printed(scene: Scene, ground: Array, area: Array, text: Array, may_be_de
         return True
     grain = cv2.absdiff(ground[..., 0], scene.colors[..., 0])[area]
     return bool(np.quantile(grain, 0.3) <= 2)
+
+
+def measure_bulge(scene: Scene, sides: Array, index: int) -> float:
+    """How far out a side must move to hold the text of a sheet that curves beyond it."""
+    side, depths = sides[index], geometry.distances(sides[index], scene.dark_text)
+    is_near = geometry.distances(np.delete(sides, index, axis=0), scene.dark_text).min(axis=1) > 0
+    is_near &= (depths < -0.5) & (depths > -_WIDEST_BULGE)
+    text, depths = scene.dark_text[is_near], depths[is_near]
+    inwards = np.linspace(0, SLACK - depths, 8)[..., None] * side[:2]
+    paths = (text + inwards).clip(0, np.subtract(scene.ground.shape[1::-1], 1))
+    grounds = look_up(scene.ground, paths.reshape(-1, 2)).reshape(*paths.shape[:2], 3)
+    is_joined = np.ptp(grounds, axis=0).max(axis=1) < 10
+    depths = depths[is_joined & (scene.likeness_to_paper(grounds[0]) > 0.8)]
+    return float(SLACK - depths.min()) if len(depths) >= LEAST_TEXT else 0
 
 
 def stands_out(scene: Scene, sides: Array, is_seen: Array, is_photo: bool) -> bool:

@@ -105,6 +105,18 @@ def test_a_banner_at_the_edge_of_a_photographed_sheet_stays():
     assert found.height / found.width == pytest.approx(HEIGHT / WIDTH, rel=0.01)
 
 
+def test_text_stays_where_the_sheet_bulges_beyond_a_straight_side():
+    photo = draw_desk("wood").astype(np.uint8)
+    photo[150 : 150 + HEIGHT, 125 : 125 + WIDTH] = draw_sheet()
+    photo[126:150, 310:440] = 238
+    cv2.putText(photo, "Chapter seven", (322, 145), 0, 0.5, (0, 0, 200), 1)
+
+    def count_blue(pixels):
+        return np.sum(pixels[..., 2] > pixels[..., 0] + 80.0)
+
+    assert count_blue(page(photo).pixels) == count_blue(photo)
+
+
 @pytest.mark.parametrize("dpi", [72, 300])
 def test_exif_gives_the_focal_length_and_a_cameras_resolution_goes(cli, dpi):
     exif = PIL.Image.Exif()
