@@ -2,10 +2,11 @@
 
 from impro import hookimpl
 from impro_pages.binarizing import ink
+from impro_pages.cutting import page
 from impro_pages.reading import ocr
 from impro_pages.turning import upright
 
 
 @hookimpl
 def impro_operators() -> list[object]:
-    return [upright, ink, ocr]
+    return [page, upright, ink, ocr]
