@@ -16,7 +16,7 @@ from impro_pages.binarization.darkness import Darkness, describe_cells, smooth
 
 NETWORK = kit.Network(
     "ink.onnx",
-    "9fb5afc7bc722347f49212f77abaf6c2d06f2765ce4257df77158ffc688cfdf2",
+    "a31b8d6e488d1ce68a1b71c96bb760f0c6ee2aeabc1010d56722a68431829356",
     "install IMPRO again",
     Path(__file__).parent,
 )
