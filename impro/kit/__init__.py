@@ -28,6 +28,7 @@ from impro.kit.geometry import (
     pixel_aspect,
     rearrange,
     resize,
+    states_paper_size,
     turn_by_quarters,
     warp,
 )
@@ -153,6 +154,7 @@ __all__ = [
     "resize",
     "run_kernel",
     "samples_from_premultiplied",
+    "states_paper_size",
     "turn_by_quarters",
     "unpremultiply",
     "warp",

@@ -1,5 +1,6 @@
 """Geometry: rearranging, resizing and warping, with the metadata following."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -13,6 +14,7 @@ from impro.errors import ImproError
 from impro.image.changes import Change, Move
 from impro.image.image import Image
 from impro.image.measures import Point, Size
+from impro.image.paper import Paper
 from impro.image.strips import by_strips, with_rows
 from impro.kit.colors import Color, prepare_fill
 from impro.kit.neighborhoods import gaussian, run_kernel
@@ -28,6 +30,9 @@ Interpolation: TypeAlias = Literal["nearest", "linear", "cubic", "lanczos"]
 
 _LONGEST_WARPED_SIDE = 32000  # OpenCV's remapping holds coordinates in 16 bits
 _WARP_MARGIN = 5
+_SCREENS_DPI = 72, 96
+_CAMERAS_DPI = 144, 180, 240, 300, 314, 350, 480  # which makers write into every photo
+_LEAST_DPI = 30
 _MOST_ASPECT = 5  # the axes of a spectrum or a section may differ more, but not those of a picture
 
 
@@ -86,6 +91,20 @@ def pixel_aspect(image: Image) -> float:
     resolution = image.metadata.resolution
     aspect = resolution.x / resolution.y if resolution else 1
     return aspect if 1 / _MOST_ASPECT <= aspect <= _MOST_ASPECT else 1
+
+
+def states_paper_size(image: Image, *, is_photo: bool) -> bool:
+    """Whether its resolution is that of paper, and no placeholder of a program or of a camera."""
+    metadata = image.metadata
+    if not (metadata.resolution and (dpi := metadata.resolution.dpi)):
+        return False
+    is_named = Paper.covered_by(image.size, metadata.resolution).name is not None
+    if metadata.is_calibrated or metadata.resolution_is_content or is_named:
+        return True
+    stated = metadata.as_read.dpi or dpi[0]
+    placeholders = (*_SCREENS_DPI, *(_CAMERAS_DPI if is_photo else ()))
+    is_placeholder = any(math.isclose(stated, each, rel_tol=1e-3) for each in placeholders)
+    return not is_placeholder and stated > (max(_SCREENS_DPI) if is_photo else _LEAST_DPI)
 
 
 def _pick_nearest(image: Image, rows: Array, columns: Array, move: Move) -> Image:

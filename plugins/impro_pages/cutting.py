@@ -1,6 +1,6 @@
 """The step that cuts a sheet out of a photo or a scan."""
 
-from impro import Array, Image, ImproError, kit, note, operator
+from impro import Array, Image, kit, note, operator
 from impro_pages.sheets.camera import Lens, read_lens
 from impro_pages.sheets.search import Sheet, find_sheet
 from impro_pages.sheets.squaring import cut_from_photo, cut_from_scan, is_rectangle
@@ -30,19 +30,8 @@ def page(image: Image) -> Image:
 
 
 def _cut_out(image: Image, picture: Array, sheet: Sheet, lens: Lens | None) -> Image | None:
-    if not _states_paper_size(image, lens):
+    if not kit.states_paper_size(image, is_photo=lens is not None) and kit.pixel_aspect(image) == 1:
         image = image.with_metadata(resolution=None)
-    if is_rectangle(sheet, image.metadata.resolution):
+    if is_rectangle(sheet, image):
         return cut_from_scan(image, picture, sheet)
     return cut_from_photo(image.with_metadata(resolution=None), picture, sheet, lens or Lens())
-
-
-def _states_paper_size(image: Image, lens: Lens | None) -> bool:
-    """Whether its resolution is that of the paper. A camera's never is, whatever the number."""
-    if image.metadata.resolution_is_content or image.metadata.is_calibrated:
-        return True
-    try:
-        kit.require_resolution(image)
-    except ImproError:
-        return False
-    return lens is None

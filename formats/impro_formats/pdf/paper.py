@@ -1,18 +1,14 @@
 """How large a page is, and how large its picture is on it."""
 
-import math
 from collections.abc import Sequence
 
-from impro import Image, Paper, note
+from impro import Image, Paper, kit, note
 from impro_formats.pdf.inventory import PAGE_MARGINS
 from impro_formats.support.hints import Exposure, PdfPage
 
 _A4, _LETTER, _LEGAL = map(Paper.parse, ("a4", "letter", "legal"))
 # By how much a picture's proportions may differ from a paper's, for it to be a picture of that.
 _LIKENESS = {_A4: 0.045, _LETTER: 0.025}
-_SCREENS_DPI = 72, 96
-_CAMERAS_DPI = 144, 180, 240, 300, 314, 350, 480  # which makers write into every photo
-_LEAST_DPI = 30
 
 
 def choose(image: Image) -> tuple[Paper, Paper]:
@@ -54,14 +50,6 @@ def _find_own_paper(image: Image) -> Paper | None:
 
 def _is_true_size(image: Image, picture: Paper) -> bool:
     """False for a picture that only a missing resolution, or a placeholder, makes so large."""
-    metadata = image.metadata
     if min(picture) < 1.01 * _LEGAL.width and max(picture) < 1.01 * _LEGAL.height:
         return True
-    if not (metadata.resolution and (dpi := metadata.resolution.dpi)):
-        return False
-    if metadata.is_calibrated or metadata.resolution_is_content or picture.name:
-        return True
-    stated, is_photo = metadata.as_read.dpi or dpi[0], metadata.hint(Exposure).is_by_camera
-    placeholders = (*_SCREENS_DPI, *(_CAMERAS_DPI if is_photo else ()))
-    is_placeholder = any(math.isclose(stated, each, rel_tol=1e-3) for each in placeholders)
-    return not is_placeholder and stated > (max(_SCREENS_DPI) if is_photo else _LEAST_DPI)
+    return kit.states_paper_size(image, is_photo=image.metadata.hint(Exposure).is_by_camera)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from impro import Array, Image, Move, Resolution, Size, convert, kit
+from impro import Array, Image, Move, Size, convert, kit
 from impro_pages.sheets import lines as geometry
 from impro_pages.sheets.camera import Lens, complete_sides, measure_proportions
 from impro_pages.sheets.search import Sheet
@@ -17,10 +17,12 @@ _SAMPLED_SIDE = 1000
 _FARTHEST_CORNER = 2.5  # times the longer side
 
 
-def is_rectangle(sheet: Sheet, resolution: Resolution | None) -> bool:
+def is_rectangle(sheet: Sheet, image: Image) -> bool:
     """Whether a sheet shows no perspective."""
-    seen = geometry.scale_lines(sheet.sides[sheet.is_seen], 1, _pixel_height(resolution))
-    return geometry.measure_spread(seen) < (_ROUGHLY_SQUARE if resolution else _SQUARE)
+    seen = geometry.scale_lines(sheet.sides[sheet.is_seen], 1, kit.pixel_aspect(image))
+    return geometry.measure_spread(seen) < (
+        _ROUGHLY_SQUARE if image.metadata.resolution else _SQUARE
+    )
 
 
 def cut_from_scan(image: Image, picture: Array, sheet: Sheet) -> Image:
@@ -31,7 +33,7 @@ def cut_from_scan(image: Image, picture: Array, sheet: Sheet) -> Image:
         sliver < widest * max(image.size) and _is_blank_outside(picture, sheet, low, high)
     ):
         return _crop(image, low, high)
-    stretch = np.diag([1, _pixel_height(image.metadata.resolution)])
+    stretch = np.diag([1, kit.pixel_aspect(image)])
     seen = geometry.scale_lines(sheet.sides, *stretch.diagonal())
     angles = np.arctan2(seen[:, 1], seen[:, 0]) - np.arange(1, 5) * np.pi / 2
     angle = np.median(((angles + np.pi) % (2 * np.pi) - np.pi)[sheet.is_seen])
@@ -62,10 +64,6 @@ def cut_from_photo(image: Image, picture: Array, sheet: Sheet, lens: Lens) -> Im
     target = np.array([(0, 0), (size.width, 0), size, (0, size.height)], np.float32)
     matrix = cv2.getPerspectiveTransform(corners.astype(np.float32), target)
     return _warp(image, picture, sheet, matrix, size)
-
-
-def _pixel_height(resolution: Resolution | None) -> float:
-    return resolution.x / resolution.y if resolution else 1
 
 
 def _fit_box(sheet: Sheet, size: Size, turn: Array) -> tuple[Array, Array, float]:
