@@ -12,6 +12,7 @@ from impro_pages.sheets.surroundings import (
     SLACK,
     count_desk_sides,
     find_lost_text,
+    has_paper_beyond_bar,
     holds_paper,
     is_askew,
     stands_out,
@@ -21,7 +22,8 @@ _TRIES = 8
 _LEAST_SCORE = 120
 _LEAST_SUPPORT = 0.72  # the share of an outline that lies on edges
 _CROOKED = 1  # degrees
-_LEAST_AREA = 0.03  # of the picture
+# The least share of the picture, by how many of these it has: paper, text on that, four edges.
+_LEAST_AREAS = 0.35, 0.15, 0.03
 
 
 def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Array, Array] | None:
@@ -48,28 +50,46 @@ def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Ar
     return None
 
 
-def suspects_sheet(scene: Scene, outlines: Outlines) -> bool:
-    """Whether the best candidate may well be a sheet, even if it is not safe to cut."""
-    if outlines.scores.max(initial=0) < 2 * _LEAST_SCORE:
-        return False
-    sides, is_seen = outlines.lines[outlines.sides[0]], outlines.sides[0] >= FRAME_SIDES
+def find_printed_frame(scene: Scene, outlines: Outlines) -> Array | None:
+    """The best candidate's sides, if it is a frame printed on a page that fills the picture."""
+    if outlines.scores.max(initial=0) < _LEAST_SCORE:
+        return None
+    sides, is_seen = _take_best(outlines)
+    bars = sum(has_paper_beyond_bar(scene, sides, int(k)) for k in np.flatnonzero(is_seen))
+    return sides if bars >= 2 and scene.draw_outline(sides).mean() > 0.6 else None
+
+
+def find_suspect(scene: Scene, outlines: Outlines) -> Array | None:
+    """The best candidate's sides if it may well be a sheet, even if it is not safe to cut."""
+    if (
+        outlines.scores.max(initial=0) < 2 * _LEAST_SCORE
+        or find_printed_frame(scene, outlines) is not None
+    ):
+        return None
+    sides, is_seen = _take_best(outlines)
     if count_desk_sides(scene, sides, is_seen) >= 2:
-        return bool(geometry.measure_slant(sides).max() > _CROOKED)
+        return sides if geometry.measure_slant(sides).max() > _CROOKED else None
     is_held = geometry.distances(sides, scene.dark_text).min(axis=1) > 0
-    return bool(
-        is_seen.sum() >= 3 and is_askew(sides[is_seen]) and is_held.sum() >= 0.7 * len(is_held)
-    )
+    holds_text = is_held.sum() >= 0.7 * len(is_held)
+    return sides if is_seen.sum() >= 3 and is_askew(sides[is_seen]) and holds_text else None
+
+
+def _take_best(outlines: Outlines) -> tuple[Array, Array]:
+    return outlines.lines[outlines.sides[0]], outlines.sides[0] >= FRAME_SIDES
 
 
 def _is_sheet(scene: Scene, outlines: Outlines, chosen: Array, is_photo: bool) -> bool:
     """Whether an outline is well drawn by edges, or else plainly a printed page on a desk."""
     sides, is_seen = outlines.lines[chosen], chosen >= FRAME_SIDES
-    if scene.draw_outline(sides).mean() < _LEAST_AREA:
+    held = np.count_nonzero(geometry.distances(sides, scene.dark_text).min(axis=1) > 0)
+    is_paper = holds_paper(scene, sides)
+    signs = int(is_paper) + int(is_seen.all()) + int(is_paper and held >= LEAST_TEXT)
+    if scene.draw_outline(sides).mean() < _LEAST_AREAS[min(signs, 2)]:
         return False
     seen, edge = _measure_sides(outlines, chosen)
     is_plain = edge.sum() > _LEAST_SUPPORT * seen.sum() or (
         (len(scene.dark_text) > MUCH_TEXT or edge[is_seen].sum() > 0.8 * seen[is_seen].sum())
-        and holds_paper(scene, sides)
+        and is_paper
         and count_desk_sides(scene, sides, is_seen) >= 2
     )
     return is_plain and stands_out(scene, sides, is_seen, is_photo)

@@ -17,6 +17,7 @@ class Scene(NamedTuple):
     """A picture of about 512 pixels. Colours are CIELAB, in OpenCV's bytes.
 
     Attributes:
+        gray: The picture in grey, at the larger size in which text is sought.
         colors: The picture itself.
         ground: The picture without its thin dark marks.
         dark_ground: The picture without its thin light marks.
@@ -25,6 +26,7 @@ class Scene(NamedTuple):
         light_text: Places, n x 2.
     """
 
+    gray: Array
     colors: Array
     ground: Array
     dark_ground: Array
@@ -56,9 +58,8 @@ def survey_scene(picture: Array) -> Scene:
     colors = cv2.cvtColor(small, cv2.COLOR_RGB2Lab)
     ground, dark_ground = (_remove_marks(small, way) for way in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN))
     height, width = small.shape[:2]
-    dark, light = (
-        each * (width, height) for each in find_text(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
-    )
+    gray = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    dark, light = (each * (width, height) for each in find_text(gray))
     central = dark[(np.abs(dark / (width, height) - 0.5) < 0.35).all(axis=1)]
     if len(central) >= 20:
         some = look_up(ground, central)
@@ -66,7 +67,7 @@ def survey_scene(picture: Array) -> Scene:
         some = ground[height // 3 : height - height // 3, width // 3 : width - width // 3]
     some = some.reshape(-1, 3)
     paper = np.median(some[some[:, 0] >= np.median(some[:, 0])], axis=0)
-    return Scene(colors, ground, dark_ground, paper, dark, light)
+    return Scene(gray, colors, ground, dark_ground, paper, dark, light)
 
 
 def _remove_marks(picture: Array, operation: int) -> Array:

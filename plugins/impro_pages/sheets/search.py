@@ -10,14 +10,15 @@ from impro_pages.sheets import lines as geometry
 from impro_pages.sheets.borders import find_borders
 from impro_pages.sheets.candidates import list_outlines
 from impro_pages.sheets.edges import refine_side
-from impro_pages.sheets.outline import choose_outline, suspects_sheet
+from impro_pages.sheets.guard import hold_lettering
+from impro_pages.sheets.outline import choose_outline, find_printed_frame
 from impro_pages.sheets.scene import survey_scene
-from impro_pages.sheets.surroundings import measure_bulge
+from impro_pages.sheets.surroundings import SLACK
 from impro_pages.sheets.whole_pages import (
     has_white_margins,
+    is_all_page,
     is_slide,
     lies_between_borders,
-    reaches_frame,
 )
 
 _TEXT_SIDE = 1024  # pixels at which a page's text still shows
@@ -52,7 +53,10 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
         return whole
     may_show_desk = max(small.shape) >= _SMALLEST_PHOTO and not has_white_margins(scene)
     outlines = list_outlines(scene) if may_show_desk else None
-    outline = choose_outline(scene, outlines, is_photo) if outlines else None
+    printed_frame = find_printed_frame(scene, outlines) if outlines else None
+    outline = (
+        choose_outline(scene, outlines, is_photo) if outlines and printed_frame is None else None
+    )
     if outline:
         sides, is_seen = outline
         top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
@@ -60,20 +64,21 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
         is_seen = np.roll(is_seen, -top)
     doubts = np.where(is_seen, _DOUBT_OF_OUTLINE, _DOUBT_OF_BORDER)
     for index, border in enumerate([] if is_seen.all() else find_borders(small)):
-        if border is not None and not is_seen[index]:
+        if border is None or is_seen[index]:
+            continue
+        edge = geometry.rescale_lines(border, small, scene.ground)
+        if printed_frame is None or _lies_outside(edge, printed_frame):
             sides[index], is_seen[index] = geometry.rescale_lines(border, small, picture), True
     if not is_seen.any():
-        is_all_page = reaches_frame(scene) and not (outlines and suspects_sheet(scene, outlines))
-        return whole if is_all_page else None
+        return whole if is_all_page(scene, outlines) else None
     if not outline and not lies_between_borders(scene, is_seen):
         return None
     text = scene.dark_text * np.divide(picture.shape[1::-1], scene.ground.shape[1::-1])
     text = text[geometry.distances(sides, text).min(axis=1) > 0]
     for index in np.flatnonzero(is_seen).tolist():
         sides[index] = refine_side(picture, sides, index, text, doubts[index])
-        if outline:
-            bulge = measure_bulge(
-                scene, geometry.rescale_lines(sides, picture, scene.ground), index
-            )
-            sides[index, 2] += bulge * len(picture) / len(scene.ground)
-    return Sheet(sides, is_seen, text)
+    return Sheet(hold_lettering(picture, scene, sides, is_seen), is_seen, text)
+
+
+def _lies_outside(line: Array, sides: Array) -> bool:
+    return bool(geometry.distances(line, geometry.find_corners(sides)).min() > SLACK)

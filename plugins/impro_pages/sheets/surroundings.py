@@ -10,7 +10,6 @@ from impro_pages.sheets.scene import Scene, find_even, look_up, take_rim
 LEAST_TEXT = 5  # cells
 SLACK = 3  # pixels by which a sheet's edge may stray from a line
 MUCH_TEXT = 200  # cells
-_WIDEST_BULGE = 12  # pixels
 
 
 def is_askew(sides: Array) -> bool:
@@ -63,20 +62,6 @@ def _is_printed(scene: Scene, ground: Array, area: Array, text: Array, may_be_de
     return bool(np.quantile(grain, 0.3) <= 2)
 
 
-def measure_bulge(scene: Scene, sides: Array, index: int) -> float:
-    """How far out a side must move to hold the text of a sheet that curves beyond it."""
-    side, depths = sides[index], geometry.distances(sides[index], scene.dark_text)
-    is_near = geometry.distances(np.delete(sides, index, axis=0), scene.dark_text).min(axis=1) > 0
-    is_near &= (depths < -0.5) & (depths > -_WIDEST_BULGE)
-    text, depths = scene.dark_text[is_near], depths[is_near]
-    inwards = np.linspace(0, SLACK - depths, 8)[..., None] * side[:2]
-    paths = (text + inwards).clip(0, np.subtract(scene.ground.shape[1::-1], 1))
-    grounds = look_up(scene.ground, paths.reshape(-1, 2)).reshape(*paths.shape[:2], 3)
-    is_joined = np.ptp(grounds, axis=0).max(axis=1) < 10
-    depths = depths[is_joined & (scene.likeness_to_paper(grounds[0]) > 0.8)]
-    return float(SLACK - depths.min()) if len(depths) >= LEAST_TEXT else 0
-
-
 def stands_out(scene: Scene, sides: Array, is_seen: Array, is_photo: bool) -> bool:
     """Whether an outline is a sheet on a desk, and no box, frame or picture on a page."""
     seen, indices = sides[is_seen], np.flatnonzero(is_seen).tolist()
@@ -116,6 +101,20 @@ def holds_paper(scene: Scene, sides: Array) -> bool:
     inside = scene.draw_outline(sides) > 0
     is_paper = find_even(scene.ground)[inside] * scene.likeness_to_paper(scene.ground[inside])
     return scene.has_paper and bool(is_paper.mean() > 0.35)
+
+
+def has_paper_beyond_bar(scene: Scene, sides: Array, index: int) -> bool:
+    """Whether a dark bar runs along a side, and the same paper goes on from it to the frame."""
+    along = geometry.walk_side(scene.ground, sides, index, 40)
+    if not len(along):
+        return False
+    across = np.arange(14.0, -60, -1)  # what lies out of the picture repeats its rim
+    samples = geometry.sample_beside(scene.colors, sides[index], along, across)
+    inside = np.take_along_axis(samples, samples[:14, :, :1].argmax(axis=0)[None], axis=0)[0]
+    outside = np.median(samples[-20:], axis=0)
+    is_same = (abs(outside - inside) < (0.1 * scene.paper[0], 5, 5)).all(axis=1)
+    bar = np.count_nonzero(samples[6:40, :, 0] < 0.6 * inside[:, 0], axis=0)
+    return bool(np.mean(is_same & (bar >= 2) & (bar < 20)) > 0.3)
 
 
 def _measure_levels(scene: Scene, sides: Array, index: int) -> tuple[float, float, float]:

@@ -111,10 +111,69 @@ def test_text_stays_where_the_sheet_bulges_beyond_a_straight_side():
     photo[126:150, 310:440] = 238
     cv2.putText(photo, "Chapter seven", (322, 145), 0, 0.5, (0, 0, 200), 1)
 
-    def count_blue(pixels):
-        return np.sum(pixels[..., 2] > pixels[..., 0] + 80.0)
-
     assert count_blue(page(photo).pixels) == count_blue(photo)
+
+
+def count_blue(pixels):
+    return np.sum(pixels[..., 2] > pixels[..., 0] + 80.0)
+
+
+def count_letters(pixels):
+    """The blue marks, of which each is a letter."""
+    is_blue = pixels[..., 2] > pixels[..., 0] + 60.0
+    areas = cv2.connectedComponentsWithStats(is_blue.astype(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    return np.sum(areas > 10)
+
+
+@pytest.mark.parametrize("quarters", range(4))
+@pytest.mark.parametrize("size", [0.7, 1.6])
+def test_lettering_stays_on_a_banner_of_the_desks_color(quarters, size):
+    sheet = np.rot90(draw_sheet(), quarters).copy()
+    sheet[:110] = 35
+    cv2.putText(sheet, "N E W S" if size < 1 else "NEWS", (60, 70), 0, size, (140, 200, 255), 2)
+    photo, _ = photograph(np.rot90(sheet, -quarters).copy(), "dark")
+    found = page(photo)
+    assert count_letters(found.pixels) == count_letters(photo) > 0
+    assert found.width * found.height < 0.6 * photo[..., 0].size
+
+
+def test_lettering_on_another_thing_on_the_desk_is_cut_off():
+    photo, _ = photograph(draw_sheet(), "dark", turn=(0.1, 0.1, 0))
+    photo[20:90, 200:500] = 120
+    cv2.putText(photo, "Calculator", (230, 65), 0, 1, (255, 255, 255), 2)
+    assert_is_the_sheet(page(photo))
+
+
+@pytest.mark.parametrize("thickness", [8, 20])
+def test_a_printed_frame_is_no_border_when_the_page_fills_the_photo(thickness, caplog):
+    sheet = draw_sheet()
+    cv2.rectangle(sheet, (30, 38), (470, 669), (20, 20, 20), thickness)
+    image = Image(photograph(sheet, turn=(0.03, 0.02, 0.015), far=0.63)[0])
+    assert page(image) is image
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("desk", ["wood", "pale"])
+@pytest.mark.parametrize("shift", [(130, 0), (0, -170)])
+def test_a_photo_with_desk_on_one_side_only_is_named(desk, shift, caplog):
+    image = Image(photograph(draw_sheet(), desk, (0.02, 0, 0.02), shift, far=0.6)[0])
+    assert page(image) is image
+    assert "no sheet" in caplog.text
+
+
+def test_a_tinted_page_that_fills_the_photo_passes_without_a_note(caplog):
+    sheet = (draw_sheet() * (0.7, 0.75, 0.85)).astype(np.uint8)
+    sheet[170:560, 45:455] = draw_sheet()[170:560, 45:455]
+    image = Image(photograph(sheet, turn=(0.03, 0.02, 0.03), far=0.6)[0])
+    assert page(image) is image
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("turn", "far"), [((0.85, 0, 0), 1.3), ((0.1, 0, 0.7), 1.3), ((0.2, 0.1, -0.1), 1.75)]
+)
+def test_a_steep_a_turned_and_a_small_sheet_are_found(turn, far):
+    assert_is_the_sheet(page(photograph(draw_sheet(), turn=turn, far=far)[0]))
 
 
 @pytest.mark.parametrize("dpi", [72, 300])
@@ -216,7 +275,10 @@ def test_real_text_in_uneven_light_passes_unchanged(name):
     assert page(image) is image
 
 
-@pytest.mark.parametrize("name", ["astronaut", "coffee", "chelsea", "gravel", "brick"])
+@pytest.mark.parametrize(
+    "name",
+    ["astronaut", "coffee", "chelsea", "gravel", "brick", "camera", "moon", "rocket", "coins"],
+)
 def test_a_picture_without_a_sheet_is_left_and_named(cli, name):
     PIL.Image.fromarray(getattr(data, name)()).save("a.png", compress_level=0)
     told = cli("read a.png then page then write b.png").err

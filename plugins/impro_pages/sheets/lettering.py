@@ -1,0 +1,87 @@
+"""Single words and lines of lettering, found strictly enough to tell them from a desk's pattern."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from impro import Array
+
+_WIDEST_STROKE = np.ones((11, 11), np.uint8)
+_WIDEST_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+_LEAST_CONTRAST = 36
+_SCALES = 3
+
+
+class Lettering(NamedTuple):
+    """Runs of letters, each as a rectangle.
+
+    Attributes:
+        centers: Places, n x 2.
+        lengths: Vectors from the centre to one end, n x 2.
+        heights: Vectors from the centre to the top or bottom, n x 2.
+        is_light: Whether each is lighter than its ground.
+    """
+
+    centers: Array
+    lengths: Array
+    heights: Array
+    is_light: Array
+
+    def measure(self) -> Array:
+        """The length of each."""
+        return np.asarray(2 * np.linalg.norm(self.lengths, axis=1))
+
+    def find_corners(self) -> Array:
+        """The rectangles' corners, 4 x n x 2."""
+        signs = (1, 1), (1, -1), (-1, 1), (-1, -1)
+        return np.array([self.centers + a * self.lengths + b * self.heights for a, b in signs])
+
+
+def find_lettering(gray: Array, is_wanted: Array, scale: float) -> Lettering:
+    """The lettering in a part of grey bytes, of any size and direction, with places scaled."""
+    found = []
+    for _ in range(_SCALES):
+        for is_light in (False, True):
+            boxes = _find_runs(~gray if is_light else gray, is_wanted) * scale
+            found.append((*boxes, np.full(boxes.shape[1], is_light)))
+        gray, is_wanted, scale = cv2.pyrDown(gray), is_wanted[::2, ::2], scale * 2
+    return Lettering(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _find_runs(gray: Array, is_wanted: Array) -> Array:
+    """The centres, lengths and heights of the runs of dark letters: 3 x n x 2."""
+    depth = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, _WIDEST_STROKE)
+    is_ink = (depth > cv2.dilate(depth, _WIDEST_STROKE) // 2) & (depth > _LEAST_CONTRAST // 2)
+    runs = cv2.morphologyEx((is_ink & is_wanted).view(np.uint8), cv2.MORPH_CLOSE, _WIDEST_GAP)
+    contours = cv2.findContours(runs, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    boxes = []
+    for contour in contours:
+        if len(contour) < 24:
+            continue
+        a, b, c, _ = cv2.boxPoints(cv2.minAreaRect(contour))
+        height, length = sorted((b - a, c - b), key=lambda side: side @ side)
+        high, long = np.hypot(*height), np.hypot(*length)
+        is_box = high >= 3 and long >= 1.8 * high and cv2.contourArea(contour) > 0.42 * high * long
+        if is_box and _is_lettering(gray, (a + c) / 2, length / long, round(long), round(high)):
+            boxes.append(((a + c) / 2 + 0.5, length / 2, height / 2))
+    return np.reshape(boxes, (-1, 3, 2)).transpose(1, 0, 2)
+
+
+def _is_lettering(gray: Array, center: Array, along: Array, length: int, height: int) -> bool:
+    """Whether a box has strokes across it, one after another, and bare ground beside it."""
+    size = np.array([length + 1, height + 9])
+    turn = np.array([along, (-along[1], along[0])]).T
+    matrix = np.column_stack([turn, center - turn @ (size - 1) / 2])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    box = cv2.warpAffine(gray, matrix, size, None, flags, cv2.BORDER_REPLICATE).astype(np.float32)
+    body, margins = box[4:-4], np.stack([box[:2], box[-2:]])
+    grounds = margins.mean(axis=(1, 2))
+    contrast = grounds.min() - np.partition(body.ravel(), body.size // 20)[body.size // 20]
+    if contrast < max(_LEAST_CONTRAST, 1.5 * np.ptp(grounds)):
+        return False
+    grain = abs(np.diff(margins[..., ::3])).mean(axis=(1, 2)) / contrast
+    strokes = abs(np.diff(body.mean(axis=0))).sum() / (2 * contrast)
+    is_crossed = abs(np.diff(body)).sum() > 0.5 * abs(np.diff(box, axis=0)).sum()
+    is_bare = grain.min() < 0.03 and grain.max() < 0.12
+    return bool(is_bare and is_crossed and strokes > max(1.6, 0.42 * length / height))
