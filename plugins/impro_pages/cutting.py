@@ -11,8 +11,9 @@ def page(image: Image) -> Image:
     """Find the sheet in a photo or a scan, and cut it out square-on.
 
     A photographed sheet gets its true proportions. A scan loses its black borders and keeps its
-    resolution. A picture that is all page passes unchanged, and so does one in which no sheet is
-    found, with a note.
+    resolution. A side moves out past any lettering on the sheet, even if that keeps some desk.
+    A picture that is all page passes unchanged, and so does one in which no sheet is found, with
+    a note.
 
     Also: document, scanner, perspective, keystone, rectify, borders, autocrop, receipt
 

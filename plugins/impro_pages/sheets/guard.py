@@ -5,7 +5,7 @@ import numpy as np
 
 from impro import Array
 from impro_pages.sheets import lines as geometry
-from impro_pages.sheets.lettering import Lettering, find_lettering
+from impro_pages.sheets.lettering import A_FEW_WORDS, Lettering, find_lettering
 from impro_pages.sheets.scene import Scene, look_up
 
 _LETTERING_SIDE = 1600  # pixels at which small print still shows its strokes
@@ -14,13 +14,14 @@ _OVERLAP = 14  # how far inside a side a word that crosses it is followed
 _WIDEST_BAR = 14
 _MARGIN = 3
 _DEEPEST_BANNER = 0.5  # of the rest of the sheet
-_PARALLEL = np.cos(np.radians(10))
+_PARALLEL, _ROUGHLY_PARALLEL = np.cos(np.radians([10, 18]))
 
 
-def hold_lettering(picture: Array, scene: Scene, sides: Array, is_seen: Array) -> Array:
+def hold_lettering(picture: Array, scene: Scene, sides: Array, is_seen: Array) -> Array | None:
     """A sheet's sides in a picture, each beyond all the lettering that is printed on the sheet.
 
     That may be on a banner of the desk's colour, outside a printed frame, or where paper curls.
+    None if a side proves to be no edge of the sheet, but that of a shadow or a fold.
     """
     gray = geometry.shrink(picture, _LETTERING_SIDE)
     gray = cv2.cvtColor(gray, cv2.COLOR_RGB2GRAY) if gray.ndim == 3 else gray
@@ -30,11 +31,21 @@ def hold_lettering(picture: Array, scene: Scene, sides: Array, is_seen: Array) -
     words = find_lettering(gray, is_wanted, len(scene.ground) / len(gray))
     moved = sides.copy()
     for index in np.flatnonzero(is_seen).tolist():
-        is_lost = _find_lost(scene, np.roll(sides, -index, axis=0), words)
-        if not is_lost.any():
-            continue
         side, opposite = sides[index], sides[index - 2]
-        margins = _MARGIN + np.linalg.norm(words.heights, axis=1, keepdims=True)
+        is_lost = _find_lost(scene, np.roll(sides, -index, axis=0), words)
+        out, back = (
+            -geometry.distances(side, words.centers),
+            geometry.distances(opposite, words.centers),
+        )
+        turns = abs(words.directions @ np.array([side[:2], geometry.directions(side)]).T).max(
+            axis=1
+        )
+        is_astray = (out > _DEEPEST_BANNER * (back - out)) | (turns < _ROUGHLY_PARALLEL)
+        if words.lengths[is_lost & is_astray & ~words.is_light].sum() > A_FEW_WORDS:
+            return None
+        if not (is_lost := is_lost & ~is_astray).any():
+            continue
+        margins = _MARGIN + words.heights[:, None] / 2
         places = (words.find_corners() - margins * side[:2])[:, is_lost].reshape(-1, 2)
         # A sum of opposite sides runs to their vanishing point, so the perspective stays true.
         shift = opposite if is_seen[index - 2] else np.array([0, 0, 1])
@@ -48,9 +59,7 @@ def _find_lost(scene: Scene, sides: Array, words: Lettering) -> Array:
     depths = geometry.distances(sides, words.centers)
     is_lost = geometry.distances(sides[0], words.find_corners()).min(axis=0) < 0
     is_lost &= (depths[:, 1:] > 0).all(axis=1)
-    is_lost &= -depths[:, 0] < _DEEPEST_BANNER * (depths[:, 0] + depths[:, 2])
-    along = 2 * words.lengths / words.measure()[:, None]
-    is_lost &= abs(along @ geometry.directions(sides).T).max(axis=1) > _PARALLEL
+    is_lost &= abs(words.directions @ geometry.directions(sides).T).max(axis=1) > _PARALLEL
     for word in np.flatnonzero(is_lost):
         ground = scene.dark_ground if words.is_light[word] else scene.ground
         path = words.centers[word] + np.arange(max(-depths[word, 0], 1))[:, None] * sides[0, :2]

@@ -1,5 +1,6 @@
 """Single words and lines of lettering, found strictly enough to tell them from a desk's pattern."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -7,9 +8,11 @@ import numpy as np
 
 from impro import Array
 
+A_FEW_WORDS, A_FEW_LINES = 40, 400  # their length, in the pixels of a scene
 _WIDEST_STROKE = np.ones((11, 11), np.uint8)
 _WIDEST_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 _LEAST_CONTRAST = 36
+_SHORTEST_CONTOUR = 24  # pixels
 _SCALES = 3
 
 
@@ -18,54 +21,52 @@ class Lettering(NamedTuple):
 
     Attributes:
         centers: Places, n x 2.
-        lengths: Vectors from the centre to one end, n x 2.
-        heights: Vectors from the centre to the top or bottom, n x 2.
+        directions: Unit vectors along each, n x 2.
+        lengths: Along that direction.
+        heights: Across it.
         is_light: Whether each is lighter than its ground.
     """
 
     centers: Array
+    directions: Array
     lengths: Array
     heights: Array
     is_light: Array
 
-    def measure(self) -> Array:
-        """The length of each."""
-        return np.asarray(2 * np.linalg.norm(self.lengths, axis=1))
-
     def find_corners(self) -> Array:
         """The rectangles' corners, 4 x n x 2."""
-        signs = (1, 1), (1, -1), (-1, 1), (-1, -1)
-        return np.array([self.centers + a * self.lengths + b * self.heights for a, b in signs])
+        along = self.directions * self.lengths[:, None] / 2
+        across = self.directions[:, ::-1] * (-1, 1) * self.heights[:, None] / 2
+        return np.array([self.centers + a * along + b * across for a in (-1, 1) for b in (-1, 1)])
 
 
 def find_lettering(gray: Array, is_wanted: Array, scale: float) -> Lettering:
     """The lettering in a part of grey bytes, of any size and direction, with places scaled."""
-    found = []
+    rows = []
     for _ in range(_SCALES):
         for is_light in (False, True):
-            boxes = _find_runs(~gray if is_light else gray, is_wanted) * scale
-            found.append((*boxes, np.full(boxes.shape[1], is_light)))
+            for center, along, *size in _find_runs(~gray if is_light else gray, is_wanted):
+                rows.append((*(center + 0.5) * scale, *along, *np.multiply(size, scale), is_light))
         gray, is_wanted, scale = cv2.pyrDown(gray), is_wanted[::2, ::2], scale * 2
-    return Lettering(*map(np.concatenate, zip(*found, strict=True)))
+    table = np.reshape(rows, (-1, 7))
+    return Lettering(table[:, :2], table[:, 2:4], table[:, 4], table[:, 5], table[:, 6] > 0)
 
 
-def _find_runs(gray: Array, is_wanted: Array) -> Array:
-    """The centres, lengths and heights of the runs of dark letters: 3 x n x 2."""
+def _find_runs(gray: Array, is_wanted: Array) -> Iterator[tuple[Array, Array, int, int]]:
+    """The centre, direction, length and height of each run of dark letters."""
     depth = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, _WIDEST_STROKE)
     is_ink = (depth > cv2.dilate(depth, _WIDEST_STROKE) // 2) & (depth > _LEAST_CONTRAST // 2)
     runs = cv2.morphologyEx((is_ink & is_wanted).view(np.uint8), cv2.MORPH_CLOSE, _WIDEST_GAP)
-    contours = cv2.findContours(runs, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    boxes = []
-    for contour in contours:
-        if len(contour) < 24:
+    for contour in cv2.findContours(runs, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+        if len(contour) < _SHORTEST_CONTOUR:
             continue
         a, b, c, _ = cv2.boxPoints(cv2.minAreaRect(contour))
-        height, length = sorted((b - a, c - b), key=lambda side: side @ side)
-        high, long = np.hypot(*height), np.hypot(*length)
-        is_box = high >= 3 and long >= 1.8 * high and cv2.contourArea(contour) > 0.42 * high * long
-        if is_box and _is_lettering(gray, (a + c) / 2, length / long, round(long), round(high)):
-            boxes.append(((a + c) / 2 + 0.5, length / 2, height / 2))
-    return np.reshape(boxes, (-1, 3, 2)).transpose(1, 0, 2)
+        short, long = sorted((b - a, c - b), key=lambda side: side @ side)
+        height, length = np.hypot(*short), np.hypot(*long)
+        if 3 <= height <= length / 1.8 and cv2.contourArea(contour) > 0.42 * height * length:
+            box = (a + c) / 2, long / length, round(length), round(height)
+            if _is_lettering(gray, *box):
+                yield box
 
 
 def _is_lettering(gray: Array, center: Array, along: Array, length: int, height: int) -> bool:

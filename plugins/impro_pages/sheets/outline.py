@@ -22,12 +22,11 @@ _TRIES = 8
 _LEAST_SCORE = 120
 _LEAST_SUPPORT = 0.72  # the share of an outline that lies on edges
 _CROOKED = 1  # degrees
-# The least share of the picture, by how many of these it has: paper, text on that, four edges.
-_LEAST_AREAS = 0.35, 0.15, 0.03
+_LEAST_AREA = 0.03  # of the picture
 
 
 def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Array, Array] | None:
-    """The sheet's four sides, and whether each is seen. The frame stands in for the others."""
+    """The sheet's sides from the top, and whether each is seen, or else is the picture's."""
     is_open = outlines.scores > max(_LEAST_SCORE, 0.4 * outlines.scores.max(initial=0))
     is_open &= (outlines.sides >= FRAME_SIDES).sum(axis=1) >= 2
     for _ in range(_TRIES):
@@ -43,7 +42,8 @@ def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Ar
             cuts = (geometry.distances(outlines.lines, lost) < 0).mean(axis=0) > 0.3
             is_open &= ~cuts[outlines.sides].any(axis=1)
         elif _is_sheet(scene, outlines, chosen, is_photo):
-            return sides, is_seen
+            top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
+            return np.roll(sides, -top, axis=0), np.roll(is_seen, -top)
         else:  # it may be a picture or a box on the sheet
             depths = geometry.distances(outlines.lines, geometry.find_corners(sides)).min(axis=0)
             is_open &= (depths[outlines.sides] > SLACK).all(axis=1)
@@ -81,15 +81,12 @@ def _take_best(outlines: Outlines) -> tuple[Array, Array]:
 def _is_sheet(scene: Scene, outlines: Outlines, chosen: Array, is_photo: bool) -> bool:
     """Whether an outline is well drawn by edges, or else plainly a printed page on a desk."""
     sides, is_seen = outlines.lines[chosen], chosen >= FRAME_SIDES
-    held = np.count_nonzero(geometry.distances(sides, scene.dark_text).min(axis=1) > 0)
-    is_paper = holds_paper(scene, sides)
-    signs = int(is_paper) + int(is_seen.all()) + int(is_paper and held >= LEAST_TEXT)
-    if scene.draw_outline(sides).mean() < _LEAST_AREAS[min(signs, 2)]:
+    if scene.draw_outline(sides).mean() < _LEAST_AREA:
         return False
     seen, edge = _measure_sides(outlines, chosen)
     is_plain = edge.sum() > _LEAST_SUPPORT * seen.sum() or (
         (len(scene.dark_text) > MUCH_TEXT or edge[is_seen].sum() > 0.8 * seen[is_seen].sum())
-        and is_paper
+        and holds_paper(scene, sides)
         and count_desk_sides(scene, sides, is_seen) >= 2
     )
     return is_plain and stands_out(scene, sides, is_seen, is_photo)

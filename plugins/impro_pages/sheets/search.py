@@ -12,13 +12,14 @@ from impro_pages.sheets.candidates import list_outlines
 from impro_pages.sheets.edges import refine_side
 from impro_pages.sheets.guard import hold_lettering
 from impro_pages.sheets.outline import choose_outline, find_printed_frame
-from impro_pages.sheets.scene import survey_scene
+from impro_pages.sheets.scene import Scene, survey_scene
 from impro_pages.sheets.surroundings import SLACK
 from impro_pages.sheets.whole_pages import (
     has_white_margins,
     is_all_page,
     is_slide,
     lies_between_borders,
+    looks_like_page,
 )
 
 _TEXT_SIDE = 1024  # pixels at which a page's text still shows
@@ -47,38 +48,40 @@ def find_sheet(picture: Array, is_photo: bool) -> Sheet | None:
         return None
     small = cv2.cvtColor(small, cv2.COLOR_GRAY2RGB) if small.ndim == 2 else small
     scene = survey_scene(small)
-    sides, is_seen = geometry.frame_sides(picture), np.zeros(4, bool)
-    whole = Sheet(sides, is_seen, np.empty((0, 2)))
+    whole = Sheet(geometry.frame_sides(picture), np.zeros(4, bool), np.empty((0, 2)))
     if is_slide(scene):
         return whole
     may_show_desk = max(small.shape) >= _SMALLEST_PHOTO and not has_white_margins(scene)
     outlines = list_outlines(scene) if may_show_desk else None
     printed_frame = find_printed_frame(scene, outlines) if outlines else None
-    outline = (
-        choose_outline(scene, outlines, is_photo) if outlines and printed_frame is None else None
-    )
-    if outline:
-        sides, is_seen = outline
-        top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
-        sides = geometry.rescale_lines(np.roll(sides, -top, axis=0), scene.ground, picture)
-        is_seen = np.roll(is_seen, -top)
-    doubts = np.where(is_seen, _DOUBT_OF_OUTLINE, _DOUBT_OF_BORDER)
-    for index, border in enumerate([] if is_seen.all() else find_borders(small)):
-        if border is None or is_seen[index]:
-            continue
-        edge = geometry.rescale_lines(border, small, scene.ground)
-        if printed_frame is None or _lies_outside(edge, printed_frame):
-            sides[index], is_seen[index] = geometry.rescale_lines(border, small, picture), True
+    sides, is_outline = geometry.frame_sides(scene.ground), np.zeros(4, bool)
+    if outlines and printed_frame is None:
+        sides, is_outline = choose_outline(scene, outlines, is_photo) or (sides, is_outline)
+    sides, is_seen = _add_borders(small, scene, sides, is_outline, printed_frame)
     if not is_seen.any():
         return whole if is_all_page(scene, outlines) else None
-    if not outline and not lies_between_borders(scene, is_seen):
+    is_bounded = is_outline.any() or lies_between_borders(scene, is_seen)
+    if not is_bounded or not looks_like_page(scene, sides):
         return None
-    text = scene.dark_text * np.divide(picture.shape[1::-1], scene.ground.shape[1::-1])
-    text = text[geometry.distances(sides, text).min(axis=1) > 0]
+    text = scene.dark_text[geometry.distances(sides, scene.dark_text).min(axis=1) > 0]
+    text = text * np.divide(picture.shape[1::-1], scene.ground.shape[1::-1])
+    sides = geometry.rescale_lines(sides, scene.ground, picture)
     for index in np.flatnonzero(is_seen).tolist():
-        sides[index] = refine_side(picture, sides, index, text, doubts[index])
-    return Sheet(hold_lettering(picture, scene, sides, is_seen), is_seen, text)
+        doubt = _DOUBT_OF_OUTLINE if is_outline[index] else _DOUBT_OF_BORDER
+        sides[index] = refine_side(picture, sides, index, text, doubt)
+    safe_sides = hold_lettering(picture, scene, sides, is_seen)
+    return None if safe_sides is None else Sheet(safe_sides, is_seen, text)
 
 
-def _lies_outside(line: Array, sides: Array) -> bool:
-    return bool(geometry.distances(line, geometry.find_corners(sides)).min() > SLACK)
+def _add_borders(
+    picture: Array, scene: Scene, sides: Array, is_seen: Array, printed_frame: Array | None
+) -> tuple[Array, Array]:
+    """Put a scanner's borders in place of sides that are not seen. A printed frame is no border."""
+    sides, is_seen = sides.copy(), is_seen.copy()
+    printed = np.empty((0, 2)) if printed_frame is None else geometry.find_corners(printed_frame)
+    for index, border in enumerate([] if is_seen.all() else find_borders(picture)):
+        if border is not None and not is_seen[index]:
+            edge = geometry.rescale_lines(border, picture, scene.ground)
+            if (geometry.distances(edge, printed) > SLACK).all():
+                sides[index], is_seen[index] = edge, True
+    return sides, is_seen

@@ -1,4 +1,4 @@
-"""Telling that a picture is all page."""
+"""Telling that a picture is all page, and that a part of one is a page."""
 
 import cv2
 import numpy as np
@@ -6,13 +6,12 @@ import numpy as np
 from impro import Array
 from impro_pages.sheets import lines as geometry
 from impro_pages.sheets.candidates import Outlines
-from impro_pages.sheets.lettering import find_lettering
+from impro_pages.sheets.lettering import A_FEW_LINES, A_FEW_WORDS, find_lettering
 from impro_pages.sheets.outline import find_suspect
 from impro_pages.sheets.scene import Scene, find_even, look_up, take_rim
 from impro_pages.sheets.surroundings import SLACK
 
-_SOME_TEXT, _DENSE_TEXT = 20, 300  # cells
-_A_FEW_WORDS, _A_FEW_LINES = 40, 400  # pixels of lettering
+_SOME_TEXT, _MUCH_TEXT, _DENSE_TEXT = 20, 100, 300  # cells
 
 
 def has_white_margins(scene: Scene) -> bool:
@@ -44,6 +43,19 @@ def lies_between_borders(scene: Scene, is_border: Array) -> bool:
     return scene.has_paper and bool(shares.sum() >= 0.3 * len(shares))
 
 
+def looks_like_page(scene: Scene, sides: Array) -> bool:
+    """Whether four sides hold text, or blank paper, or a picture with margins."""
+    if np.count_nonzero(geometry.distances(sides, scene.dark_text).min(axis=1) > 0) > _MUCH_TEXT:
+        return True
+    outer, inner = (scene.draw_outline(sides - (0, 0, depth)) > 0 for depth in (SLACK, 3 * SLACK))
+    if not (margins := outer & ~inner).any() or geometry.measure_spread(sides) > 25:
+        return False
+    is_blank = _find_paper(scene)[outer].mean() > 0.8
+    return bool(
+        is_blank or (find_even(scene.ground) & (scene.ground[..., 0] > 110))[margins].mean() > 0.8
+    )
+
+
 def is_all_page(scene: Scene, outlines: Outlines | None) -> bool:
     """Whether a picture from which nothing is cut is a page, with no desk beside it."""
     if outlines and _shows_desk_edge(scene, outlines):
@@ -54,27 +66,27 @@ def is_all_page(scene: Scene, outlines: Outlines | None) -> bool:
         return True
     scale = len(scene.ground) / len(scene.gray)
     words = find_lettering(scene.gray, np.ones(scene.gray.shape, bool), scale)
-    lengths = words.measure()
+    lengths = words.lengths
     if suspect is not None:  # with lettering beyond it, it is a box or the field under a banner
         is_beyond = geometry.distances(suspect, words.centers).min(axis=1) < -SLACK
-        if scene.draw_outline(suspect).mean() < 0.35 or lengths[is_beyond].sum() < _A_FEW_WORDS:
+        if scene.draw_outline(suspect).mean() < 0.35 or lengths[is_beyond].sum() < A_FEW_WORDS:
             return False
     is_bare = scene.has_paper and _find_paper(scene).mean() > 0.85
-    is_full = lengths.sum() > _A_FEW_LINES and _reaches_frame(scene)
-    return bool(is_page or is_full or (is_bare and lengths.sum() > _A_FEW_WORDS))
+    is_full = lengths.sum() > A_FEW_LINES and _reaches_frame(scene)
+    return bool(is_page or is_full or (is_bare and lengths.sum() > A_FEW_WORDS))
 
 
 def _is_plainly_page(scene: Scene) -> bool:
     """Whether paper fills the picture, and is blank or has text spread over it."""
     cells = len(scene.dark_text)
-    if np.mean(take_rim(scene.ground)[:, 0] >= 245) > (0.4 if cells > 5 * _SOME_TEXT else 0.9):
+    if np.mean(take_rim(scene.ground)[:, 0] >= 245) > (0.4 if cells > _MUCH_TEXT else 0.9):
         return True
     if scene.paper[0] < (80 if cells > _DENSE_TEXT else 150) or not _reaches_frame(scene):
         return False
     paper = _find_paper(scene).mean()
     if cells < _SOME_TEXT:
         return bool(paper > 0.95 and scene.ground[..., 0].std() < 20)
-    if cells > 5 * _SOME_TEXT and take_rim(_find_paper(scene)).mean() > 0.95:
+    if cells > _MUCH_TEXT and take_rim(_find_paper(scene)).mean() > 0.95:
         return True
     extent = np.ptp(scene.dark_text, axis=0) / scene.ground.shape[1::-1]
     bare = 0.25 if cells > _DENSE_TEXT else 0.5  # the least share without ink

@@ -137,6 +137,23 @@ def test_lettering_stays_on_a_banner_of_the_desks_color(quarters, size):
     assert found.width * found.height < 0.6 * photo[..., 0].size
 
 
+def test_a_hard_shadows_edge_is_no_side():
+    sheet = draw_sheet()
+    sheet[60:330] = 238
+    cv2.putText(sheet, "Ada Miller, High Street", (60, 90), 0, 0.8, (0, 0, 200), 2)
+    cv2.rectangle(sheet, (30, 120), (470, 680), (20, 20, 20), 5)
+    photo, _ = photograph(sheet, "dark", turn=(0.02, 0.02, 0.02), far=0.72)
+    y, x = np.indices(photo.shape[:2])
+    photo[y < 330 + x / 2] = photo[y < 330 + x / 2] * 0.42
+    assert count_letters(page(photo).pixels) >= count_letters(photo) > 0
+
+
+def test_a_photo_without_a_sheet_keeps_its_black_border(caplog):
+    image = Image(cv2.copyMakeBorder(data.chelsea(), 30, 30, 0, 0, cv2.BORDER_CONSTANT))
+    assert page(image) is image
+    assert "no sheet" in caplog.text
+
+
 def test_lettering_on_another_thing_on_the_desk_is_cut_off():
     photo, _ = photograph(draw_sheet(), "dark", turn=(0.1, 0.1, 0))
     photo[20:90, 200:500] = 120
