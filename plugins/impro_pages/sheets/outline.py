@@ -12,6 +12,7 @@ from impro_pages.sheets.surroundings import (
     SLACK,
     count_desk_sides,
     find_lost_text,
+    has_paper_beyond_bar,
     holds_paper,
     is_askew,
     stands_out,
@@ -25,7 +26,7 @@ _LEAST_AREA = 0.03  # of the picture
 
 
 def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Array, Array] | None:
-    """The sheet's four sides, and whether each is seen. The frame stands in for the others."""
+    """The sheet's sides from the top, and whether each is seen, or else is the picture's."""
     is_open = outlines.scores > max(_LEAST_SCORE, 0.4 * outlines.scores.max(initial=0))
     is_open &= (outlines.sides >= FRAME_SIDES).sum(axis=1) >= 2
     for _ in range(_TRIES):
@@ -41,24 +42,40 @@ def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Ar
             cuts = (geometry.distances(outlines.lines, lost) < 0).mean(axis=0) > 0.3
             is_open &= ~cuts[outlines.sides].any(axis=1)
         elif _is_sheet(scene, outlines, chosen, is_photo):
-            return sides, is_seen
+            top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
+            return np.roll(sides, -top, axis=0), np.roll(is_seen, -top)
         else:  # it may be a picture or a box on the sheet
             depths = geometry.distances(outlines.lines, geometry.find_corners(sides)).min(axis=0)
             is_open &= (depths[outlines.sides] > SLACK).all(axis=1)
     return None
 
 
-def suspects_sheet(scene: Scene, outlines: Outlines) -> bool:
-    """Whether the best candidate may well be a sheet, even if it is not safe to cut."""
-    if outlines.scores.max(initial=0) < 2 * _LEAST_SCORE:
-        return False
-    sides, is_seen = outlines.lines[outlines.sides[0]], outlines.sides[0] >= FRAME_SIDES
+def find_printed_frame(scene: Scene, outlines: Outlines) -> Array | None:
+    """The best candidate's sides, if it is a frame printed on a page that fills the picture."""
+    if outlines.scores.max(initial=0) < _LEAST_SCORE:
+        return None
+    sides, is_seen = _take_best(outlines)
+    bars = sum(has_paper_beyond_bar(scene, sides, int(k)) for k in np.flatnonzero(is_seen))
+    return sides if bars >= 2 and scene.draw_outline(sides).mean() > 0.6 else None
+
+
+def find_suspect(scene: Scene, outlines: Outlines) -> Array | None:
+    """The best candidate's sides if it may well be a sheet, even if it is not safe to cut."""
+    if (
+        outlines.scores.max(initial=0) < 2 * _LEAST_SCORE
+        or find_printed_frame(scene, outlines) is not None
+    ):
+        return None
+    sides, is_seen = _take_best(outlines)
     if count_desk_sides(scene, sides, is_seen) >= 2:
-        return bool(geometry.measure_slant(sides).max() > _CROOKED)
+        return sides if geometry.measure_slant(sides).max() > _CROOKED else None
     is_held = geometry.distances(sides, scene.dark_text).min(axis=1) > 0
-    return bool(
-        is_seen.sum() >= 3 and is_askew(sides[is_seen]) and is_held.sum() >= 0.7 * len(is_held)
-    )
+    holds_text = is_held.sum() >= 0.7 * len(is_held)
+    return sides if is_seen.sum() >= 3 and is_askew(sides[is_seen]) and holds_text else None
+
+
+def _take_best(outlines: Outlines) -> tuple[Array, Array]:
+    return outlines.lines[outlines.sides[0]], outlines.sides[0] >= FRAME_SIDES
 
 
 def _is_sheet(scene: Scene, outlines: Outlines, chosen: Array, is_photo: bool) -> bool:
