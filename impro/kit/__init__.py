@@ -31,6 +31,7 @@ from impro.kit.geometry import (
     states_paper_size,
     turn_by_quarters,
     warp,
+    warp_page,
 )
 from impro.kit.lettering import open_font, render_text
 from impro.kit.masks import (
@@ -158,6 +159,7 @@ __all__ = [
     "turn_by_quarters",
     "unpremultiply",
     "warp",
+    "warp_page",
     "with_clipped_values",
     "with_labels",
     "with_mask",

@@ -17,6 +17,7 @@ from impro.image.measures import Point, Size
 from impro.image.paper import Paper
 from impro.image.strips import by_strips, with_rows
 from impro.kit.colors import Color, prepare_fill
+from impro.kit.masks import is_bilevel, with_mask
 from impro.kit.neighborhoods import gaussian, run_kernel
 from impro.kit.resizing import filtering
 from impro.kit.resizing.filtering import OPENCV_FILTERS, Filter
@@ -208,6 +209,15 @@ def warp(
     change = Change.MOVED | Change.MIXED
     result = image.with_pixels(run_kernel(image, warp), copy=False, change=change, move=move)
     return result if move else result.with_words_of(image, _count_from_corner(matrix))
+
+
+def warp_page(image: Image, matrix: Array, size: Size, color: Color | None) -> Image:
+    """`warp` for a document, which stays black and white if it is so, with smooth strokes."""
+    image = image.with_metadata(indices=None)  # a page's palette holds no classes
+    if not (image.maxval and not image.has_alpha and is_bilevel(image)):
+        return warp(image, matrix, size, "cubic", color)
+    warped = warp(image, matrix, size, "linear", color)
+    return with_mask(warped, warped.color > image.maxval / 2).with_words_of(warped)
 
 
 def _count_from_corner(matrix: Array) -> Array:

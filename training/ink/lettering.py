@@ -25,7 +25,7 @@ def draw_page(rng, fonts):
     pen, top = ImageDraw.Draw(page), rng.integers(-10, 30)
     while top < SIDE:
         files = fonts[int(rng.random() < 0.35)]
-        size = int(rng.uniform(90, 330) if rng.random() < 0.07 else 12 * 5.5 ** rng.random())
+        size = int(rng.uniform(90, 330) if rng.random() < 0.07 else 11 * 6 ** rng.random())
         font = ImageFont.truetype(rng.choice(files), size, layout_engine=ImageFont.Layout.BASIC)
         lines, pitch = max(int(rng.uniform(100, 400) / size), 1), size * rng.uniform(1.05, 1.7)
         left, is_banner = rng.choice([-20, rng.integers(250)]), rng.random() < 0.07
@@ -38,6 +38,21 @@ def draw_page(rng, fonts):
         top += rng.exponential(40) + is_banner * pitch / 2
     page = np.array(page)
     _add_shapes(rng, page)
+    return page
+
+
+def draw_lines(rng):
+    """Rules, frames and curves that stand alone, as in a form or a diagram."""
+    page = np.zeros((SIDE, SIDE), np.uint8)
+    for _ in range(rng.integers(1, 8)):
+        width, (x, y) = int(24 ** rng.random() ** 1.5), rng.integers(SIDE, size=2).tolist()
+        if (kind := rng.random()) < 0.75:
+            view = page if kind < 0.45 else page.T
+            view[y : y + width, x // 4 * rng.integers(2) : rng.integers(500, 1200)] = 255
+        elif kind < 0.9:
+            cv2.line(page, (x, y), rng.integers(SIDE, size=2).tolist(), 255, width, cv2.LINE_AA)
+        else:
+            cv2.circle(page, (x, y), int(rng.integers(30, 400)), 255, width, cv2.LINE_AA)
     return page
 
 

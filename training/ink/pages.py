@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from impro_pages.binarization.darkness import measure_darkness
-from training.ink.lettering import draw_page, list_fonts
+from training.ink.lettering import draw_lines, draw_page, list_fonts
 
 SIDE = 640
 DRAWN_PAGES, REAL_SHARE = 500, 0.55
@@ -32,11 +32,13 @@ class Pages:
         rate = 0.6 if is_real else 1  # real pages have wear of their own
         if self.happens(0.35 * rate) and truth.any():
             page = self.add_show_through(page, truth)
+        if self.happens(0.25 * rate):
+            page = self.defocus(page, truth)
         if self.happens(0.4 * rate):
             page = self.add_stains(page)
         if self.happens(0.5 * rate):
             page = self.add_shadows(page)
-        if self.happens(0.15):
+        if self.happens(0.12):
             page, truth = self.add_margin(page, truth)
         if self.happens(0.25):
             turns = self.rng.integers(1, 4)
@@ -82,10 +84,13 @@ class Pages:
         return page, ink > 0.5
 
     def make_drawn(self):
-        (cover,) = self.place([self.pick(self.drawn)], self.between(0.8, 1.4))
-        if self.happens(0.15):  # few words, or none
-            cover *= self.make_noise(300) > self.rng.uniform(0.5, 2.5)
-        truth = cover > 0.42
+        (cover,) = self.place([self.pick(self.drawn)], self.between(0.7, 1.5))
+        if self.happens(0.3):  # few words, or none
+            cover *= self.make_noise(300) > self.rng.uniform(0.2, 2.5)
+            if self.happens(0.7):
+                (lines,) = self.place([draw_lines(self.rng)], 1)
+                cover = np.maximum(cover, lines)
+        truth = cover > np.clip(0.55 * cv2.dilate(cover, np.ones((5, 5))), 0.2, 0.44)
         depth = np.full_like(
             cover, self.rng.uniform(0.6, 1) if self.happens(0.7) else self.between(0.12, 0.6)
         )
@@ -118,7 +123,17 @@ class Pages:
         contrast = 1 - np.percentile(page[truth], 25) / np.percentile(page[::8, ::8], 80)
         back = blur(back[:, ::-1], self.between(1.1, 3.5))
         back *= np.clip(1 + 0.25 * self.make_noise(self.between(4, 100)), 0.2, 1.3)
+        if self.happens(0.4):  # the back is written on where the front is
+            back *= np.clip(blur(np.float32(truth), 12) * 30, 0, 1)
         return page * (1 - back * max(contrast, 0) * self.rng.uniform(0.15, 0.65))
+
+    def defocus(self, page, truth):
+        """Blur the page, or a part of it, no further than its strokes can bear."""
+        edges = np.count_nonzero(truth[1:] != truth[:-1]) + 1
+        stroke = 1.3 * np.count_nonzero(truth) / edges
+        blurred = blur(page, np.clip(stroke * self.rng.uniform(0.25, 0.7), 0.6, 3.5))
+        share = np.clip(0.7 + self.make_noise(500), 0, 1) if self.happens(0.3) else 1
+        return page + share * (blurred - page)
 
     def add_stains(self, page):
         size = self.between(25, 250)
@@ -156,14 +171,12 @@ class Pages:
             )
             across += self.between(0.1, 1.5) * self.make_noise(6) - SIDE / 2 + self.between(15, 450)
             profile, at = np.empty(SIDE, np.float32), 0
-            for _ in range(self.rng.integers(6) * self.happens(0.6)):
-                seam, leaf = self.rng.integers(1, 5), self.rng.integers(3, 25)
+            for _ in range(self.rng.integers(7) * self.happens(0.6)):
+                seam, leaf = self.rng.integers(1, 5), self.rng.integers(3, 13)
                 profile[at:] = paper * self.rng.uniform(0.35, 0.85)
                 profile[at + seam :] = paper * self.rng.uniform(0.6, 1)
                 at += seam + leaf
-            profile[at:] = paper * self.between(0.03, 0.7)
-            if self.happens(0.3):
-                profile[at + self.rng.integers(8, 90) :] = self.rng.uniform(0.4, 1)
+            profile[at:] = paper * self.between(0.03, 0.6)
             beyond = profile[np.clip(across, 0, SIDE - 1).astype(int)]
             grain = self.make_noise(self.between(1.5, 12))
             if self.happens(0.4):  # wood

@@ -18,7 +18,7 @@ from training.fitting import export, fit
 from training.ink.pages import SIDE, Pages
 from training.ink.unet import UNet
 
-SEED, EXAMPLES, BATCH, CROP = 0, 4000, 8, 256
+SEED, EXAMPLES, BATCH, CROP = 0, 5000, 8, 256
 INK_WEIGHT = torch.tensor(1.7)  # a lost stroke is worse than a speck
 # The matrix that takes a row of cells to a row of pixels.
 ENLARGE = functional.interpolate(torch.eye(CROP // CELL)[None], CROP, mode="linear")[0]

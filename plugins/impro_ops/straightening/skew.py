@@ -85,14 +85,8 @@ def _turn_on_paper(image: Image, degrees: float, color: kit.Color | None) -> Ima
     aspect, middle = kit.pixel_aspect(image), (np.array(image.size) - 1) / 2
     matrix = np.array([[cos, -sin * aspect, 0], [sin / aspect, cos, 0], [0, 0, 1]])
     matrix[:2, 2] = middle - matrix[:2, :2] @ middle
-    is_bilevel = image.maxval and not image.has_alpha and kit.is_bilevel(image)
     paper = None if image.has_alpha else _find_paper_color(image)
-    turned = kit.warp(
-        image, matrix, image.size, "linear" if is_bilevel else "cubic", color or paper
-    )
-    if not is_bilevel:
-        return turned
-    return kit.with_mask(turned, turned.color > convert.white(image) / 2).with_words_of(turned)
+    return kit.warp_page(image, matrix, image.size, color or paper)
 
 
 def _find_paper_color(image: Image) -> kit.Color:

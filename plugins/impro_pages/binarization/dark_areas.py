@@ -1,4 +1,4 @@
-"""Broad dark areas: which are solid ink, and which lie beyond the sheet."""
+"""Broad dark areas: which are solid ink, and which are only a ground."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from impro_pages.binarization.cells import close_over, square
 # darker than shadows, stains and tints usually are.
 DIM, _DEEP = 0.62, 0.33
 _EDGE = 5  # cells within which a solid area's edge passes from paper to ink; also its least width
+_LARGEST_MARK, _PALEST_MARK = 23, 0.8  # of a form's filled box: cells across, and its brightness
 _OUTSKIRTS = 0.15  # of the picture's side
 
 
@@ -24,7 +25,7 @@ class DarkArea(NamedTuple):
         inside: Booleans for that box.
         level: Its usual brightness.
         around: That of the paper beside it.
-        is_solid: Whether it is ink. Otherwise it is a band along the picture's edge.
+        is_solid: Whether it is ink. Otherwise it is a label's tint, or a band along the edge.
     """
 
     box: tuple[slice, slice]
@@ -35,11 +36,16 @@ class DarkArea(NamedTuple):
 
 
 def find_dark_areas(cells: Array, white: float) -> Iterator[DarkArea]:
-    """Solid areas and dark bands. Shadows, tints and stains are passed over.
+    """Solid areas, tinted labels and dark bands. Shadows and stains are passed over.
 
     A solid area has a sharp edge. A shadow or a tint may have one too, but there is writing on it.
     """
     broad = close_over(cells, _EDGE)
+    yield from _find_regions(cells, broad, white)
+    yield from _find_marks(broad)
+
+
+def _find_regions(cells: Array, broad: Array, white: float) -> Iterator[DarkArea]:
     if broad.min() >= DIM * white:
         return
     lightest, darkest = cv2.dilate(broad, square(_EDGE)), cv2.erode(broad, square(_EDGE))
@@ -50,9 +56,7 @@ def find_dark_areas(cells: Array, white: float) -> Iterator[DarkArea]:
         is_rim = is_dark > cv2.erode(is_dark, square(3))
         contacts = _measure_contacts(labels, count)
         for label in range(1, count):
-            left, top, width, height = boxes[label, :4]
-            rows = slice(max(top - _EDGE, 0), top + height + _EDGE)
-            box = rows, slice(max(left - _EDGE, 0), left + width + _EDGE)
+            box, (width, height) = _widen(boxes[label]), boxes[label, 2:4]
             inside = labels[box] == label
             if not (rim := inside & is_rim[box]).any():
                 continue
@@ -60,20 +64,62 @@ def find_dark_areas(cells: Array, white: float) -> Iterator[DarkArea]:
             around = float(np.median(lightest[box][rim]))
             is_sharp = np.mean(darkest[box][rim] < DIM * lightest[box][rim]) > 0.6
             is_deep, is_even = level < _DEEP * around, high - low < 0.12 * around
+            is_printed = is_deep and level - low < 0.08 * around  # no binding or desk is so flat
             is_bare = low > min(0.7 * level, level - 0.08 * white)
             if not (contact := contacts[:, label]).any():
+                is_tint = not is_bare and level > 0.2 * around
+                if is_tint and _is_flat_rectangle(broad[box], inside, around):
+                    yield DarkArea(box, inside, high, around, is_solid=False)
+                    continue
                 is_solid = is_deep or is_even
-            elif is_lettered[box][inside].mean() > 0.5:
-                is_solid = is_deep and is_bare
+            elif is_lettered[box][inside].mean() > 0.5 and inside.sum() > width * height / 2:
+                is_solid = is_printed
             elif contact.max() > 0.5:  # a margin, or a shadow
-                is_solid = False
+                if is_deep:
+                    yield DarkArea(box, inside, level, around, is_solid=False)
+                continue
             elif is_bare and _runs_along_edge(boxes[label], labels.shape):
-                yield DarkArea(box, inside, level, around, is_solid=False)
+                yield DarkArea(box, inside, low, around, is_solid=False)
                 continue
             else:
-                is_solid = is_deep and is_bare
+                is_solid = is_printed
             if is_sharp and is_solid:
                 yield DarkArea(box, inside, level, around, is_solid=True)
+
+
+def _find_marks(broad: Array) -> Iterator[DarkArea]:
+    """Boxes and bubbles that a pencil has filled. They are as pale as stains, but have a sharp edge."""
+    paper = close_over(broad, _LARGEST_MARK)
+    is_dark = (broad < cv2.convertScaleAbs(paper, alpha=_PALEST_MARK)).view(np.uint8)
+    if not is_dark.any():
+        return
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(is_dark)
+    shorter, longer = np.sort(boxes[:, 2:4]).T
+    is_round = (longer <= 1.4 * shorter) & (boxes[:, 4] > 0.65 * shorter * longer)
+    is_round[0] = False  # the ground
+    for label in np.flatnonzero(is_round & (shorter >= _EDGE) & (longer <= _LARGEST_MARK)):
+        box = _widen(boxes[label])
+        inside = labels[box] == label
+        level, around = (float(np.median(each[box][inside])) for each in (broad, paper))
+        rim = inside > cv2.erode(inside.view(np.uint8), square(3))
+        steps = cv2.morphologyEx(broad[box], cv2.MORPH_GRADIENT, square(3))[rim]
+        if steps.size and np.median(steps) > 0.45 * (around - level):
+            yield DarkArea(box, inside, level, around, is_solid=True)
+
+
+def _widen(box: Array) -> tuple[slice, slice]:
+    """The rows and columns of a left, top, width and height, with an edge to spare."""
+    left, top, width, height = box[:4]
+    rows = slice(max(top - _EDGE, 0), top + height + _EDGE)
+    return rows, slice(max(left - _EDGE, 0), left + width + _EDGE)
+
+
+def _is_flat_rectangle(broad: Array, inside: Array, around: float) -> bool:
+    _, sides, _ = cv2.minAreaRect(cv2.findNonZero(inside.view(np.uint8)))
+    darker, lighter = np.percentile(broad[inside], (25, 70))
+    return bool(
+        lighter - darker < 0.06 * around and inside.sum() > 0.85 * np.prod(np.add(sides, 1))
+    )
 
 
 def _measure_contacts(labels: Array, count: int) -> Array:

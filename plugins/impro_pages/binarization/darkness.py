@@ -9,7 +9,7 @@ from impro import Array
 from impro_pages.binarization.cells import CELL, shrink_to_cells, square
 from impro_pages.binarization.paper import estimate_paper, is_light_on_dark
 
-PLANES = 8
+PLANES = 9
 _LEAST_LIGHT = 0.4  # of the paper's white. Dividing by less would turn a dark desk's grain into ink
 _LEAST_CONTRAST = 24
 
@@ -22,18 +22,22 @@ class Darkness(NamedTuple):
         light: For each cell, the paper's brightness as a share of its white.
         highest_level: For each cell, a darkness from which on all is ink.
         contrast: The darkness of the page's strongest strokes.
+        sharpness: The share of that darkness which their edges gain within two pixels.
     """
 
     pixels: Array
     light: Array
     highest_level: Array
     contrast: float
+    sharpness: float
 
     def cut_band(self, top: int, bottom: int) -> "Darkness":
         """Some rows, from and to a multiple of `CELL`."""
         cells = slice(top // CELL, bottom // CELL)
-        return Darkness(
-            self.pixels[top:bottom], self.light[cells], self.highest_level[cells], self.contrast
+        return self._replace(
+            pixels=self.pixels[top:bottom],
+            light=self.light[cells],
+            highest_level=self.highest_level[cells],
         )
 
 
@@ -48,9 +52,15 @@ def measure_darkness(gray: Array) -> Darkness:
     ground = cv2.resize(paper.cells, gray.shape[::-1], interpolation=cv2.INTER_LINEAR)
     least = np.uint8(max(round(_LEAST_LIGHT * paper.white), 1))
     pixels = cv2.divide(cv2.subtract(ground, gray), np.maximum(ground, least), scale=255)
-    contrast = np.percentile(_find_greatest(pixels)[::2, ::2], 99.5)
+    contrast = max(_measure_peak(pixels), _LEAST_CONTRAST)
+    sharpness = _measure_peak(cv2.absdiff(pixels, np.roll(pixels, 2, axis=1))) / contrast
     light = paper.cells / np.float32(paper.white)
-    return Darkness(pixels, light, paper.highest_level, max(float(contrast), _LEAST_CONTRAST))
+    return Darkness(pixels, light, paper.highest_level, contrast, sharpness)
+
+
+def _measure_peak(pixels: Array) -> float:
+    """A value that only one cell in 200 exceeds anywhere."""
+    return float(np.percentile(_find_greatest(pixels)[::2, ::2], 99.5))
 
 
 def smooth(pixels: Array) -> Array:
@@ -60,7 +70,7 @@ def smooth(pixels: Array) -> Array:
 def describe_cells(darkness: Darkness, smoothed: Array) -> Array:
     """The network's input: floats of shape (PLANES, rows of cells, columns of cells).
 
-    Ink that shows through from the back is told from faint ink by its soft edges, so three of the
+    Ink that shows through from the back is told from faint ink by its soft edges, so four of the
     planes are about sharpness.
     """
     pixels = darkness.pixels
@@ -74,8 +84,9 @@ def describe_cells(darkness: Darkness, smoothed: Array) -> Array:
         _find_greatest(cv2.subtract(pixels, smoothed)),
     ]
     scaled = np.sqrt(np.arange(256, dtype=np.float32) / np.float32(darkness.contrast))
-    contrast = np.full_like(darkness.light, np.log(darkness.contrast / 128))
-    return np.stack([*(cv2.LUT(each, scaled) for each in measures), darkness.light, contrast])
+    of_page = np.log(darkness.contrast / 128), 3 * darkness.sharpness - 2
+    constants = (np.full_like(darkness.light, each) for each in of_page)
+    return np.stack([*(cv2.LUT(each, scaled) for each in measures), darkness.light, *constants])
 
 
 def _find_greatest(pixels: Array) -> Array:

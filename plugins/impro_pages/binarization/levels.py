@@ -16,12 +16,14 @@ from impro_pages.binarization.darkness import Darkness, describe_cells, smooth
 
 NETWORK = kit.Network(
     "ink.onnx",
-    "a31b8d6e488d1ce68a1b71c96bb760f0c6ee2aeabc1010d56722a68431829356",
+    "9fd86d33359ffca8e6a7e0a5498ffeacb479740ee6c903f663dbb871027574ee",
     "install IMPRO again",
     Path(__file__).parent,
 )
 _SIDE_MULTIPLE = 8  # cells
 _REACH = 128  # pixels around a cell that bear on its level
+# What is this dark, and has this share of the strongest strokes' darkness, is ink in any shape.
+_SURE_DARKNESS, _SURE_SHARE = 115, 0.7
 _BAND_PIXELS = 5_000_000
 
 
@@ -42,6 +44,7 @@ def _find_in_band(whole: Darkness, rows: int, top: int) -> Array:
     margins = (0, 0), (0, -height % _SIDE_MULTIPLE), (0, -width % _SIDE_MULTIPLE)
     outputs = NETWORK.run(np.pad(planes, margins, "edge")[None])[0, :, :height, :width]
     levels = np.minimum(np.exp(outputs[0].clip(-3, 3)) * band.contrast, band.highest_level)
+    levels = np.minimum(levels, max(_SURE_SHARE * band.contrast, _SURE_DARKNESS))
     level, sharpening = (
         cv2.resize(cells, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_LINEAR)
         for cells in (levels, outputs[1])

@@ -45,9 +45,10 @@ def estimate_paper(cells: Array) -> Paper:
         if is_solid:
             under = np.maximum(nearby[box], inside * np.uint8(around))
             np.maximum(paper[box], under, out=paper[box], where=near)
-            half_dark = np.uint8(128 * max(1 - level / around, 1 - DIM))
+            half_dark = np.uint8(128 * max(1 - level / around, 0.2))
             np.minimum(highest_level[box], half_dark, out=highest_level[box], where=touched)
         else:
-            np.minimum(paper[box], cells[box], out=paper[box], where=touched)
+            ground = np.maximum(close_over(cells[box], 5), np.uint8(level))
+            np.minimum(paper[box], ground, out=paper[box], where=touched)
     # Erring to the dark side of a shadow's edge keeps that edge from showing as a line.
     return Paper(cv2.blur(cv2.erode(paper, square(3)), (3, 3)), white, highest_level)

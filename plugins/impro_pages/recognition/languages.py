@@ -11,7 +11,8 @@ from typing import Self
 
 from impro import UsageError
 
-_CODE = re.compile(r"(script/)?[A-Za-z][A-Za-z0-9_-]{2,}")
+_CODE = re.compile(r"(script/)?[A-Za-z][A-Za-z0-9_-]{2,}")  # a user's own file may have any name
+_PACKAGED_CODE = re.compile(r"[a-z]{3}(_[a-z]+)*|script/\w+")
 # Where conda, the systems' packages, Homebrew and the Windows installer put the files.
 _USUAL_FOLDERS = (
     f"{sys.prefix}/share/tessdata",
@@ -54,12 +55,17 @@ class Languages:
         installed = sorted(file.stem for file in folder.glob("*.traineddata")) if folder else []
         others = f" (it has {', '.join(installed)})" if installed else ""
         raise UsageError(
-            f"Tesseract has no language {' or '.join(missing)}{place}{others}; "
-            f"run {_make_install_command(missing)}"
+            f"Tesseract has no language {' or '.join(missing)}{place}{others}; {_advise(missing)}"
         )
 
     def _list_missing(self, folder: Path | None) -> list[str]:
         return [c for c in self.codes if not (folder and (folder / f"{c}.traineddata").is_file())]
+
+
+def _advise(codes: list[str]) -> str:
+    if not all(map(_PACKAGED_CODE.fullmatch, codes)):
+        return "its codes have three letters, such as deu for German"
+    return f"run {_make_install_command(codes)}"
 
 
 def _make_install_command(codes: list[str]) -> str:

@@ -36,7 +36,7 @@ def find_unread(marks: Array, words: Sequence[Word], height: float) -> list[Arra
     for word in words:
         along = np.subtract(word.end, word.start)
         along = along / max(np.hypot(*along), 1)
-        up, spare = along[::-1] * (1, -1), along * height / 2
+        up, spare = along[::-1] * (1, -1), along * height * 1.5  # its ends are not exact
         start, end = word.start - spare, word.end + spare
         above, below = up * word.ascent, up * word.descent
         corners = np.array([start + above, end + above, end - below, start - below])

@@ -1,6 +1,7 @@
 """All the words of a page: preparing it for the engine, and going back for what that overlooks."""
 
 import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from impro_pages.recognition.letters import find_marks, find_unread, measure_let
 _SMALL, _ENOUGH = 16, 20  # heights of letters in pixels: which are enlarged, and to what
 _MOST_GROWTH, _MOST_PIXELS = 3, 20e6
 _MARGIN = 64  # pixels kept around the outermost letters
+_LETTER_GAP = 0.25  # of a line's height: less than a space
 _DOUBTFUL = 55  # a confidence, of 100, below which most words are wrong
 _SURE = 75  # the confidence that a line needs which the engine did not take for text at first
 
@@ -39,12 +41,27 @@ def read_page(engine: Engine, tones: Array, is_bilevel: bool, stretch: Array) ->
         tones = cv2.GaussianBlur(tones, (3, 3), 0.7)
     tones = cv2.resize(tones, new_size.tolist(), interpolation=cv2.INTER_CUBIC)
     reading = engine.read_page(tones)
-    words = reading.words
+    words = _join_split_lines(reading.words)
     if words and reading.confidence < _DOUBTFUL:
-        note("little of it could be read: check --language, or put `upright` first")
+        note("ocr: little could be read; it needs sharp, upright print, and the right --language")
     for box in find_unread((marks * np.tile(scale, 2)).astype(int), words, height * growth):
         _insert_line(words, _read_box(engine, tones, box))
     return Words(words).transform(_make_map(1 / scale, corner))
+
+
+def _join_split_lines(words: list[Word]) -> list[Word]:
+    """Mend the lines that the engine has cut within a word, where it saw a column's edge."""
+    lines: list[list[Word]] = []
+    ends = [at + 1 for at, word in enumerate(words) if word.separator == "\n"]
+    for start, end in pairwise([0, *ends]):
+        first, *rest = words[start:end]
+        reach = _LETTER_GAP * (first.ascent + first.descent)
+        before = (line for line in lines if math.dist(line[-1].end, first.start) < reach)
+        if line := next(before, None):
+            line[-1:] = first._replace(text=line[-1].text + first.text, start=line[-1].start), *rest
+        else:
+            lines.append([first, *rest])
+    return [word for line in lines for word in line]
 
 
 def _read_box(engine: Engine, tones: Array, box: Array) -> list[Word]:

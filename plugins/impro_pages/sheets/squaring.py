@@ -112,11 +112,7 @@ def _warp(image: Image, picture: Array, sheet: Sheet, matrix: Array, size: Size)
     to_centers = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
     matrix = to_centers @ matrix @ np.linalg.inv(to_centers)
     image = convert.apply_palette(image)
-    paper = _find_paper_color(image, picture, sheet)
-    if image.maxval and image.channels == 1 and kit.is_bilevel(image):
-        warped = kit.warp(image, matrix, size, "linear", paper)
-        return kit.with_mask(warped, warped.color > image.maxval / 2).with_words_of(warped)
-    return kit.warp(image, matrix, size, "cubic", paper)
+    return kit.warp_page(image, matrix, size, _find_paper_color(image, picture, sheet))
 
 
 def _find_paper_color(image: Image, picture: Array, sheet: Sheet) -> kit.Color:
