@@ -15,6 +15,7 @@ from impro_pages.sheets.surroundings import (
     has_paper_beyond_bar,
     holds_paper,
     is_askew,
+    runs_through_print,
     stands_out,
 )
 
@@ -42,6 +43,8 @@ def choose_outline(scene: Scene, outlines: Outlines, is_photo: bool) -> tuple[Ar
             cuts = (geometry.distances(outlines.lines, lost) < 0).mean(axis=0) > 0.3
             is_open &= ~cuts[outlines.sides].any(axis=1)
         elif _is_sheet(scene, outlines, chosen, is_photo):
+            if any(runs_through_print(scene, sides, k) for k in np.flatnonzero(is_seen).tolist()):
+                break
             top = int((sides[:, 1] - np.roll(sides[:, 1], 2)).argmax())
             return np.roll(sides, -top, axis=0), np.roll(is_seen, -top)
         else:  # it may be a picture or a box on the sheet

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from impro import Array
 from impro_pages.sheets import lines as geometry
@@ -101,6 +102,23 @@ def holds_paper(scene: Scene, sides: Array) -> bool:
     inside = scene.draw_outline(sides) > 0
     is_paper = find_even(scene.ground)[inside] * scene.likeness_to_paper(scene.ground[inside])
     return scene.has_paper and bool(is_paper.mean() > 0.35)
+
+
+def runs_through_print(scene: Scene, sides: Array, index: int) -> bool:
+    """Whether the same marks go on across a side, as they do under the edge of a shadow."""
+    along = geometry.walk_side(scene.ground, sides, index, 200)
+    if len(along) < 50:
+        return False
+    samples = geometry.sample_beside(scene.colors, sides[index], along, np.array([2.0, -2.0]))
+    light = np.log(samples[..., 0].astype(np.float32) + 10)
+    # A median keeps a step, so a shadow that crosses a true edge leaves nothing here.
+    nearby = sliding_window_view(np.pad(light, ((0, 0), (30, 30)), "edge"), 61, axis=1)
+    inside, outside = light - np.median(nearby, axis=2)
+    step = light[0] - light[1]
+    # A shadow takes the same share of the light all along its edge.
+    is_steady = np.mean(abs(step - np.median(step)) < 0.25) > 0.78 and np.median(step) > 0.4
+    is_shared = np.minimum(abs(inside), abs(outside)) * np.sign(inside * outside) > 0.06
+    return bool(is_steady and is_shared.mean() > 0.1)
 
 
 def has_paper_beyond_bar(scene: Scene, sides: Array, index: int) -> bool:
