@@ -88,7 +88,7 @@ def _find_regions(cells: Array, broad: Array, white: float) -> Iterator[DarkArea
 
 
 def _find_marks(broad: Array) -> Iterator[DarkArea]:
-    """Boxes and bubbles that a pencil has filled. They are as pale as stains, but have a sharp edge."""
+    """Boxes and bubbles that a pencil has filled: as pale as stains, but with a sharp edge."""
     paper = close_over(broad, _LARGEST_MARK)
     is_dark = (broad < cv2.convertScaleAbs(paper, alpha=_PALEST_MARK)).view(np.uint8)
     if not is_dark.any():

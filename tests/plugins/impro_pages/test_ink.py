@@ -57,6 +57,36 @@ def test_a_solid_area_stays_solid(level, shape):
     assert find_ink(scan(page))[box].mean() > 0.97
 
 
+@pytest.mark.parametrize("level", [0, 0.5])
+@pytest.mark.parametrize("width", [2, 6, 14])
+def test_a_rule_far_from_any_text_stays(level, width):
+    page, rule = 0.9 * (1 - COVER), np.s_[480 : 480 + width, 50:1050]
+    page[rule] = level
+    assert find_ink(scan(page))[rule].mean() > 0.95
+
+
+def test_a_bubble_filled_in_pencil_is_black_and_an_empty_one_is_not():
+    page = 0.9 * (1 - COVER)
+    cv2.circle(page, (300, 450), 25, 0.6, cv2.FILLED)
+    for x in (300, 400):
+        cv2.circle(page, (x, 450), 25, 0.3, 2)
+    found = find_ink(scan(page, noise=0.02))[435:465]
+    assert (found[:, 285:315].mean(), found[:, 385:415].mean()) == (1, 0)
+
+
+@pytest.mark.parametrize("tint", [0.3, 0.55, 0.8])
+def test_black_print_on_a_tinted_label_is_read_off_it(tint):
+    page = np.full(PRINT.shape, 0.95)
+    page[65:125, 55:900] = tint
+    assert score(scan(page * (1 - COVER))) > 0.85
+
+
+def test_a_page_out_of_focus_keeps_its_print():
+    found = find_ink(scan(cv2.GaussianBlur(0.9 * (1 - 0.4 * COVER), None, 2)))
+    assert found[COVER > 0.9].mean() > 0.9
+    assert found.mean() < 2.5 * COVER.mean()
+
+
 def test_large_bold_type_is_not_hollow():
     bold, _ = print_page(["BOLD"], 400, FONTS / "DejaVuSans-Bold.ttf", (1500, 2400))
     assert score(scan(0.1 + 0.8 * bold / 255), 1 - bold / 255) > 0.98

@@ -10,8 +10,9 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
 import impro
-from impro import Image, Metadata, Resolution
+from impro import Image, Metadata, Resolution, Word, Words
 from impro_pages import ocr
+from impro_pages.recognition import page_text
 from impro_pages.recognition.languages import Languages
 from kit import missing
 from printed import FONTS, LINES, print_page
@@ -61,6 +62,19 @@ def test_a_page_number_and_a_lone_word_are_read():
     page = np.vstack([PRINT, np.roll(print_page(["47"])[0], 450, axis=1)])
     assert read_text(page) == f"{TEXT}\n47"
     assert read_text(print_page(["Invoice"])[0]) == "Invoice"
+
+
+def test_a_line_that_the_engine_cuts_within_a_word_is_mended():
+    def word(text, left, right, baseline, separator):
+        return Word(text, (left, baseline), (right, baseline), 30, 8, separator)
+
+    cut = [word("u", 0, 20, 50, "\n"), word("d", 0, 20, 100, "\n"), word("n", 24, 44, 50, " ")]
+    cut += [
+        word("jour", 60, 140, 50, "\n"),
+        word("it", 23, 50, 100, "\n"),
+        word("2", 90, 110, 100, "\n"),
+    ]
+    assert Words(page_text._join_split_lines(cut)).text == "un jour\ndit\n2"
 
 
 def test_a_blank_page_has_no_text(cli):
@@ -123,7 +137,7 @@ def test_a_missing_engine_names_its_extra(cli, monkeypatch):
     assert "impro-platform[ocr]" in cli("checkers 9x9 then ocr", 2).err
 
 
-@pytest.mark.parametrize("word", ["de", "../eng", "eng+"])
+@pytest.mark.parametrize("word", ["de", "german", "../eng", "eng+"])
 def test_what_is_no_code_is_refused(cli, word):
     assert "such as deu" in cli(f"checkers 9x9 then ocr --language {word}", 2).err
 

@@ -148,6 +148,19 @@ def test_a_hard_shadows_edge_is_no_side():
     assert count_letters(page(photo).pixels) >= count_letters(photo) > 0
 
 
+@pytest.mark.parametrize("slant", [-0.15, 0.1, 0.25])
+def test_a_shadows_edge_through_an_illustration_is_no_side(slant):
+    sheet = np.full((HEIGHT, WIDTH, 3), 238, np.uint8)
+    sheet[20:640, 30:470] = cv2.resize(data.astronaut(), (440, 620)) // 2 + 100
+    photo, _ = photograph(sheet, "dark", turn=(0.1, 0.05, -0.1))
+    y, x = np.indices(photo.shape[:2])
+    is_shaded = x < 270 + slant * (y - 500)
+    photo[is_shaded] = photo[is_shaded] * 0.45
+    found = page(photo)
+    is_whole = found.height / found.width == pytest.approx(HEIGHT / WIDTH, rel=0.03)
+    assert is_whole or found.size == FRAME
+
+
 def test_a_photo_without_a_sheet_keeps_its_black_border(caplog):
     image = Image(cv2.copyMakeBorder(data.chelsea(), 30, 30, 0, 0, cv2.BORDER_CONSTANT))
     assert page(image) is image
