@@ -283,7 +283,7 @@ def stats(image: Image | Array) -> Statistics:
     """Report the least, greatest and mean colour sample, and their standard deviation."""
 
 def strip(image: Image | Array, *, location: bool = ..., extras: bool = ...) -> Image:
-    """Drop metadata: all of it, unless an option says which. Samples and timing stay."""
+    """Drop metadata: all of it, unless an option says which. Samples, timing and words stay."""
 
 def subtract(image: Image | Array, other: float | Image | Array | str | PathLike[str]) -> Image:
     """Subtract an image or a number."""

@@ -103,7 +103,9 @@ def _find_marks(broad: Array) -> Iterator[DarkArea]:
         level, around = (float(np.median(each[box][inside])) for each in (broad, paper))
         rim = inside > cv2.erode(inside.view(np.uint8), square(3))
         steps = cv2.morphologyEx(broad[box], cv2.MORPH_GRADIENT, square(3))[rim]
-        if steps.size and np.median(steps) > 0.45 * (around - level):
+        ring = cv2.dilate(inside.view(np.uint8), square(_EDGE)) > inside
+        is_sharp = steps.size and np.median(steps) > 0.45 * (around - level)
+        if is_sharp and np.percentile(broad[box][ring], 15) > (level + around) / 2:
             yield DarkArea(box, inside, level, around, is_solid=True)
 
 

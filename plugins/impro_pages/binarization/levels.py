@@ -16,14 +16,15 @@ from impro_pages.binarization.darkness import Darkness, describe_cells, smooth
 
 NETWORK = kit.Network(
     "ink.onnx",
-    "9fd86d33359ffca8e6a7e0a5498ffeacb479740ee6c903f663dbb871027574ee",
+    "0dc8031c81424ecd5aad688d9ae0de24125e56a4996dc433cad13cf2dd2116a1",
     "install IMPRO again",
     Path(__file__).parent,
 )
 _SIDE_MULTIPLE = 8  # cells
 _REACH = 128  # pixels around a cell that bear on its level
 # What is this dark, and has this share of the strongest strokes' darkness, is ink in any shape.
-_SURE_DARKNESS, _SURE_SHARE = 115, 0.7
+# The share falls as the page's sharpness rises, since crisp small print has no strokes to spare.
+_SURE_DARKNESS, _SURE_SHARES, _SHARPNESSES = 115, (0.7, 0.47), (0.75, 0.95)
 _BAND_PIXELS = 5_000_000
 
 
@@ -44,7 +45,6 @@ def _find_in_band(whole: Darkness, rows: int, top: int) -> Array:
     margins = (0, 0), (0, -height % _SIDE_MULTIPLE), (0, -width % _SIDE_MULTIPLE)
     outputs = NETWORK.run(np.pad(planes, margins, "edge")[None])[0, :, :height, :width]
     levels = np.minimum(np.exp(outputs[0].clip(-3, 3)) * band.contrast, band.highest_level)
-    levels = np.minimum(levels, max(_SURE_SHARE * band.contrast, _SURE_DARKNESS))
     level, sharpening = (
         cv2.resize(cells, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_LINEAR)
         for cells in (levels, outputs[1])
@@ -52,4 +52,6 @@ def _find_in_band(whole: Darkness, rows: int, top: int) -> Array:
     level -= np.multiply(
         sharpening, cv2.subtract(band.pixels, smoothed, dtype=cv2.CV_16S), sharpening
     )
+    sure_share = float(np.interp(band.sharpness, _SHARPNESSES, _SURE_SHARES))
+    np.minimum(level, max(sure_share * band.contrast, _SURE_DARKNESS), out=level)
     return np.asarray(band.pixels <= level)[above : above + rows]
