@@ -17,8 +17,8 @@ from impro_pages import ink
 
 METHODS = {
     "ink": ink,
-    "threshold sauvola": lambda page: ops.threshold(page, "sauvola")[0],
-    "threshold otsu": lambda page: ops.threshold(page, "otsu")[0],
+    "threshold sauvola": lambda page: ops.threshold(page, "sauvola"),
+    "threshold otsu": lambda page: ops.threshold(page, "otsu"),
 }
 
 if __name__ == "__main__":

@@ -70,7 +70,8 @@ def make_scans(source, count):
 
 def measure(command):
     """Seconds and peak megabytes."""
-    start, peak, process = time.perf_counter(), 0, psutil.Popen(command.split())
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(command.split(), stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]

@@ -19,7 +19,7 @@ from impro.steps.operators import is_plain_row
 Style = Literal["table", "json", "csv"]
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_TABLE_LIST_ITEMS, _PRINTED_TOGETHER = 6, 1000
+_TABLE_LIST_ITEMS, _TABLE_TEXT_START, _PRINTED_TOGETHER = 6, 40, 1000
 
 
 class RowWriter:
@@ -67,12 +67,14 @@ class RowWriter:
     def _print_table(self) -> None:
         from rich.cells import cell_len
 
+        is_glanced_at = self._out.isatty() and len(list(islice(self._waiting, 2))) > 1
+        to_cell = _to_short_cell if is_glanced_at else _to_table_cell
         header = [printable(column) for column in self._columns]
         widths = [cell_len(column) for column in header]
         is_text = [False] * len(header)
         for row in self._pad_rows():
             for i, value in enumerate(row):
-                widths[i] = max(widths[i], cell_len(_to_table_cell(value)))
+                widths[i] = max(widths[i], cell_len(to_cell(value)))
                 is_text[i] |= isinstance(value, str | list)
 
         def line(cells: list[str]) -> str:
@@ -82,7 +84,7 @@ class RowWriter:
 
         print(line(header), file=self._out)
         for row in self._pad_rows():
-            print(line([_to_table_cell(value) for value in row]), file=self._out)
+            print(line(list(map(to_cell, row))), file=self._out)
 
 
 def _to_plain(value: Any, strict: bool) -> Any:
@@ -106,6 +108,13 @@ def _to_csv_cell(value: Any) -> Any:
     # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
     looks_like_formula = isinstance(value, str) and value != "-" and _FORMULA.match(value)
     return f"'{value}" if looks_like_formula else value
+
+
+def _to_short_cell(value: Any) -> str:
+    """A table's cell in which a page of text is cut short."""
+    cell = _to_table_cell(value)
+    is_page = isinstance(value, str) and value.count("\n") > _TABLE_LIST_ITEMS
+    return f"{cell[:_TABLE_TEXT_START]} ... ({len(value.split())} words)" if is_page else cell
 
 
 def _to_table_cell(value: Any) -> str:

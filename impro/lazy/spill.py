@@ -13,7 +13,7 @@ from impro.arrays import Array
 from impro.errors import ImproError, describe
 from impro.lazy import limits
 
-_FEWEST_PACKED_PIXELS = 1 << 16
+_FEWEST_PACKED_PIXELS, _PAGE_BYTES = 1 << 16, 2 << 20
 
 
 class Spool:
@@ -48,7 +48,9 @@ class Spool:
         self._room = 0
 
     def _keep(self, array: Array) -> "Array | Spooled":
-        if self.is_full_for(array.nbytes):
+        is_one_of_many = self._used > 0 and array.nbytes >= _PAGE_BYTES
+        # A bilevel page costs next to nothing on disk.
+        if self.is_full_for(array.nbytes) or (is_one_of_many and _find_white_of_bilevel(array)):
             file = self._file() or _File()
             self._file = weakref.ref(file)
             return Spooled(file, array)

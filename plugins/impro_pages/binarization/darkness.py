@@ -51,9 +51,11 @@ def measure_darkness(gray: Array) -> Darkness:
     paper = estimate_paper(cells)
     ground = cv2.resize(paper.cells, gray.shape[::-1], interpolation=cv2.INTER_LINEAR)
     least = np.uint8(max(round(_LEAST_LIGHT * paper.white), 1))
-    pixels = cv2.divide(cv2.subtract(ground, gray), np.maximum(ground, least), scale=255)
+    pixels = cv2.subtract(ground, gray, gray)  # in place, since a page is large
+    cv2.divide(pixels, np.maximum(ground, least, out=ground), pixels, scale=255)
+    slope = cv2.absdiff(pixels, np.roll(pixels, 2, axis=1), ground)
     contrast = max(_measure_peak(pixels), _LEAST_CONTRAST)
-    sharpness = _measure_peak(cv2.absdiff(pixels, np.roll(pixels, 2, axis=1))) / contrast
+    sharpness = _measure_peak(slope) / contrast
     light = paper.cells / np.float32(paper.white)
     return Darkness(pixels, light, paper.highest_level, contrast, sharpness)
 
@@ -91,4 +93,5 @@ def describe_cells(darkness: Darkness, smoothed: Array) -> Array:
 
 def _find_greatest(pixels: Array) -> Array:
     """The greatest value in each cell."""
-    return np.asarray(cv2.dilate(pixels, square(CELL), anchor=(0, 0)))[::CELL, ::CELL]
+    rows = pixels.reshape(-1, CELL, pixels.shape[1]).max(axis=1)
+    return np.asarray(cv2.dilate(rows, np.ones((1, CELL)), anchor=(0, 0)))[:, ::CELL]

@@ -21,11 +21,11 @@ NETWORK = kit.Network(
     Path(__file__).parent,
 )
 _SIDE_MULTIPLE = 8  # cells
-_REACH = 128  # pixels around a cell that bear on its level
+_REACH = 64  # pixels around a cell that bear much on its level; a multiple of 8 cells
 # What is this dark, and has this share of the strongest strokes' darkness, is ink in any shape.
 # The share falls as the page's sharpness rises, since crisp small print has no strokes to spare.
 _SURE_DARKNESS, _SURE_SHARES, _SHARPNESSES = 115, (0.7, 0.47), (0.75, 0.95)
-_BAND_PIXELS = 5_000_000
+_BAND_PIXELS = 1_000_000
 
 
 def find_paper(darkness: Darkness) -> Array:
@@ -33,7 +33,10 @@ def find_paper(darkness: Darkness) -> Array:
     height, width = darkness.pixels.shape
     rows = max(_BAND_PIXELS // width // _REACH, 2) * _REACH
     bands = kit.parallel_map(partial(_find_in_band, darkness, rows), range(0, height, rows))
-    return np.vstack(list(bands))
+    is_paper = np.empty((height, width), bool)
+    for top, band in zip(range(0, height, rows), bands, strict=True):
+        is_paper[top : top + rows] = band
+    return is_paper
 
 
 def _find_in_band(whole: Darkness, rows: int, top: int) -> Array:

@@ -18,6 +18,7 @@ NETWORK = kit.Network(
 _MOST_PIXELS = 5e6  # an A4 page is seen at 150 dpi or more
 # Each round's zoom, and its patches for each scale. Most pages are settled by the first.
 _ROUNDS = (1, 24), (2**0.5, 64), (2**0.25, 64)
+_BATCH = 24  # patches. The network keeps the memory of its largest batch
 _CLEAR_LEAD = 3.5  # standard errors
 _PRIOR_VARIANCE = 3  # so that a handful of patches cannot settle it
 _BLANK_SIDE, _FAINTEST_MARK, _MOST_DUST = 800, 14, 5e-5  # pixels, levels, and a share of the page
@@ -47,7 +48,10 @@ def _cast_votes(inputs: Array) -> Array:
 
     Copies share theirs, so that an ornament does not win by being repeated.
     """
-    return np.asarray(NETWORK.run(inputs)[:, :4] ** 3 / count_copies(inputs)[:, None])
+    chances = np.vstack(
+        [NETWORK.run(inputs[at : at + _BATCH]) for at in range(0, len(inputs), _BATCH)]
+    )
+    return np.asarray(chances[:, :4] ** 3 / count_copies(inputs)[:, None])
 
 
 def _measure_lead(votes: Array, best: int) -> float:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,14 +15,15 @@ from impro_pages.recognition.languages import Languages
 
 LONGEST_SIDE = 32767
 _BLANKS = " \N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}"
+_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\u9fff\uff00-\uffef]")  # from Thai to Khmer, and CJK
 _WORD_LEVEL = "5"  # in the first column of Tesseract's table
 
 
 class Reading(NamedTuple):
-    """Words in reading order, and the mean confidence in their letters, out of 100."""
+    """Words in reading order, and the confidence in each as the engine gave them, out of 100."""
 
     words: list[Word]
-    confidence: float
+    confidences: list[float]
 
 
 class Engine:
@@ -87,7 +89,7 @@ def _collect_words(api: Any) -> Reading:
     rows = [row for row in table if row[0] == _WORD_LEVEL]
     places = iterate_level(api.GetIterator(), RIL.WORD) if rows else ()
     words: list[Word] = []
-    confidence, last_line = 0.0, None
+    confidences, last_line = [], None
     for row, place in zip(rows, (at for at in places if not at.Empty(RIL.WORD)), strict=True):
         line, text = row[2:5], row[11].strip(_BLANKS)
         if not text or not (baseline := place.Baseline(RIL.WORD)):
@@ -99,15 +101,16 @@ def _collect_words(api: Any) -> Reading:
             words[-1:] = _continue_line(words[-1], word, place.BlanksBeforeWord() > 0)
         else:
             words.append(word)
-        confidence, last_line = confidence + len(text) * float(row[10]), line
-    return Reading(words, confidence / max(sum(len(word.text) for word in words), 1))
+        confidences.append(float(row[10]))
+        last_line = line
+    return Reading(words, confidences)
 
 
 def _continue_line(last: Word, word: Word, has_space: bool) -> list[Word]:
     """Two words that follow each other in a line; or one, in a script without spaces."""
     along = np.subtract(last.end, last.start)
     lies_behind = np.dot(np.subtract(word.start, last.start), along) < 0  # as in Hebrew
-    if has_space or lies_behind:
+    if has_space or lies_behind or not _UNSPACED.search(last.text[-1] + word.text[0]):
         return [last._replace(separator=" "), word]
     # The engine cuts such a run at places that are far less exact than its ends.
     end = max(last.end, word.end, key=lambda point: math.dist(last.start, point))

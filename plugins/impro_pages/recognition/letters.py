@@ -12,9 +12,13 @@ _MOST_GROUPS = 150
 _GRID = 4  # pixels on a side of the cells in which marks are grouped
 
 
-def find_marks(is_ink: Array) -> Array:
+def find_marks(tones: Array) -> Array:
     """The left, top, width and height of each piece of ink shaped like a letter or a word."""
-    boxes = cv2.connectedComponentsWithStats(is_ink.view(np.uint8))[2][1:]
+    halved = np.minimum(tones[:, :-1:2], tones[:, 1::2])  # the labels take four bytes a pixel
+    if not halved.size:
+        return np.empty((0, 4), int)
+    cv2.threshold(halved, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU, halved)
+    boxes = cv2.connectedComponentsWithStats(halved)[2][1:] * (2, 1, 2, 1, 2)
     width, height, area = boxes[:, 2:].T
     is_compact = (height < 12 * width) & (width < 8 * height) & (area > 0.12 * width * height)
     return np.asarray(boxes[is_compact & (height >= _LEAST_HEIGHT), :4])

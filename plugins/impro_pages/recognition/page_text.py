@@ -15,8 +15,7 @@ _SMALL, _ENOUGH = 16, 20  # heights of letters in pixels: which are enlarged, an
 _MOST_GROWTH, _MOST_PIXELS = 3, 20e6
 _MARGIN = 64  # pixels kept around the outermost letters
 _LETTER_GAP = 0.25  # of a line's height: less than a space
-_DOUBTFUL = 55  # a confidence, of 100, below which most words are wrong
-_SURE = 75  # the confidence that a line needs which the engine did not take for text at first
+_SURE = 75  # a confidence, out of 100, from which a word is seldom wrong
 
 
 def read_page(engine: Engine, tones: Array, is_bilevel: bool, stretch: Array) -> Words:
@@ -24,8 +23,7 @@ def read_page(engine: Engine, tones: Array, is_bilevel: bool, stretch: Array) ->
 
     ``stretch`` holds the factors across and down that make its pixels square.
     """
-    is_ink = cv2.threshold(tones, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
-    marks = find_marks(is_ink)
+    marks = find_marks(tones)
     if not len(marks):
         return Words()
     # The engine's time grows with the area, blank or not.
@@ -42,7 +40,7 @@ def read_page(engine: Engine, tones: Array, is_bilevel: bool, stretch: Array) ->
     tones = cv2.resize(tones, new_size.tolist(), interpolation=cv2.INTER_CUBIC)
     reading = engine.read_page(tones)
     words = _join_split_lines(reading.words)
-    if words and reading.confidence < _DOUBTFUL:
+    if words and np.percentile(reading.confidences, 75) < _SURE:
         note("ocr: little could be read; it needs sharp, upright print, and the right --language")
     for box in find_unread((marks * np.tile(scale, 2)).astype(int), words, height * growth):
         _insert_line(words, _read_box(engine, tones, box))
@@ -71,7 +69,8 @@ def _read_box(engine: Engine, tones: Array, box: Array) -> list[Word]:
     left, top = max(left - spare, 0), max(top - spare, 0)
     piece = np.pad(tones[top : bottom + spare, left : right + spare], spare, constant_values=255)
     reading = engine.read_line(piece)
-    if reading.confidence < _SURE or not any(map(str.isalnum, Words(reading.words).text)):
+    has_letters = any(map(str.isalnum, Words(reading.words).text))
+    if not has_letters or np.mean(reading.confidences) < _SURE:
         return []
     return list(Words(reading.words).transform(_make_map((1, 1), (left - spare, top - spare))))
 

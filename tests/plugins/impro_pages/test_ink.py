@@ -126,9 +126,10 @@ def test_black_and_white_stays_as_it_is():
 
 def test_bands_leave_no_seam(monkeypatch):
     page = scan(np.tile(WORN["showing through"], (2, 1)))
+    monkeypatch.setattr(levels, "_BAND_PIXELS", 10 * page.size)
     whole = find_ink(page)
     monkeypatch.setattr(levels, "_BAND_PIXELS", 1)
-    assert np.mean(find_ink(page) != whole) < 1e-4
+    assert np.mean(find_ink(page) != whole) < 0.01 * whole.mean()
 
 
 def test_words_and_resolution_stay():

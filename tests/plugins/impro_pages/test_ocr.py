@@ -1,5 +1,7 @@
+import io
 import shutil
 import sys
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -75,6 +77,16 @@ def test_a_line_that_the_engine_cuts_within_a_word_is_mended():
         word("2", 90, 110, 100, "\n"),
     ]
     assert Words(page_text._join_split_lines(cut)).text == "un jour\ndit\n2"
+
+
+@pytest.mark.parametrize(("is_terminal", "pages"), [(True, 2), (True, 1), (False, 2)])
+def test_only_a_terminal_cuts_the_text_of_several_pages_short(is_terminal, pages):
+    out = io.StringIO()
+    out.isatty = lambda: is_terminal
+    with closing(impro.RowWriter("table", out)) as rows:
+        for _ in range(pages):
+            rows.add({"text": f"{TEXT}\n{TEXT}"})
+    assert ("twice over" not in out.getvalue()) == (is_terminal and pages > 1)
 
 
 def test_a_blank_page_has_no_text(cli):
