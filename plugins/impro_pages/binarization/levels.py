@@ -21,7 +21,7 @@ NETWORK = kit.Network(
     Path(__file__).parent,
 )
 _SIDE_MULTIPLE = 8  # cells
-_REACH = 64  # pixels around a cell that bear much on its level; a multiple of 8 cells
+_REACH = 96  # pixels around a cell that bear much on its level; a multiple of 8 cells
 # What is this dark, and has this share of the strongest strokes' darkness, is ink in any shape.
 # The share falls as the page's sharpness rises, since crisp small print has no strokes to spare.
 _SURE_DARKNESS, _SURE_SHARES, _SHARPNESSES = 115, (0.7, 0.47), (0.75, 0.95)
