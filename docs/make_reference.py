@@ -58,7 +58,9 @@ def scene():
 
 def sheet_on_desk():
     """A piece of real print, laid askew on a dark ground."""
-    sheet = np.pad(skimage.data.page()[:150, 150:], 20, constant_values=225)
+    text = skimage.data.page()[:150]
+    evenly_lit = cv2.divide(text, cv2.dilate(text, np.ones((15, 15))), scale=235)
+    sheet = np.pad(evenly_lit, ((60, 90), (30, 30)), constant_values=230)
     height, width = sheet.shape
     corners = np.float32([(0, 0), (width, 0), (width, height), (0, height)])
     seen = np.float32([(70, 35), (305, 50), (325, 225), (35, 200)])
