@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from impro import Image, ImproError, kit, operator
-from impro_pages.binarization.darkness import measure_darkness
+from impro_pages.binarization.darkness import measure_darkness, remove_grain
 from impro_pages.recognition.engine import LONGEST_SIDE, borrow_engine
 from impro_pages.recognition.languages import Languages
 from impro_pages.recognition.page_text import read_page
@@ -34,7 +34,7 @@ def ocr(image: Image, *, language: Languages = Languages(("eng",))) -> tuple[Ima
     page = make_gray_page(image)
     tones, is_bilevel = read_tones(page), bool(page.maxval) and kit.is_bilevel(page)
     if not is_bilevel:  # the engine has one threshold for the whole page, so shadows must go
-        tones = ~measure_darkness(tones).pixels[: page.height, : page.width]
+        tones = ~remove_grain(measure_darkness(tones).pixels)[: page.height, : page.width]
     pixel = np.array([1, kit.pixel_aspect(image)])
     with borrow_engine(language) as engine:
         words = read_page(engine, tones, is_bilevel, pixel / pixel.min())

@@ -42,7 +42,7 @@ def find_dark_areas(cells: Array, white: float) -> Iterator[DarkArea]:
     """
     broad = close_over(cells, _EDGE)
     yield from _find_regions(cells, broad, white)
-    yield from _find_marks(broad)
+    yield from _find_marks(cells, broad)
 
 
 def _find_regions(cells: Array, broad: Array, white: float) -> Iterator[DarkArea]:
@@ -87,7 +87,7 @@ def _find_regions(cells: Array, broad: Array, white: float) -> Iterator[DarkArea
                 yield DarkArea(box, inside, level, around, is_solid=True)
 
 
-def _find_marks(broad: Array) -> Iterator[DarkArea]:
+def _find_marks(cells: Array, broad: Array) -> Iterator[DarkArea]:
     """Boxes and bubbles that a pencil has filled: as pale as stains, but with a sharp edge."""
     paper = close_over(broad, _LARGEST_MARK)
     is_dark = (broad < cv2.convertScaleAbs(paper, alpha=_PALEST_MARK)).view(np.uint8)
@@ -105,8 +105,13 @@ def _find_marks(broad: Array) -> Iterator[DarkArea]:
         steps = cv2.morphologyEx(broad[box], cv2.MORPH_GRADIENT, square(3))[rim]
         ring = cv2.dilate(inside.view(np.uint8), square(_EDGE)) > inside
         is_sharp = steps.size and np.median(steps) > 0.45 * (around - level)
-        if is_sharp and np.percentile(broad[box][ring], 15) > (level + around) / 2:
-            yield DarkArea(box, inside, level, around, is_solid=True)
+        stands_free = np.percentile(broad[box][ring], 30) > level + 0.3 * (around - level)
+        # A printed cell or badge is flat, as pencil is not, and what is written on it matters.
+        is_flat = np.ptp(np.percentile(broad[box][inside], (20, 60))) < 0.012 * around
+        darkest = cells[box][inside > rim].min(initial=255)
+        is_label = is_flat and darkest < min(0.75 * level, level - 0.1 * around)
+        if is_sharp and stands_free:
+            yield DarkArea(box, inside, level, around, is_solid=not is_label)
 
 
 def _widen(box: Array) -> tuple[slice, slice]:

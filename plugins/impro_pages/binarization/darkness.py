@@ -12,6 +12,7 @@ from impro_pages.binarization.paper import estimate_paper, is_light_on_dark
 PLANES = 9
 _LEAST_LIGHT = 0.4  # of the paper's white. Dividing by less would turn a dark desk's grain into ink
 _LEAST_CONTRAST = 24
+_GRAIN_DEVIATIONS, _MOST_GRAIN = 5.5, 50
 
 
 class Darkness(NamedTuple):
@@ -63,6 +64,14 @@ def measure_darkness(gray: Array) -> Darkness:
 def _measure_peak(pixels: Array) -> float:
     """A value that only one cell in 200 exceeds anywhere."""
     return float(np.percentile(_find_greatest(pixels)[::2, ::2], 99.5))
+
+
+def remove_grain(pixels: Array) -> Array:
+    """Darkness less that which the paper's grain reaches, so that a blank page is all 0."""
+    some = pixels[:: 2 * CELL]
+    deviation = np.median(cv2.absdiff(some, np.roll(some, CELL, axis=1)))
+    grain = min(np.median(some) + _GRAIN_DEVIATIONS * max(deviation, 1), _MOST_GRAIN)
+    return np.asarray(cv2.LUT(pixels, np.uint8(np.maximum(np.arange(256) - grain, 0))))
 
 
 def smooth(pixels: Array) -> Array:

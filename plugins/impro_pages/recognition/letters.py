@@ -8,6 +8,7 @@ import numpy as np
 from impro import Array, Word
 
 _LEAST_HEIGHT = 4  # pixels
+_PALEST = 245  # a page with nothing darker has only the last of its grain
 _MOST_GROUPS = 150
 _GRID = 4  # pixels on a side of the cells in which marks are grouped
 
@@ -15,7 +16,7 @@ _GRID = 4  # pixels on a side of the cells in which marks are grouped
 def find_marks(tones: Array) -> Array:
     """The left, top, width and height of each piece of ink shaped like a letter or a word."""
     halved = np.minimum(tones[:, :-1:2], tones[:, 1::2])  # the labels take four bytes a pixel
-    if not halved.size:
+    if halved.min(initial=255) > _PALEST:
         return np.empty((0, 4), int)
     cv2.threshold(halved, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU, halved)
     boxes = cv2.connectedComponentsWithStats(halved)[2][1:] * (2, 1, 2, 1, 2)

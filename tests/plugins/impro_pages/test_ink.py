@@ -81,6 +81,15 @@ def test_black_print_on_a_tinted_label_is_read_off_it(tint):
     assert score(scan(page * (1 - COVER))) > 0.85
 
 
+@pytest.mark.parametrize("tint", [0.5, 0.7])
+def test_a_figure_in_a_small_tinted_cell_stays_legible(tint):
+    figure, page = 1 - print_page(["7"])[0] / 255, np.full(PRINT.shape, 0.95)
+    page[62:126, 52:116] = tint
+    within = np.s_[66:122, 56:112]
+    found = find_ink(scan(page * (1 - figure)))[within]
+    assert f1_score((figure[within] > 0.45).ravel(), found.ravel()) > 0.85
+
+
 def test_a_page_out_of_focus_keeps_its_print():
     found = find_ink(scan(cv2.GaussianBlur(0.9 * (1 - 0.4 * COVER), None, 2)))
     assert found[COVER > 0.9].mean() > 0.9

@@ -89,8 +89,10 @@ def test_only_a_terminal_cuts_the_text_of_several_pages_short(is_terminal, pages
     assert ("twice over" not in out.getvalue()) == (is_terminal and pages > 1)
 
 
-def test_a_blank_page_has_no_text(cli):
-    Pillow.new("L", (600, 800), 240).save("a.png")
+@pytest.mark.parametrize("grain", [0, 15])
+def test_a_blank_page_has_no_text(cli, grain):
+    paper = np.random.default_rng(0).normal(230, grain, (800, 600))
+    Pillow.fromarray(np.uint8(cv2.GaussianBlur(paper, None, 1.2))).save("a.png")
     finished = cli("read a.png then ocr --json")
     assert (finished.rows[0]["text"], "could be read" in finished.err) == ("", False)
 
