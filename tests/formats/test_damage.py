@@ -155,6 +155,8 @@ def test_200_megapixels_open_without_a_warning(cli, suffix):
     save(f"a.{suffix}", np.zeros((10000, 20000), np.uint8), compress_level=1)
     done = cli(f"read a.{suffix} then info --json")
     assert (done.rows[0]["width"], done.err) == (20000, "")
+    cli(f"read a.{suffix} then resize 1% then write b.png")
+    assert load("b.png").shape == (100, 200)
 
 
 SEEDS = [

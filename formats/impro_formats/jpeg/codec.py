@@ -14,7 +14,8 @@ from PIL.MpoImagePlugin import MpoImageFile
 from impro import Array, Change, Chroma, ColorSpace, Image, ReadRequest, Resolution, Size
 from impro.tags import exif
 from impro_formats.jpeg import samples, segments
-from impro_formats.jpeg.coding import END_OF_SCAN, read_coding
+from impro_formats.jpeg.coding import END_OF_SCAN, Coding, read_coding
+from impro_formats.jpeg.opening import open_jpeg, open_jpeg_data
 from impro_formats.jpeg.segments import END
 from impro_formats.support import claims, orientation, pillow
 from impro_formats.support.hints import Exposure
@@ -27,15 +28,15 @@ _PIXELS_PER_BYTE = 512  # a block of 64 pixels costs one bit at least
 
 
 def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
-    read_coding(file)  # Pillow would not name the kinds that are refused
-    for start, stop in pairwise([*_find_pictures(file, request.size), request.size]):
+    coding = read_coding(file)  # Pillow would not name the kinds that are refused
+    for start, stop in pairwise([*_find_pictures(file, coding, request.size), request.size]):
         yield _read_picture(file, start, stop, request)
 
 
-def _find_pictures(file: BinaryIO, size: int) -> list[int]:
+def _find_pictures(file: BinaryIO, coding: Coding, size: int) -> list[int]:
     """Find where each picture of a multi-picture file starts. Previews and maps are not frames."""
     file.seek(0)
-    picture, starts = jpeg_factory(file), [0]
+    picture, starts = open_jpeg(file, coding, jpeg_factory), [0]
     if "mp" in picture.info and not _has_end_marker(file, size):
         file.seek(0)
         segments.check_further_pictures(file.read())
@@ -54,9 +55,9 @@ def _find_pictures(file: BinaryIO, size: int) -> list[int]:
 
 def _read_picture(file: BinaryIO, start: int, stop: int, request: ReadRequest) -> Image:
     file.seek(start)
-    is_lossless = read_coding(file).is_lossless
+    coding = read_coding(file)
     file.seek(start)
-    picture = JpegImageFile(file)
+    picture = open_jpeg(file, coding)
     (width, height), profile = picture.size, picture.info.get("icc_profile") or None
     request.check((height, width), least_bytes=width * height // _PIXELS_PER_BYTE)
     file.seek(start)
@@ -65,7 +66,7 @@ def _read_picture(file: BinaryIO, start: int, stop: int, request: ReadRequest) -
     if is_progressive:
         _check_first_scan(file, Size(width, height))  # at which the file now stands
     shown = Size(height, width) if orientation.swaps_sides(metadata.exif) else Size(width, height)
-    reduction = 1 if is_lossless else request.reduction(shown, (2, 4, 8))
+    reduction = 1 if coding.is_lossless else request.reduction(shown, (2, 4, 8))
     blocks = list(metadata.blocks)
     if request.is_for_writing:
         whole = Span(start, stop).read(file)
@@ -84,7 +85,7 @@ def _read_picture(file: BinaryIO, start: int, stop: int, request: ReadRequest) -
         reduction=reduction,
         extent=(0, 0, width / reduction, height / reduction) if reduction > 1 else None,
         blocks=tuple(blocks),
-        is_lossy=not is_lossless,
+        is_lossy=not coding.is_lossless,
         chroma=_CHROMAS.get(get_sampling(picture)),
     )
     size = Size(math.ceil(width / reduction), math.ceil(height / reduction))
@@ -123,7 +124,7 @@ def _read_resolution(picture: JpegImageFile, tags: exif.Tags) -> Resolution | No
 def rewrite(file: BinaryIO, source: BinaryIO, image: Image) -> None:
     """Copy the source's coded data under new metadata, with the orientation that it needs."""
     data = source.read()
-    stored = JpegImageFile(io.BytesIO(data))
+    stored = open_jpeg_data(data)
     block = segments.metadata_of(io.BytesIO(data)).exif
     metadata = orientation.turn_back(image.metadata, block)
     if stored.mode == "CMYK":

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 import simplejpeg
-from PIL.JpegImagePlugin import JpegImageFile
 
 from impro import Array, Image
 from impro_formats.jpeg import damage, segments
 from impro_formats.jpeg.coding import Coding, make_plain_picture, read_coding
+from impro_formats.jpeg.opening import open_jpeg_data
 from impro_formats.jpeg.segments import END, START_OF_FRAME, START_OF_SCAN
 from impro_formats.support.spans import HOLE
 
@@ -96,7 +96,7 @@ def _decode_strictly(picture: bytes, coding: Coding, mode: str, reduction: int) 
 
 
 def _decode_by_pillow(picture: bytes, reduction: int) -> Array:
-    opened = JpegImageFile(io.BytesIO(picture))
+    opened = open_jpeg_data(picture)
     if reduction > 1:
         opened.draft(None, (max(opened.width // reduction, 1), max(opened.height // reduction, 1)))
     return np.asarray(opened)

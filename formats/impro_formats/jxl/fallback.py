@@ -47,12 +47,12 @@ class Decoder:
 
     def read_profile(self) -> bytes:
         """Read the profile of a repacked JPEG. imagecodecs gives no other."""
-        from PIL.JpegImagePlugin import JpegImageFile
+        from impro_formats.jpeg.opening import open_jpeg_data
 
         if self._container.is_repacked_jpeg:
             self._container.file.seek(0)
             jpeg = imagecodecs.jpegxl_decode_jpeg(self._container.file.read(), numthreads=threads())
-            if profile := JpegImageFile(io.BytesIO(jpeg)).info.get("icc_profile"):
+            if profile := open_jpeg_data(jpeg).info.get("icc_profile"):
                 return bytes(profile)
         raise _as_error("a JPEG XL with an ICC profile or BT.709's curve cannot be read")
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
-from PIL.JpegImagePlugin import JpegImageFile
 
 from impro import ImproError, ReadRequest, Size
+from impro_formats.jpeg.opening import open_jpeg_data
 from impro_formats.pdf.objects import Stream, get_number
 from impro_formats.support.claims import DEFLATE_RATIO, least_bytes_believed
 
@@ -23,9 +23,9 @@ _BEST_RATIOS = {
     "/DCTDecode": 512,
 }
 SLACK_BYTES = 64  # viewers pass over a tiny picture that lacks its data, and some files have one
-_OWN_HEADERS: dict[str, Callable[[io.BytesIO], Any]] = {
-    "/DCTDecode": JpegImageFile,
-    "/JPXDecode": Jpeg2KImageFile,
+_OWN_HEADERS: dict[str, Callable[[bytes], Any]] = {
+    "/DCTDecode": open_jpeg_data,
+    "/JPXDecode": lambda data: Jpeg2KImageFile(io.BytesIO(data)),
 }
 
 
@@ -49,7 +49,7 @@ def read_header_size(data: bytes, picture: Stream) -> Size | None:
     for coding in picture.filters:
         if coding.name in _OWN_HEADERS:
             with suppress(SyntaxError, OSError, ValueError):  # its decoder will say what is wrong
-                return Size(*_OWN_HEADERS[coding.name](io.BytesIO(data)).size)
+                return Size(*_OWN_HEADERS[coding.name](data).size)
     return None
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pikepdf
-from PIL.JpegImagePlugin import JpegImageFile
 
 from impro import Image, ImproError, ReadRequest
 from impro_formats.jpeg import samples
+from impro_formats.jpeg.opening import open_jpeg_data
 from impro_formats.pdf import colors, fax
 from impro_formats.pdf.claims import SLACK_BYTES
 from impro_formats.pdf.objects import Filter, Stream, get_number
@@ -149,7 +149,7 @@ def _inflates_to(data: bytes, length: int) -> bool:
 
 
 def _check_jpeg(picture: Stream, data: bytes, request: ReadRequest) -> None:
-    header = JpegImageFile(io.BytesIO(data))
+    header = open_jpeg_data(data)
     request.check(header.size[::-1])
     if any(own > side + _JPEG_BLOCK for own, side in zip(header.size, picture.size, strict=True)):
         raise _damage_error("a JPEG is larger than the picture that it stands for")

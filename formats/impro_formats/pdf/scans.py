@@ -1,7 +1,6 @@
 """The picture of a scanned page, as it is stored."""
 
 import ctypes
-import io
 import math
 from collections.abc import Callable
 from functools import partial
@@ -10,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pikepdf
 import pypdfium2.raw as api
-from PIL.JpegImagePlugin import JpegImageFile
 
 from impro import SRGB, Array, Block, ColorSpace, Image, Metadata, ReadRequest, Size
 from impro_formats.jpeg import samples as jpeg
+from impro_formats.jpeg.opening import open_jpeg_data
 from impro_formats.pdf import claims, colors, damage, fax, placement
 from impro_formats.pdf.document import Document
 from impro_formats.pdf.layers import Layers
@@ -136,7 +135,7 @@ def _needs_no_mapping(stored: Stream) -> bool:
 
 
 def _from_jpeg(scan: Scan, picture: Any, channels: int, metadata: Metadata) -> Image | None:
-    header = JpegImageFile(io.BytesIO(_get_data(picture)))
+    header = open_jpeg_data(_get_data(picture))
     mode, is_progressive = header.mode, "progressive" in header.info
     if len(mode) != channels:
         return None

@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PdfParser import PdfBinary, PdfName, PdfParser, pdf_repr
 
 from impro import (
@@ -26,6 +25,7 @@ from impro import (
 from impro.tags import exif
 from impro_formats.jpeg import codec as jpeg
 from impro_formats.jpeg import segments
+from impro_formats.jpeg.opening import open_jpeg_data
 from impro_formats.pdf import INFO_NAMES, paper, text_layer
 from impro_formats.pdf.document import Document, Producer
 from impro_formats.pdf.glyphless import GlyphlessFont, write_deflated
@@ -138,7 +138,7 @@ def _copy_jpeg(image: Image) -> tuple[dict[str, Any], int] | None:
         if source is None:
             return None
         data = read_data(Document(source), stored.frame) if in_pdf else source.read()
-    header = JpegImageFile(io.BytesIO(data))
+    header = open_jpeg_data(data)
     turn = in_pdf or exif.orientation(segments.metadata_of(io.BytesIO(data)).exif)
     turn = turn if turn in SIGNS else 1
     if header.mode == "CMYK" or header.size != (image.size[::-1] if turn > 4 else image.size):
