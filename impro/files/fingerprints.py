@@ -83,6 +83,15 @@ class Fingerprint(bytes):
         return is_worth_reading and self.digest == now.with_digest(path).digest
 
 
+def identify_file(path: str) -> int:
+    """A number that is the same for every path to one file."""
+    try:
+        status = os.stat(path)
+    except OSError:  # a broken link, or an input that has gone
+        return hash(path)
+    return hash((status.st_dev, status.st_ino)) if status.st_ino else hash(os.path.realpath(path))
+
+
 def is_no_older(modified: int, other: int) -> bool:
     """Compare two times in nanoseconds, which some file systems round down to even seconds."""
     slack = 2 * 10**9 if modified % 10**9 == 0 else 0

@@ -15,7 +15,7 @@ from impro.errors import ImproError, UsageError
 from impro.files.commit.committer import Committer, Delivery
 from impro.files.commit.overwrite_rules import Ledger
 from impro.files.commit.staging import Existing, Staging
-from impro.files.input.listing import list_inputs
+from impro.files.input.listing import Selection, list_inputs
 from impro.files.input.reading import Reader
 from impro.files.output.format_choice import find_asked_codec
 from impro.files.output.max_bytes import ByteCount
@@ -111,14 +111,17 @@ def _open_files(
     paths: Iterable[PathLike],
     maxval: float | None = None,
     max_pixels: int = limits.MAX_PIXELS,
+    exclude: str | Sequence[str] = (),
     **options: Any,
 ) -> Iterator[Sequence[Image]]:
     options = _check_options(
         options, (p for codec in _REGISTRY.codecs() for p in codec.read_options)
     )
     reader = Reader(_REGISTRY, max_pixels, maxval, options)
+    words = [os.fspath(path) for path in paths]
+    selection = Selection([exclude] if isinstance(exclude, str) else exclude)
     with ExitStack() as cleanup:
-        for source in list_inputs([os.fspath(path) for path in paths], _REGISTRY, cleanup):
+        for source in list_inputs(words, _REGISTRY, cleanup, selection):
             yield reader.frames(source, Spool())
 
 

@@ -170,6 +170,7 @@ class Metadata(NamedTuple):
             go at any other change, unless the step says that they still show.
         may_have_faded_words: Whether a change of tone may have made some of those vanish.
         paper: The sheet that ``write --paper`` lays it on.
+        sidecars: The name and packet of each XMP file beside its own. They are never written.
     """
 
     color_space: ColorSpace = SRGB
@@ -212,6 +213,7 @@ class Metadata(NamedTuple):
     words: Words | None = None
     may_have_faded_words: bool = False
     paper: Paper | None = None
+    sidecars: tuple[tuple[str, bytes], ...] = ()
 
     def after(self, change: Change, move: Move | None = None) -> Self:
         """The metadata that is still true after a change.

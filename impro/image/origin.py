@@ -8,6 +8,20 @@ _UNSAFE = re.compile(r"[/\\:\x00-\x1f]" if os.name == "nt" else r"[/\\\x00-\x1f]
 _DOCUMENT_FORMATS = ("pdf", "tiff")
 
 
+class Companion(NamedTuple):
+    """A file that lies beside a photo and belongs to it, such as a sidecar.
+
+    Attributes:
+        ending: What its name adds to the photo's stem, or with ``follows_extension`` to its name.
+        stamp: Its size and time of modification.
+    """
+
+    name: str
+    ending: str
+    follows_extension: bool
+    stamp: tuple[int, int]
+
+
 class Origin(NamedTuple):
     """The file, or the step, that an image came from.
 
@@ -20,6 +34,7 @@ class Origin(NamedTuple):
         format: The name of the codec that read it.
         frames: How many frames the sequence has.
         stored_frames: How many the file holds, which is more once a step has combined them.
+        companions: Its XMP sidecars; in a line that copies, all the files that follow it.
     """
 
     file: str = ""
@@ -30,6 +45,7 @@ class Origin(NamedTuple):
     format: str | None = None
     frames: int = 1
     stored_frames: int = 1
+    companions: tuple[Companion, ...] = ()
 
     @property
     def has_pages(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from impro.errors import UsageError
 from impro.files.commit.staging import Existing
+from impro.files.input.exclusion import check_pattern
 from impro.files.input.listing import check_paths
 from impro.files.input.reading import Reader
 from impro.files.output.format_choice import find_asked_codec
@@ -26,26 +27,36 @@ from impro.steps.value_types import Range, Verbatim
 Literally = Annotated[str, Verbatim]
 
 
-@operator(check=lambda path: check_paths(path))
+def _check_read(path: list[str], exclude: list[str] | None) -> None:
+    check_paths(path)
+    for pattern in exclude or ():
+        check_pattern(pattern)
+
+
+@operator(check=_check_read)
 def read(
     registry: Registry,
     *path: Literally,
+    exclude: list[Literally] | None = None,
     maxval: Annotated[float, Range(above=0)] | None = None,
     **options: Any,
 ) -> Reader:
     """Read files, folders, glob patterns or standard input.
 
-    Folders are read recursively, in natural order. Formats are recognised by content; hidden
-    files and files that are not images are skipped and counted. So are videos, PDFs and the raw
-    twins of other pictures, unless they are named or a pattern ends in their extension.
+    Folders are read recursively, in natural order. Formats are recognised by content. One file is
+    read once, by however many paths it is reached. Hidden files, files that are not images, recycle
+    bins and the thumbnail folders of systems are skipped and counted. So are videos, PDFs and the
+    raw twins of other pictures, unless they are named or a pattern ends in their extension.
 
     Args:
         path: A file, a folder, a quoted pattern, or - for standard input.
+        exclude: Leave out the files and folders whose path ends like this, in any case: private,
+            "*.png" or "2024/drafts".
         maxval: The sample that means white, such as 4095 for 12-bit data in a 16-bit file.
 
     Example: read scans/
     """
-    return Reader(registry, maxval=maxval, options=options)
+    return Reader(registry, maxval=maxval, options=options, exclude=tuple(exclude or ()))
 
 
 def write(
@@ -93,6 +104,9 @@ def copy(
     registry: Registry, target: Literally, *, overwrite: bool = False, skip_existing: bool = False
 ) -> Copier:
     """Copy each image's source file, byte for byte, and pass the image on.
+
+    A photo's companions follow it, and take its new name: sidecars such as XMP and AAE, the film of
+    a Live Photo, and a raw twin. `read --exclude "*.mov"` leaves a kind behind.
 
     Args:
         target: A file, a folder ending in /, or a template, as for `write`.

@@ -13,7 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, overload
 from impro.access import refuse_if_confined
 from impro.arrays import Array
 from impro.errors import ImproError, UsageError, errors_within
-from impro.files.input.listing import list_inputs
+from impro.files.input.listing import Selection, list_inputs
 from impro.image.borrowing import BorrowedArrays, as_image
 from impro.image.frames import parked
 from impro.image.image import Image
@@ -93,11 +93,13 @@ class Pipeline:
         """Every step that its words may name, each with the `synopsis` that its help is made of."""
         return Vocabulary(self.registry).operators()
 
-    def files(self, *paths: PathLike, stills_only: bool = True) -> list[Origin]:
+    def files(
+        self, *paths: PathLike, stills_only: bool = True, exclude: Sequence[str] = ()
+    ) -> list[Origin]:
         """What `read` would find, undecoded. Without ``stills_only``, films and documents too."""
         words = [os.fspath(path) for path in paths]
         with ExitStack() as cleanup, drop_notes():
-            found = list_inputs(words, self.registry, cleanup, stills_only)
+            found = list_inputs(words, self.registry, cleanup, Selection(exclude, stills_only))
         return [file.origin for file in found]
 
     def then_line(self, line: Line) -> "Pipeline":

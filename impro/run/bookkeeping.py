@@ -10,7 +10,8 @@ from impro.errors import ImproError, pluralize
 from impro.files.commit.committer import Committer, Delivery, Placed
 from impro.files.commit.overwrite_rules import Ledger, is_in_place
 from impro.files.commit.staging import Output, Staging
-from impro.files.input.listing import Input, list_inputs
+from impro.files.input.inputs import Input
+from impro.files.input.listing import list_inputs
 from impro.files.provenance import Basis, SeenFile
 from impro.notes import note
 from impro.run import forecast
@@ -61,7 +62,7 @@ class Bookkeeper:
     def start(self, cleanup: ExitStack) -> Iterable[Unit] | None:
         """List the inputs, refuse what is unsafe, and return what is left to do, or None."""
         reader, stages, paths, in_memory, _ = plan = self._plan
-        self.inputs = list_inputs(paths, reader.registry, cleanup) if paths else []
+        self.inputs = list_inputs(paths, reader.registry, cleanup, plan.selection) if paths else []
         inputs = forecast.drop_earlier_results(self.inputs, paths, stages)
         units: list[Unit] | None = list(inputs)
         if file_sinks(stages):
@@ -207,7 +208,10 @@ class Bookkeeper:
 
     def _list_input_paths(self) -> Iterator[str]:
         yield from self._plan.protected
-        yield from (source.path for source in self.inputs if source.path not in self._own_outputs)
+        for source in self.inputs:
+            if source.path not in self._own_outputs:
+                yield source.path
+                yield from (source.folder.absolute + each.name for each in source.companions)
 
     def _list_second_images(self) -> Iterator[tuple[str, str]]:
         yield from forecast.list_second_images(self.inputs, self._plan.stages)

@@ -8,7 +8,7 @@ from typing import Any
 
 from impro.errors import UsageError
 from impro.files.commit.staging import Existing, Output
-from impro.files.input.listing import Input
+from impro.files.input.inputs import Input
 from impro.files.output.sinks import Sink
 from impro.files.output.writing import Writer
 from impro.image.image import Image
@@ -57,7 +57,8 @@ def predict_all_outputs(origin: Origin, stages: Sequence[Stage]) -> list[Output]
     are_known = all(sink.target.follows_from_name for sink in sinks)
     if not (are_known and all(stage.is_one_for_one for stage in stages)):
         return []
-    return [output for sink in sinks if (output := sink.predict(origin))]
+    own = [(sink, output) for sink in sinks if (output := sink.predict(origin))]
+    return [each for sink, first in own for each in (first, *sink.list_followers(first, origin))]
 
 
 def list_second_images(inputs: list[Input], stages: Sequence[Stage]) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from itertools import chain, islice
 
-from impro.files.input.listing import Input
+from impro.files.input.inputs import Input
 from impro.image.frames import drain
 from impro.parallel.budget import limit_libraries, limit_this_thread
 from impro.run.processes import Processes

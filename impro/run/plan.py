@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from impro.files.input.listing import Selection
 from impro.files.input.reading import Reader
 from impro.run.stages import Stage
 from impro.run.tasks import TaskResult
@@ -21,6 +22,19 @@ class Plan(NamedTuple):
     @property
     def operators(self) -> list[Operator]:
         return [stage.step.operator for stage in self.stages]
+
+    @property
+    def selection(self) -> Selection:
+        """What its steps want of the files that its paths lead to."""
+        sinks = [sink for stage in self.stages for sink in stage.sinks]
+        picks_by_extension = any("ext" in stage.step.needed_fields for stage in self.stages)
+        copies = [sink.copies and not sink.target.is_stdout for sink in sinks]
+        return Selection(
+            self.reader.exclude,
+            keeps_repeats=any(stage.drops_sources for stage in self.stages),
+            copies=any(copies),
+            only_copies=any(copies) and all(copies) and not picks_by_extension,
+        )
 
     @property
     def uses_words(self) -> bool:

@@ -16,7 +16,7 @@ from impro.files.commit.record import Record
 from impro.files.commit.replacements import Replacement, Replacements
 from impro.files.commit.staging import Existing, Staging
 from impro.files.fingerprints import Fingerprint, digest_of
-from impro.files.input.listing import Input
+from impro.files.input.inputs import Input
 from impro.files.provenance import Basis, SeenFile
 from impro.image.origin import Origin
 from impro.lazy.backlog import Backlog
@@ -72,7 +72,7 @@ class Resumer:
         if not self.resumes:
             return inputs
         job = self._record.job
-        names = cache(lambda: {self.name_of(source.origin) for source in inputs})
+        names = cache(lambda: {self._get_plain_name(source.origin) for source in inputs})
 
         def is_result(file: Input) -> bool:
             entry = self._record.find_maker(file.path, file.fingerprint)
@@ -80,7 +80,8 @@ class Resumer:
                 return False
             if entry.name is None:  # of a stream
                 return not any(sink.may_replace(file.origin) for _, sink in self._replacing)
-            return entry.name in names() and entry.name != self.name_of(file.origin)
+            name = entry.name.partition("\0")[0]
+            return name in names() and name != self._get_plain_name(file.origin)
 
         return list(filterfalse(is_result, inputs))
 
@@ -163,7 +164,12 @@ class Resumer:
             self._committer.replacements.end()
 
     def name_of(self, origin: Origin) -> str:
-        """A source's name in the record. It includes the folder if the line uses that."""
+        """A source's name in the record, which changes when its companions do."""
+        name = self._get_plain_name(origin)
+        return f"{name}\0{digest_of(origin.companions)}" if origin.companions else name
+
+    def _get_plain_name(self, origin: Origin) -> str:
+        """The relative name, or the whole path if the line uses the folder."""
         fields = self._folder_fields
         return origin.file if "file" in fields or (fields and not origin.dir) else origin.name
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from impro.errors import ImproError, UsageError
 from impro.files.commit.staging import Staging
-from impro.files.input.listing import Input
+from impro.files.input.inputs import Input
 from impro.image.frames import drain
 from impro.image.image import Image
 from impro.lazy.scope import CancelFlag, Cancelled

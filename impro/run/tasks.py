@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 
 from impro.errors import ImproError, add_places
 from impro.files.commit.staging import Output, Staging, discard
-from impro.files.input.listing import Input
+from impro.files.input.inputs import Input
 from impro.files.input.reading import Reader
 from impro.files.provenance import SeenFile
 from impro.image.frames import drain, gather

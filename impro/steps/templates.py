@@ -12,6 +12,7 @@ from impro.errors import ImproError, UsageError
 Field: TypeAlias = Callable[[str], Any]
 
 PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)(?::([^{}/]*))?\}")
+_DATE_FORMAT = re.compile("%-?[A-Za-z]")
 
 
 class Template(NamedTuple):
@@ -38,14 +39,25 @@ class Template(NamedTuple):
         return self.text
 
 
+def is_date(placeholder: re.Match[str]) -> bool:
+    """Whether a field has the format of a date, such as %Y."""
+    return _DATE_FORMAT.search(placeholder[2] or "") is not None
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)
+
+
 def formatted(placeholder: re.Match[str], value: Any) -> str:
+    if is_date(placeholder) and is_blank(value):
+        return ""
     if value is None and placeholder[2]:
         name = placeholder[1]
         raise ImproError(
             f"it has no value for the field '{name}': `where {name}=` picks such images, "
             f"and `where {name}!=` the others"
         )
-    if isinstance(value, str) and (placeholder[2] or "").startswith("%"):
+    if isinstance(value, str) and is_date(placeholder):
         with suppress(ValueError):
             value = datetime.fromisoformat(value)
     try:

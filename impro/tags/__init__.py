@@ -6,7 +6,7 @@ from PIL.ExifTags import Base
 
 from impro.image.changes import Change
 from impro.image.metadata import Metadata
-from impro.tags import exif, iptc, xmp
+from impro.tags import dates, exif, iptc, xmp
 
 POSITION, MAKER_NOTE = "GPS position", "maker note"
 # ImageMagick copies EXIF into texts called exif:GPSLatitude and so on.
@@ -64,6 +64,15 @@ def with_texts_in_exif(metadata: Metadata, has_comments: bool) -> Metadata:
     if len(remaining) == len(metadata.texts):
         return metadata
     return metadata._replace(exif=exif.serialize(tags, metadata.exif), texts=tuple(remaining))
+
+
+def with_date_in_exif(metadata: Metadata, has_texts: bool) -> Metadata:
+    """Give a still from a film its date where photo programs look for it."""
+    date = dates.parse(dict(metadata.texts).get(dates.TEXT, ""))
+    if not date or metadata.exif:
+        return metadata
+    texts = tuple(text for text in metadata.texts if has_texts or text[0] != dates.TEXT)
+    return metadata._replace(exif=exif.serialize(dates.with_original({}, date)), texts=texts)
 
 
 def with_keywords_in_xmp(metadata: Metadata) -> Metadata:

@@ -4,11 +4,28 @@ import struct
 from collections.abc import Iterator
 
 RESOURCE = 1028  # the number of the Photoshop resource that holds IPTC records
-_PREVIEW = {(2, 200), (2, 201), (2, 202)}  # record and dataset numbers
+_APPLICATION_RECORD, _HEADER_BYTES = 2, 5
+_PREVIEW = 200, 201, 202
+
+
+def list_values(records: bytes | None, number: int) -> list[bytes]:
+    """The values of one dataset of the application record, which holds captions and the like."""
+    datasets = split_datasets(records or b"")
+    return [data[_HEADER_BYTES:] for data in datasets if _has_number(data, number)]
+
+
+def without(records: bytes | None, *numbers: int) -> bytes | None:
+    """Drop some datasets of the application record."""
+    kept = (data for data in split_datasets(records or b"") if not _has_number(data, *numbers))
+    return b"".join(kept) or None
+
+
+def _has_number(dataset: bytes, *numbers: int) -> bool:
+    return dataset[1] == _APPLICATION_RECORD and dataset[2] in numbers
 
 
 def without_preview(records: bytes) -> bytes:
-    return b"".join(data for data in split_datasets(records) if tuple(data[1:3]) not in _PREVIEW)
+    return b"".join(data for data in split_datasets(records) if not _has_number(data, *_PREVIEW))
 
 
 def split_datasets(records: bytes) -> Iterator[bytes]:

@@ -1,7 +1,9 @@
 """Reading the properties of an XMP packet, taking some out, and adding keywords."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
@@ -60,11 +62,23 @@ def without_location(packet: bytes) -> bytes | None:
 
 def text_of(packet: bytes, pattern: str) -> str:
     """The text of the first property whose name matches, with the items of a list joined."""
-    _, properties = _parse(packet)
-    for _, node in properties:
-        if _is_named(node, pattern):
+    for name, node in _index_properties(packet).items():
+        if re.search(pattern, name):
             return "; ".join(map(_get_text, _list_values(node))).strip()
     return ""
+
+
+def is_damaged(packet: bytes) -> bool:
+    return not _index_properties(packet) and parse(packet) is None
+
+
+@lru_cache(maxsize=8)  # several facts are asked of each packet
+def _index_properties(packet: bytes) -> dict[str, Any]:
+    """The first node of each name, which must not be changed."""
+    found: dict[str, Any] = {}
+    for _, node in _parse(packet)[1]:
+        found.setdefault(f"{node.namespaceURI} {node.localName}", node)
+    return found
 
 
 def with_keywords(packet: bytes | None, keywords: Iterable[str]) -> bytes:
@@ -124,7 +138,8 @@ def list_properties(packet: bytes | None) -> list[tuple[str, str]]:
 def _parse(packet: bytes) -> tuple[Any, list[tuple[Any, Any]]]:
     """The document (None if damaged), and every element and attribute as (its element, itself)."""
     try:
-        document = minidom.parseString(packet.rstrip(b"\0"))
+        is_utf16 = packet.startswith(codecs.BOM_UTF16_LE)  # whose last letter ends in a zero
+        document = minidom.parseString(packet if is_utf16 else packet.rstrip(b"\0").lstrip())
         elements = document.getElementsByTagName("*")
     except (ExpatError, RecursionError, LookupError, ValueError):
         return None, []

@@ -1,7 +1,6 @@
 """The types of the arguments that several families of steps take."""
 
 import re
-from datetime import datetime
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -114,14 +113,6 @@ def find_corner(place: Place | Point, margin: Length, size: Size, picture: Size)
 
     across, down = picture.width - size.width, picture.height - size.height
     return Point(offset(across, "left", "right"), offset(down, "top", "bottom"))
-
-
-def as_date(value: object) -> datetime | None:
-    """Parse an ISO date as local time, without its time zone. None if it is no date."""
-    try:
-        return datetime.fromisoformat(str(value)).replace(tzinfo=None)
-    except ValueError:
-        return None
 
 
 def format_exactly(number: float) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -22,12 +23,12 @@ class Gallery:
         self._base = base
         self._thumbnail = lru_cache(2000)(self._draw_in_worker)
 
-    def list_files(self, paths: list[str]) -> dict[str, Any]:
+    def list_files(self, paths: list[str], exclude: Sequence[str] = ()) -> dict[str, Any]:
         try:
-            origins, problem = self._base.files(*paths, stills_only=False), ""
+            origins, problem = self._base.files(*paths, stills_only=False, exclude=exclude), ""
         except UsageError as error:
             origins, problem = [], str(error)
-        left_out = self._find_left_out(paths, origins)
+        left_out = self._find_left_out(paths, exclude, origins)
         by_id = {_make_id(origin): origin for origin in origins}
         self.origins.update(by_id)
         files = [
@@ -36,14 +37,16 @@ class Gallery:
         ]
         return {"files": files, "problem": problem, "folders": _list_folders(paths)}
 
-    def _find_left_out(self, paths: list[str], origins: list[Origin]) -> set[Origin]:
+    def _find_left_out(
+        self, paths: list[str], exclude: Sequence[str], origins: list[Origin]
+    ) -> set[Origin]:
         """Find the files that a run skips. Only films, documents and raw twins can be such."""
         formats = {origin.format for origin in origins if origin.format}
         codecs = filter(None, map(self._base.registry.codec, formats))
         if all(codec.is_still and not codec.is_twin for codec in codecs):
             return set()
         try:
-            return set(origins).difference(self._base.files(*paths))
+            return set(origins).difference(self._base.files(*paths, exclude=exclude))
         except UsageError:  # there is nothing else
             return set(origins)
 

@@ -47,6 +47,7 @@ def read_one(base: Pipeline, read: Step | None, origin: Origin, frames: range | 
         is_wanted = frames is None or min(frames.start, last) <= image.frame < frames.stop
         return image.with_origin(image.origin._replace(dir=origin.dir)) if is_wanted else None
 
-    options = spell_options(read.operator.parameters, read.given) if read else ()
+    kept = [p for p in read.operator.parameters if p.name != "exclude"] if read else []
+    options = spell_options(kept, read.given) if read else ()
     words = ["read", *options, "--", origin.file]
     return base.then_words(words).then(pick, Call(as_in_its_folder))

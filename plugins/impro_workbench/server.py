@@ -1,7 +1,7 @@
 """The HTTP API: each of the `Workbench`'s listed methods is an endpoint of its name."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -90,8 +90,8 @@ class Workbench:
 
     # Looking
 
-    def files(self, paths: list[str]) -> Json:
-        return self._gallery.list_files(paths)
+    def files(self, paths: list[str], exclude: Sequence[str] = ()) -> Json:
+        return self._gallery.list_files(paths, exclude)
 
     def thumbnail(self, id: str) -> Response:
         return Response(self._gallery.thumbnail(id), media_type="image/jpeg")

@@ -35,6 +35,7 @@ class ContainerInfo(NamedTuple):
             only its stated duration can tell.
         xmp: XMP that lies where FFmpeg may not look.
         blocks: What else it holds that FFmpeg does not report.
+        camera_time: The date among a camera's own data, if there is one.
     """
 
     kind: str
@@ -42,3 +43,4 @@ class ContainerInfo(NamedTuple):
     may_be_cut: bool = False
     xmp: bytes = b""
     blocks: tuple[Block, ...] = ()
+    camera_time: str = ""

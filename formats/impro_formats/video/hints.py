@@ -14,7 +14,6 @@ TEXT_NAMES = {
     "Copyright": "copyright",
     "Description": "description",
     "Comment": "comment",
-    "Creation Time": "creation_time",
 }
 
 

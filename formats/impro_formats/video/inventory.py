@@ -13,6 +13,7 @@ from impro.tags.xmp import POSITION_IN_TEXT
 from impro_formats.support import light_levels
 from impro_formats.support.light_levels import PER_CHROMATICITY, PER_NIT, Content, Display
 from impro_formats.video.container import ContainerInfo
+from impro_formats.video.dates import is_date
 from impro_formats.video.hints import POSITION, SOUND, TEXT_NAMES, UNKNOWN_SOUND
 
 _TRACKS = {
@@ -87,7 +88,7 @@ def list_blocks(
         found.append(Block.attachment("lossless coding"))
     found += (Block.attachment(name) for kind, name in _HDR_STEERING.items() if kind in side_data)
     found += light_levels.make_blocks(_read_light_levels(side_data))
-    tags = [tag for tag in get_tags(container).items() if tag[0] not in TEXT_NAMES.values()]
+    tags = [tag for tag in get_tags(container).items() if not _is_carried(*tag)]
     tags += _list_track_tags(stream)
     if info.xmp:
         tags.append(("xmp", info.xmp.decode(errors="replace")))
@@ -101,6 +102,10 @@ def list_blocks(
     if not all(_TECHNICAL.fullmatch(key) or _LOCATION_KEY.search(key) for key, _ in tags):
         found.append(Block("other tags"))
     return [*found, *info.blocks]
+
+
+def _is_carried(key: str, text: str) -> bool:
+    return key in TEXT_NAMES.values() or is_date(key, text)
 
 
 def _list_track_tags(stream: Any) -> list[tuple[str, str]]:

@@ -8,12 +8,14 @@ from impro import Block, ImproError
 from impro_formats.support.boxes import split_boxes, walk_boxes
 from impro_formats.support.spans import Span
 from impro_formats.video.container import DOLBY_VISION_RECORDS, Aperture, ContainerInfo, Track
+from impro_formats.video.dates import find_camera_time
 from impro_formats.video.errors import damage_error, encryption_error, truncation_error
 
 _PARENTS = (b"trak", b"mdia", b"minf", b"stbl", b"traf")
 _MUST_BE_WHOLE = b"moov moof mdat mfra sidx styp emsg uuid meta udta".split()
 _XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _MOST_XMP_BYTES = 1 << 24
+_USER_DATA, _MOST_SEARCHED_BYTES = (b"udta", b"meta"), 1 << 18
 # Boxes of the file, its header and its tracks that hold no position, or whose tags FFmpeg reads.
 _UNDERSTOOD = frozenset(
     b"ftyp|styp|moov|moof|mdat|mfra|sidx|ssix|emsg|prft|pdin|pnot|free|skip|wide|meta|udta"
@@ -26,7 +28,7 @@ _VISUAL_ENTRY_BYTES = 78  # before the boxes within it
 
 def read_info(file: BinaryIO, file_bytes: int) -> ContainerInfo:
     header: list[tuple[bytes, memoryview]] = []
-    kinds, xmp, least_bytes, end = set(), b"", 0, 0
+    kinds, xmp, least_bytes, end, camera_time = set(), b"", 0, 0, ""
     for kind, span in walk_boxes(file, 0, file_bytes):
         end = span.stop
         if kind in (b"moov", b"moof"):
@@ -36,6 +38,8 @@ def read_info(file: BinaryIO, file_bytes: int) -> ContainerInfo:
                 header = list(split_boxes(body))
         if kind == b"sidx" and span.stop + _count_indexed_bytes(span.read(file)) > file_bytes:
             raise truncation_error()
+        if kind in _USER_DATA:
+            camera_time = camera_time or find_camera_time(span.read(file, _MOST_SEARCHED_BYTES))
         if kind == b"uuid" and span.read(file, 16) == _XMP_UUID:
             xmp += span.read(file, _MOST_XMP_BYTES)[16:]
         else:
@@ -52,7 +56,10 @@ def read_info(file: BinaryIO, file_bytes: int) -> ContainerInfo:
     has_unknown = has_appended_data or not _UNDERSTOOD.issuperset(kinds | _collect_kinds(header))
     blocks = (Block("maker's data", is_private=True),) if has_unknown else ()
     tracks = dict(_read_track(body) for kind, body in header if kind == b"trak")
-    return ContainerInfo("mov", tracks, is_open_ended, xmp, blocks)
+    for kind, data in header:
+        if kind in (*_USER_DATA, b"uuid") and has_unknown:
+            camera_time = camera_time or find_camera_time(data[:_MOST_SEARCHED_BYTES])
+    return ContainerInfo("mov", tracks, is_open_ended, xmp, blocks, camera_time)
 
 
 def _check_rest(file: BinaryIO, rest: Span, is_open_ended: bool) -> bool:

@@ -8,8 +8,10 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from impro import Array, Block, ColorSpace, Image, ImproError, LazyFrames, Metadata, ReadRequest
+from impro.tags import dates
 from impro_formats.support import orientation, whole
 from impro_formats.video import colors, inventory
+from impro_formats.video.dates import read_date
 from impro_formats.video.decoder import check_size
 from impro_formats.video.errors import dolby_vision_error
 from impro_formats.video.geometry import Geometry, read_orientation
@@ -90,8 +92,11 @@ def _read_metadata(film: Film, first: Any, geometry: Geometry) -> Metadata:
         blocks.append(Block.attachment("edges that a crop hides"))
     sample_format = SampleFormat(colors.bits_of(first), codes.primaries, codes.transfer)
     tags = inventory.get_tags(decoder.container)
+    texts = [(key, tags[name]) for key, name in TEXT_NAMES.items() if name in tags]
+    if date := read_date(tags, film.info.camera_time):
+        texts.append((dates.TEXT, date))
     return Metadata(
-        texts=tuple((key, tags[name]) for key, name in TEXT_NAMES.items() if name in tags),
+        texts=tuple(texts),
         color_space=space.for_other_channels() if is_gray and not space.icc else space,
         blocks=tuple(blocks),
         is_lossy=True,

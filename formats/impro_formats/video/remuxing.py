@@ -8,7 +8,9 @@ from typing import Any, BinaryIO
 import av
 
 from impro import Image, ImproError, ReadRequest
+from impro.tags import dates
 from impro_formats.video import inventory, reading
+from impro_formats.video.dates import make_tags
 
 # The attachments that hide no part of the picture.
 _HARMLESS = ("lossless coding", "Dolby Vision data", "HDR10+ data")
@@ -27,7 +29,8 @@ def copy_without_private(
         shutil.copyfileobj(source, file)
         return []
     try:
-        left_out = _remux(file, source, str(first.origin.format))
+        date = dict(first.metadata.texts).get(dates.TEXT)
+        left_out = _remux(file, source, str(first.origin.format), date)
         frames = reading.read(file, ReadRequest(first.origin.file, file.seek(0, io.SEEK_END)))
         new = frames[0]
     except (av.FFmpegError, ImproError, ValueError):
@@ -42,14 +45,15 @@ def copy_without_private(
     return [b.name for b in stored if b.is_private or b.name not in remaining] + left_out
 
 
-def _remux(file: BinaryIO, source: BinaryIO, kind: str) -> list[str]:
+def _remux(file: BinaryIO, source: BinaryIO, kind: str, date: str | None) -> list[str]:
     """Copy the packets, and name the harmless things that the new container does not take."""
     with _open(source, kind) as old:
         located = _find_located_streams(old)
     # Dolby Vision's record counts as unofficial.
     options = {"fflags": "+bitexact", "strict": "unofficial"}
     with _open(source, kind) as old:
-        tags = _without_positions(old.metadata)
+        # Its local time may stand only among the data that is left out.
+        tags = (make_tags(date) if date else {}) | _without_positions(old.metadata)
         if kind == "mp4" and any("." in key for key in tags):  # a phone's, as com.android.version
             options["movflags"] = "use_metadata_tags"
         with av.open(file, "w", kind, container_options=options) as new:

@@ -15,9 +15,11 @@ import av
 import numpy as np
 
 from impro import Array, Chroma, ColorSpace, Image, convert, give_up, note, threads
+from impro.tags import dates
 from impro_formats.support import light_levels
 from impro_formats.support.light_levels import PER_CHROMATICITY, PER_NIT, Content, Display
 from impro_formats.video import colors
+from impro_formats.video.dates import make_tags
 from impro_formats.video.hints import POSITION, TEXT_NAMES, Language, SampleFormat
 from impro_formats.video.sound import Sound
 from impro_formats.video.timing import choose_timing, find_sound
@@ -54,7 +56,8 @@ def _write(
         note("written as mp4: the last row or column repeated, because its sides must be even")
     with ExitStack() as cleanup, av.open(file, "w", format=kind) as container:
         for key, text in first.metadata.texts:
-            container.metadata[TEXT_NAMES.get(key, key)] = text
+            tags = make_tags(text) if key == dates.TEXT else {TEXT_NAMES.get(key, key): text}
+            container.metadata.update(tags)
         if position := first.metadata.block(POSITION):
             container.metadata["location"] = position
         stream = _add_stream(container, encoder, rate, quality, images)

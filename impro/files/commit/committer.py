@@ -89,6 +89,9 @@ class Committer:
             _check_unchanged(source)
         judged = []
         for output in delivery.outputs:
+            if self._ledger.has_same_copy(output):
+                discard(output.temporary)
+                continue
             if output.is_stdout:
                 judged.append(Placed(output, Verdict.ABSENT))
                 continue

@@ -8,6 +8,7 @@ from functools import cache
 from impro.errors import ImproError, UsageError, describe
 from impro.files.commit.record import Record, Verdict, have_same_bytes, judge_by_bytes
 from impro.files.commit.staging import Existing, Output
+from impro.files.fingerprints import identify_file
 from impro.files.provenance import Basis, SeenFile
 
 _ADVICE = 'tell them apart with a folder or a template, such as "out/{dir}/{stem}-{ext}.png"'
@@ -35,6 +36,7 @@ class Ledger:
         self._inputs: set[int] = set()
         self._needed_by: dict[int, str] = {}  # the source that needs each second image
         self._taken: set[int] = set()
+        self._companions: set[str] = set()  # the paths among those that companions took
         self._stdout_is_taken = self._stdout_is_closed = False
 
     def refuse_clashes(self, planned: Callable[[], Iterable[tuple[str, Basis, Output]]]) -> None:
@@ -65,12 +67,12 @@ class Ledger:
 
     def protect(self, path: str) -> None:
         """Add an input that was not known at the start."""
-        self._inputs.add(_identify(path))
+        self._inputs.add(identify_file(path))
 
     def protect_second_images(self, second_images: Iterable[SeenFile], source: str) -> None:
         """Add the second images that a source has turned out to need."""
         for second in second_images:
-            if (file_id := _identify(second.path)) in self._taken:
+            if (file_id := identify_file(second.path)) in self._taken:
                 raise ImproError(f"its second image {second.name} is an output of this run")
             self._add_second(file_id, source)
 
@@ -80,9 +82,20 @@ class Ledger:
             self._stdout_is_taken, self._stdout_is_closed = True, not output.concatenates
         else:
             self.take_path(output.path)
+        if output.is_companion:
+            self._companions.add(output.path)
 
     def take_path(self, path: str) -> None:
-        self._taken.add(_identify(path))
+        self._taken.add(identify_file(path))
+
+    def has_same_copy(self, output: Output) -> bool:
+        """Whether the run has put this very copy there already, as two photos may share a file."""
+        if not output.is_copy or identify_file(output.path) not in self._taken:
+            return False
+        if not (output.is_companion or output.path in self._companions):
+            return False
+        is_planned = not os.path.isfile(output.path)  # in a dry run
+        return is_planned or have_same_bytes(str(output.source), output.path)
 
     def check_together(self, outputs: Sequence[Output]) -> None:
         """Refuse outputs of one commit that share a name, or cannot share standard output."""
@@ -109,7 +122,7 @@ class Ledger:
             return Verdict.ABSENT
         except OSError as error:  # as for a name that is too long
             raise _FileError(f"cannot write {output.shown}: {describe(error)}") from error
-        file_id = _identify(output.path)
+        file_id = identify_file(output.path)
         if file_id in self._taken:
             raise _make_clash_error(output)
         if os.path.exists(output.path) and not stat.S_ISREG(os.stat(output.path).st_mode):
@@ -173,9 +186,9 @@ class Ledger:
         return Verdict.OUTDATED
 
     def _check_replacing(self, output: Output, file_id: int, in_place: bool) -> None:
-        self._inputs.update(map(_identify, self._unseen_inputs))
+        self._inputs.update(map(identify_file, self._unseen_inputs))
         for second, source in self._unseen_second_images:
-            self._add_second(_identify(second), source)
+            self._add_second(identify_file(second), source)
         if not in_place and (file_id in self._inputs or file_id in self._needed_by):
             raise ImproError(f"{output.shown} is another input of this run, and is not replaced")
         if self._needed_by.get(file_id, output.source) != output.source:
@@ -200,13 +213,4 @@ def _make_clash_error(output: Output) -> ImproError:
 
 
 def is_in_place(output: Output) -> bool:
-    return output.source is not None and _identify(output.path) == _identify(output.source)
-
-
-def _identify(path: str) -> int:
-    """A number that is the same for every path to one file."""
-    try:
-        status = os.stat(path)
-    except OSError:  # a broken link, or an input that has gone
-        return hash(path)
-    return hash((status.st_dev, status.st_ino)) if status.st_ino else hash(os.path.realpath(path))
+    return output.source is not None and identify_file(output.path) == identify_file(output.source)

@@ -46,6 +46,7 @@ class Output(NamedTuple):
     objection: str = ""  # why it must not replace that input, if it holds less
     concatenates: bool = False  # other files may follow it on standard output
     is_copy: bool = False  # it holds its source's own bytes
+    is_companion: bool = False  # its source is no input, but follows one
     staged: Fingerprint = Fingerprint()  # of the temporary file, taken during the commit
 
     @property

@@ -1,7 +1,6 @@
 """Which files the arguments of ``read`` stand for, found before anything is written."""
 
 import fnmatch
-import io
 import os
 import re
 import shutil
@@ -10,64 +9,46 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
+from functools import cache
 from pathlib import PurePath
 from typing import NamedTuple
 
-from impro.access import check_access, is_accessible, refuse_if_confined
-from impro.codecs import Codec
-from impro.errors import UsageError, describe, pluralize
-from impro.files.fingerprints import Fingerprint
-from impro.files.input.walking import root_of, walk
-from impro.files.provenance import SeenFile
-from impro.image.origin import Origin
+from impro.access import check_access, refuse_if_confined
+from impro.errors import UsageError, pluralize
+from impro.files.input.aliases import drop_aliases
+from impro.files.input.companions import Neighbours, list_sidecar_names
+from impro.files.input.exclusion import Exclusion
+from impro.files.input.inputs import NOT_AN_IMAGE, Folder, Input, sniff
+from impro.files.input.walking import Walker, root_of
 from impro.notes import note
 from impro.registry import Registry
 from impro.steps.templates import refuse_tilde
 
-BUFFER_BYTES = 65536  # what codecs recognise a file by, and a small file in one system call
-_NOT_AN_IMAGE = "not an image in a known format (see `impro formats`)"
 _WILDCARD = re.compile(r"[*?[]")
 
 
-class Folder(NamedTuple):
-    """What the inputs in one folder share, so that a million inputs stay small."""
+class Selection(NamedTuple):
+    """What a line wants of the files that its paths lead to.
 
-    given: str  # as the line spells it, with a final slash
-    absolute: str  # with a final slash too
-    relative: str  # below the folder that all the line's paths have in common
+    Attributes:
+        exclude: The patterns of ``--exclude``.
+        stills_only: Whether a folder yields no films, documents and raw twins.
+        keeps_repeats: Whether a file that is named twice is read twice, as for ``stack``.
+        copies: Whether all of a photo's companions matter, and not only its XMP sidecars.
+        only_copies: Whether a companion is left to follow its photo, although it is named too.
+    """
+
+    exclude: Sequence[str] = ()
+    stills_only: bool = True
+    keeps_repeats: bool = False
+    copies: bool = False
+    only_copies: bool = False
 
 
-class Input(NamedTuple):
-    """A file to read."""
-
-    folder: Folder
-    name: str
-    format: str | None = None
-    suffix: str = ""
-    problem: str | None = None  # why reading it is already known to fail
-    spool: str | None = None  # the temporary file that holds it, if it came through a pipe
-    fingerprint: Fingerprint = Fingerprint()  # when it was listed, with a digest if it is small
-    is_done: bool = False  # its outputs are there, so it is read only for its table rows or images
-
-    @property
-    def file(self) -> str:
-        return self.folder.given + self.name
-
-    @property
-    def path(self) -> str:
-        return self.spool or self.folder.absolute + self.name
-
-    @property
-    def seen(self) -> SeenFile:
-        if not (self.folder.relative or self.spool):  # the usual case, which needs no origin
-            return SeenFile(self.folder.absolute, self.name, self.fingerprint)
-        return SeenFile.of(self.origin, self.fingerprint)
-
-    @property
-    def origin(self) -> Origin:
-        stem = "stdin" if self.name == "-" and self.spool else self.name.removesuffix(self.suffix)
-        return Origin(self.file, self.path, self.folder.relative, stem, self.suffix, self.format)
+class _Skipped(NamedTuple):
+    reason: str
+    pattern: str = ""  # one that would read it
 
 
 def check_paths(paths: Sequence[str]) -> None:
@@ -85,91 +66,12 @@ def check_paths(paths: Sequence[str]) -> None:
             raise UsageError(f"{path}: no such file or folder")
 
 
-def _identify(head: bytes, name: str, registry: Registry) -> tuple[Codec | None, str]:
-    """A file's codec, by content or failing that by name, and its image extension if any."""
-    suffix = sys.intern(os.path.splitext(name)[1])
-    named = registry.codec(suffix[1:]) if suffix else None
-    if named and named.recognize(head):  # even if another would: a raw photo is a TIFF too
-        return named, suffix
-    codec = next((codec for codec in registry.codecs() if codec.recognize(head)), named)
-    return codec, suffix if named else ""
-
-
 def list_inputs(
-    paths: Sequence[str], registry: Registry, cleanup: ExitStack, stills_only: bool = True
+    paths: Sequence[str], registry: Registry, cleanup: ExitStack, selection: Selection
 ) -> list[Input]:
     """The images that some files, folders and patterns hold, in natural order."""
     check_paths(paths)
-    skipped: Counter[str] = Counter()
-    common = _find_common_folder([os.path.abspath(root_of(path)) for path in paths if path != "-"])
-    folders: dict[str, Folder] = {}
-
-    def to_input(path: str) -> Input:
-        name = os.path.basename(path)
-        given = path.removesuffix(name)
-        if given not in folders:
-            absolute = os.path.abspath(given)
-            is_below = common and path != "-" and _find_common_folder([common, absolute]) == common
-            parts = PurePath(absolute).relative_to(common).parts if is_below else ()
-            # Resolved as the system does it: after a link, ".." is not the folder before it.
-            real = os.path.realpath(given) if ".." in given else absolute
-            folders[given] = Folder(given, os.path.join(real, ""), "/".join(parts))
-        return Input(folders[given], name)
-
-    inputs: list[Input] = []
-    for path in paths:
-        if path == "-" or (os.path.lexists(path) and not os.path.isdir(path)):
-            inputs.append(_sniff(_spool_pipe(to_input(path), cleanup), registry))
-            continue
-        count = len(inputs)
-        for file, problem in walk(path, skipped):
-            found = to_input(file)
-            found = found._replace(problem=problem) if problem else _sniff(found, registry)
-            if found.problem == _NOT_AN_IMAGE:
-                skipped["non-image"] += 1
-            else:
-                inputs.append(found)
-        if stills_only:
-            inputs[count:] = _keep_stills(inputs[count:], path, registry, skipped)
-        if len(inputs) == count:
-            note(f"{path}: no images found")
-    if not inputs:
-        raise UsageError(f"no images found in {', '.join(paths)}")
-    if skipped:
-        reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.items())
-        note(f"skipped {pluralize(skipped.total(), 'file')} ({reasons})")
-    return inputs
-
-
-def _keep_stills(
-    found: list[Input], path: str, registry: Registry, skipped: Counter[str]
-) -> list[Input]:
-    """Drop films, documents and raw twins, unless a pattern asks for them by their extension."""
-    codecs = {name: registry.codec(name) for name in {file.format for file in found} if name}
-    unwanted = {name: c for name, c in codecs.items() if c and (c.is_twin or not c.is_still)}
-    if not unwanted:
-        return found
-    pattern = "" if os.path.isdir(path) else os.path.basename(path)
-    has_extension = "." in pattern and not pattern.endswith("*")
-
-    def to_stem(source: Input) -> str:
-        return os.path.splitext(source.file)[0].casefold()
-
-    still_stems = {to_stem(source) for source in found if source.format not in unwanted}
-    stills, examples = [], {}
-    for source in found:
-        codec = unwanted.get(source.format or "")
-        is_asked = has_extension and fnmatch.fnmatch(source.name, pattern)
-        if codec is None or is_asked or (codec.is_twin and to_stem(source) not in still_stems):
-            stills.append(source)
-        else:
-            skipped[f"{codec.name} twin" if codec.is_twin else codec.name] += 1
-            examples[codec.name] = os.path.splitext(source.name)[1] or source.name
-    if examples:
-        below = os.path.join(root_of(path), "**", "*")
-        patterns = " ".join(f'"{below}{ending}"' for ending in examples.values())
-        note(f"a folder yields its still pictures: to read the rest, name them, as in {patterns}")
-    return stills
+    return _Lister(paths, registry, selection).list_inputs(cleanup)
 
 
 def single_input(path: str, registry: Registry) -> Input:
@@ -178,25 +80,150 @@ def single_input(path: str, registry: Registry) -> Input:
     found = Input(Folder(folder, folder, ""), os.path.basename(path))
     if not os.path.isfile(path):
         return found._replace(problem="no such file")
-    return _sniff(found, registry)
+    return sniff(found, registry)
 
 
-def _sniff(found: Input, registry: Registry) -> Input:
-    """Read the start of a file, and fill in its format and fingerprint, or else its problem."""
-    path = found.spool or found.file
-    if not is_accessible(path):
-        return found._replace(problem="it leads outside the folders that may be read")
-    try:
-        with io.FileIO(path) as file:
-            status, head = os.fstat(file.fileno()), file.read(BUFFER_BYTES)
-    except OSError as error:
-        return found._replace(problem=describe(error))
-    codec, suffix = _identify(head, found.name, registry)
-    if codec is None:
-        return found._replace(problem=_NOT_AN_IMAGE)
-    problem = None if head else "the file is empty"
-    fingerprint = Fingerprint.of(status, head if len(head) == status.st_size else None)
-    return Input(found.folder, found.name, codec.name, suffix, problem, found.spool, fingerprint)
+class _Lister:
+    def __init__(self, paths: Sequence[str], registry: Registry, selection: Selection) -> None:
+        self._paths, self._registry, self._selection = paths, registry, selection
+        roots = [os.path.abspath(root_of(path)) for path in paths if path != "-"]
+        self._common = _find_common_folder(roots)
+        self._exclusion = Exclusion(selection.exclude)
+        self._walker = Walker(self._exclusion)
+        self._folders: dict[str, Folder] = {}
+        self._named: set[Input] = set()  # those that an argument names one by one
+        self._skipped: dict[str, _Skipped] = {}  # by absolute path
+
+    def list_inputs(self, cleanup: ExitStack) -> list[Input]:
+        inputs = [found for path in self._paths for found in self._list_one(path, cleanup)]
+        count = len(inputs)
+        inputs = drop_aliases(inputs, self._named if self._selection.keeps_repeats else ())
+        aliases = count - len(inputs)
+        inputs = self._attach_companions(inputs)
+        if not inputs:
+            but = ", other than what is excluded" if self._walker.excluded else ""
+            raise UsageError(f"no images found in {', '.join(self._paths)}{but}")
+        self._report(inputs, aliases)
+        return inputs
+
+    def _list_one(self, path: str, cleanup: ExitStack) -> list[Input]:
+        is_file = os.path.lexists(path) and not os.path.isdir(path)
+        start = path if is_file else root_of(path)
+        # A folder that is all that the line names is read, whatever it is called.
+        is_asked = path == "-" or os.path.abspath(start) == self._common
+        if (
+            self._exclusion
+            and not is_asked
+            and self._exclusion.excludes_any_of(start, self._common)
+        ):
+            self._walker.excluded["file" if is_file else "folder"] += 1
+            return []
+        if path == "-" or is_file:
+            self._named.add(
+                named := sniff(_spool_pipe(self._to_input(path), cleanup), self._registry)
+            )
+            return [named]
+        inputs = []
+        for file, problem in self._walker.walk(path):
+            found = self._to_input(file)
+            found = found._replace(problem=problem) if problem else sniff(found, self._registry)
+            if found.problem == NOT_AN_IMAGE:
+                self._skipped[found.path] = _Skipped("non-image")
+            else:
+                inputs.append(found)
+        inputs = self._keep_stills(inputs, path) if self._selection.stills_only else inputs
+        if not inputs:
+            note(f"{path}: no images found")
+        return inputs
+
+    def _to_input(self, path: str) -> Input:
+        name, common = os.path.basename(path), self._common
+        given = path.removesuffix(name)
+        if given not in self._folders:
+            absolute = os.path.abspath(given)
+            is_below = common and path != "-" and _find_common_folder([common, absolute]) == common
+            parts = PurePath(absolute).relative_to(common).parts if is_below else ()
+            # Resolved as the system does it: after a link, ".." is not the folder before it.
+            real = os.path.realpath(given) if ".." in given else absolute
+            self._folders[given] = Folder(given, os.path.join(real, ""), "/".join(parts))
+        return Input(self._folders[given], name)
+
+    def _keep_stills(self, found: list[Input], path: str) -> list[Input]:
+        """Drop films, documents and raw twins, unless a pattern asks for their extension."""
+        formats = {file.format for file in found}
+        codecs = {name: self._registry.codec(name) for name in formats if name}
+        unwanted = {name: c for name, c in codecs.items() if c and (c.is_twin or not c.is_still)}
+        if not unwanted:
+            return found
+        pattern = "" if os.path.isdir(path) else os.path.basename(path)
+        has_extension = "." in pattern and not pattern.endswith("*")
+        below = os.path.join(root_of(path), "**", "*")
+
+        def to_stem(source: Input) -> str:
+            return os.path.splitext(source.file)[0].casefold()
+
+        still_stems = {to_stem(source) for source in found if source.format not in unwanted}
+        stills = []
+        for source in found:
+            codec = unwanted.get(source.format or "")
+            is_asked = has_extension and fnmatch.fnmatch(source.name, pattern)
+            if codec is None or is_asked or (codec.is_twin and to_stem(source) not in still_stems):
+                stills.append(source)
+            else:
+                reason = f"{codec.name} twin" if codec.is_twin else codec.name
+                ending = os.path.splitext(source.name)[1] or source.name
+                self._skipped[source.path] = _Skipped(reason, f'"{below}{ending}"')
+        return stills
+
+    def _attach_companions(self, inputs: list[Input]) -> list[Input]:
+        """Give the inputs their companions, and drop those companions that were inputs too."""
+        copies, counts = self._selection.copies, Counter(source.folder for source in inputs)
+
+        @cache
+        def find_neighbours(folder: str, lone_name: str) -> Neighbours:
+            names = list_sidecar_names(lone_name) if lone_name else []
+            with suppress(OSError):
+                names = names or os.listdir(folder)
+            return Neighbours(folder, names, self._registry, only_xmp=not copies)
+
+        followers: set[str] = set()
+        for index, source in enumerate(inputs):
+            folder, is_lone = source.folder.absolute, counts[source.folder] == 1 and not copies
+            neighbours = find_neighbours(folder, source.name if is_lone else "")
+            if not neighbours or not source.format or source.spool:
+                continue
+            codec = self._registry.codec(source.format)
+            is_photo = codec is not None and codec.is_still and not codec.is_twin
+            companions = neighbours.find_companions(source.name, is_photo)
+            if copies and self._exclusion:
+                excludes = self._exclusion.excludes
+                companions = tuple(c for c in companions if not excludes(folder + c.name, False))
+            inputs[index] = source._replace(companions=companions)
+            followers.update(folder + companion.name for companion in companions)
+        if copies:
+            self._skipped = {k: v for k, v in self._skipped.items() if k not in followers}
+        if not followers:
+            return inputs
+        keeps_pictures = not self._selection.only_copies
+        return [s for s in inputs if s.path not in followers or (keeps_pictures and s.format)]
+
+    def _report(self, inputs: list[Input], aliases: int) -> None:
+        for source in inputs if self._skipped else ():  # another argument may have asked for it
+            self._skipped.pop(source.path, None)
+        if patterns := dict.fromkeys(
+            each.pattern for each in self._skipped.values() if each.pattern
+        ):
+            rest = " ".join(patterns)
+            note(f"a folder yields its still pictures: to read the rest, name them, as in {rest}")
+        skipped = self._walker.skipped + Counter(each.reason for each in self._skipped.values())
+        skipped += Counter({"listed already by another path": aliases})
+        if skipped:
+            reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.items())
+            note(f"skipped {pluralize(skipped.total(), 'file')} ({reasons})")
+        if excluded := self._walker.excluded:
+            note(f"excluded {' and '.join(pluralize(n, kind) for kind, n in excluded.items())}")
+        for pattern in self._exclusion.unused:
+            note(f"--exclude '{pattern}' matches nothing")
 
 
 def _spool_pipe(found: Input, cleanup: ExitStack) -> Input:

@@ -13,7 +13,8 @@ import numpy as np
 from impro.arrays import Array
 from impro.codecs import Codec, ReadRequest, file_lock
 from impro.errors import ImproError, add_places
-from impro.files.input.listing import BUFFER_BYTES, Input
+from impro.files.input.companions import read_sidecars
+from impro.files.input.inputs import BUFFER_BYTES, Input
 from impro.image.color.space import SRGB
 from impro.image.frames import LazyFrames
 from impro.image.image import Image
@@ -42,6 +43,7 @@ class Reader:
     max_pixels: int = limits.MAX_PIXELS
     maxval: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    exclude: Sequence[str] = ()
 
     def frames(
         self,
@@ -71,10 +73,11 @@ class Reader:
         stored = scope.call(self._read_frames, codec, scope.file, request)
         if (count := len(stored)) > 1:
             origin = origin._replace(frames=count, stored_frames=count)
+        sidecars = read_sidecars(source.folder.absolute, source.companions)
 
         def read_frame(index: int) -> Image:
             image = stored[index]
-            metadata = image.metadata._replace(as_read=_describe_as_read(image))
+            metadata = image.metadata._replace(as_read=_describe_as_read(image), sidecars=sidecars)
             if metadata.words is not None:  # they may be read later, and need the file's lock then
                 words = Words.later(partial(scope.call, metadata.words.loaded))
                 metadata = metadata._replace(words=words)

@@ -102,6 +102,8 @@ class FittedMetadata:
             if private:
                 could_hold = not {"exif", "xmp", "texts"}.isdisjoint(self._holds)
                 self.objection = report_hidden_location(" and ".join(private), with_note=could_hold)
+        if "exif" in self._holds:
+            metadata = tags.with_date_in_exif(metadata, has_texts="texts" in self._holds)
         if "texts" not in self._holds and "exif" in self._holds:
             metadata = tags.with_texts_in_exif(metadata, has_comments="comments" in self._holds)
         if "xmp" in self._holds:

@@ -12,13 +12,24 @@ from typing import Any, Self
 from impro.access import check_access, refuse_if_confined
 from impro.errors import UsageError
 from impro.image.origin import Origin, safe_name
-from impro.steps.templates import PLACEHOLDER, Field, Template, formatted, refuse_tilde
+from impro.notes import note
+from impro.steps.templates import (
+    PLACEHOLDER,
+    Field,
+    Template,
+    formatted,
+    is_blank,
+    is_date,
+    refuse_tilde,
+)
 
 _SEPARATORS = ("/", os.sep)
 _NAME_FIELDS = {"file", "dir", "stem", "ext"}
 _DATED_FOLDERS = re.compile(r"(?<!\{)(\{\w+:)%[^{}]*\}")  # {taken:%Y/%m} is {taken:%Y}/{taken:%m}
 _ANY = "\U000f0000"  # a character for private use, which stands for any value of a field
 _SOUGHT = "\U000f0001"  # another, for the field whose values are sought
+_NO_DATE, _UNDATED = "\U000f0002", "undated"
+_NO_DATES = re.compile(f"{_NO_DATE}(?:[-_./ ]?{_NO_DATE})*")  # a year and a month are one gap
 
 
 class _AnyValue:
@@ -168,11 +179,16 @@ class Target:
                 return _fill_dir(origin, is_whole_folder=_is_whole_folder(match))
             if name == "ext":
                 return (suffix if match.end() == len(self.text) else origin.suffix)[1:]
-            return safe_name(formatted(match, origin.stem if name == "stem" else field(name)))
+            value = origin.stem if name == "stem" else field(name)
+            if is_date(match) and is_blank(value):
+                note(f"it has no date, so its path has '{_UNDATED}' in place of one")
+                return _NO_DATE
+            return safe_name(formatted(match, value))
 
         path = self.text
         if self.is_template:
             path = Template(path).substituted(substitute).replace("/./", "/")
+            path = _NO_DATES.sub(_UNDATED, path) if _NO_DATE in path else path
         if self.is_folder:
             folder = os.path.join(path, origin.dir, "") if origin.dir or path[-1] != "/" else path
             path = folder + origin.stem + suffix

@@ -4,13 +4,16 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, ClassVar, TypeAlias
 
 from impro.errors import ImproError, UsageError, describe
 from impro.files.commit.staging import Existing, Output, Staging, discard
-from impro.files.input.listing import BUFFER_BYTES
+from impro.files.fingerprints import identify_file
+from impro.files.input.companions import name_after
+from impro.files.input.inputs import BUFFER_BYTES
 from impro.files.output.name_templates import Target
 from impro.image.image import Image
 from impro.image.origin import Origin
@@ -44,6 +47,10 @@ class Sink:
         """A source's first output, where its name does not depend on what is measured."""
         path = self.target.predict(origin, self.suffix(origin))
         return self.output(path, origin) if path else None
+
+    def list_followers(self, output: Output, origin: Origin) -> Iterator[Output]:
+        """The outputs of a source's companions, which go with one of its own."""
+        return iter(())
 
     def may_replace(self, origin: Origin) -> bool:
         """Whether an output of a source may be that very file."""
@@ -102,7 +109,7 @@ class OwnFile(Sink):
 
 
 class Copier(Sink):
-    """Copies a source file's own bytes, once per destination."""
+    """Copies a source file's own bytes, and its companions, once per destination."""
 
     copies = True
 
@@ -114,12 +121,30 @@ class Copier(Sink):
             image.verify()
         paths = (self._make_path(image, index, origin.suffix) for index, image in images.items())
         for path in dict.fromkeys(paths):
-            output = self._stage(self.output(path, origin), staging, partial(_copy, origin.path))
-            if output.temporary and not self.target.is_stdout:
-                shutil.copystat(origin.path, output.temporary)
-            yield output
+            output = self.output(path, origin)
+            yield self._stage_copy(output, origin.path, staging)
+            for follower in self.list_followers(output, origin):
+                yield self._stage_copy(follower, str(follower.source), staging)
+
+    def list_followers(self, output: Output, origin: Origin) -> Iterator[Output]:
+        for companion in () if output.is_stdout else origin.companions:
+            source = os.path.join(os.path.dirname(str(origin.path)), companion.name)
+            shown = name_after(companion, output.shown, origin.suffix)
+            follower = self.output(shown, origin._replace(path=source))
+            if identify_file(follower.path) != identify_file(source):
+                yield follower._replace(is_companion=True)
+
+    def _stage_copy(self, output: Output, source: str, staging: Staging) -> Output:
+        output = self._stage(output, staging, partial(_copy, source))
+        if output.temporary and not output.is_stdout:
+            shutil.copystat(source, output.temporary)
+        return output
 
 
 def _copy(path: str, file: BinaryIO) -> None:
-    with open(path, "rb") as source:
+    with ExitStack() as cleanup:
+        try:
+            source = cleanup.enter_context(open(path, "rb"))
+        except OSError as error:
+            raise ImproError(f"cannot read {os.path.basename(path)}: {describe(error)}") from error
         shutil.copyfileobj(source, file)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
 from impro import Image, ImproError, UsageError, operator
-from impro_ops.arguments import as_date
+from impro_ops.stream.periods import as_date, parse_period
 
 _SPELLINGS: dict[Callable[[Any, Any], Any], str] = {
     compare.eq: "is = == eq equals",
     compare.ne: "is-not not != ne",
-    compare.gt: "above > gt over greater-than more-than",
-    compare.lt: "below < lt under less-than",
+    compare.gt: "above > gt over greater-than more-than after",
+    compare.lt: "below < lt under less-than before",
     compare.ge: "at-least >= ge",
     compare.le: "at-most <= le",
     compare.contains: "contains",
@@ -49,7 +49,7 @@ def _parse_condition(field: Subject, comparison: Iterable[str]) -> tuple[Callabl
     if test is None:
         known = ", ".join(words.split()[0] for words in _SPELLINGS.values())
         raise UsageError(f"write FIELD=VALUE, or FIELD COMPARISON VALUE with one of {known}")
-    if test not in _UNORDERED and _as_number(value) is None and as_date(value) is None:
+    if test not in _UNORDERED and _as_number(value) is None and parse_period(value) is None:
         raise UsageError(f"'{value}' is not a number or a date")
     return test, value
 
@@ -61,21 +61,24 @@ def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
     Args:
         field: FIELD=VALUE, or just the field: a measured one, or file, dir, stem, ext or frame.
         comparison: is, is-not, above, below, at-least, at-most or contains, and then the value.
-            It may be a date, such as 2024-05-31.
+            A date such as 2024-05-31, 2024-05 or 2024 means its whole span. What has no value is
+            neither above nor below anything.
 
     Example: stats then where mean above 100
     """
     test, wanted = _parse_condition(field, comparison)
     value, number = image.field(field.field), _as_number(wanted)
     value = "" if value is None else value
-    if test in _UNORDERED:
+    date = as_date(value, is_expected=test not in _UNORDERED and number is None)
+    if date and test is not compare.contains and (period := parse_period(wanted)):
+        passes = test(period.place(date), 0)
+    elif test in _UNORDERED:
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         text = str(value).lower() if isinstance(value, bool) else str(value)
         by_number = is_number and number is not None and test is not compare.contains
         passes = test(value, number) if by_number else test(text, wanted)
-    elif number is None:
-        day = as_date(value)
-        passes = day is not None and test(day, as_date(wanted))
+    elif number is None or value == "":
+        passes = False
     elif (actual := _as_number(value)) is None:
         raise ImproError(f"its {field.field}, '{value}', is not a number")
     else:

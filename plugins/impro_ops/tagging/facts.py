@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
-from impro import Image, Metadata, UsageError, operator
-from impro_ops.arguments import as_date
+from impro import Image, Metadata, UsageError, note, operator
 
-_IPTC_APPLICATION_RECORD, _IPTC_HEADER_BYTES = 2, 5
-_EXIF_DIRECTORY, _MAKE, _MODEL, _TAKEN, _DIGITIZED = 0x8769, 271, 272, 36867, 36868
+_MAKE, _MODEL, _RATING, _RATING_PERCENT = 271, 272, 0x4746, 0x4749
 _WINDOWS_KEYWORDS = 0x9C9E
 _OTHER_KEYWORDS = r"Keywords|hierarchicalSubject|TagsList|LastKeyword\w+|CatalogSets"
-_DATES = r"/exif/1\.0/ DateTimeOriginal$|/photoshop/1\.0/ DateCreated$|/xap/1\.0/ CreateDate$"
+_XMP_RATING = r"/xap/1\.0/ Rating$"
+_STARS = re.compile("-1|[0-5]")
+_ADDED_RATING = '<xmp:Rating xmlns:xmp="http://ns.adobe.com/xap/1.0/">{}</xmp:Rating>'
 
 
 class _Places(NamedTuple):
@@ -32,9 +32,6 @@ class _Places(NamedTuple):
     def pattern_with_copies(self) -> str:
         return f"{self.pattern}| ({self.other_xmp})$" if self.other_xmp else self.pattern
 
-    def has_dataset(self, dataset: bytes) -> bool:
-        return tuple(dataset[1:3]) == (_IPTC_APPLICATION_RECORD, self.iptc)
-
 
 _FACTS = {
     "copyright": _Places("Copyright", 33432, "rights", 116),
@@ -43,51 +40,58 @@ _FACTS = {
     "title": _Places("Title", 269, "title", 5),
     "keywords": _Places("Keywords", _WINDOWS_KEYWORDS, "subject", 25, _OTHER_KEYWORDS),
 }
+_NAMES = ("taken", "camera", *_FACTS, "rating")
 
 
-@operator(fields=("taken", "camera", *_FACTS, "*"))
+@operator(fields=(*_NAMES, "*"))
 def tags(image: Image) -> dict[str, Any]:
-    """Report taken, camera, copyright, artist, description, title, keywords and any other texts.
+    """Report taken, camera, copyright, artist, description, title, keywords, rating and any texts.
 
-    A HIPS file gives its originator, name, date and parameters too. A date takes a format, as in
-    {taken:%Y-%m-%d}.
+    What an XMP sidecar says counts first. The date is local time, with its fraction and zone if
+    they are known, and takes a format, as in {taken:%Y-%m-%d}. In a path, a missing one is
+    "undated". The rating is 0 to 5, or -1 for rejected. A HIPS file gives its originator, name,
+    date and parameters too.
 
     Also: exif, metadata, identify, header, seeheader, date, exiftool, rename
 
     Example: tags then write "sorted/{taken:%Y}/"
     """
     from impro.tags import exif, iptc, xmp
+    from impro_ops.tagging.taken import find_taken
 
     metadata = image.metadata
     header, texts = dict(metadata.header_tags), dict[str, str]()
     for key, text in _split_texts(metadata):
         texts[key] = f"{texts[key]}\n{text}" if key in texts else text
     stated, packet = exif.parse(metadata.exif), metadata.xmp or b""
-    datasets = list(iptc.split_datasets(metadata.iptc or b""))
+    sidecars = list(_open_sidecars(metadata))
 
-    def read_exif(number: int, directory: dict[int, Any] = stated) -> str:
-        value = getattr(directory.get(number), "value", None)
+    def read_sidecars(pattern: str) -> str:
+        return next(filter(None, (xmp.text_of(each, pattern) for each in sidecars)), "")
+
+    def read_exif(number: int) -> str:
+        value = getattr(stated.get(number), "value", None)
+        if number == _RATING and isinstance(value, int):
+            return str(value)
         if not isinstance(value, bytes):
             return ""
         if number == _WINDOWS_KEYWORDS:
             return value.decode("utf-16-le", "replace").rstrip("\0")
         return _decode(value)
 
-    dates = [read_exif(number, stated.get(_EXIF_DIRECTORY, {})) for number in (_TAKEN, _DIGITIZED)]
-    dates += [xmp.text_of(packet, _DATES), texts.get("Creation Time", "")]
     make, model = read_exif(_MAKE), read_exif(_MODEL)
     has_make = make.lower().partition(" ")[0] in model.lower()
-    fields = {
-        "taken": next(filter(None, map(_parse_date, dates)), None),
+    fields: dict[str, Any] = {
+        "taken": find_taken(metadata, stated, sidecars),
         "camera": model if has_make else f"{make} {model}".strip(),
     }
     for name, places in _FACTS.items():
-        matching = filter(places.has_dataset, datasets)
-        in_iptc = "; ".join(_decode(data[_IPTC_HEADER_BYTES:]) for data in matching)
+        in_iptc = "; ".join(map(_decode, iptc.list_values(metadata.iptc, places.iptc)))
         found = read_exif(places.exif) or xmp.text_of(packet, places.pattern) or in_iptc
-        fields[name] = texts.pop(
-            places.text, found or header.get(name) or header.pop(places.text, "")
-        )
+        own = texts.pop(places.text, found or header.get(name) or header.pop(places.text, ""))
+        fields[name] = read_sidecars(places.pattern) or own
+    rating = read_sidecars(_XMP_RATING) or xmp.text_of(packet, _XMP_RATING) or read_exif(_RATING)
+    fields["rating"] = _parse_rating(rating or texts.get("rating") or header.get("rating", ""))
     others = {re.sub(r"\W", "_", key.lower()): value for key, value in (header | texts).items()}
     reserved = {*fields, "file", "dir", "stem", "ext", "frame"}
     return fields | {name: value for name, value in others.items() if name not in reserved}
@@ -120,9 +124,22 @@ def _decode(stored: bytes) -> str:
         return stored.decode("latin-1")
 
 
-def _parse_date(text: str) -> datetime | None:
-    """Parse an ISO date, or one of EXIF, which has colons in place of the dashes."""
-    return as_date(re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text))
+def _open_sidecars(metadata: Metadata) -> Iterator[bytes]:
+    from impro.tags import xmp
+
+    for name, packet in metadata.sidecars:
+        if xmp.is_damaged(packet):
+            note(f"the sidecar {name} is damaged, and is passed over")
+        else:
+            yield packet
+
+
+def _parse_rating(text: object) -> Any:
+    """A number of stars. A text that is something else stays as it is."""
+    with suppress(ValueError):
+        stars = float(str(text or 0))
+        return int(stars) if stars.is_integer() else stars
+    return text
 
 
 class Tag(NamedTuple):
@@ -138,9 +155,12 @@ class Tag(NamedTuple):
             raise ValueError("must be a name, = and a value, such as artist=Ann")
         if name.lower().startswith(("gps", "location")):
             raise ValueError("must be a text; `strip --location` removes the position")
-        if name.lower() == "taken" and value and not _parse_date(value):
-            raise ValueError("must have a date such as 2024-05-31 or '2024-05-31 14:30'")
-        return cls(name.lower() if name.lower() in ("taken", "camera", *_FACTS) else name, value)
+        if name.lower() == "taken" and value:
+            from impro.tags import dates
+
+            if not dates.parse(value):
+                raise ValueError("must have a date such as 2024-05-31 or '2024-05-31 14:30'")
+        return cls(name.lower() if name.lower() in _NAMES else name, value)
 
     def word(self) -> str:
         return f"{self.name}={self.value}"
@@ -169,9 +189,13 @@ def tag(image: Image, *fact: Tag) -> Image:
     """
     metadata = image.metadata
     for name, value in fact:
+        metadata = _overrule_sidecars(metadata, name)
         if name in ("taken", "camera"):
             metadata = _with_camera_fact(metadata, name, value)
             continue
+        if name == "rating":
+            metadata = _with_rating(metadata, value)
+            value = "" if _STARS.fullmatch(value) else value  # anything else is only a text
         places = _FACTS.get(name)
         metadata, key = (
             (_remove_fact(metadata, places), places.text) if places else (metadata, name)
@@ -190,23 +214,46 @@ def _remove_fact(metadata: Metadata, places: _Places) -> Metadata:
     block, stated = metadata.exif, exif.parse(metadata.exif)
     if stated.pop(places.exif, None):
         block = exif.serialize(stated, block)
-    records = (d for d in iptc.split_datasets(metadata.iptc or b"") if not places.has_dataset(d))
     packet = metadata.xmp and xmp.without(metadata.xmp, places.pattern_with_copies)
-    return metadata._replace(exif=block, xmp=packet, iptc=b"".join(records) or None)
+    return metadata._replace(exif=block, xmp=packet, iptc=iptc.without(metadata.iptc, places.iptc))
+
+
+def _overrule_sidecars(metadata: Metadata, name: str) -> Metadata:
+    """Make the image forget what its sidecars say of a fact. Their files stay as they are."""
+    from impro.tags import xmp
+    from impro_ops.tagging.taken import XMP_PATTERN
+
+    patterns = {fact: places.pattern for fact, places in _FACTS.items()}
+    pattern = (patterns | {"taken": XMP_PATTERN, "rating": _XMP_RATING}).get(name)
+    sidecars = []
+    for file, packet in metadata.sidecars:
+        if pattern and xmp.text_of(packet, pattern):
+            note(f"tag: a sidecar states '{name}' too; its file stays, and counts first")
+            packet = xmp.without(packet, pattern) or b""
+        sidecars.append((file, packet))
+    return metadata._replace(sidecars=tuple(sidecars))
+
+
+def _with_rating(metadata: Metadata, value: str) -> Metadata:
+    from impro.tags import exif, xmp
+
+    block, stated = metadata.exif, exif.parse(metadata.exif)
+    if [stated.pop(number) for number in (_RATING, _RATING_PERCENT) if number in stated]:
+        block = exif.serialize(stated, block)
+    packet = metadata.xmp and xmp.without(metadata.xmp, r" Rating(Percent)?$")
+    if _STARS.fullmatch(value):
+        xmp.add_description(document := xmp.parse(packet), _ADDED_RATING.format(value))
+        packet = xmp.serialize(document)
+    return metadata._replace(exif=block, xmp=packet)
 
 
 def _with_camera_fact(metadata: Metadata, name: str, value: str) -> Metadata:
-    from impro.tags import exif, xmp
+    from impro.tags import dates, exif
+    from impro_ops.tagging.taken import set_taken
 
-    stated, packet = exif.parse(metadata.exif), metadata.xmp
-    if name == "camera":
-        directory, number, other = stated, _MODEL, _MAKE
-    else:
-        directory, number, other = stated.setdefault(_EXIF_DIRECTORY, {}), _TAKEN, _DIGITIZED
-        value = value and f"{_parse_date(value):%Y:%m:%d %H:%M:%S}"
-        packet = packet and xmp.without(packet, _DATES)
-    directory.pop(number, None)
-    directory.pop(other, None)
+    if name == "taken":
+        return set_taken(metadata, dates.parse(value), is_film=metadata.duration is not None)
+    stated = {k: v for k, v in exif.parse(metadata.exif).items() if k not in (_MAKE, _MODEL)}
     if value:
-        directory[number] = exif.to_text_tag(value)
-    return metadata._replace(exif=exif.serialize(stated, metadata.exif), xmp=packet)
+        stated[_MODEL] = exif.to_text_tag(value)
+    return metadata._replace(exif=exif.serialize(stated, metadata.exif))

@@ -21,7 +21,8 @@ function App({ examples }) {
 
   const { cards, selected, tab } = state;
   const read = cards.findIndex((card) => card.name === "read" && card.on);
-  const paths = read < 0 ? null : { paths: (cards[read].values.path ?? []).filter(Boolean) };
+  const words = (name) => (cards[read].values[name] ?? []).filter(Boolean);
+  const paths = read < 0 ? null : { paths: words("path"), exclude: words("exclude") };
   const listing = useAnswer("files", paths, epoch);
   const files = listing.value?.files ?? [];
   const file = files.find((each) => each.id === state.file) ?? files[0];

@@ -123,14 +123,6 @@ def test_a_hips_header_is_set_and_read(cli):
     assert b"A patch" not in Path("b.hips").read_bytes()
 
 
-def test_dates_are_compared_and_a_photo_without_one_is_named(cli):
-    save_photo("a.jpg", landscape(0, (64, 48)), 6), save("b.jpg")
-    for condition, found in (("above 2024-05-06", "a"), ("below 2024-05-06", ""), ("is ''", "b")):
-        rows = cli(f"read . then tags then where taken {condition} --json").rows
-        assert "".join(Path(row["file"]).stem for row in rows) == found
-    assert "b.jpg" in cli("read . then tags then copy '{taken:%Y}/'", status=1).err
-
-
 def test_a_turned_avif_keeps_its_letters(exiftool, program):
     save("a.jpg", photo()), exiftool("-Artist=José", "a.jpg")
     program("avifenc --irot 1 a.jpg a.avif")

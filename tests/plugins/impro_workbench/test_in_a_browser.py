@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 import shutil
 from pathlib import Path
@@ -58,7 +57,7 @@ def at(page, x, y):
 def test_a_folder_of_ten_thousand_is_browsed(visit, cli):
     save("in/0.png", photo())
     for number in range(1, 9996):
-        os.link("in/0.png", f"in/{number}.png")
+        shutil.copyfile("in/0.png", f"in/{number}.png")
     for suffix in ("hips", "avif", "pdf"):
         cli(f"read in/0.png then resize 30x20 then write in/more/a.{suffix}")
     Path("in/more/<img src=x onerror=alert(1)>.jpg").write_bytes(b"\xff\xd8\xff damaged")
@@ -293,7 +292,8 @@ def test_faces_are_grouped_named_enrolled_and_recognised(visit, cli, data, netwo
     page.get_by_label("Name of group-1").fill("<b>{one}")
     page.get_by_label("Name of group-2").fill("two")
     page.locator("button.face").first.click()
-    press(page, "Find faces")
+    with page.expect_response(lambda r: "found_faces" in r.url and not r.json()["isRunning"]):
+        press(page, "Find faces")
     expect(page.get_by_label("Name of group-2")).to_have_value("two")
     press(page, "Enrol")
     expect(page.get_by_text("people.faces holds 11 pictures of 2 people")).to_be_visible()

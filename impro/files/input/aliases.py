@@ -1,0 +1,37 @@
+"""One file is one input, however many links, hard links and arguments lead to it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Container
+from functools import cache
+
+import numpy as np
+
+from impro.files.fingerprints import identify_file
+from impro.files.input.inputs import Input
+
+
+def drop_aliases(inputs: list[Input], repeatable: Container[Input]) -> list[Input]:
+    """Keep each file under the first of its paths that has the fewest symbolic links in it.
+
+    The ``repeatable`` inputs all stay.
+    """
+    # Only the few that look alike are asked for their device, or kept in a dictionary.
+    looks = (hash(source.fingerprint.identity or source.path) for source in inputs)
+    keys = np.fromiter(looks, np.int64, len(inputs))
+    _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    by_file = defaultdict(list)
+    for index in np.flatnonzero(counts[kinds] > 1).tolist():
+        if inputs[index] not in repeatable:
+            by_file[identify_file(inputs[index].path)].append(index)
+
+    @cache
+    def count_links(path: str) -> int:
+        parent = os.path.dirname(path)
+        return 0 if parent == path else os.path.islink(path) + count_links(parent)
+
+    def rank(index: int) -> tuple[bool, int]:
+        return os.path.islink(inputs[index].path), count_links(inputs[index].folder.absolute)
+
+    aliases = {index for same in by_file.values() for index in sorted(same, key=rank)[1:]}
+    return [source for index, source in enumerate(inputs) if index not in aliases]

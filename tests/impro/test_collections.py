@@ -1,0 +1,206 @@
+"""Listing a real disk, and copying photos with their companions."""
+
+import os
+import struct
+from pathlib import Path
+
+import pytest
+
+import impro
+from kit import save
+
+XMP = "<x:xmpmeta xmlns:x='adobe:ns:meta/'/>"
+
+
+def listed(cli, words):
+    return [row["file"] for row in cli(f"read {words} then info --json").rows]
+
+
+def tree(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def put(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def film(seconds):
+    """The boxes of a QuickTime film that say how long it is."""
+    header = struct.pack(">I4s12xII80x", 108, b"mvhd", 600, 600 * seconds)
+    return b"\0\0\0\x0cftypqt  \0\0\0\x0cmdatdata" + struct.pack(">I4s", 116, b"moov") + header
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["p", "p p/2024", "p/2024 p", "p/a.png p/2024/b.png", "p/*/*.png p", "p/0 p/2024", "p ./p/"],
+)
+def test_one_file_is_one_input_under_its_real_path(cli, words):
+    save("p/2024/b.png")
+    os.symlink("2024/b.png", "p/a.png")
+    os.symlink("2024", "p/0")
+    assert listed(cli, words) == ["p/2024/b.png"]
+
+
+def test_hard_links_are_one_input_and_copies_are_two(cli):
+    save("p/a.png")
+    os.link("p/a.png", "p/b.png")
+    put("p/c.png", Path("p/a.png").read_bytes())
+    finished = cli("read p then info --json")
+    assert [row["file"] for row in finished.rows] == ["p/a.png", "p/c.png"]
+    assert "skipped 1 file" in finished.err
+
+
+def test_a_link_to_a_file_elsewhere_is_read(cli):
+    save("far/a.png")
+    os.mkdir("p")
+    os.symlink("../far/a.png", "p/a.png")
+    assert listed(cli, "p") == ["p/a.png"]
+
+
+def test_a_file_named_twice_is_repeated_only_in_a_picture_made_of_many(cli):
+    save("a.png"), save("b.png")
+    assert len(cli("read a.png b.png a.png then duplicates --json").rows) == 2
+    cli("read a.png b.png a.png then stack then write to-and-fro.tif")
+    assert len(list(impro.read_all("to-and-fro.tif"))) == 3
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        *("$RECYCLE.BIN/S-1-5-21", "$Recycle.Bin", "RECYCLER", "#recycle", "@Recycle", "#snapshot"),
+        *("2024/@eaDir/a.png", "__MACOSX", "Google Photos/Trash", "x.photoslibrary/resources"),
+    ],
+)
+@pytest.mark.parametrize("words", ["p", "p/**/*.png", "p/*"])
+def test_bins_and_thumbnails_are_counted_and_not_read_unless_named(cli, folder, words):
+    for path in ("p/a.png", f"p/{folder}/b.png", f"p/{folder}/c.png"):
+        save(path)
+    assert "2 in bins" in cli(f"read '{words}' then resize 50% then write site/").err
+    assert list(tree("site")) == ["a.png"]
+    assert len(listed(cli, f"'p/{folder}'")) == 2
+
+
+@pytest.mark.parametrize("folder", ["trash", "recycled", "thumbnails", "bin", "resources"])
+def test_a_folder_that_a_person_may_have_named_is_read(cli, folder):
+    save(f"p/{folder}/a.png")
+    assert listed(cli, "p") == [f"p/{folder}/a.png"]
+
+
+FILES = ["p/[old]/e.png", "p/2024/Drafts/c.png", "p/2024/d.JPG", "p/a.png", "p/drafts/b.png"]
+
+
+@pytest.mark.parametrize(
+    "words", ["p", "p/**/*.*", " ".join(FILES), "p/[old] p/2024 p/a.png p/drafts"]
+)
+@pytest.mark.parametrize(
+    ("patterns", "gone"),
+    [
+        ("drafts", "bc"),
+        ("drafts/", "bc"),
+        ("**/drafts/**", "bc"),
+        ("*/drafts/*", "bc"),
+        ("2024/drafts", "c"),
+        ("./p/drafts", "b"),
+        ("2024/**/*.png", "c"),
+        ("*.jpg --exclude a.png", "ad"),
+        ("[old]", "e"),
+        ("a.png/", ""),
+        ("raft", ""),
+    ],
+)
+def test_exclude(cli, words, patterns, gone):
+    for path in FILES:
+        save(path)
+    finished = cli(f"read {words} --exclude {patterns} then info --json")
+    assert {Path(row["file"]).stem for row in finished.rows} == set("abcde") - set(gone)
+    assert ("matches nothing" in finished.err) == (not gone)
+
+
+def test_exclude_in_python():
+    save("p/a.png"), save("p/b.png")
+    assert [image.origin.stem for image in impro.read_all("p", exclude="a.*")] == ["b"]
+    rows = impro.Pipeline.parse("read p --exclude a.* then info").run().table()
+    assert list(rows.file) == ["p/b.png"]
+
+
+ENDINGS = [".xmp", ".JPG.xmp", ".AAE", ".MOV", ".CR2", ".CR2.xmp", ".JPG.json"]
+
+
+@pytest.fixture
+def live():
+    save("p/IMG_1.JPG")
+    for ending in ENDINGS:
+        put(f"p/IMG_1{ending}", film(3) if ending == ".MOV" else XMP + f"<!--{ending}-->")
+    return tree("p")
+
+
+@pytest.mark.parametrize("words", ["p", "p/IMG_1.JPG", "p/*.JPG", "p p/*.MOV", "each"])
+def test_companions_follow_their_photo(cli, live, words):
+    words = " ".join(f"p/{name}" for name in live) if words == "each" else words
+    assert "skipped" not in cli(f"read {words} then copy out/").err
+    assert tree("out") == live
+
+
+def test_companions_take_the_new_name(cli, live):
+    put("p/IMG_O1.AAE", "as shot")
+    cli("read p then set n=1.5 then copy out/{n}-quay.jpg")
+    expected = {
+        f"1.5-quay{e.replace('.JPG', '.jpg')}": live[f"IMG_1{e}"] for e in (".JPG", *ENDINGS)
+    }
+    assert tree("out") == expected | {"1.5-quayO.AAE": b"as shot"}
+
+
+def test_what_only_has_a_like_name_stays(cli):
+    save("p/a.jpg")
+    for name in ("a.txt", "a.json", "ab.xmp", "a.b.xmp", "a.png.xmp"):
+        put(f"p/{name}", "other")
+    put("p/a.mp4", film(95))
+    cli("read p then copy out/")
+    assert list(tree("out")) == ["a.jpg"]
+
+
+def test_companions_are_left_by_exclude_and_by_write(cli, live):
+    cli("read p --exclude *.mov --exclude *.cr2* then copy out/ then write new/")
+    assert set(live) - set(tree("out")) == {"IMG_1.MOV", "IMG_1.CR2", "IMG_1.CR2.xmp"}
+    assert list(tree("new")) == ["IMG_1.JPG"]
+
+
+@pytest.mark.parametrize("option", ["", "--dry-run"])
+def test_two_pictures_may_share_a_companion(cli, live, option):
+    save("p/IMG_1.png")
+    cli(f"read p then copy out/ {option}")
+    assert tree("out") == ({} if option else tree("p"))
+
+
+def test_a_companion_replaces_nothing_and_holds_its_photo_back(cli, live):
+    put("out/IMG_1.xmp", "another's")
+    assert "IMG_1.xmp exists" in cli("read p then copy out/", status=None).err
+    assert tree("out") == {"IMG_1.xmp": b"another's"}
+
+
+def test_the_companions_of_two_photos_never_share_a_name(cli):
+    for path in ("p/a.jpg", "p/b.png"):
+        save(path)
+        put(Path(path).with_suffix(".xmp"), path)
+    cli("read p then copy out/x.{ext} --overwrite", status=1)
+    assert sorted(tree("out")) == ["x.jpg", "x.xmp"]
+    assert tree("out")["x.xmp"] == b"p/a.jpg"
+
+
+def test_a_resumed_copy_brings_new_and_changed_companions(cli):
+    save("p/a.jpg"), save("p/b.jpg")
+    line = "read p then copy out/ --skip-existing --overwrite"
+    for content in (None, XMP, XMP + " "):
+        if content:
+            put("p/a.xmp", content)
+        cli(line)
+        assert tree("out") == tree("p")
+    assert "skipped 3 existing" in cli(line).err
+
+
+def test_a_copy_from_before_the_record_gets_its_companions(cli, live):
+    put("out/IMG_1.JPG", live["IMG_1.JPG"])
+    cli("read p then copy out/ --skip-existing")
+    assert tree("out") == live
