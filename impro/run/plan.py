@@ -34,6 +34,7 @@ class Plan(NamedTuple):
             keeps_repeats=any(stage.drops_sources for stage in self.stages),
             copies=any(copies),
             only_copies=any(copies) and all(copies) and not picks_by_extension,
+            may_replace=lambda origin: any(sink.may_replace(origin) for sink in sinks),
         )
 
     @property

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import impro
-from kit import save
+from kit import load, noise, save
 
 XMP = "<x:xmpmeta xmlns:x='adobe:ns:meta/'/>"
 
@@ -50,6 +50,15 @@ def test_hard_links_are_one_input_and_copies_are_two(cli):
     finished = cli("read p then info --json")
     assert [row["file"] for row in finished.rows] == ["p/a.png", "p/c.png"]
     assert "skipped 1 file" in finished.err
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+@pytest.mark.parametrize("side", [8, 400])
+def test_in_place_every_name_shows_the_edit_made_once(cli, link, side):
+    before = save("a.png", noise(side, side))
+    link("a.png", "b.png")
+    cli("read . then invert then write . --overwrite")
+    assert [(load(name) == 255 - before).all() for name in ("a.png", "b.png")] == [True, True]
 
 
 def test_a_link_to_a_file_elsewhere_is_read(cli):

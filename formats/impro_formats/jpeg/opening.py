@@ -33,7 +33,7 @@ def open_jpeg(
     return picture
 
 
-def open_jpeg_data(data: bytes) -> JpegImageFile:
+def open_jpeg_data(data: bytes | bytearray) -> JpegImageFile:
     coding = None
     with suppress(ImproError):  # Pillow says what is wrong
         coding = read_coding(io.BytesIO(data))

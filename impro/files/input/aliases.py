@@ -2,19 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import cache
 
 import numpy as np
 
 from impro.files.fingerprints import identify_file
 from impro.files.input.inputs import Input
+from impro.image.origin import Origin
 
 
-def drop_aliases(inputs: list[Input], repeatable: Container[Input]) -> list[Input]:
+def drop_aliases(
+    inputs: list[Input], repeatable: Container[Input], may_replace: Callable[[Origin], bool]
+) -> list[Input]:
     """Keep each file under the first of its paths that has the fewest symbolic links in it.
 
-    The ``repeatable`` inputs all stay.
+    The ``repeatable`` inputs all stay. So do the hard links of a file that the line may replace,
+    because replacing one leaves the others as they were.
     """
     # Only the few that look alike are asked for their device, or kept in a dictionary.
     looks = (hash(source.fingerprint.identity or source.path) for source in inputs)
@@ -22,8 +26,9 @@ def drop_aliases(inputs: list[Input], repeatable: Container[Input]) -> list[Inpu
     _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
     by_file = defaultdict(list)
     for index in np.flatnonzero(counts[kinds] > 1).tolist():
-        if inputs[index] not in repeatable:
-            by_file[identify_file(inputs[index].path)].append(index)
+        if (source := inputs[index]) not in repeatable:
+            name = os.path.realpath(source.path) if may_replace(source.origin) else ""
+            by_file[identify_file(source.path), name].append(index)
 
     @cache
     def count_links(path: str) -> int:

@@ -8,7 +8,7 @@ import stat
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from functools import cache
 from pathlib import PurePath
@@ -21,6 +21,7 @@ from impro.files.input.companions import Neighbours, list_sidecar_names
 from impro.files.input.exclusion import Exclusion
 from impro.files.input.inputs import NOT_AN_IMAGE, Folder, Input, sniff
 from impro.files.input.walking import Walker, root_of
+from impro.image.origin import Origin
 from impro.notes import note
 from impro.registry import Registry
 from impro.steps.templates import refuse_tilde
@@ -37,6 +38,7 @@ class Selection(NamedTuple):
         keeps_repeats: Whether a file that is named twice is read twice, as for ``stack``.
         copies: Whether all of a photo's companions matter, and not only its XMP sidecars.
         only_copies: Whether a companion is left to follow its photo, although it is named too.
+        may_replace: Whether the line may write in the place of a file.
     """
 
     exclude: Sequence[str] = ()
@@ -44,6 +46,7 @@ class Selection(NamedTuple):
     keeps_repeats: bool = False
     copies: bool = False
     only_copies: bool = False
+    may_replace: Callable[[Origin], bool] = lambda origin: False
 
 
 class _Skipped(NamedTuple):
@@ -97,7 +100,8 @@ class _Lister:
     def list_inputs(self, cleanup: ExitStack) -> list[Input]:
         inputs = [found for path in self._paths for found in self._list_one(path, cleanup)]
         count = len(inputs)
-        inputs = drop_aliases(inputs, self._named if self._selection.keeps_repeats else ())
+        repeatable = self._named if self._selection.keeps_repeats else ()
+        inputs = drop_aliases(inputs, repeatable, self._selection.may_replace)
         aliases = count - len(inputs)
         inputs = self._attach_companions(inputs)
         if not inputs:
@@ -128,7 +132,7 @@ class _Lister:
             found = self._to_input(file)
             found = found._replace(problem=problem) if problem else sniff(found, self._registry)
             if found.problem == NOT_AN_IMAGE:
-                self._skipped[found.path] = _Skipped("non-image")
+                self._skip(found, _Skipped("non-image"))
             else:
                 inputs.append(found)
         inputs = self._keep_stills(inputs, path) if self._selection.stills_only else inputs
@@ -172,8 +176,19 @@ class _Lister:
             else:
                 reason = f"{codec.name} twin" if codec.is_twin else codec.name
                 ending = os.path.splitext(source.name)[1] or source.name
-                self._skipped[source.path] = _Skipped(reason, f'"{below}{ending}"')
+                self._skip(source, _Skipped(reason, f'"{below}{ending}"'))
         return stills
+
+    def _skip(self, source: Input, why: _Skipped) -> None:
+        if source.path not in self._skipped:
+            self._skipped[source.path] = why
+            self._walker.skipped[why.reason] += 1
+
+    def _unskip(self, paths: Iterable[str]) -> None:
+        """Take back the skipping of files that are read or copied after all."""
+        for path in paths if self._skipped else ():
+            if why := self._skipped.pop(path, None):
+                self._walker.skipped[why.reason] -= 1
 
     def _attach_companions(self, inputs: list[Input]) -> list[Input]:
         """Give the inputs their companions, and drop those companions that were inputs too."""
@@ -201,22 +216,20 @@ class _Lister:
             inputs[index] = source._replace(companions=companions)
             followers.update(folder + companion.name for companion in companions)
         if copies:
-            self._skipped = {k: v for k, v in self._skipped.items() if k not in followers}
+            self._unskip(followers)
         if not followers:
             return inputs
         keeps_pictures = not self._selection.only_copies
         return [s for s in inputs if s.path not in followers or (keeps_pictures and s.format)]
 
     def _report(self, inputs: list[Input], aliases: int) -> None:
-        for source in inputs if self._skipped else ():  # another argument may have asked for it
-            self._skipped.pop(source.path, None)
+        self._unskip(source.path for source in inputs)
         if patterns := dict.fromkeys(
             each.pattern for each in self._skipped.values() if each.pattern
         ):
             rest = " ".join(patterns)
             note(f"a folder yields its still pictures: to read the rest, name them, as in {rest}")
-        skipped = self._walker.skipped + Counter(each.reason for each in self._skipped.values())
-        skipped += Counter({"listed already by another path": aliases})
+        skipped = self._walker.skipped + Counter({"listed already by another path": aliases})
         if skipped:
             reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.items())
             note(f"skipped {pluralize(skipped.total(), 'file')} ({reasons})")
