@@ -112,14 +112,7 @@ class _Lister:
 
     def _list_one(self, path: str, cleanup: ExitStack) -> list[Input]:
         is_file = os.path.lexists(path) and not os.path.isdir(path)
-        start = path if is_file else root_of(path)
-        # A folder that is all that the line names is read, whatever it is called.
-        is_asked = path == "-" or os.path.abspath(start) == self._common
-        if (
-            self._exclusion
-            and not is_asked
-            and self._exclusion.excludes_any_of(start, self._common)
-        ):
+        if path != "-" and self._is_excluded(path if is_file else root_of(path)):
             self._walker.excluded["file" if is_file else "folder"] += 1
             return []
         if path == "-" or is_file:
@@ -139,6 +132,11 @@ class _Lister:
         if not inputs:
             note(f"{path}: no images found")
         return inputs
+
+    def _is_excluded(self, argument: str) -> bool:
+        """The folder that holds all the line's paths is read, whatever it is called."""
+        is_below = bool(self._exclusion) and os.path.abspath(argument) != self._common
+        return is_below and self._exclusion.excludes_any_of(argument, self._common)
 
     def _to_input(self, path: str) -> Input:
         name, common = os.path.basename(path), self._common

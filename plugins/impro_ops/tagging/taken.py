@@ -71,9 +71,9 @@ def _complete(copied: datetime, original: datetime) -> datetime:
 
 def _is_from_the_camera(modified: datetime | None, stated: exif.Tags) -> bool:
     """Whether the time of the last change is that of taking, which some phones state only so."""
-    if modified is None or not (Base.Make in stated or Base.Model in stated):
+    if modified is None:
         return False
-    stamp = getattr(stated.get(IFD.GPSInfo, {}).get(GPS.GPSDateStamp), "value", None)
-    if isinstance(stamp, bytes) and (day := dates.parse(stamp.strip(b"\0").decode("latin-1"))):
+    stamps = getattr(stated.get(IFD.GPSInfo, {}).get(GPS.GPSDateStamp), "value", None)
+    if isinstance(stamps, tuple) and stamps and (day := dates.parse(str(stamps[0]))):
         return abs(modified.date() - day.date()) <= timedelta(days=1)
-    return Base.Software not in stated
+    return (Base.Make in stated or Base.Model in stated) and Base.Software not in stated

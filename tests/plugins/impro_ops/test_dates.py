@@ -52,6 +52,8 @@ def test_a_burst_is_named_by_its_fractions_and_zone(cli, exiftool):
         # The zone of an editor's computer is not that of the camera.
         ([f"-AllDates={EVENING}", "-OffsetTime=+01:00", f"-XMP:CreateDate={EVENING}Z"], EVENING),
         ([f"-ModifyDate={EVENING}", "-Make=Nokia"], EVENING),
+        ([f"-ModifyDate={EVENING}", "-Software=00WW", "-GPSDateStamp=2024:06:01"], EVENING),
+        ([f"-ModifyDate={EVENING}", "-Make=Nokia", "-GPSDateStamp=2020:06:01"], None),
         ([f"-ModifyDate={EVENING}", "-Make=Canon", "-Software=GIMP"], None),
         (["-n", "-DateTimeOriginal=0000:00:00 00:00:00"], None),
     ],
