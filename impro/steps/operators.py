@@ -55,7 +55,7 @@ class Declarations(NamedTuple):
     prints: bool = False
     conceals: bool = False
     stateless: bool = False
-    frame_reach: int | None = None
+    frame_reach: int | Callable[..., int | None] | None = None
     member_fields: Callable[..., Sequence[str]] | None = None
     keeps_words: bool | Callable[..., bool] = False
     reads_words: bool = False
@@ -75,7 +75,7 @@ def operator(
     prints: bool = False,
     conceals: bool = False,
     stateless: bool = False,
-    frame_reach: int | None = None,
+    frame_reach: int | Callable[..., int | None] | None = None,
     member_fields: Callable[..., Sequence[str]] | None = None,
     keeps_words: bool | Callable[..., bool] = False,
     reads_words: bool = False,
@@ -99,7 +99,7 @@ def operator(
         stateless: A step on the whole stream that may run on many threads or machines at once,
             as it then does with ``--by file``.
         frame_reach: A step that takes `Frames` needs only so many before and after each frame
-            of a film, so a preview need not go through the whole.
+            of a film, so a preview need not go through the whole. With 0 it gets no frames.
         member_fields: For a step whose groups under ``--by`` must be alike: the fields that tell a
             group's images apart. A group fails if their values are not the usual ones, or without
             any fields, if its size is not.
@@ -298,6 +298,10 @@ class Operator:
         if self.gives is not Gives.IMAGE or self.measures or self.declared.fields:
             return None
         reach: int | None = _evaluate(self.declared.reach, arguments)
+        return reach
+
+    def frame_reach(self, arguments: Arguments) -> int | None:
+        reach: int | None = _evaluate(self.declared.frame_reach, arguments)
         return reach
 
     def member_fields(self, arguments: Arguments) -> Sequence[str] | None:

@@ -85,13 +85,15 @@ class Step:
 
     @property
     def needs_other_frames(self) -> bool:
-        takes_frames = any(argument.type in (Frames, Volume) for argument in self.deferred)
-        return takes_frames or self.operator.takes is Takes.STREAM
+        return self.operator.takes is Takes.STREAM or self.frame_reach != 0
 
-    @property
+    @cached_property
     def frame_reach(self) -> int | None:
         """How many frames it needs before and after each, or None if it may need all."""
-        return self.operator.declared.frame_reach if self.needs_other_frames else 0
+        takes_frames = any(argument.type in (Frames, Volume) for argument in self.deferred)
+        if takes_frames or self.operator.takes is Takes.STREAM:
+            return self.operator.frame_reach(self.arguments)
+        return 0
 
     @cached_property
     def by(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The types of the arguments that several families of steps take."""
 
+import math
 import re
 from datetime import datetime
 from fractions import Fraction
@@ -101,19 +102,29 @@ Place: TypeAlias = Literal[
 ]  # fmt: skip
 
 
+class Anchor(NamedTuple):
+    """A place, as the shares of the spare width and height that lie to its left and above it."""
+
+    across: float
+    down: float
+
+    @classmethod
+    def of(cls, place: Place) -> Self:
+        across = 0 if "left" in place else 1 if "right" in place else 0.5
+        return cls(across, 0 if "top" in place else 1 if "bottom" in place else 0.5)
+
+    def find_corner(self, size: Size, picture: Size, gap: int = 0) -> Point:
+        """Find the top left corner for something of ``size``, at least a gap from the edges."""
+        x = math.floor((picture.width - size.width - 2 * gap) * self.across)
+        y = math.floor((picture.height - size.height - 2 * gap) * self.down)
+        return Point(gap + x, gap + y)
+
+
 def find_corner(place: Place | Point, margin: Length, size: Size, picture: Size) -> Point:
     """Find the top left corner for something of ``size`` at a place in the picture."""
     if not isinstance(place, str):
         return place
-    gap = margin.in_pixels(min(picture))
-
-    def offset(spare: int, start: str, end: str) -> int:
-        if start in place:
-            return gap
-        return spare - gap if end in place else spare // 2
-
-    across, down = picture.width - size.width, picture.height - size.height
-    return Point(offset(across, "left", "right"), offset(down, "top", "bottom"))
+    return Anchor.of(place).find_corner(size, picture, margin.in_pixels(min(picture)))
 
 
 def as_date(value: object) -> datetime | None:

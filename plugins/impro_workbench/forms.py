@@ -75,7 +75,7 @@ def _to_field(parameter: Parameter) -> dict[str, Any]:
         "max": bounds and bounds.max,
         "isAbove": bool(bounds and bounds.above is not None),
         # Its part in a box that is dragged on the picture.
-        "role": "size" if Size in kinds else "corner" if kinds == {Point} else None,
+        "role": "size" if Size in kinds else "corner" if Point in kinds else None,
     }
 
 

@@ -85,6 +85,12 @@ def test_with_plain_opencv_thin_works_and_face_detect_names_the_remedy():
     assert "--force-reinstall --no-deps opencv-contrib-python-headless" in told
 
 
+def test_with_plain_opencv_a_crop_by_detail_says_that_it_sees_no_faces():
+    save("a.png")
+    done = run_after(PLAIN_OPENCV, "read a.png then crop 1:1 --at detail then stats")
+    assert done.returncode == 0 and "faces were not sought" in done.stderr
+
+
 @pytest.mark.parametrize(
     "mask", [~skimage.data.horse(), skimage.data.camera() > 100, noise(300, 270) > 60]
 )

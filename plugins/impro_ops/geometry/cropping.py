@@ -1,34 +1,114 @@
 """Cutting out rectangles: crop and tiles."""
 
+import re
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, NamedTuple, Self
 
-from impro import Array, Image, ImproError, Move, Point, Range, Size, UsageError, kit, operator
+from impro import (
+    Array,
+    Frames,
+    Image,
+    ImproError,
+    Move,
+    Point,
+    Range,
+    Size,
+    UsageError,
+    kit,
+    operator,
+)
+from impro_ops.arguments import format_exactly
+from impro_ops.geometry.framing import Framing, find_anchor, get_frame_reach
 
 _LOADED_STRIP_BYTES = 1 << 25
+_NUMBER = r"(\d{1,9}(?:\.\d*)?|\.\d{1,9})"
 
 
-@operator(fields=())
-def crop(image: Image, size: Size, *, at: Point | None = None) -> Image:
+class Proportion(NamedTuple):
+    """A width to a height, such as ``16:9``."""
+
+    across: float
+    down: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(f"{_NUMBER}:{_NUMBER}", text)
+        if not match or not (float(match[1]) and float(match[2])):
+            raise ValueError("a proportion, such as 16:9")
+        return cls(float(match[1]), float(match[2]))
+
+    def fit_into(self, room: Size) -> Size:
+        """The largest size of this proportion, to the nearest pixel."""
+        width = min(room.width, room.height * self.across / self.down)
+        return _round_size(width, min(room.height, room.width * self.down / self.across))
+
+    def word(self) -> str:
+        return ":".join(map(format_exactly, self))
+
+    def __str__(self) -> str:
+        return self.word()
+
+
+class Percentage(NamedTuple):
+    """A part of the width and of the height, such as ``50%``."""
+
+    number: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(f"{_NUMBER}%", text)
+        if not match or not 0 < float(match[1]) <= 100:
+            raise ValueError("a percentage of up to 100%")
+        return cls(float(match[1]))
+
+    def word(self) -> str:
+        return f"{format_exactly(self.number)}%"
+
+    def __str__(self) -> str:
+        return self.word()
+
+
+def _round_size(width: float, height: float) -> Size:
+    return Size(max(1, int(width + 0.5)), max(1, int(height + 0.5)))
+
+
+@operator(fields=(), frame_reach=get_frame_reach)
+def crop(
+    image: Image,
+    size: Size | Proportion | Percentage,
+    *,
+    at: Framing | Point | None = None,
+    sequence: Frames | bool = True,
+) -> Image:
     """Cut out a rectangle.
 
     Args:
-        size: Its width and height.
-        at: Its top left corner. Default: centred.
+        size: 640x480; 16:9, for the largest rectangle of that proportion; or 50% of each side.
+        at: A place such as top or bottom-left; `detail`, for where the picture has most to see; or
+            the X,Y of its top left corner. Default: center.
+        sequence: With `detail`, give each frame of a film or a stack a place of its own.
 
-    Also: extract, shave, chop
+    Also: extract, shave, chop, aspect, ratio, square, smartcrop, gravity
 
     Example: crop 80x60 --at 20,30
     """
-    width, height = size
-    left, top = at or ((image.width - width) // 2, (image.height - height) // 2)
-    if min(left, top) < 0 or left + width > image.width or top + height > image.height:
-        place = f" at {left},{top}" if at else ""
+    corner = at if isinstance(at, Point) else Point(0, 0)
+    room = Size(image.width - corner.x, image.height - corner.y)
+    if isinstance(size, Proportion):
+        window = size.fit_into(room)
+    elif isinstance(size, Percentage):
+        window = _round_size(*(side * size.number / 100 for side in image.size))
+    else:
+        window = size
+    if min(corner) < 0 or window.width > room.width or window.height > room.height:
+        place = f" at {at}" if isinstance(at, Point) else ""
         raise ImproError(
-            f"{width}x{height}{place} does not lie within "
-            f"{image.width}x{image.height}: put `pad` or `resize` first"
+            f"{size}{place} does not lie within {image.size}: put `pad` or `resize` first"
         )
-    return cut(image, Size(width, height), Point(left, top))
+    if not isinstance(at, Point):
+        shares = window.width / image.width, window.height / image.height
+        corner = find_anchor(image, shares, at, sequence).find_corner(window, image.size)
+    return cut(image, window, corner)
 
 
 def _check_overlap(size: Size, overlap: int) -> None:

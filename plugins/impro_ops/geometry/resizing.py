@@ -4,10 +4,12 @@ import math
 import re
 from typing import Literal, NamedTuple, Self, TypeAlias
 
-from impro import Image, Size, kit, operator
+from impro import Frames, Image, Size, UsageError, kit, operator
 from impro_ops.arguments import format_exactly
-from impro_ops.geometry.cropping import crop
+from impro_ops.geometry.cropping import cut
+from impro_ops.geometry.framing import Framing, find_anchor, get_frame_reach
 from impro_ops.geometry.padding import pad
+from impro_ops.geometry.saliency import choose_thumbnail_size
 
 Fit: TypeAlias = Literal["stretch", "inside", "cover", "pad"]
 
@@ -48,53 +50,93 @@ def _scale_size(full: Size, size: Extent | tuple[int, int], fit: Fit) -> Size:
     return Size(*(max(1, int(side * factor + 0.5)) for side in full))
 
 
-def _find_needed_size(full: Size, size: Extent, fit: Fit, filter: kit.Filter) -> Size | None:
-    return _scale_size(full, size, fit) if filter == "auto" else None
+def _find_needed_size(
+    full: Size, size: Extent, fit: Fit, at: Framing | None, filter: kit.Filter
+) -> Size | None:
+    if filter != "auto":
+        return None
+    scaled = _scale_size(full, size, fit)
+    if at != "detail":
+        return scaled
+    judged = choose_thumbnail_size(full)  # a codec leaves about twice what is asked for
+    return Size(max(scaled.width, judged.width // 2), max(scaled.height, judged.height // 2))
 
 
-def _find_used_middle(full: Size, scaled: Size, box: Extent | tuple[int, int]) -> Size | None:
-    """Find the middle that shows of a picture enlarged to cover a box, if most would be cut off."""
-    if not (box[0] and box[1]) or scaled.width <= full.width:
+def _check_place(fit: Fit, at: Framing | None) -> None:
+    if at and fit != "cover":
+        raise UsageError("--at chooses the part that --fit cover keeps, so it needs that fit")
+
+
+def _find_used_part(full: Size, scaled: Size, box: Size) -> Size | None:
+    """Find how much shows of a picture enlarged to cover a box, if most would be cut off."""
+    if scaled.width <= full.width:
         return None
     factor = scaled.width / full.width
-    shown = (math.ceil(side / factor) + 2 * _FILTER_REACH for side in (box[0], box[1]))
-    # As much is left out on either side, so that the middle stays where it is.
+    shown = (math.ceil(side / factor) + 2 * _FILTER_REACH for side in box)
+    # An even number is left out, so that the middle stays where it is.
     used = Size(*(old - max(old - new, 0) // 2 * 2 for old, new in zip(full, shown, strict=True)))
     return used if 4 * math.prod(used) <= math.prod(full) else None
 
 
-@operator(needed_size=_find_needed_size, fields=())
+@operator(needed_size=_find_needed_size, check=_check_place, fields=(), frame_reach=get_frame_reach)
 def resize(
     image: Image,
     size: Extent,
     *,
     fit: Fit = "stretch",
+    at: Framing | None = None,
     filter: kit.Filter = "auto",
     enlarge: bool = True,
     color: kit.Color | None = None,
+    sequence: Frames | bool = True,
 ) -> Image:
     """Change the size, with anti-aliasing.
 
     Args:
         size: 128x128; 512x or x512, where the other side follows; or 50%.
         fit: How to meet both sides: distort; fit inside them; fill them and crop; or fit and pad.
+        at: What `cover` keeps; `detail` is where the picture has most to see. Default: center.
         filter: `auto` shrinks pictures by Lanczos and data linearly, and enlarges cubically.
         enlarge: Leave a picture that is smaller already as it is.
         color: For the padding. Default: black, or transparent with alpha.
+        sequence: With `detail`, give each frame of a film or a stack a place of its own.
 
     Also: thumbnail, scale, resample, shrink, enlarge, downsample, sample, bin
 
     Example: resize 96x96 --fit pad
     """
-    *_, width, height = image.metadata.extent or (0, 0, *image.size)
-    full = Size(*(round(side * image.metadata.reduction) for side in (width, height)))
+    full = _get_full_size(image)
     scaled = _scale_size(full, size, fit)
-    if fit == "cover" and enlarge and (used := _find_used_middle(full, scaled, size)):
-        return resize(crop(image, used), size, fit=fit, filter=filter)
-    result = kit.resize(image, scaled if enlarge else Size(*map(min, scaled, full)), filter)
-    if fit in ("cover", "pad") and size[0] and size[1]:
-        box = Size(size[0], size[1])
-        if fit == "pad":
-            return pad(result, box, color=color)
-        return crop(result, Size(min(box.width, result.width), min(box.height, result.height)))
-    return result
+    scaled = scaled if enlarge else Size(*map(min, scaled, full))
+    box = Size(size[0], size[1]) if size[0] and size[1] else None
+    if box and fit == "cover":
+        return _cover(image, scaled, Size(*map(min, box, scaled)), at, filter, sequence)
+    result = kit.resize(image, scaled, filter)
+    return pad(result, box, color=color) if box and fit == "pad" else result
+
+
+def _get_full_size(image: Image) -> Size:
+    """The size before any shrinking by a codec."""
+    *_, width, height = image.metadata.extent or (0, 0, *image.size)
+    return Size(*(round(side * image.metadata.reduction) for side in (width, height)))
+
+
+def _cover(
+    image: Image,
+    scaled: Size,
+    box: Size,
+    at: Framing | None,
+    filter: kit.Filter,
+    sequence: Frames | bool,
+) -> Image:
+    """Scale the picture, and cut a box out of that."""
+    shares = box.width / scaled.width, box.height / scaled.height
+    if used := _find_used_part(_get_full_size(image), scaled, box):
+        anchor = find_anchor(image, shares, at, sequence)
+        part = cut(image, used, anchor.find_corner(used, image.size))
+        result = kit.resize(part, _scale_size(used, box, "cover"), filter)
+    else:
+        result = kit.resize(image, scaled, filter)
+        stand_in = result.with_metadata(reduction=1, extent=None)  # those describe the source
+        anchor = find_anchor(image, shares, at, sequence, stand_in)
+    return cut(result, box, anchor.find_corner(box, result.size))

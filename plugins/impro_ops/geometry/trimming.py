@@ -5,6 +5,7 @@ import numpy as np
 from impro import Array, Frames, Image, Point, Size, arrays, convert, kit, operator
 from impro_ops.arguments import check_not_negative
 from impro_ops.geometry.cropping import cut
+from impro_ops.geometry.framing import is_in_sequence
 
 
 @operator(check=lambda tolerance: check_not_negative(tolerance, "--tolerance"), fields=())
@@ -19,8 +20,7 @@ def trim(
 
     Also: autocrop
     """
-    is_sequence = image.metadata.duration is not None or not image.fields.keys().isdisjoint("zt")
-    if is_sequence and isinstance(sequence, Frames):
+    if is_in_sequence(image) and isinstance(sequence, Frames):
         rows, columns = sequence.once(_find_common_content, image.size, tolerance)
     else:
         rows, columns = _find_content(image, tolerance)
