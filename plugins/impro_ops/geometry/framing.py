@@ -8,7 +8,7 @@ from impro import Array, Frames, Image, ImproError, Size
 from impro_ops.arguments import Anchor, Place
 from impro_ops.geometry.saliency import choose_thumbnail_size, map_saliency
 
-Framing: TypeAlias = Place | Literal["detail"]
+Framing: TypeAlias = Literal[Place, "detail"]
 
 _MOST_FRAMES = 16  # that are judged of a sequence
 _POSITIONS = np.linspace(0, 1, 129)  # an odd number, so that the centre is among them

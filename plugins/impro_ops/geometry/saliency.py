@@ -5,14 +5,12 @@ colour or texture from what lies along the picture's border, and has an outline.
 """
 
 import math
-import threading
-from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, Size, kit, note
+from impro import Array, Image, Size, kit
+from impro_ops.geometry.heads import map_heads
 
 _THUMBNAIL_PIXELS = 144 * 108  # the search for faces takes most of the time, which grows with this
 _SHORTEST_SIDE, _LONGEST_SIDE = 24, 800
@@ -27,10 +25,6 @@ _SKIN_WEIGHT = 7
 _TEXTURE_WEIGHT = 0.02
 _CENTER_BIAS = 3  # the middle of an edge counts about half as much as the centre
 
-_CASCADE = "haarcascade_frontalface_alt2.xml"
-_LEAST_VOTES, _CLEAR_VOTES = 3, 5
-_local = threading.local()  # a classifier keeps the picture that it is working on
-
 
 def choose_thumbnail_size(size: Size) -> Size:
     """The size at which a picture is judged. One of extreme proportions is distorted."""
@@ -44,8 +38,7 @@ def map_saliency(image: Image, size: Size) -> Array:
     points, cells = (
         Size(size.width // n, size.height // n) for n in (_PIXELS_PER_POINT, _PIXELS_PER_CELL)
     )
-    lightness = cv2.extractChannel(lab, 0)
-    texture = _shrink(np.abs(cv2.Laplacian(lightness, -1)), cells)
+    texture = _shrink(np.abs(cv2.Laplacian(cv2.extractChannel(lab, 0), -1)), cells)
     features = np.dstack([_shrink(lab, cells), np.log(texture + 4)]) / _UNITS
     small = _shrink(lab, points)
     weights = cv2.resize(_compare_with_border(features), points) * _find_outlines(small)
@@ -55,11 +48,11 @@ def map_saliency(image: Image, size: Size) -> Array:
     weights *= 1 + _SKIN_WEIGHT * _find_skin(small)
     x, y = (np.linspace(-0.5, 0.5, side) for side in points)
     weights = weights * np.exp(-_CENTER_BIAS * (x**2 + y[:, None] ** 2))
-    return np.asarray(weights / (weights.sum() or 1) + _map_faces(lightness, points))
+    return np.asarray(weights / (weights.sum() or 1) + map_heads(lab, points))
 
 
 def _shrink(array: Array, size: Size) -> Array:
-    return cv2.resize(array, size, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(array, size, interpolation=cv2.INTER_AREA))
 
 
 def _to_lab(thumbnail: Image) -> Array:
@@ -83,7 +76,7 @@ def _compare_with_border(features: Array) -> Array:
     """How far each cell of rows x columns x features stands out from the background."""
     height, width, count = features.shape
     # The bottom counts half, since most people and many things reach it.
-    border = np.zeros((height, width), np.float32)
+    border: Array = np.zeros((height, width), np.float32)
     border[-1] = 0.5
     border[0] = border[:, 0] = border[:, -1] = 1
     border, cells = border.ravel(), features.reshape(-1, count)
@@ -105,34 +98,10 @@ def _find_outlines(lab: Array) -> Array:
     """The strength of the edges near each point. Level ones, such as a horizon, count little."""
     squares = cv2.Sobel(lab, -1, 1, 0) ** 2 + 0.05 * cv2.Sobel(lab, -1, 0, 1) ** 2
     strength = np.sqrt(squares.mean(axis=2))
-    return cv2.GaussianBlur(strength, (0, 0), 1.5)
+    return np.asarray(cv2.GaussianBlur(strength, (0, 0), 1.5))
 
 
 def _find_skin(lab: Array) -> Array:
     """How near each point is to the hue and chroma of skin, light or dark, from 0 to 1."""
     hue, chroma = np.arctan2(lab[..., 2], lab[..., 1]), np.hypot(lab[..., 1], lab[..., 2])
     return np.asarray(np.exp(-(((hue - 0.8) / 0.3) ** 2) - ((chroma - 27) / 14) ** 2))
-
-
-def _map_faces(lightness: Array, size: Size) -> Array:
-    """A map in which each clear, frontal face, with its hair, weighs as much as all the rest."""
-    weights = np.zeros(size[::-1])
-    if (cascade := _load_cascade()) is None:
-        note("faces were not sought, as another package's OpenCV has taken the place of IMPRO's")
-        return weights
-    boxes, votes = cascade.detectMultiScale2(lightness.astype(np.uint8), 1.1, _LEAST_VOTES - 1)
-    for box, count in zip(boxes, votes, strict=True):
-        x, y, side, _ = box * size.width / lightness.shape[1]
-        rows = slice(max(round(y - 0.35 * side), 0), round(y + 1.15 * side))
-        head = weights[rows, max(round(x - 0.1 * side), 0) : round(x + 1.1 * side)]
-        head += min(count / _CLEAR_VOTES, 1) / head.size
-    return weights
-
-
-def _load_cascade() -> Any:
-    """This thread's face detector, or None in a build of OpenCV that has none."""
-    if not hasattr(_local, "cascade"):
-        path = Path(getattr(getattr(cv2, "data", None), "haarcascades", ""), _CASCADE)
-        is_there = hasattr(cv2, "CascadeClassifier") and path.is_file()
-        _local.cascade = cv2.CascadeClassifier(str(path)) if is_there else None
-    return _local.cascade

@@ -144,10 +144,11 @@ def test_a_head_is_kept(name, head):
     assert head[1] - 220 <= top <= head[0]
 
 
-def test_a_grey_face_counts_for_more_than_a_bright_thing():
-    picture = paint(square_at(60), subject=(255, 0, 0), ground=(120, 120, 120))
-    picture[30:170, 370:480] = skimage.data.astronaut()[50:190, 170:280, 1:2]
-    assert find_corner(picture, "1:1")[0] >= 280
+@pytest.mark.parametrize("channels", [slice(None), 1])
+def test_a_face_counts_for_more_than_a_bright_thing(channels):
+    picture = paint(square_at(60), subject=(255, 255, 0), ground=(120, 120, 120))
+    picture[30:170, 370:480] = skimage.data.astronaut()[50:190, 170:280]
+    assert find_corner(picture[..., channels], "1:1")[0] >= 280
 
 
 def with_gaps(mask, gap, dtype):
