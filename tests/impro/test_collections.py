@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import impro
-from kit import load, noise, save
+from kit import load, noise, save, tree
 
 XMP = "<x:xmpmeta xmlns:x='adobe:ns:meta/'/>"
 
@@ -16,9 +16,8 @@ def listed(cli, words):
     return [row["file"] for row in cli(f"read {words} then info --json").rows]
 
 
-def tree(folder):
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+def contents(folder):
+    return {name: Path(folder, name).read_bytes() for name in tree(folder)}
 
 
 def put(path, content):
@@ -87,7 +86,7 @@ def test_bins_and_thumbnails_are_counted_and_not_read_unless_named(cli, folder, 
     for path in ("p/a.png", f"p/{folder}/b.png", f"p/{folder}/c.png"):
         save(path)
     assert "2 in bins" in cli(f"read '{words}' then resize 50% then write site/").err
-    assert list(tree("site")) == ["a.png"]
+    assert list(contents("site")) == ["a.png"]
     assert len(listed(cli, f"'p/{folder}'")) == 2
 
 
@@ -142,14 +141,14 @@ def live():
     save("p/IMG_1.JPG")
     for ending in ENDINGS:
         put(f"p/IMG_1{ending}", film(3) if ending == ".MOV" else XMP + f"<!--{ending}-->")
-    return tree("p")
+    return contents("p")
 
 
 @pytest.mark.parametrize("words", ["p", "p/IMG_1.JPG", "p/*.JPG", "p p/*.MOV", "each"])
 def test_companions_follow_their_photo(cli, live, words):
     words = " ".join(f"p/{name}" for name in live) if words == "each" else words
     assert "skipped" not in cli(f"read {words} then copy out/").err
-    assert tree("out") == live
+    assert contents("out") == live
 
 
 def test_companions_take_the_new_name(cli, live):
@@ -158,7 +157,7 @@ def test_companions_take_the_new_name(cli, live):
     expected = {
         f"1.5-quay{e.replace('.JPG', '.jpg')}": live[f"IMG_1{e}"] for e in (".JPG", *ENDINGS)
     }
-    assert tree("out") == expected | {"1.5-quayO.AAE": b"as shot"}
+    assert contents("out") == expected | {"1.5-quayO.AAE": b"as shot"}
 
 
 def test_what_only_has_a_like_name_stays(cli):
@@ -167,26 +166,26 @@ def test_what_only_has_a_like_name_stays(cli):
         put(f"p/{name}", "other")
     put("p/a.mp4", film(95))
     cli("read p then copy out/")
-    assert list(tree("out")) == ["a.jpg"]
+    assert list(contents("out")) == ["a.jpg"]
 
 
 def test_companions_are_left_by_exclude_and_by_write(cli, live):
     cli("read p --exclude *.mov --exclude *.cr2* then copy out/ then write new/")
-    assert set(live) - set(tree("out")) == {"IMG_1.MOV", "IMG_1.CR2", "IMG_1.CR2.xmp"}
-    assert list(tree("new")) == ["IMG_1.JPG"]
+    assert set(live) - set(contents("out")) == {"IMG_1.MOV", "IMG_1.CR2", "IMG_1.CR2.xmp"}
+    assert list(contents("new")) == ["IMG_1.JPG"]
 
 
 @pytest.mark.parametrize("option", ["", "--dry-run"])
 def test_two_pictures_may_share_a_companion(cli, live, option):
     save("p/IMG_1.png")
     cli(f"read p then copy out/ {option}")
-    assert tree("out") == ({} if option else tree("p"))
+    assert contents("out") == ({} if option else contents("p"))
 
 
 def test_a_companion_replaces_nothing_and_holds_its_photo_back(cli, live):
     put("out/IMG_1.xmp", "another's")
     assert "IMG_1.xmp exists" in cli("read p then copy out/", status=None).err
-    assert tree("out") == {"IMG_1.xmp": b"another's"}
+    assert contents("out") == {"IMG_1.xmp": b"another's"}
 
 
 def test_the_companions_of_two_photos_never_share_a_name(cli):
@@ -194,8 +193,8 @@ def test_the_companions_of_two_photos_never_share_a_name(cli):
         save(path)
         put(Path(path).with_suffix(".xmp"), path)
     cli("read p then copy out/x.{ext} --overwrite", status=1)
-    assert sorted(tree("out")) == ["x.jpg", "x.xmp"]
-    assert tree("out")["x.xmp"] == b"p/a.jpg"
+    assert sorted(contents("out")) == ["x.jpg", "x.xmp"]
+    assert contents("out")["x.xmp"] == b"p/a.jpg"
 
 
 def test_a_resumed_copy_brings_new_and_changed_companions(cli):
@@ -205,11 +204,11 @@ def test_a_resumed_copy_brings_new_and_changed_companions(cli):
         if content:
             put("p/a.xmp", content)
         cli(line)
-        assert tree("out") == tree("p")
+        assert contents("out") == contents("p")
     assert "skipped 3 existing" in cli(line).err
 
 
 def test_a_copy_from_before_the_record_gets_its_companions(cli, live):
     put("out/IMG_1.JPG", live["IMG_1.JPG"])
     cli("read p then copy out/ --skip-existing")
-    assert tree("out") == live
+    assert contents("out") == live
