@@ -94,6 +94,7 @@ class Codec:
         is_still: Whether a folder stands for its files too. Others must be asked for by name.
         is_twin: Whether a folder leaves its file out, beside a picture of the same stem.
         gives_way: Whether an installed plugin's codec for the same format goes first.
+        least_quality: The lowest ``quality`` that still looks decent, where ``--max-bytes`` stops.
         advice: How to get the ``read`` or ``write`` that it lacks.
     """
 
@@ -119,6 +120,7 @@ class Codec:
     advice: str = ""
     carries: Callable[..., Sequence[str]] | None = None
     copy_with_xmp: Callable[[BinaryIO, BinaryIO, bytes], None] | None = None
+    least_quality: int = 40
 
     @property
     def works(self) -> bool:

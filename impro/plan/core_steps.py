@@ -74,7 +74,7 @@ def write(
             --overwrite, stale outputs are made again.
         keep_location: Keep the GPS position although a step can change the pixels.
         keep_times: Give each file the modification time of its source.
-        max_bytes: Lower the quality until a file is no longer than this, such as 200k.
+        max_bytes: Lower the quality to fit this, such as 200k. Fails rather than look poor.
         paper: Fit each picture on a4, letter, legal, a3 and so on, or on a size such as 210x297mm
             or 8.5x11in, without resampling. Other formats than PDF get that resolution.
 

@@ -121,8 +121,9 @@ def test_group_4_takes_only_black_and_white(cli):
 @pytest.mark.parametrize("suffix", ["jpg", "webp", "avif", "jxl", "jp2", "pdf"])
 def test_max_bytes_gives_the_best_quality_that_fits(cli, suffix):
     save("a.png", photo(128, 128) // 2 + noise(128, 128, 3, top=60))
-    cli(f"read a.png then write b.{suffix} --max-bytes 4k")
-    assert 3200 < Path(f"b.{suffix}").stat().st_size <= 4000
+    most = 25_000 if suffix == "jp2" else 4000  # its qualities keep the noise
+    cli(f"read a.png then write b.{suffix} --max-bytes {most}")
+    assert 0.8 * most < Path(f"b.{suffix}").stat().st_size <= most
     assert impro.read(f"b.{suffix}").size == (128, 128)
 
 

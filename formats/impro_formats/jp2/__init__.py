@@ -20,6 +20,7 @@ CODECS = [
         ),
         fallbacks=("tiff",),
         write_options=(options.QUALITY,),
+        least_quality=50,
         options_by_name=lambda name: {"bare": True} if name.lower().endswith(_BARE) else {},
         copies=lambda image: image.origin.suffix.lower() == ".jp2",
     )

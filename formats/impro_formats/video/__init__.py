@@ -6,6 +6,7 @@ from impro import Codec, Holds
 from impro_formats.support import entries, options
 
 _STILLS = ("jpeg", *entries.LOSSLESS)
+_LEAST_QUALITY = {"mp4": 50, "webm": 20}
 _MP4 = rb"....ftyp(?:iso|mp4|M4V|avc|3g|dash|XAVC|MSNV)"
 
 
@@ -28,6 +29,7 @@ def _make_codec(name: str, ends: str, text: str, start: bytes, is_written: bool 
         joins=entries.has_one_size,
         fallbacks=_STILLS,
         write_options=(options.QUALITY, options.FPS),
+        least_quality=_LEAST_QUALITY[name],
         carries=entries.import_later("video.timing", "list_carried"),
         copies=entries.always,
         copy_without_private=entries.import_later("video.remuxing", "copy_without_private"),

@@ -15,6 +15,7 @@ CODECS = [
         joins=entries.has_one_size,
         fallbacks=entries.LOSSLESS,
         write_options=(options.QUALITY,),
+        least_quality=30,
         copies=entries.is_upright,
         rewrite=entries.import_later("webp.codec", "rewrite"),
     )

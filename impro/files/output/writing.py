@@ -18,7 +18,7 @@ from impro.files.output.format_choice import (
     find_codec,
     list_candidates,
 )
-from impro.files.output.max_bytes import ByteCount, encode_within
+from impro.files.output.max_bytes import Budget, ByteCount
 from impro.files.output.metadata import object_to_loss
 from impro.files.output.sinks import Numbered, Sink
 from impro.image.changes import Change
@@ -129,11 +129,12 @@ class Writer(Sink):
                 note(f"written as {codec.name}: coded again with loss, for other metadata alone")
                 objection = objection or "would be coded again with loss: give --quality to accept"
             frames = [frame.hold() for frame in frames] if self.max_bytes else frames
-            encode = partial(_encode, codec, list(map(view_of, frames)) if are_many else frames)
+            frames = list(map(view_of, frames)) if are_many else frames
             if self.max_bytes:
-                yield name, objection, partial(encode_within, self.max_bytes, options, encode)
+                budget = Budget(self.max_bytes, codec, options, partial(_encode, codec))
+                yield name, objection, partial(budget.fill, frames)
             else:
-                yield name, objection, partial(encode, options)
+                yield name, objection, partial(_encode, codec, frames, options)
 
     def _split_into_files(
         self, path: str, numbered: Numbered, codec: Codec
