@@ -40,8 +40,7 @@ _UNTRUE_AFTER = {
     Change.DETAIL: r" (Thumbnails|PageInfo)$|google\.com/photos/1\.0/(image|depthmap)/",
     Change.MOVED: (
         r" (Image(Width|Length|Height)|Pixel[XY]Dimension|Orientation|Subject(Area|Location))$"
-        r"|google\.com/photos/1\.0/panorama/"
-        # The regions of these two kinds follow the picture: see `regions`.
+        # The regions of these two kinds follow the picture: see `regions`. So does a `panorama`.
         rf"|^(?!{MWG}|{MICROSOFT}).* (Regions|RegionInfo|ImageRegion)$"
     ),
     Change.SCALE: r" (FocalPlane)?([XY]Resolution|ResolutionUnit)$",

@@ -51,7 +51,7 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
     if fitted.metadata.moves and fitted.metadata.xmp:
         from impro.tags import regions
 
-        fitted = regions.follow_moves(fitted)
+        fitted = _fit_panorama(regions.follow_moves(fitted), losses)
     carried = FittedMetadata(fitted.metadata, codec, keep_location)
     if notes := losses.notes + carried.losses:
         note(f"written as {codec.name}: {'; '.join(notes)}")
@@ -60,6 +60,19 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
     if losses.of_source and not carried.lost_content:
         return fitted, object_to_loss(losses.of_source, " then ".join(losses.of_source.values()))
     return fitted, carried.objection
+
+
+def _fit_panorama(image: Image, losses: _Losses) -> Image:
+    from impro.tags import panorama
+
+    try:
+        return image.with_metadata(xmp=panorama.follow_moves(image))
+    except panorama.StaleTags:
+        losses.notes.append(f"{panorama.NAME} dropped, as its tags did not fit the picture")
+    except panorama.NoLongerTrue:
+        losses.notes.append(f"{panorama.NAME} no longer true, and dropped")
+        losses.of_source[panorama.NAME] = "strip --all"
+    return image.with_metadata(xmp=panorama.without(image.metadata.xmp or b""))
 
 
 def suits(image: Image, codec: Codec) -> bool:
