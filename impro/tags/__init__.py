@@ -4,7 +4,9 @@ import re
 
 from PIL.ExifTags import Base
 
+from impro.errors import ImproError
 from impro.image.changes import Change
+from impro.image.color.space import SRGB, ColorSpace
 from impro.image.metadata import Metadata
 from impro.tags import exif, iptc, xmp
 
@@ -46,6 +48,22 @@ def without_location(metadata: Metadata) -> tuple[Metadata, list[str]]:
     had_position = in_exif or is_changed
     found = [name for name, had in ((POSITION, had_position), (MAKER_NOTE, had_note)) if had]
     return metadata._replace(exif=exif_data, xmp=packet, texts=texts, iptc=records or None), found
+
+
+def strip_color_space(space: ColorSpace) -> ColorSpace:
+    """A space with the same colours and nothing else: no profile at all, if none is needed."""
+    if space.transfer != "profile":  # a named one tells nothing about the subject
+        return space._replace(icc=None)
+    from impro.image.color.anonymous import make_anonymous
+    from impro.image.color.transforms import look_alike
+
+    colors = 3 if space.icc_for(3) else 1
+    try:
+        if not (profile := space.icc_for(colors)) or look_alike(space, SRGB, colors):
+            return SRGB
+    except ImproError:  # it is damaged, and so gives no colours
+        return SRGB
+    return space._replace(icc=make_anonymous(profile))
 
 
 def with_texts_in_exif(metadata: Metadata, has_comments: bool) -> Metadata:

@@ -6,8 +6,9 @@ import numpy as np
 
 from impro.image.color.primaries import BT709, Primaries, primaries_of_colorants
 
-_HEADER_BYTES = 128
-_ENTRY = struct.Struct(">4sII")  # a tag's name, offset and length
+HEADER_BYTES, DATE = 128, slice(24, 36)
+FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
+ENTRY = struct.Struct(">4sII")  # a tag's name, offset and length
 _LINEAR_CURVES = (
     b"curv" + struct.pack(">4xI", 0),
     b"curv" + struct.pack(">4xIH", 1, 0x100),
@@ -17,13 +18,16 @@ _LINEAR_CURVES = (
 _COLORANTS = (b"rXYZ", b"gXYZ", b"bXYZ")
 
 
+def list_entries(profile: bytes) -> list[tuple[bytes, int, int]]:
+    """Each tag's name, offset and length. A damaged profile may have none."""
+    count, start = int.from_bytes(profile[HEADER_BYTES : HEADER_BYTES + 4]), HEADER_BYTES + 4
+    table = profile[start : start + count * ENTRY.size]
+    return [] if len(table) < count * ENTRY.size else list(ENTRY.iter_unpack(table))
+
+
 def read_tags(profile: bytes) -> dict[bytes, bytes]:
-    """Each tag's data by its name. A damaged profile may have none."""
-    count, start = int.from_bytes(profile[_HEADER_BYTES : _HEADER_BYTES + 4]), _HEADER_BYTES + 4
-    table = profile[start : start + count * _ENTRY.size]
-    if len(table) < count * _ENTRY.size:
-        return {}
-    entries = _ENTRY.iter_unpack(table)
+    """The start of the data of each of those tags, by its name."""
+    entries = list_entries(profile)
     wanted = (entry for entry in entries if entry[0].endswith((b"TRC", b"XYZ", b"cicp", b"A2B0")))
     return {name: profile[offset : offset + min(length, 64)] for name, offset, length in wanted}
 
@@ -49,11 +53,11 @@ def linear_primaries(tags: dict[bytes, bytes]) -> Primaries | None:
 
 def with_code_points(profile: bytes, primaries: int, transfer: int) -> bytes:
     """The profile with one more tag, which says that its samples are full-range RGB so coded."""
-    count, start = int.from_bytes(profile[_HEADER_BYTES : _HEADER_BYTES + 4]), _HEADER_BYTES + 4
-    end = start + count * _ENTRY.size
+    count, start = int.from_bytes(profile[HEADER_BYTES : HEADER_BYTES + 4]), HEADER_BYTES + 4
+    end = start + count * ENTRY.size
     data = profile[end:] + bytes(-len(profile) % 4)
     tag = b"cicp" + bytes([0, 0, 0, 0, primaries, transfer, 0, 1])
-    entries = [*_ENTRY.iter_unpack(profile[start:end]), (b"cicp", end + len(data), len(tag))]
-    table = b"".join(_ENTRY.pack(name, at + _ENTRY.size, length) for name, at, length in entries)
-    rest = profile[4:_HEADER_BYTES] + len(entries).to_bytes(4) + table + data + tag
+    entries = [*ENTRY.iter_unpack(profile[start:end]), (b"cicp", end + len(data), len(tag))]
+    table = b"".join(ENTRY.pack(name, at + ENTRY.size, length) for name, at, length in entries)
+    rest = profile[4:HEADER_BYTES] + len(entries).to_bytes(4) + table + data + tag
     return (4 + len(rest)).to_bytes(4) + rest

@@ -9,13 +9,12 @@ import numpy as np
 from impro.arrays import Array, looked_up
 from impro.errors import ImproError
 from impro.image.color import curves
-from impro.image.color.icc import with_code_points
+from impro.image.color.icc import FIXED_DATE, with_code_points
 from impro.image.color.primaries import BT709, matrix_between
 from impro.image.color.space import SRGB, ColorSpace
 from impro.parallel.chunks import rowwise
 
 _BRIGHTEST = 1e30
-_FIXED_DATE = bytes.fromhex("07d0 0001 0001 0000 0000 0000")  # so that outputs can be reproduced
 
 
 @lru_cache(maxsize=16)
@@ -41,7 +40,7 @@ def profile_of(space: ColorSpace, colors: int) -> bytes:
             primaries=[value for at in (0, 2, 4) for value in (*points[at : at + 2], 1.0)],
             **({"gamma": gamma} if gamma else {"transferfunction": table}),
         )
-    profile = bytes(made[:24] + _FIXED_DATE + made[36:])
+    profile = bytes(made[:24] + FIXED_DATE + made[36:])
     return with_code_points(profile, *space.cicp) if space.is_hdr and space.cicp else profile
 
 
