@@ -33,7 +33,7 @@ from impro.kit.geometry import (
     warp,
     warp_page,
 )
-from impro.kit.lettering import open_font, render_text
+from impro.kit.lettering import TextLine, open_font, render_text
 from impro.kit.masks import (
     find_labels,
     is_bilevel,
@@ -97,6 +97,7 @@ __all__ = [
     "Network",
     "Objects",
     "Overlaps",
+    "TextLine",
     "Volume",
     "alike_for_the_eye",
     "allow_gaps_of",

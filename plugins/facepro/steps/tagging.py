@@ -46,7 +46,7 @@ def face_label(
 
     Args:
         library: A file from `face-train`.
-        font: A TrueType or OpenType file. Default: DejaVu Sans.
+        font: A TrueType or OpenType file. Default: DejaVu Sans. The system's fonts fill in.
         as_is: The pictures have been through the library's preparing steps already.
 
     Example: read party.jpg then face-label family.faces then write labelled.jpg

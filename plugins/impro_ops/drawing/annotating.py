@@ -39,7 +39,7 @@ def text(
         size: Of the letters: pixels, or a percentage of the shorter side.
         color: Of the letters.
         opacity: From 0, unseen, to 1.
-        font: A TrueType or OpenType file. Default: DejaVu Sans.
+        font: A TrueType or OpenType file. Default: DejaVu Sans. The system's fonts fill in.
         edge: Leave out the thin rim that shows the letters on any ground.
 
     Also: watermark, annotate, caption, label, draw, stamp

@@ -1,15 +1,19 @@
 """The step `montage`: a captioned contact sheet."""
 
 import math
+import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from impro import Image, ImproError, Metadata, Range, Size, Verbatim, kit, operator
+from impro import Image, ImproError, Metadata, Range, Size, Verbatim, kit, note, operator
 
-_GAP, _CAPTION_HEIGHT, _FONT_SIZE = 6, 16, 11
+_GAP, _CAPTION_HEIGHT, _FONT_SIZE, _BASELINE = 6, 16, 11, 13
 _LARGEST_CELL, _NARROWEST_CAPTION = 160, 64
+_MOST_LETTERS_NAMED = 20
+_UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")  # control codes, undecodable bytes and line ends
 
 
 class Caption(NamedTuple):
@@ -45,7 +49,6 @@ def montage(
     Example: tiles 80x60 then montage --caption x,y
     """
     import PIL.Image
-    from PIL import ImageDraw
 
     cards = [
         (image.is_data, _make_thumbnail(image, cell), _format_caption(image, caption))
@@ -63,15 +66,32 @@ def montage(
     kit.check_size(*size)
     is_gray = all(picture.channels == 1 for picture in pictures)
     sheet = PIL.Image.new("L" if is_gray else "RGB", size, "white")
-    pen, font = ImageDraw.Draw(sheet), kit.open_font(None, _FONT_SIZE)
+    missing: dict[str, None] = {}
     for index, (picture, text) in enumerate(zip(pictures, texts, strict=True)):
         left, top = _GAP + index % columns * across, _GAP + index // columns * down
         corner = (left + (width - picture.width) // 2, top + (height - picture.height) // 2)
         sheet.paste(PIL.Image.fromarray(picture.pixels), corner)
-        while len(text) > 1 and font.getlength(text) > width:  # the end of a name tells most
-            text = "\N{HORIZONTAL ELLIPSIS}" + text[2:]
-        pen.text((left + width / 2, top + height + 2), text, "black", font, anchor="ma")
+        line = _shorten(text, width)
+        line.draw(sheet, left + (width - line.width) / 2, top + height + _BASELINE, "black")
+        missing |= dict.fromkeys(line.missing)
+    if missing:
+        letters = "".join(missing)[:_MOST_LETTERS_NAMED]
+        note(f"montage: no font on this system has '{letters}', so captions show boxes there")
     return Image(np.asarray(sheet), metadata=Metadata(exact=any(are_data)))
+
+
+def _shorten(text: str, width: int) -> kit.TextLine:
+    """As much of a caption's end as fits, since that tells most of a name."""
+    if (whole := kit.TextLine(text, None, _FONT_SIZE)).width <= width:
+        return whole
+
+    def cut(start: int) -> kit.TextLine:
+        return kit.TextLine("\N{HORIZONTAL ELLIPSIS}" + text[start:], None, _FONT_SIZE)
+
+    # A mark stays with its letter.
+    starts = [n for n, c in enumerate(text) if unicodedata.category(c)[0] != "M"] + [len(text)]
+    first = bisect_left(starts, True, hi=len(starts) - 1, key=lambda n: cut(n).width <= width)
+    return cut(starts[first])
 
 
 def _make_thumbnail(image: Image, cell: Size | None) -> Image:
@@ -88,4 +108,5 @@ def _format_caption(image: Image, caption: Caption | None) -> str:
     if caption is not None:
         values = [image.field(name) for name in caption.needed_fields]
     words = (f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)
-    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(words)[-200:])
+    text = unicodedata.normalize("NFC", " ".join(words))[-200:]
+    return "".join("?" if unicodedata.category(c) in _UNPRINTABLE else c for c in text)

@@ -37,8 +37,8 @@ def test_text_stays_within_its_margins(words):
     assert 185 < top + height <= 197
 
 
-def test_letters_that_the_font_lacks_are_refused(cli):
-    assert "--font" in cli("blank 99x99 then text 写真 then stats", status=None).err
+def test_letters_that_no_font_has_are_refused(cli):
+    assert "--font" in cli("blank 99x99 then text \U0010fff0 then stats", status=None).err
 
 
 def test_tags_are_read_and_name_files(cli):
