@@ -14,6 +14,7 @@ from contextlib import ExitStack, closing, suppress
 from typing import NoReturn
 
 from impro.cli import completion
+from impro.cli.columns import list_columns
 from impro.cli.help import format_overview, format_step_help
 from impro.cli.progress import ProgressBar
 from impro.cli.rows import RowWriter
@@ -152,7 +153,10 @@ def _run(plan: Plan, settings: Settings, processes: bool) -> int:
         if not (settings.quiet or is_terminal_busy) and sys.stderr.isatty():
             run.on_progress = cleanup.enter_context(closing(ProgressBar())).update
         cleanup.callback(run.close)
-        return _print_results(run, rows if prints_rows else None, settings)
+        status = _print_results(run, rows if prints_rows else None, settings)
+        if prints_rows and status != WRONG_LINE and not settings.dry_run:
+            rows.head(list_columns([stage.step for stage in plan.stages]))
+        return status
 
 
 def _print_results(run: Run, rows: RowWriter | None, settings: Settings) -> int:

@@ -43,6 +43,11 @@ class RowWriter:
         entry = self._to_csv_line(cells) if self._style == "csv" else cells
         self._waiting.append((entry, len(cells)))
 
+    def head(self, columns: Iterable[str]) -> None:
+        """Give CSV these columns if it has no rows, so that it still has a header."""
+        if self._style == "csv" and not self._columns:
+            self._columns = dict.fromkeys(columns)
+
     def close(self) -> None:
         if self._columns and self._style == "csv":
             self._print_csv()

@@ -59,6 +59,7 @@ class Declarations(NamedTuple):
     member_fields: Callable[..., Sequence[str]] | None = None
     keeps_words: bool | Callable[..., bool] = False
     reads_words: bool = False
+    columns: Callable[..., Sequence[str]] | None = None
 
 
 _NOTHING_DECLARED = Declarations()
@@ -79,6 +80,7 @@ def operator(
     member_fields: Callable[..., Sequence[str]] | None = None,
     keeps_words: bool | Callable[..., bool] = False,
     reads_words: bool = False,
+    columns: Callable[..., Sequence[str]] | None = None,
 ) -> Callable[[F], F]:
     """Declare more about an operator. Called from Python, it then takes arrays and words too.
 
@@ -105,6 +107,8 @@ def operator(
             any fields, if its size is not.
         keeps_words: Its result shows the picture's words where they were, and hides none.
         reads_words: It looks at ``image.metadata.words``, so a file's words must be read.
+        columns: The fields that it gives with these arguments, in order, if not simply ``fields``.
+            They head a CSV table that has no rows.
     """
 
     declarations = Declarations(
@@ -121,6 +125,7 @@ def operator(
         member_fields,
         keeps_words,
         reads_words,
+        columns,
     )
 
     def decorate(function: F) -> F:
@@ -303,6 +308,11 @@ class Operator:
     def member_fields(self, arguments: Arguments) -> Sequence[str] | None:
         fields: Sequence[str] | None = _evaluate(self.declared.member_fields, arguments)
         return fields
+
+    def list_columns(self, arguments: Arguments) -> Sequence[str]:
+        """The fields that it gives, as far as they are known before it runs."""
+        names = _evaluate(self.declared.columns or self.fields, arguments) or ()
+        return [name for name in names if "*" not in name]
 
     def needed_size(self, arguments: Arguments, full: Size) -> Size | None:
         size: Size | None = _evaluate(self.declared.needed_size, {**arguments, "full": full})

@@ -11,6 +11,7 @@ from impro import Array, Image, ImproError, Range, kit, note, operator, rowwise
 
 Channel = Annotated[int, Range(0)] | str
 _Pair = tuple[float, float]
+_FIELDS = ("label", "area", "pearson", "manders_a", "manders_b", "level_a", "level_b")
 
 
 class Levels(NamedTuple):
@@ -31,7 +32,7 @@ class Levels(NamedTuple):
         return self.word()
 
 
-@operator(fields=("label", "area", "pearson", "manders_a", "manders_b", "level_a", "level_b"))
+@operator(fields=_FIELDS, columns=lambda objects: _FIELDS if objects else _FIELDS[2:])
 def colocalize(
     image: Image,
     a: Channel,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -30,7 +31,22 @@ def _check_shape(shape: bool, _3d: object) -> None:
         raise UsageError("--shape is for flat objects, and does not go with --3d")
 
 
-@operator(check=_check_shape, fields=_FIELDS)
+def _list_columns(
+    intensity: Sequence[object] | None, summary: bool, _3d: object, **given: object
+) -> list[str]:
+    size, axes = ("volume", _AXES) if _3d else ("area", _AXES[:2])
+    if summary:
+        names = ["objects", size]
+    else:
+        names = ["label", size, *chain(*zip(*axes, strict=True))]
+        names += _SHAPE if given["shape"] else ()
+        for n in range(len(intensity or ())):
+            names += (f"{name}_{n + 1}" if n else name for name in BRIGHTNESS)
+        names += ["parent"] if given["parent"] else []
+    return names + ["count"] * bool(given["count"]) + ["unit"] * bool(given["units"])
+
+
+@operator(check=_check_shape, fields=_FIELDS, columns=_list_columns)
 def regions(
     image: Image,
     *,

@@ -8,8 +8,10 @@ import numpy as np
 
 from impro import Image, Range, kit, note, operator
 
+_FIELDS = ("x", "y", "value", "parent")
 
-@operator(fields=("x", "y", "value", "parent"))
+
+@operator(fields=_FIELDS, columns=lambda parent: _FIELDS if parent else _FIELDS[:-1])
 def peaks(
     image: Image,
     *,

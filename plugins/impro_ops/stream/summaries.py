@@ -42,7 +42,21 @@ class _Totals:
         return {f"{name}_{kind}": value for kind, value in zip(_STATISTICS, found, strict=True)}
 
 
-@operator(fields=("pictures", "count", *(f"*_{kind}" for kind in _STATISTICS)), fields_only=True)
+def _list_names(words: Iterable[FieldNames] | None) -> list[str]:
+    return list(dict.fromkeys(name for word in words or () for name in word.needed_fields))
+
+
+def _list_columns(field: Iterable[FieldNames], by: list[FieldNames] | None) -> list[str]:
+    statistics = (f"{name}_{kind}" for name in _list_names(field) for kind in _STATISTICS)
+    keys = _list_names(by)
+    return [*keys, "pictures", "rows" if "count" in keys else "count", *statistics]
+
+
+@operator(
+    fields=("pictures", "count", *(f"*_{kind}" for kind in _STATISTICS)),
+    columns=_list_columns,
+    fields_only=True,
+)
 def summarize(
     images: Iterable[Image],
     *field: FieldNames,
@@ -64,10 +78,7 @@ def summarize(
 
     Example: threshold otsu then regions then summarize area
     """
-    keys, names = (
-        list(dict.fromkeys(name for word in words for name in word.needed_fields))
-        for words in (by or (), field)
-    )
+    keys, names = _list_names(by), _list_names(field)
     groups: dict[tuple[Any, ...], _Totals] = defaultdict(_Totals)
     with ExitStack() as cleanup:
         if rows:
@@ -80,6 +91,8 @@ def summarize(
                     table.add(image.row)
             elif image.has_fields(keys):
                 groups[_read_key(image, keys)].pictures += 1
+        if rows:
+            table.head(["file", *keys, *names])
     counts_pictures = any(totals.pictures for totals in groups.values())
     for key, totals in groups.items():
         row = dict(zip(keys, key, strict=True))

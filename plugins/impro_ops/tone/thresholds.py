@@ -13,7 +13,11 @@ from impro_ops.arguments import Side
 _FLOAT_BINS, _FEWEST_NOISY_LEVELS = 256, 5
 
 
-@operator(fields=("level",), keeps_words=True)
+def _list_columns(level: object) -> list[str]:
+    return ["level"] if isinstance(level, str) and level not in ("adaptive", "sauvola") else []
+
+
+@operator(fields=("level",), columns=_list_columns, keeps_words=True)
 def threshold(
     image: Image,
     level: Literal["otsu", "li", "triangle", "yen", "adaptive", "sauvola"] | kit.Level,
