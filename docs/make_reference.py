@@ -4,7 +4,7 @@ import contextlib
 import re
 import shutil
 import tempfile
-from itertools import groupby
+from itertools import groupby, takewhile
 from pathlib import Path
 
 import cv2
@@ -147,7 +147,7 @@ def cookbook_pictures():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         samples.draw_all(Path())
         Path("examples").symlink_to(DOCS.parent / "examples")
-        for line in lines[:6]:
+        for line in takewhile(lambda line: "duplicates" not in line, lines):
             run(line.replace("--csv", ""))
         copies = "read albums then duplicates then where copies above 1"
         pages = "read crooked/0.png book.pdf then frames 0 then resize 280x then gray then depth 8"
@@ -155,7 +155,7 @@ def cookbook_pictures():
             "nuclei": run("read outlined/well0* then crop 512x200 --at 0,184")[0],
             "plate": run("read previews then montage --caption stem --columns 4")[-1],
             "tissue": side_by_side(run("read tissue outlined/colon.png then crop 360x256")),
-            "published": run("read site/*_0-512.avif then resize 360x")[0],
+            "published": run("read site/*_0-jpg-512.avif then resize 360x")[0],
             "straightened": side_by_side(run(pages)),
             "drift": side_by_side(run("read drift.hips then frames --every 4 then resize 96x")),
             "duplicates": run(f"{copies} then montage --caption best --columns 5")[-1],

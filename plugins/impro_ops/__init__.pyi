@@ -63,7 +63,7 @@ def composite(image: Image | Array, *, colors: str | None = ..., sequence: Seque
 def convolve(image: Image | Array, kernel: Sequence[Sequence[float]] | Array | str, *, normalize: bool = ...) -> Image:
     """Convolve with a kernel. Results outside the range clip, unless `depth plain` comes first."""
 
-def crop(image: Image | Array, size: tuple[int, int] | str, *, at: tuple[int, int] | str | None = ...) -> Image:
+def crop(image: Image | Array, size: tuple[int, int] | str, *, at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right', 'detail'] | tuple[int, int] | str | None = ..., sequence: Sequence[Image | Array] | bool = ...) -> Image:
     """Cut out a rectangle."""
 
 def dct(image: Image | Array) -> Image:
@@ -231,7 +231,7 @@ def pyramid(image: Image | Array, *, levels: int | None = ..., laplacian: bool =
 def regions(image: Image | Array, *, intensity: Image | Array | str | PathLike[str] | Sequence[Image | Array | str | PathLike[str]] | None = ..., min_area: int = ..., shape: bool = ..., units: bool = ..., labels: bool = ..., summary: bool = ..., parent: Image | Array | str | PathLike[str] | None = ..., count: Image | Array | str | PathLike[str] | None = ..., _3d: bool | None = ...) -> Iterator[dict[str, Any]]:
     """Give one row per object of a mask or of labels: area, centre x and y, and box, in pixels."""
 
-def resize(image: Image | Array, size: tuple[int, int] | str, *, fit: Literal['stretch', 'inside', 'cover', 'pad'] = ..., filter: Literal['auto', 'nearest', 'area', 'linear', 'cubic', 'lanczos'] = ..., enlarge: bool = ..., color: float | str | None = ...) -> Image:
+def resize(image: Image | Array, size: tuple[int, int] | str, *, fit: Literal['stretch', 'inside', 'cover', 'pad'] = ..., at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right', 'detail'] | None = ..., filter: Literal['auto', 'nearest', 'area', 'linear', 'cubic', 'lanczos'] = ..., enlarge: bool = ..., color: float | str | None = ..., sequence: Sequence[Image | Array] | bool = ...) -> Image:
     """Change the size, with anti-aliasing."""
 
 def rgb(image: Image | Array) -> Image:
@@ -282,8 +282,8 @@ def standardize(image: Image | Array) -> Image:
 def stats(image: Image | Array) -> Statistics:
     """Report the least, greatest and mean colour sample, and their standard deviation."""
 
-def strip(image: Image | Array, *, location: bool = ..., extras: bool = ...) -> Image:
-    """Drop metadata: all of it, unless an option says which. Samples, timing and words stay."""
+def strip(image: Image | Array, *, location: bool = ..., extras: bool = ..., all_: bool = ...) -> Image:
+    """Drop metadata, or only the kind that an option names. The picture looks as it did."""
 
 def subtract(image: Image | Array, other: float | Image | Array | str | PathLike[str]) -> Image:
     """Subtract an image or a number."""
@@ -298,7 +298,7 @@ def tag(image: Image | Array, *fact: str | float) -> Image:
     """Set what `tags` reports, in place of what the file said. No value removes it."""
 
 def tags(image: Image | Array) -> dict[str, Any]:
-    """Report taken, camera, copyright, artist, description, title, keywords and any other texts."""
+    """Report taken, camera, copyright, artist, description, title, keywords, rating and any texts."""
 
 def text(image: Image | Array, words: str, *, at: Literal['top-left', 'top', 'top-right', 'left', 'center', 'right', 'bottom-left', 'bottom', 'bottom-right'] | tuple[int, int] | str = ..., margin: float | str = ..., size: float | str = ..., color: float | str = ..., opacity: float = ..., font: str | PathLike[str] | None = ..., edge: bool = ...) -> Image:
     """Write on the picture. Text that is too long for it is made smaller."""

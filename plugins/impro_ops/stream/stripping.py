@@ -31,7 +31,7 @@ def strip(
     Args:
         location: The position, a GeoTIFF's too, and the maker note, which may hide it.
         extras: What cannot be carried, such as a photo's video, gain map, pyramid or CMYK inks.
-        all_: The colour profile and the 360° geometry too, which changes how it looks.
+        all_: The colour profile or gamma and the 360° geometry too, which changes how it looks.
 
     Also: remove exif, anonymize
 
@@ -50,13 +50,12 @@ def strip(
         if location:
             new, _ = tags.without_location(new)
         return image.with_metadata(new)
-    has_profile = old.color_space.transfer == "profile"
-    if all_ and has_profile:
+    if all_ and old.color_space.transfer == "profile":
         note("strip: the ICC profile was dropped; put `srgb` first to keep the colours' look")
     kept = {name: getattr(old, name) for name in _PART_OF_THE_PICTURE}
     if old.resolution_is_content:
         kept |= {"resolution": old.resolution, "resolution_is_content": True}
-    if not (all_ and has_profile):
+    if not (all_ and old.color_space.transfer in ("profile", "gamma")):
         kept["color_space"] = tags.strip_color_space(old.color_space)
     if not all_:
         kept["xmp"] = panorama.extract_geometry(old.xmp)

@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from PIL import ImageCms
+from PIL.PngImagePlugin import PngInfo
 
 from kit import photo
 
@@ -76,3 +77,12 @@ def test_no_profile_is_left(cli, profile, steps):
     write("a.jpg", profile)
     cli(f"read a.jpg then {steps} then write b.jpg")
     assert "icc_profile" not in PIL.Image.open("b.jpg").info
+
+
+@pytest.mark.parametrize(("option", "gamma"), [("", 0.7), ("--all", None)])
+def test_only_all_drops_a_gamma(cli, option, gamma):
+    chunks = PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", 70000))
+    PIL.Image.fromarray(photo()).save("a.png", pnginfo=chunks)
+    cli(f"read a.png then strip {option} then write b.png")
+    assert PIL.Image.open("b.png").info.get("gamma") == gamma
