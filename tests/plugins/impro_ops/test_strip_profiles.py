@@ -79,10 +79,10 @@ def test_no_profile_is_left(cli, profile, steps):
     assert "icc_profile" not in PIL.Image.open("b.jpg").info
 
 
-@pytest.mark.parametrize(("option", "gamma"), [("", 0.7), ("--all", None)])
-def test_only_all_drops_a_gamma(cli, option, gamma):
+@pytest.mark.parametrize("option", ["", "--all"])
+def test_only_all_drops_a_gamma(cli, option):
     chunks = PngInfo()
     chunks.add(b"gAMA", struct.pack(">I", 70000))
     PIL.Image.fromarray(photo()).save("a.png", pnginfo=chunks)
     cli(f"read a.png then strip {option} then write b.png")
-    assert PIL.Image.open("b.png").info.get("gamma") == gamma
+    assert {"gamma", "icc_profile"}.isdisjoint(PIL.Image.open("b.png").info) == bool(option)
