@@ -20,6 +20,8 @@ def drop_aliases(
     The ``repeatable`` inputs all stay. So do the hard links of a file that the line may replace,
     because replacing one leaves the others as they were.
     """
+    if len(inputs) < 2:
+        return inputs
     # Only the few that look alike are asked for their device, or kept in a dictionary.
     looks = (hash(source.fingerprint.identity or source.path) for source in inputs)
     keys = np.fromiter(looks, np.int64, len(inputs))

@@ -29,7 +29,7 @@ class Neighbours:
     """The files of one folder that may accompany a photo, by the name that they are named after.
 
     Args:
-        names: The files to consider. They need not exist.
+        names: The files to consider.
         only_xmp: Whether to pass over all but XMP sidecars.
     """
 
@@ -70,10 +70,11 @@ class Neighbours:
                 yield Companion(name, (between or "") + ending, between is None, stamp)
 
 
-def list_sidecar_names(name: str) -> list[str]:
-    """What a file's XMP sidecars may be called. Trying these is quicker than listing a folder."""
+def find_sidecar_names(folder: str, name: str) -> list[str]:
+    """One file's XMP sidecars. Trying their usual names is quicker than listing a large folder."""
     bases = {name, os.path.splitext(name)[0]}
-    return [base + ending for base in bases for ending in (".xmp", ".XMP")]
+    names = (base + ending for base in bases for ending in (".xmp", ".XMP"))
+    return [each for each in names if os.access(folder + each, os.F_OK)]
 
 
 def name_after(companion: Companion, path: str, suffix: str) -> str:

@@ -10,14 +10,13 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, nullcontext, suppress
-from functools import cache
 from pathlib import PurePath
 from typing import NamedTuple
 
 from impro.access import check_access, refuse_if_confined
 from impro.errors import UsageError, pluralize
 from impro.files.input.aliases import drop_aliases
-from impro.files.input.companions import Neighbours, list_sidecar_names
+from impro.files.input.companions import Neighbours, find_sidecar_names
 from impro.files.input.exclusion import Exclusion
 from impro.files.input.inputs import NOT_AN_IMAGE, Folder, Input, sniff
 from impro.files.input.walking import Walker, root_of
@@ -190,19 +189,13 @@ class _Lister:
 
     def _attach_companions(self, inputs: list[Input]) -> list[Input]:
         """Give the inputs their companions, and drop those companions that were inputs too."""
-        copies, counts = self._selection.copies, Counter(source.folder for source in inputs)
-
-        @cache
-        def find_neighbours(folder: str, lone_name: str) -> Neighbours:
-            names = list_sidecar_names(lone_name) if lone_name else []
-            with suppress(OSError):
-                names = names or os.listdir(folder)
-            return Neighbours(folder, names, self._registry, only_xmp=not copies)
-
+        copies, counts = self._selection.copies, Counter(s.folder.absolute for s in inputs)
+        by_folder: dict[str, Neighbours] = {}
         followers: set[str] = set()
         for index, source in enumerate(inputs):
-            folder, is_lone = source.folder.absolute, counts[source.folder] == 1 and not copies
-            neighbours = find_neighbours(folder, source.name if is_lone else "")
+            if (folder := source.folder.absolute) not in by_folder:
+                by_folder[folder] = self._find_neighbours(source, is_alone=counts[folder] == 1)
+            neighbours = by_folder[folder]
             if not neighbours or not source.format or source.spool:
                 continue
             codec = self._registry.codec(source.format)
@@ -219,6 +212,13 @@ class _Lister:
             return inputs
         keeps_pictures = not self._selection.only_copies
         return [s for s in inputs if s.path not in followers or (keeps_pictures and s.format)]
+
+    def _find_neighbours(self, source: Input, is_alone: bool) -> Neighbours:
+        folder, only_xmp, names = source.folder.absolute, not self._selection.copies, list[str]()
+        with suppress(OSError):
+            is_quick = is_alone and only_xmp
+            names = find_sidecar_names(folder, source.name) if is_quick else os.listdir(folder)
+        return Neighbours(folder, names, self._registry, only_xmp)
 
     def _report(self, inputs: list[Input], aliases: int) -> None:
         self._unskip(source.path for source in inputs)
