@@ -111,7 +111,7 @@ def _open_files(
     paths: Iterable[PathLike],
     maxval: float | None = None,
     max_pixels: int = limits.MAX_PIXELS,
-    exclude: str | Sequence[str] = (),
+    exclude: PathLike | Sequence[PathLike] = (),
     **options: Any,
 ) -> Iterator[Sequence[Image]]:
     options = _check_options(
@@ -119,7 +119,8 @@ def _open_files(
     )
     reader = Reader(_REGISTRY, max_pixels, maxval, options)
     words = [os.fspath(path) for path in paths]
-    selection = Selection([exclude] if isinstance(exclude, str) else exclude)
+    patterns = [exclude] if isinstance(exclude, str | os.PathLike) else exclude
+    selection = Selection([os.fspath(pattern) for pattern in patterns])
     with ExitStack() as cleanup:
         for source in list_inputs(words, _REGISTRY, cleanup, selection):
             yield reader.frames(source, Spool())

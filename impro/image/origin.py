@@ -16,10 +16,14 @@ class Companion(NamedTuple):
         stamp: Its size and time of modification.
     """
 
-    name: str
+    path: str
     ending: str
     follows_extension: bool
     stamp: tuple[int, int]
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
 
 
 class Origin(NamedTuple):

@@ -116,7 +116,7 @@ def copy(
 
     Example: copy "sorted/{ext}/"
     """
-    return Copier(Target.parse(target), _choose_existing(overwrite, skip_existing))
+    return Copier(Target.parse(target), _choose_existing(overwrite, skip_existing), registry)
 
 
 @operator(fields=(), keeps_pixels=True)

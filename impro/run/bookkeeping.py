@@ -98,6 +98,8 @@ class Bookkeeper:
         if result.error:
             self._has_failures = True
             self._has_failed_sources |= listed is not None
+            if listed and listed.companions and self._plan.selection.copies:
+                result.notes.add("its companions are not copied either, as it has failed")
         return result
 
     def finish(self) -> Iterator[TaskResult]:
@@ -211,7 +213,7 @@ class Bookkeeper:
         for source in self.inputs:
             if source.path not in self._own_outputs:
                 yield source.path
-                yield from (source.folder.absolute + each.name for each in source.companions)
+                yield from (each.path for each in source.companions)
 
     def _list_second_images(self) -> Iterator[tuple[str, str]]:
         yield from forecast.list_second_images(self.inputs, self._plan.stages)

@@ -57,8 +57,7 @@ def predict_all_outputs(origin: Origin, stages: Sequence[Stage]) -> list[Output]
     are_known = all(sink.target.follows_from_name for sink in sinks)
     if not (are_known and all(stage.is_one_for_one for stage in stages)):
         return []
-    own = [(sink, output) for sink in sinks if (output := sink.predict(origin))]
-    return [each for sink, first in own for each in (first, *sink.list_followers(first, origin))]
+    return [output for sink in sinks if (output := sink.predict(origin))]
 
 
 def list_second_images(inputs: list[Input], stages: Sequence[Stage]) -> Iterator[tuple[str, str]]:

@@ -166,7 +166,8 @@ class Resumer:
     def name_of(self, origin: Origin) -> str:
         """A source's name in the record, which changes when its companions do."""
         name = self._get_plain_name(origin)
-        return f"{name}\0{digest_of(origin.companions)}" if origin.companions else name
+        companions = [(each.ending, each.stamp) for each in origin.companions]
+        return f"{name}\0{digest_of(companions)}" if companions else name
 
     def _get_plain_name(self, origin: Origin) -> str:
         """The relative name, or the whole path if the line uses the folder."""
@@ -189,6 +190,8 @@ class Resumer:
         if source.path in self._ledger.replaceable:
             return None
         outputs = forecast.predict_all_outputs(origin, self._plan.stages)  # older than the record
+        if any(output.is_copy for output in outputs):  # only its bytes tell whose copy it is
+            return None
         are_kept = all(o.existing.resumes and self._record.judge(o, basis).is_kept for o in outputs)
         return [output.path for output in outputs] if outputs and are_kept else None
 

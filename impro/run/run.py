@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from datetime import datetime
 from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -110,10 +111,10 @@ class Run(Iterator[Result]):
         return self._bookkeeper.originals_replaced
 
     def table(self, *, skip_failed: bool = False) -> "pandas.DataFrame":
-        """Finish the run, and give its rows. Notes go to the logger ``impro``.
+        """Finish the run, and give its rows, with dates in local time.
 
-        If files failed it raises, once the others are done. Asked again with ``skip_failed``,
-        it gives their rows without running again.
+        Notes go to the logger ``impro``. If files failed it raises, once the others are done. Asked
+        again with ``skip_failed``, it gives their rows without running again.
         """
         import pandas
 
@@ -128,7 +129,7 @@ class Run(Iterator[Result]):
             raise ImproError("\n".join([f"{advice}:", *errors[:20]]))
         for text in chain(self.notes, errors):
             logging.getLogger("impro").warning(text)
-        return pandas.DataFrame([result.row for result in self._table_results if result.row])
+        return pandas.DataFrame([_drop_zones(each.row) for each in self._table_results if each.row])
 
     def _run_all(self) -> Generator[TaskResult, None, None]:
         with ExitStack() as cleanup:
@@ -217,6 +218,11 @@ class Run(Iterator[Result]):
         folders = (source.folder.relative for source in self._bookkeeper.inputs)
         runs = [folder for folder, _ in groupby(folders)]
         return ["file", "dir"] if len(runs) == len(set(runs)) else ["file"]
+
+
+def _drop_zones(row: dict[str, Any]) -> dict[str, Any]:
+    """A column of dates can be sorted only if they all have one zone, or none."""
+    return {k: v.replace(tzinfo=None) if isinstance(v, datetime) else v for k, v in row.items()}
 
 
 def _unpack_results(done: TaskResult) -> Iterator[Result]:

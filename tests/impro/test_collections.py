@@ -25,10 +25,14 @@ def put(path, content):
     Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def film(seconds):
+def film(seconds, tags=b""):
     """The boxes of a QuickTime film that say how long it is."""
-    header = struct.pack(">I4s12xII80x", 108, b"mvhd", 600, 600 * seconds)
-    return b"\0\0\0\x0cftypqt  \0\0\0\x0cmdatdata" + struct.pack(">I4s", 116, b"moov") + header
+    header = struct.pack(">I4s12xII80x", 108, b"mvhd", 600, 600 * seconds) + tags
+    return (
+        b"\0\0\0\x0cftypqt  \0\0\0\x0cmdatdata"
+        + struct.pack(">I4s", 8 + len(header), b"moov")
+        + header
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,7 +82,7 @@ def test_a_file_named_twice_is_repeated_only_in_a_picture_made_of_many(cli):
     "folder",
     [
         *("$RECYCLE.BIN/S-1-5-21", "$Recycle.Bin", "RECYCLER", "#recycle", "@Recycle", "#snapshot"),
-        *("2024/@eaDir/a.png", "__MACOSX", "Google Photos/Trash", "x.photoslibrary/resources"),
+        *("2024/@eaDir/a.png", "__MACOSX", "Google Fotos/Papierkorb", "x.photoslibrary/resources"),
     ],
 )
 @pytest.mark.parametrize("words", ["p", "p/**/*.png", "p/*"])
@@ -133,7 +137,7 @@ def test_exclude_in_python():
     assert list(rows.file) == ["p/b.png"]
 
 
-ENDINGS = [".xmp", ".JPG.xmp", ".AAE", ".MOV", ".CR2", ".CR2.xmp", ".JPG.json"]
+ENDINGS = [".xmp", ".JPG.xmp", ".AAE", ".MOV", ".CR2", ".CR2.xmp", ".JPG.json", "_01.CR2.xmp"]
 
 
 @pytest.fixture
@@ -146,7 +150,9 @@ def live():
 
 @pytest.mark.parametrize("words", ["p", "p/IMG_1.JPG", "p/*.JPG", "p p/*.MOV", "each"])
 def test_companions_follow_their_photo(cli, live, words):
-    words = " ".join(f"p/{name}" for name in live) if words == "each" else words
+    words = (
+        " ".join(f"p/{name}" for name in live if "CR2" not in name) if words == "each" else words
+    )
     assert "skipped" not in cli(f"read {words} then copy out/").err
     assert contents("out") == live
 
@@ -171,7 +177,7 @@ def test_what_only_has_a_like_name_stays(cli):
 
 def test_companions_are_left_by_exclude_and_by_write(cli, live):
     cli("read p --exclude *.mov --exclude *.cr2* then copy out/ then write new/")
-    assert set(live) - set(contents("out")) == {"IMG_1.MOV", "IMG_1.CR2", "IMG_1.CR2.xmp"}
+    assert set(live) - set(contents("out")) == {n for n in live if "MOV" in n or "CR2" in n}
     assert list(contents("new")) == ["IMG_1.JPG"]
 
 
@@ -212,3 +218,53 @@ def test_a_copy_from_before_the_record_gets_its_companions(cli, live):
     put("out/IMG_1.JPG", live["IMG_1.JPG"])
     cli("read p then copy out/ --skip-existing")
     assert contents("out") == live
+
+
+@pytest.mark.parametrize("options", ["--skip-existing", "--skip-existing --overwrite"])
+def test_another_photo_of_that_name_is_neither_replaced_nor_taken_for_the_copy(cli, live, options):
+    save("out/IMG_1.JPG")
+    before = contents("out")
+    assert "companions are not copied" in cli(f"read p then copy out/ {options}", status=1).err
+    assert contents("out") == before
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_companions_are_found_beside_any_path_to_a_photo(cli, live, link):
+    os.mkdir("album")
+    link(os.path.abspath("p/IMG_1.JPG"), "album/IMG_1.JPG")
+    cli(f"read album {'p' * (link is os.link)} then copy out/{{stem}}.{{ext}}")
+    assert contents("out") == live
+
+
+@pytest.mark.parametrize(("folder", "option"), [("private", "--exclude private"), ("#recycle", "")])
+def test_a_link_does_not_bring_back_what_is_left_out(cli, folder, option):
+    save(f"p/{folder}/old/a.png"), save("p/b.png")
+    os.symlink(f"{folder}/old/a.png", "p/file.png")
+    os.symlink(f"{folder}/old", "p/folder")
+    assert listed(cli, f"p {option}") == ["p/b.png"]
+    assert not option or listed(cli, f"p/file.png p/folder p/b.png {option}") == ["p/b.png"]
+
+
+IDENTIFIER = b"0A1B2C3D-0000-4000-8000-0123456789AB"
+
+
+@pytest.mark.parametrize(
+    ("tags", "follows"),
+    [
+        (b"2024-06-01T03:30:00+0000", True),
+        (b"2021-06-01T03:30:00+0000", False),
+        (b"2021-06-01T03:30:00+0000" + IDENTIFIER, True),
+    ],
+)
+def test_a_film_of_another_day_is_no_companion_unless_it_is_marked(cli, tags, follows):
+    save("p/a.jpg", comment=b"2024:05:31 23:30:00 " + IDENTIFIER)
+    put("p/a_HEVC.MOV", film(2, tags))
+    cli("read p then copy out/")
+    assert ("a_HEVC.MOV" in tree("out")) == follows
+
+
+def test_a_raw_twin_that_is_named_is_judged_for_itself(cli, data):
+    save("p/a.jpg")
+    put("p/a.dng", (data / "faults" / "wedge.dng").read_bytes())
+    cli("read p p/*.dng then copy both/ then info then where format is raw then copy raw/")
+    assert (tree("both"), tree("raw")) == (["a.dng", "a.jpg"], ["a.dng"])

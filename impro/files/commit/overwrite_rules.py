@@ -11,7 +11,6 @@ from impro.files.commit.staging import Existing, Output
 from impro.files.fingerprints import identify_file
 from impro.files.provenance import Basis, SeenFile
 
-_ADVICE = 'tell them apart with a folder or a template, such as "out/{dir}/{stem}-{ext}.png"'
 _SEVERAL_SOURCES = ""
 
 
@@ -53,7 +52,7 @@ class Ledger:
                 first = next(name for name, _, other in planned() if hash_name(other) == claimed)
                 culprits = f"{first} and {file}" if file and first != file else "two outputs"
                 raise UsageError(
-                    f"{culprits} would both be written to {output.shown}: {_ADVICE}; "
+                    f"{culprits} would both be written to {output.shown}: {_advise(output)}; "
                     "for the pages of one file, put `stack` first"
                 )
             claimed_names.add(claimed)
@@ -136,6 +135,12 @@ class Ledger:
         verdict = Verdict.OUTDATED if in_place else self._look_up(output, basis)
         if verdict.is_kept:
             return verdict
+        if verdict is Verdict.FOREIGN or (output.is_copy and output.existing is Existing.SKIP):
+            remedy = "leave out --skip-existing" if output.existing.replaces else "give --overwrite"
+            raise _FileError(
+                f"{output.shown} is there with other content. If it is another picture, "
+                f"{_advise(output)}; to replace it, {remedy}"
+            )
         if output.existing is Existing.SKIP:
             cause = "empty or older than its source"
             if verdict is Verdict.OUTDATED:
@@ -208,8 +213,15 @@ class _FileError(ImproError):
     """An error that fails only one source, and so is no reason to refuse the whole run."""
 
 
+def _advise(output: Output) -> str:
+    name = "{stem}.{ext}" if output.is_copy else "{stem}-{ext}.png"
+    return f'tell them apart with a folder or a template, such as "out/{{dir}}/{name}"'
+
+
 def _make_clash_error(output: Output) -> ImproError:
-    return _FileError(f"{output.shown} is the name of an earlier output of this run too: {_ADVICE}")
+    return _FileError(
+        f"{output.shown} is the name of an earlier output of this run too: {_advise(output)}"
+    )
 
 
 def is_in_place(output: Output) -> bool:

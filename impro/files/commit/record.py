@@ -57,6 +57,7 @@ class Verdict(enum.Enum):
     DONE = enum.auto()  # it is what the line makes of these files
     FRESH = enum.auto()  # no run made it, but it is newer than its source
     OUTDATED = enum.auto()  # a run made it from something else
+    FOREIGN = enum.auto()  # it is as new, but has other bytes than the file that is to be copied
     UNKNOWN = enum.auto()  # no run made it, and it is empty or old
 
     @property
@@ -162,7 +163,12 @@ class Record:
             if entry.line == self.job.line:  # edited by hand, and its source has changed too
                 return Verdict.UNKNOWN
         started = self._read_start(index) if output.existing.replaces else 0
-        return Verdict.FRESH if _is_fresh(output.path, output.source, started) else Verdict.UNKNOWN
+        is_fresh = _is_fresh(output.path, output.source, started)
+        if not output.is_copy:
+            return Verdict.FRESH if is_fresh else Verdict.UNKNOWN
+        if have_same_bytes(str(output.source), output.path):
+            return Verdict.DONE
+        return Verdict.FOREIGN if is_fresh else Verdict.UNKNOWN
 
     def add(self, basis: Basis, outputs: Sequence[RecordedOutput]) -> None:
         """Record outputs that are about to get their names, or that are found to be right."""

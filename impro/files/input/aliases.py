@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from impro.files.fingerprints import identify_file
+from impro.files.input.companions import merge_companions
 from impro.files.input.inputs import Input
 from impro.image.origin import Origin
 
@@ -17,6 +18,7 @@ def drop_aliases(
 ) -> list[Input]:
     """Keep each file under the first of its paths that has the fewest symbolic links in it.
 
+    It gets the companions that lie beside any of those paths.
     The ``repeatable`` inputs all stay. So do the hard links of a file that the line may replace,
     because replacing one leaves the others as they were.
     """
@@ -40,5 +42,11 @@ def drop_aliases(
     def rank(index: int) -> tuple[bool, int]:
         return os.path.islink(inputs[index].path), count_links(inputs[index].folder.absolute)
 
-    aliases = {index for same in by_file.values() for index in sorted(same, key=rank)[1:]}
-    return [source for index, source in enumerate(inputs) if index not in aliases]
+    kept: list[Input | None] = list(inputs)
+    for same in by_file.values():
+        same.sort(key=rank)
+        companions = merge_companions(inputs[index].companions for index in same)
+        kept[same[0]] = inputs[same[0]]._replace(companions=companions)
+        for index in same[1:]:
+            kept[index] = None
+    return list(filter(None, kept))

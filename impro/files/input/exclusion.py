@@ -13,7 +13,9 @@ from impro.steps.templates import refuse_tilde
 _BINS = (
     r"\$recycle\.bin|(?-i:RECYCLE[RD])|recycle bin|network trash folder|trashbox"
     r"|[#@]recycle|[#@]snapshot|@recently-snapshot|@sharebin|@sharesnap|lost\+found"
-    r"|system volume information|google [^/]+/(trash|bin)"
+    r"|system volume information|google [^/]+/("  # Takeout, in its users' languages
+    r"trash|bin|papierkorb|corbeille|papelera|cestino|lixeira|lixo|prullenbak|kosz|koš|kuka"
+    r"|papperskorg(en)?|papirkurv|roskakori|çöp kutusu|корзина|кошик|ゴミ箱|휴지통|回收站|垃圾桶)"
 )
 _THUMBNAILS = (
     r"@eadir|@__thumb|@transcode|__macosx|thmbnl|captureone/cache|[^/]+\.lrdata"
@@ -24,7 +26,8 @@ _SYSTEM_FOLDER = re.compile(rf"(?:^|/)(?:{_BINS}|{_THUMBNAILS})$", re.IGNORECASE
 
 def is_system_folder(path: str) -> bool:
     """Whether a system, a NAS or a photo program keeps deleted files or previews there."""
-    return _SYSTEM_FOLDER.search(os.path.abspath(path).replace(os.sep, "/")) is not None
+    composed = unicodedata.normalize("NFC", os.path.abspath(path))
+    return _SYSTEM_FOLDER.search(composed.replace(os.sep, "/")) is not None
 
 
 def fold_name(name: str) -> str:
@@ -59,11 +62,14 @@ class Exclusion:
             self.unused = [pattern for pattern in self.unused if pattern not in matching]
         return bool(matching)
 
-    def excludes_any_of(self, path: str, top: str) -> bool:
-        """Whether it excludes a path, or one of the folders that lead to it from ``top``."""
-        whole, above = PurePath(os.path.abspath(path)), PurePath(top).parents
-        on_the_way = (each for each in (whole, *whole.parents) if each not in above)
-        return any(self.excludes(str(each), os.path.isdir(each)) for each in on_the_way)
+    def excludes_any(self, paths: Iterable[str]) -> bool:
+        return any(self.excludes(path, os.path.isdir(path)) for path in paths)
+
+
+def list_way(start: str, path: str) -> list[str]:
+    """An absolute path, and those of its folders that do not hold the folder ``start`` too."""
+    shared = {PurePath(start), *PurePath(start).parents}
+    return [str(each) for each in (PurePath(path), *PurePath(path).parents) if each not in shared]
 
 
 def _split_path(path: str) -> tuple[str, ...]:

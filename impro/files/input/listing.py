@@ -9,15 +9,16 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, nullcontext
+from itertools import filterfalse
 from pathlib import PurePath
 from typing import NamedTuple
 
 from impro.access import check_access, refuse_if_confined
 from impro.errors import UsageError, pluralize
 from impro.files.input.aliases import drop_aliases
-from impro.files.input.companions import Neighbours, find_sidecar_names
-from impro.files.input.exclusion import Exclusion
+from impro.files.input.companions import CompanionFinder, is_film
+from impro.files.input.exclusion import Exclusion, list_way
 from impro.files.input.inputs import NOT_AN_IMAGE, Folder, Input, sniff
 from impro.files.input.walking import Walker, root_of
 from impro.image.origin import Origin
@@ -36,7 +37,7 @@ class Selection(NamedTuple):
         stills_only: Whether a folder yields no films, documents and raw twins.
         keeps_repeats: Whether a file that is named twice is read twice, as for ``stack``.
         copies: Whether all of a photo's companions matter, and not only its XMP sidecars.
-        only_copies: Whether a companion is left to follow its photo, although it is named too.
+        only_copies: Whether a Live Photo's film is left to follow it, although it is named too.
         may_replace: Whether the line may write in the place of a file.
     """
 
@@ -94,15 +95,17 @@ class _Lister:
         self._walker = Walker(self._exclusion)
         self._folders: dict[str, Folder] = {}
         self._named: set[Input] = set()  # those that an argument names one by one
-        self._skipped: dict[str, _Skipped] = {}  # by absolute path
+        self._skipped: dict[str, _Skipped] = {}  # by resolved path
+        self._real_folders: dict[str, str] = {}
 
     def list_inputs(self, cleanup: ExitStack) -> list[Input]:
         inputs = [found for path in self._paths for found in self._list_one(path, cleanup)]
+        self._attach_companions(inputs)
         count = len(inputs)
         repeatable = self._named if self._selection.keeps_repeats else ()
         inputs = drop_aliases(inputs, repeatable, self._selection.may_replace)
         aliases = count - len(inputs)
-        inputs = self._attach_companions(inputs)
+        inputs = self._drop_followers(inputs)
         if not inputs:
             but = ", other than what is excluded" if self._walker.excluded else ""
             raise UsageError(f"no images found in {', '.join(self._paths)}{but}")
@@ -134,8 +137,13 @@ class _Lister:
 
     def _is_excluded(self, argument: str) -> bool:
         """The folder that holds all the line's paths is read, whatever it is called."""
-        is_below = bool(self._exclusion) and os.path.abspath(argument) != self._common
-        return is_below and self._exclusion.excludes_any_of(argument, self._common)
+        path = os.path.abspath(argument)
+        if not self._exclusion or path == self._common:
+            return False
+        real_way = list_way(os.path.realpath(self._common), os.path.realpath(path))
+        return self._exclusion.excludes_any(
+            [self._common, *list_way(self._common, path), *real_way]
+        )
 
     def _to_input(self, path: str) -> Input:
         name, common = os.path.basename(path), self._common
@@ -177,48 +185,44 @@ class _Lister:
         return stills
 
     def _skip(self, source: Input, why: _Skipped) -> None:
-        if source.path not in self._skipped:
-            self._skipped[source.path] = why
+        if (path := self._resolve(source.path)) not in self._skipped:
+            self._skipped[path] = why
             self._walker.skipped[why.reason] += 1
 
     def _unskip(self, paths: Iterable[str]) -> None:
         """Take back the skipping of files that are read or copied after all."""
         for path in paths if self._skipped else ():
-            if why := self._skipped.pop(path, None):
+            if why := self._skipped.pop(self._resolve(path), None):
                 self._walker.skipped[why.reason] -= 1
 
-    def _attach_companions(self, inputs: list[Input]) -> list[Input]:
-        """Give the inputs their companions, and drop those companions that were inputs too."""
+    def _attach_companions(self, inputs: list[Input]) -> None:
         copies, counts = self._selection.copies, Counter(s.folder.absolute for s in inputs)
-        by_folder: dict[str, Neighbours] = {}
-        followers: set[str] = set()
+        finder = CompanionFinder(self._registry, only_xmp=not copies)
         for index, source in enumerate(inputs):
-            if (folder := source.folder.absolute) not in by_folder:
-                by_folder[folder] = self._find_neighbours(source, is_alone=counts[folder] == 1)
-            neighbours = by_folder[folder]
-            if not neighbours or not source.format or source.spool:
-                continue
-            codec = self._registry.codec(source.format)
-            is_photo = codec is not None and codec.is_still and not codec.is_twin
-            companions = neighbours.find_companions(source.name, is_photo)
-            if copies and self._exclusion:
-                excludes = self._exclusion.excludes
-                companions = tuple(c for c in companions if not excludes(folder + c.name, False))
-            inputs[index] = source._replace(companions=companions)
-            followers.update(folder + companion.name for companion in companions)
-        if copies:
-            self._unskip(followers)
-        if not followers:
-            return inputs
-        keeps_pictures = not self._selection.only_copies
-        return [s for s in inputs if s.path not in followers or (keeps_pictures and s.format)]
+            if found := finder.find(source, is_alone=counts[source.folder.absolute] == 1):
+                left = (
+                    c for c in found if not (copies and self._exclusion.excludes(c.path, False))
+                )
+                inputs[index] = source._replace(companions=tuple(left))
 
-    def _find_neighbours(self, source: Input, is_alone: bool) -> Neighbours:
-        folder, only_xmp, names = source.folder.absolute, not self._selection.copies, list[str]()
-        with suppress(OSError):
-            is_quick = is_alone and only_xmp
-            names = find_sidecar_names(folder, source.name) if is_quick else os.listdir(folder)
-        return Neighbours(folder, names, self._registry, only_xmp)
+    def _drop_followers(self, inputs: list[Input]) -> list[Input]:
+        """Drop the sidecars that were named, and the films that only have to follow a photo."""
+        followers = {self._resolve(each.path) for source in inputs for each in source.companions}
+        if self._selection.copies:
+            self._unskip(followers)
+
+        def only_follows(source: Input) -> bool:
+            may_go = not source.format or (self._selection.only_copies and is_film(source.name))
+            return may_go and self._resolve(source.path) in followers
+
+        return list(filterfalse(only_follows, inputs)) if followers else inputs
+
+    def _resolve(self, path: str) -> str:
+        """One name for a file, although links may lead to its folder."""
+        folder, name = os.path.split(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.join(os.path.realpath(folder), "")
+        return self._real_folders[folder] + name
 
     def _report(self, inputs: list[Input], aliases: int) -> None:
         self._unskip(source.path for source in inputs)

@@ -73,7 +73,7 @@ class Reader:
         stored = scope.call(self._read_frames, codec, scope.file, request)
         if (count := len(stored)) > 1:
             origin = origin._replace(frames=count, stored_frames=count)
-        sidecars = read_sidecars(source.folder.absolute, source.companions)
+        sidecars = read_sidecars(source.companions)
 
         def read_frame(index: int) -> Image:
             image = stored[index]

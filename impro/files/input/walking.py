@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from impro.access import is_accessible
 from impro.errors import describe
-from impro.files.input.exclusion import Exclusion, is_system_folder
+from impro.files.input.exclusion import Exclusion, is_system_folder, list_way
 
 _NUMBER = re.compile("0*([0-9]+)")
 
@@ -71,19 +71,24 @@ class Walker:
             is_reached = (matches or is_recursive) if is_folder else (matches and not rest)
             if not is_reached:
                 continue
+            is_link = not is_regular[name] and os.path.islink(path)
+            behind = list_way(real, os.path.realpath(path)) if is_link else []
+            folders = [path, *behind] if is_folder else behind[1:]
             if name.startswith(".") and not wanted.startswith("."):
                 if matches and not rest:
                     self._count(path, self.skipped, "hidden")
-            elif may_exclude and self._exclusion.excludes(path, is_folder):
+            elif may_exclude and (
+                self._exclusion.excludes(path, is_folder) or self._exclusion.excludes_any(behind)
+            ):
                 self._count(path, self.excluded, "folder" if is_folder else "file")
+            elif name != wanted and any(map(is_system_folder, folders)):
+                sizes = (len(files) for _, _, files in os.walk(path)) if is_folder else [1]
+                self._count(path, self.skipped, "in bins and thumbnail folders", sizes)
             elif not is_folder:
                 if is_regular[name] or _is_link_to_file(path):
                     yield path, None
                 else:  # such as a pipe or a socket
                     self._count(path, self.skipped, "non-image")
-            elif name != wanted and is_system_folder(path):
-                sizes = (len(files) for _, _, files in os.walk(path))
-                self._count(path, self.skipped, "in bins and thumbnail folders", sizes)
             else:
                 if matches:
                     yield from self._visit(path, rest, (*ancestors, real))

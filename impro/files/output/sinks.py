@@ -12,11 +12,13 @@ from typing import Any, BinaryIO, ClassVar, TypeAlias
 from impro.errors import ImproError, UsageError, describe
 from impro.files.commit.staging import Existing, Output, Staging, discard
 from impro.files.fingerprints import identify_file
-from impro.files.input.companions import name_after
+from impro.files.input.companions import find_sidecar_names, name_after
 from impro.files.input.inputs import BUFFER_BYTES
 from impro.files.output.name_templates import Target
 from impro.image.image import Image
 from impro.image.origin import Origin
+from impro.notes import note
+from impro.registry import Registry
 
 Numbered: TypeAlias = Mapping[int, Image]  # images of one source, by their {index}
 
@@ -47,10 +49,6 @@ class Sink:
         """A source's first output, where its name does not depend on what is measured."""
         path = self.target.predict(origin, self.suffix(origin))
         return self.output(path, origin) if path else None
-
-    def list_followers(self, output: Output, origin: Origin) -> Iterator[Output]:
-        """The outputs of a source's companions, which go with one of its own."""
-        return iter(())
 
     def may_replace(self, origin: Origin) -> bool:
         """Whether an output of a source may be that very file."""
@@ -108,9 +106,11 @@ class OwnFile(Sink):
         return output._replace(temporary=staging.temporary_path(output.path, suffix))
 
 
+@dataclass(frozen=True)
 class Copier(Sink):
     """Copies a source file's own bytes, and its companions, once per destination."""
 
+    registry: Registry
     copies = True
 
     def outputs(self, images: Numbered, staging: Staging) -> Iterator[Output]:
@@ -122,19 +122,30 @@ class Copier(Sink):
         paths = (self._make_path(image, index, origin.suffix) for index, image in images.items())
         for path in dict.fromkeys(paths):
             output = self.output(path, origin)
-            yield self._stage_copy(output, origin.path, staging)
-            for follower in self.list_followers(output, origin):
-                yield self._stage_copy(follower, str(follower.source), staging)
+            followers = list(self._list_followers(output, origin))
+            self._note_oddities(output, followers, origin)
+            yield from (self._stage_copy(each, staging) for each in (output, *followers))
 
-    def list_followers(self, output: Output, origin: Origin) -> Iterator[Output]:
+    def _list_followers(self, output: Output, origin: Origin) -> Iterator[Output]:
         for companion in () if output.is_stdout else origin.companions:
-            source = os.path.join(os.path.dirname(str(origin.path)), companion.name)
             shown = name_after(companion, output.shown, origin.suffix)
-            follower = self.output(shown, origin._replace(path=source))
-            if identify_file(follower.path) != identify_file(source):
+            follower = self.output(shown, origin._replace(path=companion.path))
+            if identify_file(follower.path) != identify_file(companion.path):
                 yield follower._replace(is_companion=True)
 
-    def _stage_copy(self, output: Output, source: str, staging: Staging) -> Output:
+    def _note_oddities(self, output: Output, followers: list[Output], origin: Origin) -> None:
+        folder, name = os.path.split(output.path)
+        suffix = os.path.splitext(name)[1]
+        named = self.registry.codec(suffix[1:]) if suffix not in ("", origin.suffix) else None
+        if named and named.name != origin.format:
+            note(f"its copy ends in {suffix} and is {origin.format}: end the target in .{{ext}}")
+        has_no_sidecar = not any(each.path.lower().endswith(".xmp") for each in followers)
+        may_replace = self.existing.replaces and has_no_sidecar and os.path.exists(output.path)
+        if may_replace and find_sidecar_names(os.path.join(folder, ""), name):
+            note("the sidecar of the file that its copy replaces is still there")
+
+    def _stage_copy(self, output: Output, staging: Staging) -> Output:
+        source = str(output.source)
         output = self._stage(output, staging, partial(_copy, source))
         if output.temporary and not output.is_stdout:
             shutil.copystat(source, output.temporary)

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, BinaryIO
@@ -28,7 +29,7 @@ from impro.image.metadata import NAMES
 from impro.image.origin import Origin
 from impro.image.paper import Paper
 from impro.image.strips import view_of
-from impro.notes import note
+from impro.notes import drop_notes, note
 from impro.parallel.context import Temporarily
 from impro.registry import Registry
 
@@ -61,7 +62,10 @@ class Writer(Sink):
         if staging.dry_run:  # it must find the damage that a real run would
             for image in every:
                 image.hold().verify()
-        origin, codec = every[0].origin, self.codec or choose_codec(every, self.registry)
+        origin, codec = every[0].origin, self.codec
+        if codec is None:
+            with drop_notes() if self.target.has_extension_field else nullcontext():
+                codec = choose_codec(every, self.registry)
         suffix = choose_suffix(origin, codec)
         groups: dict[str, dict[int, Image]] = {}
         for index, image in images.items():

@@ -54,7 +54,7 @@ def overlay(
     if size:
         width = max(size.in_pixels(image.width), 1)
         height = max(round(width * other.height / other.width), 1)
-        other = kit.resize(other, Size(width, height), "auto")
+        other = kit.resize(other.with_metadata(indices=None), Size(width, height), "auto")
     if image.colors != other.colors:
         image, other = (by_strips(convert.to_rgb, each) for each in (image, other))
     other = by_strips(lambda strip: convert.to_color_space_of(image, strip), other)

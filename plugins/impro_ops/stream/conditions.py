@@ -3,6 +3,7 @@
 import operator as compare
 import re
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 from impro import Image, ImproError, UsageError, operator
@@ -62,7 +63,7 @@ def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
         field: FIELD=VALUE, or just the field: a measured one, or file, dir, stem, ext or frame.
         comparison: is, is-not, above, below, at-least, at-most or contains, and then the value.
             A date such as 2024-05-31, 2024-05 or 2024 means its whole span. What has no value is
-            neither above nor below anything.
+            neither above nor below anything. Of keywords, `is` asks for one, in any case.
 
     Example: stats then where mean above 100
     """
@@ -72,6 +73,10 @@ def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
     date = as_date(value, is_expected=test not in _UNORDERED and number is None)
     if date and test is not compare.contains and (period := parse_period(wanted)):
         passes = test(period.place(date), 0)
+    elif isinstance(value, datetime) and wanted and test is not compare.contains:
+        raise ImproError(f"'{wanted}' is not a date such as 2024-05-31, 2024-05 or 2024")
+    elif field.field == "keywords" and test in _UNORDERED:
+        passes = _test_keywords(test, str(value).casefold(), wanted.casefold())
     elif test in _UNORDERED:
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         text = str(value).lower() if isinstance(value, bool) else str(value)
@@ -85,6 +90,13 @@ def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
         passes = test(actual, number)
     if passes:
         yield image
+
+
+def _test_keywords(test: Callable[..., Any], keywords: str, wanted: str) -> bool:
+    if test is compare.contains:
+        return wanted in keywords
+    is_among = wanted in (keywords, *map(str.strip, re.split("[;,]", keywords)))
+    return is_among == (test is compare.eq)
 
 
 def _as_number(value: Any) -> float | None:

@@ -87,7 +87,9 @@ def tags(image: Image) -> dict[str, Any]:
     }
     for name, places in _FACTS.items():
         in_iptc = "; ".join(map(_decode, iptc.list_values(metadata.iptc, places.iptc)))
-        found = read_exif(places.exif) or xmp.text_of(packet, places.pattern) or in_iptc
+        in_exif, elsewhere = read_exif(places.exif), xmp.text_of(packet, places.pattern) or in_iptc
+        # Only Windows updates its own keywords, so they are often out of date.
+        found = (elsewhere or in_exif) if name == "keywords" else (in_exif or elsewhere)
         own = texts.pop(places.text, found or header.get(name) or header.pop(places.text, ""))
         fields[name] = read_sidecars(places.pattern) or own
     rating = read_sidecars(_XMP_RATING) or xmp.text_of(packet, _XMP_RATING) or read_exif(_RATING)

@@ -161,6 +161,21 @@ def test_a_date_in_where_means_its_whole_span(cli, exiftool):
     for condition, wanted in CONDITIONS.items():
         rows = cli(f"read p then tags then where taken {condition} --json").rows
         assert "".join(Path(row["file"]).stem for row in rows) == wanted, condition
+    assert "not a date" in cli("read p then tags then where taken is-not 2024-5", status=1).err
+    table = impro.Pipeline.parse("read p then tags").run().table().dropna(subset="taken")
+    assert list(table.sort_values("taken").taken.dt.day) == [31, 1, 31, 1]
+
+
+def test_where_asks_about_each_current_keyword(cli, exiftool):
+    shoot("a.jpg", "-XPKeywords=old", "-Subject=Private", "-Subject=Big Ben", exiftool=exiftool)
+    shoot("b.jpg", "-XPKeywords=private eye;sea", exiftool=exiftool)
+    for condition, wanted in {
+        "is-not private": "b",
+        "is sea": "b",
+        "contains 'big b'": "a",
+    }.items():
+        rows = cli(f"read . then tags then where keywords {condition} --json").rows
+        assert [Path(row["file"]).stem for row in rows] == [wanted]
 
 
 def test_a_photo_without_a_date_is_undated(cli):
