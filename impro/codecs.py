@@ -91,6 +91,8 @@ class Codec:
             images' source if they share a file, such as a film's sound. They do not count as lost.
         copy_with_xmp: ``copy_with_xmp(file, source, packet)`` copies a file with another XMP
             packet, and all else as it is.
+        check: ``check(file)`` raises for damage that ``read`` leaves to decoding to find, at less
+            cost than that. Without it, ``copy`` decodes a file to see that it is sound.
         is_still: Whether a folder stands for its files too. Others must be asked for by name.
         is_twin: Whether a folder leaves its file out, beside a picture of the same stem.
         gives_way: Whether an installed plugin's codec for the same format goes first.
@@ -121,6 +123,7 @@ class Codec:
     carries: Callable[..., Sequence[str]] | None = None
     copy_with_xmp: Callable[[BinaryIO, BinaryIO, bytes], None] | None = None
     least_quality: int = 40
+    check: Callable[[BinaryIO], None] | None = None
 
     @property
     def works(self) -> bool:

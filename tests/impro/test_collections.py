@@ -268,3 +268,14 @@ def test_a_raw_twin_that_is_named_is_judged_for_itself(cli, data):
     put("p/a.dng", (data / "faults" / "wedge.dng").read_bytes())
     cli("read p p/*.dng then copy both/ then info then where format is raw then copy raw/")
     assert (tree("both"), tree("raw")) == (["a.dng", "a.jpg"], ["a.dng"])
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "heic", "dng"])
+def test_a_photo_that_is_cut_short_is_not_copied(cli, data, more, suffix):
+    save("a.jpg", noise(200, 200))
+    heic = max((more / "pillow_heif").rglob("*.hei[cf]"), key=lambda path: path.stat().st_size)
+    source = {"jpg": Path("a.jpg"), "heic": heic, "dng": data / "faults" / "wedge.dng"}[suffix]
+    whole = source.read_bytes()
+    put(f"p/whole.{suffix}", whole), put(f"p/cut.{suffix}", whole[: len(whole) * 3 // 4])
+    assert f"cut.{suffix}" in cli("read p then copy out/", status=1).err
+    assert contents("out") == {f"whole.{suffix}": whole}

@@ -19,6 +19,7 @@ CODECS = [
         ),
         fallbacks=entries.LOSSLESS,
         write_options=(options.QUALITY, options.PROGRESSIVE, options.CHROMA),
+        check=entries.import_later("jpeg.codec", "check"),
         copies=entries.always,
         rewrite=entries.import_later("jpeg.codec", "rewrite"),
         copy_with_xmp=entries.import_later("jpeg.segments", "copy_with_xmp"),

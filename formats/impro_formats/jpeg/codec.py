@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -31,6 +32,15 @@ def read(file: BinaryIO, request: ReadRequest) -> Iterator[Image]:
     coding = read_coding(file)  # Pillow would not name the kinds that are refused
     for start, stop in pairwise([*_find_pictures(file, coding, request.size), request.size]):
         yield _read_picture(file, start, stop, request)
+
+
+def check(file: BinaryIO) -> None:
+    """Decoding at the smallest scale goes through every code too."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    request = ReadRequest("", size, sys.maxsize, lambda full: Size(1, 1), is_for_writing=False)
+    for picture in read(file, request):
+        picture.verify()
 
 
 def _find_pictures(file: BinaryIO, coding: Coding, size: int) -> list[int]:

@@ -9,4 +9,5 @@ _RAW_AS_TIFF = rb"(?!.{128}DICM)(?:" + entries.TIFF_START + b")"
 _OTHER_RAW = rb"....ftypcrx |FUJIFILMCCD|II(?:RO|RS|U\x00)|\x00MRM|FOVb"
 _START = _RAW_AS_TIFF + b"|" + _OTHER_RAW
 _CODEC = entries.make_read_only("raw", _RAW, "camera raw files and DNG", _START, ["tiff"])
-CODECS = [entries.with_extra("raw", "rawpy", replace(_CODEC, is_twin=True))]
+_CHECK = entries.import_later("raw.reading", "check")
+CODECS = [entries.with_extra("raw", "rawpy", replace(_CODEC, is_twin=True, check=_CHECK))]

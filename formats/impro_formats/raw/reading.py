@@ -70,6 +70,13 @@ def read(file: BinaryIO, request: ReadRequest) -> list[Image]:
     return [orientation.turn_upright(image, turn)]
 
 
+def check(file: BinaryIO) -> None:
+    """Unpack the sensor's data, without developing it."""
+    with _open(data := file.read()) as raw:
+        raw.unpack()
+        damage.check_decoding(data, raw)
+
+
 @contextmanager
 def _open(data: bytes) -> Iterator[rawpy.RawPy]:
     try:

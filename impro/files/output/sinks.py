@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, ClassVar, TypeAlias
@@ -117,14 +116,23 @@ class Copier(Sink):
         origin = next(iter(images.values())).origin
         if origin.path is None:
             raise UsageError("a generated image has no file to copy: use `write`")
-        for image in images.values():  # a damaged file is named, not copied
-            image.verify()
+        self._check(images, origin)
         paths = (self._make_path(image, index, origin.suffix) for index, image in images.items())
         for path in dict.fromkeys(paths):
             output = self.output(path, origin)
             followers = list(self._list_followers(output, origin))
             self._note_oddities(output, followers, origin)
             yield from (self._stage_copy(each, staging) for each in (output, *followers))
+
+    def _check(self, images: Numbered, origin: Origin) -> None:
+        """A damaged file is named, not copied."""
+        codec = self.registry.codec(origin.format) if origin.format else None
+        if codec and codec.check and not all(image.is_loaded for image in images.values()):
+            with _open_source(str(origin.path)) as file:
+                codec.check(file)
+        else:
+            for image in images.values():
+                image.verify()
 
     def _list_followers(self, output: Output, origin: Origin) -> Iterator[Output]:
         for companion in () if output.is_stdout else origin.companions:
@@ -153,9 +161,12 @@ class Copier(Sink):
 
 
 def _copy(path: str, file: BinaryIO) -> None:
-    with ExitStack() as cleanup:
-        try:
-            source = cleanup.enter_context(open(path, "rb"))
-        except OSError as error:
-            raise ImproError(f"cannot read {os.path.basename(path)}: {describe(error)}") from error
+    with _open_source(path) as source:
         shutil.copyfileobj(source, file)
+
+
+def _open_source(path: str) -> BinaryIO:
+    try:
+        return open(path, "rb")
+    except OSError as error:
+        raise ImproError(f"cannot read {os.path.basename(path)}: {describe(error)}") from error
