@@ -1,0 +1,151 @@
+"""Whether two pictures are the same, but for their size and their coding.
+
+Thumbnails settle most pairs. The whole pictures are decoded where a thumbnail could hide what
+matters: for two of one size, which may be frames of a burst, and for pages and screens. They are
+also decoded for two sizes that almost agree, since a crude resize leaves noise of its own.
+"""
+
+import filecmp
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+import cv2
+import numpy as np
+
+from impro import Array, Image, arrays
+from impro_ops.photos.deduplicating.differences import agree_closely, has_moved, look_alike
+from impro_ops.photos.deduplicating.fingerprints import (
+    Fingerprint,
+    Span,
+    Thumbnail,
+    make_thumbnail,
+    measure_rms,
+    render,
+    shrink,
+    shrink_alike,
+    to_luma,
+)
+from impro_ops.photos.deduplicating.resampling import resize_like
+
+_MOST_TRIES = 4
+_ALIASING_SLACK = 6
+_CELL_LEVELS, _CELL_SIDE = 10, 128  # a picture with a shorter side gets more levels
+_GROUND_LEVELS, _GROUND_SHARE = 25, 0.6  # so much of a screen lies within so many levels
+_PAPER_HUE = 2  # levels
+
+
+def find_source(copy: Fingerprint, candidates: Sequence[Fingerprint]) -> Fingerprint | None:
+    """The candidate that a picture is a copy of. Of several, as in a burst, it is the closest."""
+    near = [each for each in candidates if _may_be_alike(copy, each)]
+    if len(near) > 1:
+        near = [each for each in near if not copy.provenance.is_other_shot(each.provenance)]
+        luma = copy.thumbnail.luma
+        near.sort(key=lambda o: measure_rms(cv2.absdiff(*shrink_alike(luma, o.thumbnail.luma))))
+    return next((each for each in near[:_MOST_TRIES] if are_copies(each, copy)), None)
+
+
+def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
+    large, small = (one, other) if one.area >= other.area else (other, one)
+    span = min(one.span[0], other.span[0]), max(one.span[1], other.span[1])
+    is_resized = one.picture.size != other.picture.size
+    # Many programs drop a colour profile without converting, and some convert.
+    for ignores_profile in (False, True) if one.untagged or other.untagged else (False,):
+        thumbnails = [_get_thumbnail(each, span, ignores_profile) for each in (large, small)]
+        is_alike = look_alike(*thumbnails)
+        if not (is_alike or (is_resized and look_alike(*thumbnails, _ALIASING_SLACK))):
+            continue
+        if have_same_coding(one, other):
+            return not one.provenance.is_other_shot(other.provenance)
+        if are_other_shots(one, other):
+            return False
+        is_page = _may_be_a_page(thumbnails[0])
+        if is_alike and is_resized and not is_page:
+            return True
+        first, second = (render(each.decode(), span, ignores_profile) for each in (large, small))
+        if not is_resized:
+            return _agree_at_one_size(first, second, _are_exact(one, other))
+        if _agree_at_two_sizes(first, second, is_alike, is_page):
+            return True
+    return False
+
+
+def are_other_shots(one: Fingerprint, other: Fingerprint) -> bool:
+    first, second = one.provenance, other.provenance
+    return first.is_other_shot(second) or first.has_other_time(second)
+
+
+def have_same_coding(one: Fingerprint, other: Fingerprint) -> bool:
+    """Whether they are known, without decoding, to differ in their tags at most."""
+    first, second = one.picture, other.picture
+    if first.size != second.size or not (first.stored and second.stored):
+        return False
+    if first.origin.format == second.origin.format and first.metadata.is_lossy:
+        # Coding a picture again with loss always shows in its thumbnail.
+        planes = [(each.untagged or each.thumbnail).planes[:] for each in (one, other)]
+        if np.array_equal(*planes) and not _may_be_a_page(one.thumbnail):
+            return True
+    with suppress(OSError):
+        paths = str(first.origin.path), str(second.origin.path)
+        return first.frame == second.frame and filecmp.cmp(*paths, shallow=False)
+    return False
+
+
+def _may_be_alike(copy: Fingerprint, other: Fingerprint) -> bool:
+    """A quick test, which most pictures with a like outline fail."""
+    if copy.span != other.span or copy.untagged or other.untagged:
+        return True
+    difference = cv2.absdiff(copy.thumbnail.cells, other.thumbnail.cells)[..., 0]
+    return measure_rms(difference) < _CELL_LEVELS * max(_CELL_SIDE / math.sqrt(copy.area), 1)
+
+
+def _get_thumbnail(each: Fingerprint, span: Span, ignores_profile: bool) -> Thumbnail:
+    """One of its thumbnails, stretched over a span that includes its own."""
+    thumbnail = (each.untagged if ignores_profile else None) or each.thumbnail
+    if each.span == span:
+        return thumbnail
+    (low, high), length = each.span, (span[1] - span[0]) or 1
+    gain, offset = (high - low) / length, 255 * (low - span[0]) / length
+    planes, grey = np.array(thumbnail.planes[:]), np.array([0, 128, 128])
+    planes[: thumbnail.height] = np.rint(thumbnail.luma * gain + offset)
+    cells = np.rint((thumbnail.cells - grey) * gain + grey + (offset, 0, 0)).astype(np.uint8)
+    return Thumbnail(planes, thumbnail.height, cells)
+
+
+def _agree_at_one_size(one: Array, other: Array, are_exact: bool) -> bool:
+    lumas = to_luma(one), to_luma(other)
+    if has_moved(*lumas) or not agree_closely(*lumas):
+        return False
+    # Two screenshots have no loss, so that even a dot of colour must be the same.
+    first = 0 if are_exact else 3
+    planes = zip(arrays.planes_of(one)[first:], arrays.planes_of(other)[first:], strict=False)
+    return all(agree_closely(*pair) for pair in planes)
+
+
+def _agree_at_two_sizes(large: Array, small: Array, is_alike: bool, is_page: bool) -> bool:
+    small = shrink_alike(large, small)[1]  # a stretched one may be the longer on one side
+    luma = to_luma(small)
+    if is_alike and agree_closely(shrink(to_luma(large), luma.shape[::-1]), luma):
+        return True
+    again = resize_like(large, small)
+    if not look_alike(make_thumbnail(again), make_thumbnail(small)):
+        return False
+    return not is_page or agree_closely(to_luma(again), luma)
+
+
+def _are_exact(one: Fingerprint, other: Fingerprint) -> bool:
+    is_alike_in_kind = one.thumbnail.has_color == other.thumbnail.has_color
+    return is_alike_in_kind and is_exact(one.picture) and is_exact(other.picture)
+
+
+def is_exact(picture: Image) -> bool:
+    return not picture.metadata.is_lossy and picture.metadata.source_palette is None
+
+
+def _may_be_a_page(thumbnail: Thumbnail) -> bool:
+    """Whether most of it has one hue, as paper does in any light, or one brightness."""
+    hues, luma = thumbnail.cells[..., 1:].reshape(-1, 2), thumbnail.luma
+    if np.median(np.abs(hues - np.median(hues, axis=0)).max(axis=1)) <= _PAPER_HUE:
+        return True
+    counts = np.convolve(np.bincount(luma.ravel()), np.ones(_GROUND_LEVELS))
+    return bool(counts.max() >= _GROUND_SHARE * luma.size)

@@ -1,0 +1,108 @@
+"""What a picture's file and its tags tell of where it came from."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from PIL.ExifTags import IFD, Base
+
+from impro import Image
+from impro.tags import exif
+
+_EDITORS = re.compile(
+    rb"photoshop|lightroom|camera raw|gimp|affinity|pixelmator|snapseed|picasa|paint|darktable"
+    rb"|rawtherapee|capture one|luminar|digikam|shotwell|magick|irfanview|xnview|acdsee|faststone"
+    rb"|photo (?:gallery|viewer|editor)|canva\b|instagram|exiftool|exiv2",
+    re.IGNORECASE,
+)
+_EXPOSURE_TAGS = (Base.ExposureTime, Base.FNumber, Base.ISOSpeedRatings, Base.ExposureBiasValue)
+_EXPOSURE_SLACK = 0.05  # programs round these fractions
+
+
+class Provenance(NamedTuple):
+    """What tells one shot from another, and an original from its copies.
+
+    Attributes:
+        taken: The digits of the time at which it was taken.
+        fraction: The fraction of that second.
+        exposure: Time, aperture, sensitivity and bias, each None if it is not stated.
+        stated_sides: The shorter and the longer side, according to EXIF.
+        camera_tags: How many tags it has of the kinds that a camera writes.
+        edit_signs: How many of its tags show that a program has saved it.
+        modified: When its file was written, in nanoseconds.
+    """
+
+    taken: str
+    fraction: float | None
+    exposure: tuple[float | None, ...]
+    stated_sides: tuple[float, ...]
+    has_maker_note: bool
+    camera_tags: int
+    edit_signs: int
+    is_link: bool
+    file_size: int
+    modified: int
+
+    def is_other_shot(self, other: "Provenance") -> bool:
+        """Whether the camera tells them apart by something that nobody corrects afterwards."""
+        if None not in (self.fraction, other.fraction) and self.fraction != other.fraction:
+            return True
+        return any(
+            abs(own - others) > _EXPOSURE_SLACK * max(abs(own), abs(others))
+            for own, others in zip(self.exposure, other.exposure, strict=True)
+            if own is not None and others is not None
+        )
+
+    def has_other_time(self, other: "Provenance") -> bool:
+        return bool(self.taken and other.taken) and self.taken != other.taken
+
+
+def read_provenance(picture: Image) -> Provenance:
+    metadata, origin = picture.metadata, picture.origin
+    tags = exif.parse(metadata.exif)
+    shot = tags.get(IFD.Exif, {})
+    taken, saved = _get_digits(shot, Base.DateTimeOriginal), _get_digits(tags, Base.DateTime)
+    fraction = _get_digits(shot, Base.SubsecTimeOriginal)
+    sides = [_get_number(shot, tag) or 0 for tag in (Base.ExifImageWidth, Base.ExifImageHeight)]
+    programs = _get_text(tags, Base.Software), dict(metadata.texts).get("Software", "").encode()
+    signs = [_EDITORS.search(text) for text in (*programs, metadata.xmp or b"")]
+    file_size = modified = 0
+    if origin.path:
+        with suppress(OSError):
+            status = os.stat(origin.path)
+            file_size, modified = status.st_size, status.st_mtime_ns
+    return Provenance(
+        taken=taken,
+        fraction=float(f"0.{fraction}") if fraction else None,
+        exposure=tuple(_get_number(shot, tag) for tag in _EXPOSURE_TAGS),
+        stated_sides=tuple(sorted(sides)),
+        has_maker_note=Base.MakerNote in shot,
+        camera_tags=len(shot) + len(tags.get(IFD.GPSInfo, {})) + (Base.Model in tags),
+        edit_signs=sum(map(bool, signs)) + bool(taken and saved and taken != saved),
+        is_link=bool(origin.path) and os.path.islink(origin.file),
+        file_size=file_size,
+        modified=modified,
+    )
+
+
+def _get_value(tags: exif.Tags, tag: int) -> Any:
+    return getattr(tags.get(tag), "value", None)
+
+
+def _get_text(tags: exif.Tags, tag: int) -> bytes:
+    value = _get_value(tags, tag)
+    return value if isinstance(value, bytes) else b""
+
+
+def _get_digits(tags: exif.Tags, tag: int) -> str:
+    """A time's digits. Programs write zeros for what they do not know, so those count as none."""
+    digits = re.sub(rb"\D", b"", _get_text(tags, tag)).decode()
+    return digits[:14] if digits.strip("0") else ""
+
+
+def _get_number(tags: exif.Tags, tag: int) -> float | None:
+    try:
+        return float(_get_value(tags, tag))
+    except (TypeError, ValueError):
+        return None
