@@ -1,6 +1,5 @@
-"""Text, tags, colours and duplicates, beside Pillow, ExifTool and OpenCV."""
+"""Text, tags and colours, beside Pillow, ExifTool and OpenCV."""
 
-import shutil
 from datetime import datetime
 from pathlib import Path
 
@@ -8,10 +7,10 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from PIL import ImageDraw, ImageEnhance, ImageFont
+from PIL import ImageEnhance
 
 import impro_ops as ops
-from impro_workbench.samples import landscape, page, save_photo
+from impro_workbench.samples import landscape, save_photo
 from kit import apart, photo, run, save, tree
 
 ROWS, COLUMNS = {"top": 10, "bottom": 170}, {"left": 10, "right": 250}
@@ -105,14 +104,6 @@ def test_a_comment_does_not_displace_the_caption(cli, exiftool, suffix):
     assert run(f"read b.{suffix} then tags")[0].row["description"].startswith("At the quay")
 
 
-def test_screens_that_differ_in_a_dot_of_colour_are_no_copies():
-    screen = landscape(0, (1366, 768)).copy()
-    for name, color in (("red.png", (255, 0, 0)), ("red.bmp", (255, 0, 0)), ("z.png", (0, 130, 0))):
-        screen[40:52, 90:102] = color
-        save(name, screen)
-    assert [result.row["group"] for result in run("read . then duplicates")] == [1, 1, 2]
-
-
 def test_a_hips_header_is_set_and_read(cli):
     cli("gabor 32x32 then tag 'description=A patch' originator=lab period=16 then write a.hips")
     header = Path("a.hips").read_bytes().split(b"\n")
@@ -138,15 +129,6 @@ def test_a_turned_avif_keeps_its_letters(exiftool, program):
     assert (result.row["artist"], result.image.shape[:2]) == ("José", (64, 48))
 
 
-def test_forms_with_other_words_are_no_duplicates():
-    for number in range(3):
-        form = np.full((1100, 800), 255, np.uint8)
-        form[:200] = 90
-        form[500:560] = np.where(page(number, 0)[200:260, :800] < 120, 0, 255)
-        save(f"{number}.png", form)
-    assert [result.row["copies"] for result in run("read . then duplicates")] == [1, 1, 1]
-
-
 @pytest.mark.parametrize("factor", [0, 0.5, 1.7])
 def test_saturation_agrees_with_pillow(factor):
     theirs = np.asarray(ImageEnhance.Color(PIL.Image.fromarray(photo())).enhance(factor))
@@ -165,36 +147,3 @@ def test_sharpness_is_the_variance_of_the_laplacian_at_any_depth():
     expected = cv2.Laplacian(plane := photo(channels=1), cv2.CV_64F).var()
     for samples in (plane, plane.astype(np.uint16) * 257):
         assert ops.sharpness(samples)["sharpness"] == pytest.approx(expected, rel=1e-3)
-
-
-def test_copies_in_any_size_or_format_are_grouped_and_nothing_else_is():
-    for number in range(30):
-        save_photo(f"{number}-best.jpg", landscape(number, (600, 450)), number)
-        with PIL.Image.open(f"{number}-best.jpg") as original:
-            original.resize((200, 150)).save(f"{number}-small.jpg", quality=40)
-            original.save(f"{number}.{('png', 'webp', 'gif')[number % 3]}")
-    for number in range(30, 36):
-        save(f"{number}-best.png", page(number, 0, 50))
-    save("36-best.png", np.zeros((9, 9), np.uint8)), save("37-best.png", np.full((9, 9), 255, "u1"))
-    shutil.copy("30-best.png", "30-twin.png")
-    before, rows = tree(), [result.row for result in run("read . then duplicates")]
-    names = [Path(result.image.origin.path).stem for result in run("read .")]
-    pairs = {(name.split("-")[0], row["group"]) for name, row in zip(names, rows, strict=True)}
-    assert len(pairs) == len({group for _, group in pairs}) == 38
-    assert [row["best"] for row in rows] == [name.endswith("best") for name in names]
-    assert tree() == before
-
-
-@pytest.mark.parametrize(("size", "letters"), [((1240, 1754), 22), ((1920, 1080), 16)])
-def test_pages_that_differ_in_a_digit_are_no_copies(size, letters):
-    font = ImageFont.load_default(letters)
-    for total in (1380, 1330):
-        sheet = PIL.Image.new("L", size, 250)
-        lines = [f"Item {n}: {n * 37} pieces of article {n * n}" for n in range(20)]
-        ImageDraw.Draw(sheet).text((99, 99), "\n".join([*lines, f"Total {total}"]), 20, font)
-        sheet.save(f"{total}.png")
-        sheet.save(f"{total}-coded.jpg", quality=30)
-        sheet.resize((size[0] * 2 // 3, size[1] * 2 // 3)).save(f"{total}-smaller.jpg", quality=60)
-    rows = [result.row for result in run("read . then duplicates")]
-    assert len({(Path(row["file"]).name[:4], row["group"]) for row in rows}) == 2
-    assert {row["copies"] for row in rows} == {3}

@@ -33,7 +33,7 @@ def duplicates(images: Iterable[Image], *, similar: bool = False) -> Iterator[Im
     Example: duplicates then where copies above 1
     """
     spool = Spool()
-    prints = [take_fingerprint(image, spool) for image in images]
+    prints = [take_fingerprint(image, spool, number) for number, image in enumerate(images)]
     groups = protect_sequences(group_copies(prints))
     if similar:
         groups = join_edits(groups)

@@ -32,17 +32,16 @@ _MOST_TRIES = 4
 _ALIASING_SLACK = 6
 _CELL_LEVELS, _CELL_SIDE = 10, 128  # a picture with a shorter side gets more levels
 _GROUND_LEVELS, _GROUND_SHARE = 25, 0.6  # so much of a screen lies within so many levels
-_PAPER_HUE = 2  # levels
 
 
-def find_source(copy: Fingerprint, candidates: Sequence[Fingerprint]) -> Fingerprint | None:
-    """The candidate that a picture is a copy of. Of several, as in a burst, it is the closest."""
+def list_likeliest(copy: Fingerprint, candidates: Sequence[Fingerprint]) -> list[Fingerprint]:
+    """The few candidates that a picture may be a copy of, the closest first."""
     near = [each for each in candidates if _may_be_alike(copy, each)]
     if len(near) > 1:
         near = [each for each in near if not copy.provenance.is_other_shot(each.provenance)]
         luma = copy.thumbnail.luma
         near.sort(key=lambda o: measure_rms(cv2.absdiff(*shrink_alike(luma, o.thumbnail.luma))))
-    return next((each for each in near[:_MOST_TRIES] if are_copies(each, copy)), None)
+    return near[:_MOST_TRIES]
 
 
 def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
@@ -143,9 +142,7 @@ def is_exact(picture: Image) -> bool:
 
 
 def _may_be_a_page(thumbnail: Thumbnail) -> bool:
-    """Whether most of it has one hue, as paper does in any light, or one brightness."""
-    hues, luma = thumbnail.cells[..., 1:].reshape(-1, 2), thumbnail.luma
-    if np.median(np.abs(hues - np.median(hues, axis=0)).max(axis=1)) <= _PAPER_HUE:
-        return True
+    """Whether most of it has one brightness or one hue."""
+    luma = thumbnail.luma
     counts = np.convolve(np.bincount(luma.ravel()), np.ones(_GROUND_LEVELS))
-    return bool(counts.max() >= _GROUND_SHARE * luma.size)
+    return bool(counts.max() >= _GROUND_SHARE * luma.size or thumbnail.has_one_hue)

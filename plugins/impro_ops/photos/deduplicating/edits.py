@@ -28,7 +28,7 @@ _LEAST_LIKENESS, _LEAST_OVERLAP = 0.33, 0.6
 _LEAST_CROP = 0.008  # of the area
 _MARK_SHARE, _SAME_ENERGY = 0.3, 0.2
 _BORDER_SLACK = 4  # levels
-_PAPER_LEVEL, _PAPER_SHARE, _PAPER_SLACK = 180, 0.85, 20
+_PAPER_LEVEL, _PAPER_SHARE = 160, 0.9
 
 
 class Overlay(NamedTuple):
@@ -59,12 +59,11 @@ def may_have_edits(each: Fingerprint) -> bool:
     """Whether it is a still picture, and no page: there, a small mark makes another document."""
     if each.picture.origin.stored_frames > 1:
         return False
-    luma = shrink(each.thumbnail.luma, (SIDE, SIDE))
-    if np.count_nonzero(luma >= _PAPER_LEVEL) < luma.size // 2:
+    luma = each.thumbnail.luma
+    if np.count_nonzero(luma >= _PAPER_LEVEL) < luma.size // 2 or not each.thumbnail.has_one_hue:
         return True
-    paper = cv2.dilate(luma, np.ones((5, 5), np.uint8))  # which wipes out print
-    level = np.median(paper)
-    return bool(np.mean(np.abs(paper - level) <= _PAPER_SLACK) < _PAPER_SHARE)
+    paper = cv2.dilate(luma, np.ones((7, 7), np.uint8))  # which thins print out
+    return bool(np.mean(paper >= _PAPER_LEVEL) < _PAPER_SHARE)
 
 
 def describe(each: Fingerprint) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from impro import Array, Size
 
 _LINES, _SHORTEST = 256, 16
+_LEAST_GROWTH = 8  # pixels: with fewer, a wave cannot be told from its echo
 _BAND = 0.12  # on each side of the limit, as a share of it
 
 
@@ -17,7 +18,7 @@ def measure_enlargement(plane: Array, source: Size) -> float:
     echoes = [
         _measure_echo(lines[:: len(lines) // _LINES + 1], count / lines.shape[1])
         for lines, count in ((plane, source.width), (plane.T, source.height))
-        if _SHORTEST <= count < lines.shape[1]
+        if _SHORTEST <= count <= lines.shape[1] - _LEAST_GROWTH
     ]
     return float(np.mean(echoes or 0))
 

@@ -26,7 +26,7 @@ from impro_ops.photos.deduplicating.provenance import Provenance, read_provenanc
 THUMBNAIL_SIDE, CELLS = 192, 12
 MOST_PIXELS = 64_000_000  # a larger picture is shrunk for a close look
 _BACKGROUND = 0.5  # white and black drawings both show on grey
-_LEAST_CHROMA = 1.5  # levels
+_LEAST_CHROMA, _PAPER_HUE = 1.5, 2  # levels
 _FAINT = 3.0  # levels: contrast below this is what coding alone leaves behind
 _OUTLINE_SIDE, _OUTLINE_WAVES = 20, 5
 
@@ -60,6 +60,12 @@ class Thumbnail(NamedTuple):
         return bool((self.cells[..., 1:] == 128).all())
 
     @property
+    def has_one_hue(self) -> bool:
+        """Whether most of it has one hue, as paper does in any light."""
+        hues = self.cells[..., 1:].reshape(-1, 2)
+        return bool(np.median(np.abs(hues - np.median(hues, axis=0)).max(axis=1)) <= _PAPER_HUE)
+
+    @property
     def has_color(self) -> bool:
         return measure_rms(self.cells[..., 1:] - np.float32(128)) >= _LEAST_CHROMA
 
@@ -69,6 +75,7 @@ class Fingerprint:
     """A picture that waits, with what it takes to compare it.
 
     Attributes:
+        number: Its place in the stream.
         picture: The picture at its full size, which may have to be decoded again.
         thumbnail: How it looks, in sRGB.
         untagged: How it looks if its colour profile is ignored; None if it is sRGB.
@@ -76,6 +83,7 @@ class Fingerprint:
         outline: Its coarsest shapes without brightness and contrast, as a vector of length 1.
     """
 
+    number: int
     picture: Image
     thumbnail: Thumbnail
     untagged: Thumbnail | None
@@ -86,6 +94,11 @@ class Fingerprint:
     @property
     def area(self) -> int:
         return self.picture.width * self.picture.height
+
+    @property
+    def has_more_content(self) -> bool:
+        """Whether its file holds more than the picture: layers, sound, a film or a page's text."""
+        return any(each.is_content or each.is_attachment for each in self.picture.metadata.blocks)
 
     @property
     def provenance(self) -> Provenance:
@@ -104,7 +117,7 @@ class Fingerprint:
         return convert.as_real(convert.apply_palette(convert.picture_among_bands(whole) or whole))
 
 
-def take_fingerprint(image: Image, spool: Spool) -> Fingerprint:
+def take_fingerprint(image: Image, spool: Spool, number: int) -> Fingerprint:
     picture = at_full_size(image)
     size = Size(*(min(side, THUMBNAIL_SIDE) for side in picture.size))
     small = kit.make_thumbnail(image, size, "area")
@@ -113,7 +126,8 @@ def take_fingerprint(image: Image, spool: Spool) -> Fingerprint:
     outline = _describe_outline(thumbnail.luma)
     if small.metadata.color_space != SRGB:
         untagged = _spill(make_thumbnail(render(small, span, ignores_profile=True)), spool)
-    return Fingerprint(parked(picture, spool), _spill(thumbnail, spool), untagged, span, outline)
+    picture, thumbnail = parked(picture, spool), _spill(thumbnail, spool)
+    return Fingerprint(number, picture, thumbnail, untagged, span, outline)
 
 
 def render(image: Image, span: Span, ignores_profile: bool = False) -> Array:

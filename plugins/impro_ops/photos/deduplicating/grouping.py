@@ -1,6 +1,7 @@
 """Groups of copies and of edits. The first of each group is its best."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -16,19 +17,28 @@ _LEAST_FOR_EDITS, _MOST_FOR_EDITS = 0.45, 6
 
 def group_copies(prints: Sequence[Fingerprint]) -> list[Group]:
     """Groups in which each picture is a plain copy of the best."""
-    done, waiting = [], list(prints)
-    while waiting:
-        waiting.sort(key=_order_leaders)
+    are_copies, choose_best = cache(copies.are_copies), cache(ranking.choose_among_copies)
+
+    def find_source(copy: Fingerprint, near: Sequence[Fingerprint]) -> Fingerprint | None:
+        return next((o for o in copies.list_likeliest(copy, near) if are_copies(o, copy)), None)
+
+    def gather(waiting: Sequence[Fingerprint]) -> list[tuple[Fingerprint, Group]]:
         outlines = np.array([each.outline for each in waiting])
-        found = _gather(waiting, outlines, _LEAST_FOR_COPIES, _MOST_FOR_COPIES, copies.find_source)
+        found = _gather(waiting, outlines, _LEAST_FOR_COPIES, _MOST_FOR_COPIES, find_source)
+        return [(choose_best(frozenset(g)) if len(g) > 1 else g[0], g) for g in found]
+
+    done, waiting = [], sorted(prints, key=ranking.order_leaders)
+    while waiting:
+        found = gather(waiting)
+        # Two crude copies may each resemble their original, but not each other. So it must lead.
+        if promoted := {best for best, members in found if best is not members[0]}:
+            found = gather(sorted(waiting, key=lambda each: each not in promoted))
         waiting = []
-        for members in found:
-            best = ranking.choose_among_copies(members)
+        for best, members in found:
             group = [best]
             for each in (each for each in members if each is not best):
-                # An enlarged leader may have drawn in all the frames of a burst.
-                fits = members[0] in (best, each) or copies.are_copies(best, each)
-                (group if fits else waiting).append(each)
+                fits = members[0] in (best, each) or are_copies(best, each)
+                (group if fits and _may_replace(best, each) else waiting).append(each)
             done.append(group)
     return done
 
@@ -36,21 +46,22 @@ def group_copies(prints: Sequence[Fingerprint]) -> list[Group]:
 def join_edits(groups: Sequence[Group]) -> list[Group]:
     """Join the groups whose best pictures are edits of one another."""
     done = [group for group in groups if not edits.may_have_edits(group[0])]
-    group_of = {group[0]: group for group in groups}
-    bests = sorted(group_of.keys() - {group[0] for group in done}, key=_order_leaders)
+    group_of = {group[0]: list(group) for group in groups}
+    bests = sorted(group_of.keys() - {group[0] for group in done}, key=ranking.order_leaders)
     hashes = np.array([edits.describe(each) for each in bests])
     for members in _gather(bests, hashes, _LEAST_FOR_EDITS, _MOST_FOR_EDITS, edits.find_source):
         best = ranking.choose_among_edits(members)
-        done.append(group_of[best] + [m for o in members if o is not best for m in group_of[o]])
+        for each in (each for each in members if each is not best):
+            if _may_replace(best, each):
+                group_of[best] += group_of[each]
+            else:
+                done.append(group_of[each])
+        done.append(group_of[best])
     return done
 
 
-def _order_leaders(each: Fingerprint) -> tuple[object, ...]:
-    """Give a sort key. What holds most leads, since a lesser one may resemble several pictures."""
-    picture = each.picture
-    holds = not each.thumbnail.is_gray, each.area, bool(picture.metadata.exif)
-    size = picture.stored.stamp[0] if picture.stored else 0
-    return *(-number for number in holds), -size, picture.origin.path or "", picture.frame
+def _may_replace(best: Fingerprint, other: Fingerprint) -> bool:
+    return best.has_more_content or not other.has_more_content
 
 
 def _gather(

@@ -4,7 +4,7 @@ Two pictures are compared by one kind of evidence after another, the surest firs
 a positive number if the first picture is the better, a negative one if the second is, or else 0.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,7 @@ class _Rival:
     def __init__(self, fingerprint: Fingerprint) -> None:
         self.fingerprint, self.picture = fingerprint, fingerprint.picture
         self.provenance, self.format = fingerprint.provenance, self.picture.origin.format
+        self.white = self.picture.maxval or np.inf
 
     @cached_property
     def decoded(self) -> Image:
@@ -63,24 +64,32 @@ class _Rival:
         return compare_waves(self.picture, self.rendered, others, is_edit)
 
 
-def choose_among_copies(members: Sequence[Fingerprint]) -> Fingerprint:
-    tests = (_by_kind, _by_size, _by_content, _by_camera, _by_depth, _by_descent, _by_tags)
+def order_leaders(each: Fingerprint) -> tuple[object, ...]:
+    """Give a sort key, by the headers alone. What seems to hold most comes first."""
+    picture = each.picture
+    holds = not each.thumbnail.is_gray, each.area, bool(picture.metadata.exif)
+    size = picture.stored.stamp[0] if picture.stored else 0
+    return *(-number for number in holds), -size, picture.origin.path or "", each.number
+
+
+def choose_among_copies(members: Collection[Fingerprint]) -> Fingerprint:
+    tests = (_by_kind, _by_size, _by_camera, _by_depth, _by_descent, _by_content, _by_tags)
     return _choose(members, (*tests, _by_coding, _by_file))
 
 
-def choose_among_edits(members: Sequence[Fingerprint]) -> Fingerprint:
-    tests = (_by_kind, _by_framing, _by_size, _by_content, _by_camera, _by_editing, _by_rounding)
+def choose_among_edits(members: Collection[Fingerprint]) -> Fingerprint:
+    tests = (_by_kind, _by_framing, _by_size, _by_camera, _by_content, _by_editing, _by_rounding)
     return _choose(
         members, (*tests, _by_marks, _by_blurring, _by_clipping, _by_depth, _by_tags, _by_file)
     )
 
 
 def _choose(
-    members: Sequence[Fingerprint], tests: Sequence[Callable[[_Rival, _Rival], int]]
+    members: Collection[Fingerprint], tests: Sequence[Callable[[_Rival, _Rival], int]]
 ) -> Fingerprint:
     if len(members) == 1:
-        return members[0]
-    rivals = map(_Rival, members)
+        return next(iter(members))
+    rivals = map(_Rival, sorted(members, key=order_leaders))
     best = next(rivals)
     for rival in rivals:
         if next(filter(None, (test(rival, best) for test in tests)), 0) > 0:
@@ -121,14 +130,10 @@ def _is_enlarged(large: _Rival, small: _Rival) -> bool:
 
 
 def _by_content(*pair: _Rival) -> int:
-    """Layers, a film, a gain map, a page's text or further frames would be lost with the file."""
-
-    def count_content(rival: _Rival) -> tuple[bool, bool]:
-        blocks = rival.picture.metadata.blocks
-        has_more = any(block.is_content or block.is_attachment for block in blocks)
-        return has_more, rival.picture.origin.stored_frames > 1
-
-    return _compare(count_content, *pair)
+    """Layers and further frames are not made from a picture that has none."""
+    return _compare(
+        lambda r: (r.fingerprint.has_more_content, r.picture.origin.stored_frames > 1), *pair
+    )
 
 
 def _by_camera(*pair: _Rival) -> int:
@@ -137,7 +142,7 @@ def _by_camera(*pair: _Rival) -> int:
 
 def _by_depth(one: _Rival, other: _Rival) -> int:
     """More bits count if they hold more than the other's levels, spread out."""
-    order = _compare(lambda rival: rival.picture.maxval or np.inf, one, other)
+    order = _compare(lambda rival: rival.white, one, other)
     deep, shallow = (one, other)[:: order or 1]
     if not order or (shallow.format in _CAMERA_FORMATS and shallow.provenance.taken):
         return 0  # an export in 16 bits holds no more than the camera's file did
@@ -180,7 +185,7 @@ def _is_source(lossy: _Rival, waves: Waves | None, other: _Rival) -> bool:
         return False
     if waves and waves.are_inherited():
         return True
-    if not other.picture.metadata.is_lossy:
+    if not other.picture.metadata.is_lossy or other.format == "pdf":  # which may wrap a JPEG
         difference = cv2.absdiff(lossy.luma, other.luma)
         slack = _DECODING / 3 if waves else _DECODING  # JPEG's decoders agree well
         return measure_rms(difference) < slack and difference.max() <= _DECODING_SPOT
@@ -191,7 +196,7 @@ def _is_source(lossy: _Rival, waves: Waves | None, other: _Rival) -> bool:
 
 
 def _by_tags(one: _Rival, other: _Rival) -> int:
-    """Tags that were dropped or edited. Where the pixels differ, `_by_coding` may know better."""
+    """Tags that were dropped or edited. A JPEG that is made from a HEIC often gains some."""
     if one.format != other.format and "heic" in (one.format, other.format):
         return 0
 
@@ -209,10 +214,10 @@ def _by_coding(one: _Rival, other: _Rival) -> int:
     if have_same_coding(one.fingerprint, other.fingerprint):
         return 0
 
-    def rank_format(rival: _Rival) -> tuple[bool, ...]:
+    def rank_format(rival: _Rival) -> tuple[float, ...]:
         is_heic = rival.format == "heic"
         is_by_camera = is_heic and bool(rival.provenance.taken)
-        return is_by_camera, is_exact(rival.picture), is_heic, rival.format == "jpeg"
+        return is_by_camera, is_exact(rival.picture), is_heic, rival.format == "jpeg", rival.white
 
     if (order := _compare(rank_format, one, other)) or not one.picture.metadata.is_lossy:
         return order

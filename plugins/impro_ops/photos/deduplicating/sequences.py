@@ -41,7 +41,8 @@ def _find_twins(groups: Sequence[Group]) -> dict[Fingerprint, Fingerprint]:
     for path, numbers in sorted(files.items()):
         frames = sorted(numbers, key=lambda each: each.picture.frame)
         is_whole = len(frames) == frames[0].picture.origin.stored_frames
-        alike[tuple(map(numbers.get, frames)) if is_whole else path][frames[0]] = frames
+        content = frames[0].has_more_content, *map(numbers.get, frames)
+        alike[content if is_whole else path][frames[0]] = frames
     twins: dict[Fingerprint, Fingerprint] = {}
     for frames_of in alike.values():
         best = frames_of[choose_among_copies(list(frames_of))]
