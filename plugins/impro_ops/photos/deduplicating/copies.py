@@ -29,7 +29,7 @@ from impro_ops.photos.deduplicating.fingerprints import (
 from impro_ops.photos.deduplicating.resampling import resize_like
 
 _MOST_TRIES = 4
-_ALIASING_SLACK = 6
+_ALIASING_SLACK, _RESIZING_SLACK, _PALETTE_SLACK = 10, 1.25, 1.5
 _CELL_LEVELS, _CELL_SIDE = 10, 128  # a picture with a shorter side gets more levels
 _GROUND_LEVELS, _GROUND_SHARE = 25, 0.6  # so much of a screen lies within so many levels
 
@@ -48,23 +48,24 @@ def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
     large, small = (one, other) if one.area >= other.area else (other, one)
     span = min(one.span[0], other.span[0]), max(one.span[1], other.span[1])
     is_resized = one.picture.size != other.picture.size
+    has_palette = any(each.picture.metadata.source_palette is not None for each in (one, other))
     # Many programs drop a colour profile without converting, and some convert.
     for ignores_profile in (False, True) if one.untagged or other.untagged else (False,):
-        thumbnails = [_get_thumbnail(each, span, ignores_profile) for each in (large, small)]
-        is_alike = look_alike(*thumbnails)
-        if not (is_alike or (is_resized and look_alike(*thumbnails, _ALIASING_SLACK))):
+        first, second = (_get_thumbnail(each, span, ignores_profile) for each in (large, small))
+        is_alike = look_alike(first, second, _PALETTE_SLACK if has_palette else 1)
+        if not (is_alike or (is_resized and look_alike(first, second, _ALIASING_SLACK))):
             continue
         if have_same_coding(one, other):
             return not one.provenance.is_other_shot(other.provenance)
         if are_other_shots(one, other):
             return False
-        is_page = _may_be_a_page(thumbnails[0])
+        is_page = _may_be_a_page(first)
         if is_alike and is_resized and not is_page:
             return True
-        first, second = (render(each.decode(), span, ignores_profile) for each in (large, small))
+        pixels = [render(each.decode(), span, ignores_profile) for each in (large, small)]
         if not is_resized:
-            return _agree_at_one_size(first, second, _are_exact(one, other))
-        if _agree_at_two_sizes(first, second, is_alike, is_page):
+            return _agree_at_one_size(pixels[0], pixels[1], _are_exact(one, other))
+        if _agree_at_two_sizes(pixels[0], pixels[1], is_alike, is_page):
             return True
     return False
 
@@ -127,7 +128,7 @@ def _agree_at_two_sizes(large: Array, small: Array, is_alike: bool, is_page: boo
     if is_alike and agree_closely(shrink(to_luma(large), luma.shape[::-1]), luma):
         return True
     again = resize_like(large, small)
-    if not look_alike(make_thumbnail(again), make_thumbnail(small)):
+    if not look_alike(make_thumbnail(again), make_thumbnail(small), _RESIZING_SLACK):
         return False
     return not is_page or agree_closely(to_luma(again), luma)
 

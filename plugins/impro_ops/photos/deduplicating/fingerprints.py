@@ -27,7 +27,7 @@ THUMBNAIL_SIDE, CELLS = 192, 12
 MOST_PIXELS = 64_000_000  # a larger picture is shrunk for a close look
 _BACKGROUND = 0.5  # white and black drawings both show on grey
 _LEAST_CHROMA, _PAPER_HUE = 1.5, 2  # levels
-_FAINT = 3.0  # levels: contrast below this is what coding alone leaves behind
+_FAINT = 8.0  # levels: coding and aliasing can hide coarse shapes with less contrast
 _OUTLINE_SIDE, _OUTLINE_WAVES = 20, 5
 
 Span = tuple[float, float]
@@ -135,8 +135,8 @@ def render(image: Image, span: Span, ignores_profile: bool = False) -> Array:
     if ignores_profile:
         image = image.with_metadata(color_space=SRGB)
     alpha = None
-    if image.has_alpha and image.maxval:
-        alpha = convert.quantize(image.alpha * np.float32(255 / image.maxval), np.uint8)
+    if (stored := image.alpha) is not None and image.maxval:
+        alpha = convert.quantize(stored * np.float32(255 / image.maxval), np.uint8)
         image = convert.flatten(image, _BACKGROUND * span[1])
     is_as_stored = span == FULL_SPAN and image.maxval
     colors = convert.to_rgb(for_the_eye(image, None if is_as_stored else span)).pixels

@@ -5,14 +5,15 @@ from functools import cache
 
 import numpy as np
 
-from impro import Array
+from impro import Array, kit
 from impro_ops.photos.deduplicating import copies, edits, ranking, search
 from impro_ops.photos.deduplicating.fingerprints import Fingerprint
 
 Group = list[Fingerprint]
 
 _LEAST_FOR_COPIES, _MOST_FOR_COPIES = 0.9, 64
-_LEAST_FOR_EDITS, _MOST_FOR_EDITS = 0.45, 6
+_MOST_THREADS = 4  # each holds two whole pictures
+_LEAST_FOR_EDITS, _MOST_FOR_EDITS = 0.45, 4
 
 
 def group_copies(prints: Sequence[Fingerprint]) -> list[Group]:
@@ -25,13 +26,15 @@ def group_copies(prints: Sequence[Fingerprint]) -> list[Group]:
     def gather(waiting: Sequence[Fingerprint]) -> list[tuple[Fingerprint, Group]]:
         outlines = np.array([each.outline for each in waiting])
         found = _gather(waiting, outlines, _LEAST_FOR_COPIES, _MOST_FOR_COPIES, find_source)
-        return [(choose_best(frozenset(g)) if len(g) > 1 else g[0], g) for g in found]
+        several = [frozenset(group) for group in found if len(group) > 1]
+        bests = iter(list(kit.parallel_map(choose_best, several, most_threads=_MOST_THREADS)))
+        return [(next(bests) if len(group) > 1 else group[0], group) for group in found]
 
     done, waiting = [], sorted(prints, key=ranking.order_leaders)
     while waiting:
         found = gather(waiting)
         # Two crude copies may each resemble their original, but not each other. So it must lead.
-        if promoted := {best for best, members in found if best is not members[0]}:
+        if promoted := {best for best, members in found if _is_new(best, members[0])}:
             found = gather(sorted(waiting, key=lambda each: each not in promoted))
         waiting = []
         for best, members in found:
@@ -58,6 +61,10 @@ def join_edits(groups: Sequence[Group]) -> list[Group]:
                 done.append(group_of[each])
         done.append(group_of[best])
     return done
+
+
+def _is_new(best: Fingerprint, leader: Fingerprint) -> bool:
+    return best is not leader and not copies.have_same_coding(best, leader)
 
 
 def _may_replace(best: Fingerprint, other: Fingerprint) -> bool:

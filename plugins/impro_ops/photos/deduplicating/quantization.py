@@ -14,12 +14,12 @@ from PIL.ExifTags import Base
 from impro import Array, Image, arrays, stored_file
 from impro_ops.photos.deduplicating.fingerprints import to_luma
 
-_MOST_BLOCKS, _FEWEST_WAVES = 8192, 40
+_MOST_BLOCKS, _FEWEST_WAVES = 4096, 40
 _ROUNDING = 1.0  # what rounding pixels to bytes may add to a wave
 _LEAST_STEP = 4  # finer ones drown in that
 _COARSE = np.add.outer(range(8), range(8)).ravel() <= 3  # the waves that resizing spares
 _INHERITED = 0.13  # of a step; the median distance of a source is 0.25
-_DCT = cv2.dct(np.eye(8, dtype=np.float32), flags=cv2.DCT_ROWS)
+_DCT = np.kron(*[cv2.dct(np.eye(8, dtype=np.float32), flags=cv2.DCT_ROWS)] * 2)  # of 64 pixels
 # For each EXIF orientation, how to get from the upright picture back to the stored one.
 _SWAPS, _DOWN, _ACROSS = (5, 6, 7, 8), (3, 4, 6, 7), (2, 3, 7, 8)
 
@@ -39,13 +39,13 @@ class Waves(NamedTuple):
 
     def count_misfits(self) -> float:
         """The share of waves in which coding the other picture would not give this JPEG."""
-        return np.count_nonzero(self._find_misfits()) / max(np.count_nonzero(self.own), 1)
+        return int(self._find_misfits().sum()) / max(int(np.count_nonzero(self.own)), 1)
 
     def count_fitting_blocks(self) -> float:
         """The share of the blocks with detail that coding the other picture would give exactly."""
         has_detail = self.own[:, 1:].any(axis=1)
         fits = has_detail & ~self._find_misfits().any(axis=1)
-        return np.count_nonzero(fits) / max(np.count_nonzero(has_detail), 1)
+        return int(fits.sum()) / max(int(has_detail.sum()), 1)
 
     def _find_misfits(self) -> Array:
         return np.asarray(np.abs(self.others - self.own) > 0.5 + _ROUNDING / self.steps)
@@ -76,7 +76,8 @@ def compare_waves(jpeg: Image, own: Array, other: Array, is_edit: bool) -> Waves
     if 0 not in tables or min(own.shape[:2]) < 8:
         return None
     blocks = [_cut_blocks(each, turn) for each in (own, other)]
-    is_kept = ((blocks[0] > 0) & (blocks[0] < 255)).all(axis=(1, 2, 3))  # clipping adds waves
+    # Clipping adds waves that the file does not have.
+    is_kept = ((blocks[0] > 0) & (blocks[0] < 255)).reshape(-1, 8 * 8 * 3).all(axis=1)
     first, second = (to_luma(each.reshape(-1, 8, 3)).reshape(-1, 64)[is_kept] for each in blocks)
     if is_edit and len(first) >= _FEWEST_WAVES:
         second = _match_tones(second, first)
@@ -107,5 +108,4 @@ def _match_tones(blocks: Array, target: Array) -> Array:
 
 
 def _transform(blocks: Array) -> Array:
-    centred = blocks.reshape(-1, 8, 8) - np.float32(128)
-    return np.asarray((_DCT.T @ centred @ _DCT).reshape(-1, 64))
+    return np.asarray((blocks - np.float32(128)) @ _DCT)

@@ -11,10 +11,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from impro import SRGB, Array, Image, Size, kit
-from impro_ops.photos.deduplicating import edits
+from impro import SRGB, Array, Image, kit
+from impro_ops.photos.deduplicating import edits, enlargements
 from impro_ops.photos.deduplicating.copies import have_same_coding, is_exact
-from impro_ops.photos.deduplicating.enlargements import measure_enlargement
 from impro_ops.photos.deduplicating.fingerprints import Fingerprint, measure_rms, render, to_luma
 from impro_ops.photos.deduplicating.quantization import Waves, compare_waves
 
@@ -53,7 +52,7 @@ class _Rival:
     @cached_property
     def sharpness(self) -> float:
         """Its finest detail, as a share of its contrast."""
-        contrast = cv2.meanStdDev(self.luma)[1].item()
+        contrast = float(cv2.meanStdDev(self.luma)[1].item())
         return measure_rms(cv2.Laplacian(self.luma, cv2.CV_16S)) / (contrast + 1)
 
     def compare_waves(self, other: "_Rival", is_edit: bool = False) -> Waves | None:
@@ -122,11 +121,17 @@ def _is_enlarged(large: _Rival, small: _Rival) -> bool:
     is_far = large.fingerprint.area > _MOST_ENLARGED * small.fingerprint.area
     if (is_far and large.provenance.taken) or large.decoded.size != large.picture.size:
         return False
+    planes = large.luma, small.luma
     least = _LIKELY_ECHO if _by_camera(small, large) > 0 else _SURE_ECHO
-    if measure_enlargement(large.luma, Size(*small.picture.size)) > least:
-        return True
-    waves = None if is_far else small.compare_waves(large)
-    return bool(waves and waves.are_inherited())
+    has_signs = (
+        enlargements.measure_echo(*planes) > least
+        or enlargements.repeats_pixels(*planes)
+        or (is_exact(large.picture) and enlargements.is_resize_of(*planes))
+        or (not is_far and (waves := small.compare_waves(large)) and waves.are_inherited())
+    )
+    if not (has_signs and enlargements.can_rebuild(*planes)):
+        return False
+    return not enlargements.is_resize_of(small.luma, large.luma)  # a pattern shows such signs too
 
 
 def _by_content(*pair: _Rival) -> int:
@@ -260,7 +265,9 @@ def _by_clipping(one: _Rival, other: _Rival) -> int:
     def count_piled(rival: _Rival) -> Array:
         samples = rival.rendered[:: len(rival.rendered) // 256 + 1, :, :3]
         ends = np.percentile(samples, (0.2, 99.8))
-        return np.array([np.mean(samples <= ends[0]), np.mean(samples >= ends[1])]) + _FEW_PILED
+        return np.array(
+            [np.mean(at) + _FEW_PILED for at in (samples <= ends[0], samples >= ends[1])]
+        )
 
     ratios = count_piled(other) / count_piled(one)
     return int(ratios.max() > _MORE_PILED) - int(ratios.min() < 1 / _MORE_PILED)

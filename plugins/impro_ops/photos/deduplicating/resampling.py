@@ -10,16 +10,15 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+import PIL.Image
 
-from impro import Array
+from impro import Array, Image, convert
 from impro_ops.photos.deduplicating.fingerprints import measure_rms, shrink, to_luma
 
 _LINES = 192  # so many rows are enough to choose the columns, and the other way round
 _ROUNDS, _MOST_OFFSETS = 3, 256
 _DRAFTS = (1, 2, 4, 8)  # a point, a linear filter, and what JPEG decoders shrink by
 _REACH = 0.75  # of a new pixel
-_GAMMA = 2.2
-_LIGHT = np.rint(np.linspace(0, 1, 256) ** _GAMMA * 65535).astype(np.uint16)
 
 
 def resize_like(large: Array, small: Array) -> Array:
@@ -30,20 +29,27 @@ def resize_like(large: Array, small: Array) -> Array:
 
 
 def _resize_in_every_way(large: Array, target: Array) -> Iterator[Array]:
-    size, source = target.shape[::-1], to_luma(large)
-    for filter in (cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_LANCZOS4):
+    size, source = (target.shape[1], target.shape[0]), to_luma(large)
+    for filter in (cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_LANCZOS4):
         yield cv2.resize(large, size, interpolation=filter)
-    light = shrink(cv2.LUT(large, _LIGHT), size)
-    yield np.rint((light / np.float32(65535)) ** (1 / _GAMMA) * 255).astype(np.uint8)
+    yield np.asarray(PIL.Image.fromarray(large).resize(size, PIL.Image.Resampling.BOX))
+    yield _shrink_in_linear_light(large, size)
     down, across = np.divide(source.shape, target.shape)
     boxes = [(side, side) for side in _DRAFTS if side < min(down, across)]
     boxes.append((max(round(across), 1), max(round(down), 1)))
-    fits = [(*find_lines(cv2.blur(source, box), target), box) for box in boxes]
+    fits = [(*_find_lines(cv2.blur(source, box), target), box) for box in boxes]
     _, rows, columns, box = min(fits, key=lambda fit: fit[0])
     yield cv2.blur(large, box)[rows].take(columns, axis=1)
 
 
-def find_lines(source: Array, target: Array) -> tuple[float, Array, Array]:
+def _shrink_in_linear_light(large: Array, size: tuple[int, int]) -> Array:
+    levels = Image(np.arange(256, dtype=np.uint8)[None])
+    table = np.rint(convert.to_linear(levels).pixels.ravel() * 65535).astype(np.uint16)
+    light = shrink(cv2.LUT(large, table), size)
+    return np.searchsorted(table[:-1] / 2 + table[1:] / 2, light).astype(np.uint8)
+
+
+def _find_lines(source: Array, target: Array) -> tuple[float, Array, Array]:
     """The rows and the columns of the source that give the target best, after the error left."""
     rows = _list_choices(len(source), len(target), 0)[0]
     for _ in range(_ROUNDS):
