@@ -214,6 +214,21 @@ def test_16_bits_beat_their_8_bit_copy(white):
     assert_wins("z.tif")
 
 
+@pytest.mark.parametrize("share", [0.08, 0.67])
+def test_a_regular_pattern_is_not_taken_for_an_enlargement(share):
+    save("z.png", page(0, 0) if share < 0.1 else pictures.checkerboard())
+    PIL.ImageOps.scale(PIL.Image.open("z.png"), share).save("a.png")
+    assert_wins("z.png")
+
+
+def test_a_film_within_a_photo_is_not_given_up():
+    coffee().save("plain.jpg", exif=shot())
+    coffee().save("motion.jpg")
+    with open("motion.jpg", "ab") as file:
+        file.write(b"\0\0\0\x18ftypmp42" + bytes(range(256)) * 40)
+    assert groups() == [["motion.jpg"], ["plain.jpg"]]
+
+
 def test_a_link_does_not_beat_an_equal_file(tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("elsewhere") / "photo.jpg"
     coffee().save(elsewhere)

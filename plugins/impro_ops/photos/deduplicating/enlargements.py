@@ -24,10 +24,12 @@ _CHANCE = 0.1
 _BAND = 0.12  # on each side of the limit, as a share of it
 
 
-def can_rebuild(large: Array, small: Array) -> bool:
-    """Whether enlarging the small one gives all that the large one shows."""
+def rebuild(large: Array, small: Array) -> Array | None:
+    """The small one enlarged by the filter that fits best. None if the large one shows more."""
     again = min(_resize_by_usual_filters(small, large), key=lambda each: cv2.norm(each, large))
-    return _measure_error(again, large) <= _CODING and agree_closely(again, large)
+    return (
+        again if _measure_error(again, large) <= _CODING and agree_closely(again, large) else None
+    )
 
 
 def repeats_pixels(large: Array, small: Array) -> bool:

@@ -24,14 +24,14 @@ from impro import (
 from impro_ops.photos.deduplicating.provenance import Provenance, read_provenance
 
 THUMBNAIL_SIDE, CELLS = 192, 12
-MOST_PIXELS = 64_000_000  # a larger picture is shrunk for a close look
+_MOST_PIXELS = 64_000_000  # a larger picture is shrunk for a close look
 _BACKGROUND = 0.5  # white and black drawings both show on grey
 _LEAST_CHROMA, _PAPER_HUE = 1.5, 2  # levels
-_FAINT = 8.0  # levels: coding and aliasing can hide coarse shapes with less contrast
+_FAINT = 0.06  # of the brightness: coding and aliasing can hide shapes with less contrast
 _OUTLINE_SIDE, _OUTLINE_WAVES = 20, 5
 
 Span = tuple[float, float]
-FULL_SPAN = (0.0, 1.0)
+_FULL_SPAN = (0.0, 1.0)
 
 
 class Thumbnail(NamedTuple):
@@ -110,7 +110,7 @@ class Fingerprint:
     def decode(self) -> Image:
         """The picture with its samples in memory, where they stay only as long as the result."""
         picture = self.picture
-        if (scale := math.sqrt(MOST_PIXELS / self.area)) < 1:
+        if (scale := math.sqrt(_MOST_PIXELS / self.area)) < 1:
             size = Size(math.ceil(picture.width * scale), math.ceil(picture.height * scale))
             return kit.make_thumbnail(picture, size, "area")
         whole = picture.wrap(picture.rows(0, picture.height))  # unlike `pixels`, this is not cached
@@ -138,7 +138,7 @@ def render(image: Image, span: Span, ignores_profile: bool = False) -> Array:
     if (stored := image.alpha) is not None and image.maxval:
         alpha = convert.quantize(stored * np.float32(255 / image.maxval), np.uint8)
         image = convert.flatten(image, _BACKGROUND * span[1])
-    is_as_stored = span == FULL_SPAN and image.maxval
+    is_as_stored = span == _FULL_SPAN and image.maxval
     colors = convert.to_rgb(for_the_eye(image, None if is_as_stored else span)).pixels
     return colors if alpha is None else arrays.with_alpha(colors, alpha)
 
@@ -178,7 +178,7 @@ def measure_rms(values: Array) -> float:
 def _find_span(small: Image) -> Span:
     span = span_for_the_eye([small])
     if span is None:
-        return FULL_SPAN
+        return _FULL_SPAN
     # Unlike a screen, a comparison must not lose the few brightest samples.
     return span[0], max(span[1], kit.finite_range([small])[1] / (small.maxval or 1))
 
@@ -186,7 +186,7 @@ def _find_span(small: Image) -> Span:
 def _describe_outline(luma: Array) -> Array:
     coarse = shrink(luma, (_OUTLINE_SIDE, _OUTLINE_SIDE)).astype(np.float32)
     waves = cv2.dct(coarse)[:_OUTLINE_WAVES, :_OUTLINE_WAVES].ravel() / _OUTLINE_SIDE
-    waves[0] = _FAINT  # in place of the brightness, so that all flat pictures lie together
+    waves[0] = 1 + _FAINT * waves[0]  # so that all flat pictures lie together
     return np.asarray(waves / np.linalg.norm(waves))
 
 

@@ -41,6 +41,11 @@ class Waves(NamedTuple):
         """The share of waves in which coding the other picture would not give this JPEG."""
         return int(self._find_misfits().sum()) / max(int(np.count_nonzero(self.own)), 1)
 
+    def measure_rounding(self) -> float:
+        """The other picture's median distance from the JPEG's multiples, in steps."""
+        distances = np.abs(self.others - self.own)[self.own != 0]
+        return float(np.median(distances)) if distances.size else 0
+
     def count_fitting_blocks(self) -> float:
         """The share of the blocks with detail that coding the other picture would give exactly."""
         has_detail = self.own[:, 1:].any(axis=1)

@@ -11,15 +11,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from impro import SRGB, Array, Image, kit
+from impro import SRGB, Array, Image, arrays, kit
 from impro_ops.photos.deduplicating import edits, enlargements
 from impro_ops.photos.deduplicating.copies import have_same_coding, is_exact
 from impro_ops.photos.deduplicating.fingerprints import Fingerprint, measure_rms, render, to_luma
 from impro_ops.photos.deduplicating.quantization import Waves, compare_waves
 
-_SURE_ECHO, _LIKELY_ECHO = 0.25, 0.12
+_LOUD_ECHO, _SURE_ECHO, _LIKELY_ECHO = 0.45, 0.25, 0.12
 _MOST_ENLARGED = 20  # times the area: a camera's file is not suspected beyond that
-_FEW_MISFITS, _MANY_MISFITS = 0.002, 0.1
+_FEW_MISFITS, _SOME_MISFITS, _MANY_MISFITS = 0.002, 0.02, 0.1
+_ROUNDED, _UNRELATED = 0.21, 0.7  # of a step: evenly spread distances have the median 0.25
 _DECODING, _DECODING_SPOT = 0.5, 3  # levels by which two decoders of one file may differ
 _SMOOTHED, _MORE_BYTES, _COARSER = 0.9, 1.05, 1.15
 _MUCH_SHARPER = 2.5
@@ -122,16 +123,22 @@ def _is_enlarged(large: _Rival, small: _Rival) -> bool:
     if (is_far and large.provenance.taken) or large.decoded.size != large.picture.size:
         return False
     planes = large.luma, small.luma
-    least = _LIKELY_ECHO if _by_camera(small, large) > 0 else _SURE_ECHO
+    echo = enlargements.measure_echo(*planes)
     has_signs = (
-        enlargements.measure_echo(*planes) > least
+        echo > (_LIKELY_ECHO if _by_camera(small, large) > 0 else _SURE_ECHO)
         or enlargements.repeats_pixels(*planes)
         or (is_exact(large.picture) and enlargements.is_resize_of(*planes))
         or (not is_far and (waves := small.compare_waves(large)) and waves.are_inherited())
     )
-    if not (has_signs and enlargements.can_rebuild(*planes)):
+    if not (has_signs or echo) or (again := enlargements.rebuild(*planes)) is None:
         return False
-    return not enlargements.is_resize_of(small.luma, large.luma)  # a pattern shows such signs too
+    if waves := compare_waves(large.picture, large.rendered, arrays.repeated(again, 3), False):
+        if _is_coded_from(waves, _SOME_MISFITS):
+            return True
+        # Its source may have been an enlargement too, so it needs a louder echo if it does not fit.
+        has_signs = has_signs and (waves.measure_rounding() < _UNRELATED or echo > _LOUD_ECHO)
+    # A regular pattern shows such signs too.
+    return bool(has_signs) and not enlargements.is_resize_of(small.luma, large.luma)
 
 
 def _by_content(*pair: _Rival) -> int:
@@ -180,8 +187,11 @@ def _by_descent(one: _Rival, other: _Rival) -> int:
     return int(first.are_inherited()) - int(second.are_inherited())
 
 
-def _is_coded_from(waves: Waves | None) -> bool:
-    return bool(waves and waves.count_misfits() <= _FEW_MISFITS)
+def _is_coded_from(waves: Waves | None, most_misfits: float = _FEW_MISFITS) -> bool:
+    """Whether the other picture is spread over a JPEG's steps but not beyond, as a source is."""
+    if waves is None or waves.count_misfits() > most_misfits:
+        return False
+    return waves.measure_rounding() > _ROUNDED
 
 
 def _is_source(lossy: _Rival, waves: Waves | None, other: _Rival) -> bool:

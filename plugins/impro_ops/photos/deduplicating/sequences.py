@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from impro_ops.photos.deduplicating.fingerprints import Fingerprint
+from impro_ops.photos.deduplicating.grouping import Group
 from impro_ops.photos.deduplicating.ranking import choose_among_copies
-
-Group = list[Fingerprint]
 
 
 def protect_sequences(groups: Sequence[Group]) -> list[Group]:
