@@ -279,3 +279,10 @@ def test_a_photo_that_is_cut_short_is_not_copied(cli, data, more, suffix):
     put(f"p/whole.{suffix}", whole), put(f"p/cut.{suffix}", whole[: len(whole) * 3 // 4])
     assert f"cut.{suffix}" in cli("read p then copy out/", status=1).err
     assert contents("out") == {f"whole.{suffix}": whole}
+
+
+def test_of_two_equal_photos_the_one_with_companions_is_best(cli, live):
+    put("a/IMG_1.JPG", live["IMG_1.JPG"])
+    os.utime("a/IMG_1.JPG", (0, 0))
+    cli("read a p then duplicates then where best is true then copy out/")
+    assert tree("out") == [f"p/{name}" for name in live]

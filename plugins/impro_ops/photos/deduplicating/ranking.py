@@ -240,8 +240,13 @@ def _by_coding(one: _Rival, other: _Rival) -> int:
 
 
 def _by_file(*pair: _Rival) -> int:
-    """A real file before a link, and then the older. Otherwise the first stays the best."""
-    return _compare(lambda r: (not r.provenance.is_link, -r.provenance.modified), *pair)
+    """A real file before a link, then the one with companions, and then the older."""
+
+    def rank_file(rival: _Rival) -> tuple[int, ...]:
+        companions = len(rival.picture.origin.companions)
+        return not rival.provenance.is_link, companions, -rival.provenance.modified
+
+    return _compare(rank_file, *pair)
 
 
 def _by_framing(one: _Rival, other: _Rival) -> int:
