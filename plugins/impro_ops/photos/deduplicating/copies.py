@@ -9,11 +9,12 @@ import filecmp
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import cv2
 import numpy as np
 
-from impro import Array, Image, arrays
+from impro import Array, Image, arrays, kit
 from impro_ops.photos.deduplicating.differences import agree_closely, has_moved, look_alike
 from impro_ops.photos.deduplicating.fingerprints import (
     Fingerprint,
@@ -62,12 +63,17 @@ def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
         is_page = _may_be_a_page(first)
         if is_alike and is_resized and not is_page:
             return True
-        pixels = [render(each.decode(), span, ignores_profile) for each in (large, small)]
+        render_one = partial(_render_whole, span=span, ignores_profile=ignores_profile)
+        pixels = list(kit.parallel_map(render_one, (large, small)))
         if not is_resized:
             return _agree_at_one_size(pixels[0], pixels[1], _are_exact(one, other))
         if _agree_at_two_sizes(pixels[0], pixels[1], is_alike, is_page):
             return True
     return False
+
+
+def _render_whole(each: Fingerprint, span: Span, ignores_profile: bool) -> Array:
+    return render(each.decode(), span, ignores_profile)
 
 
 def are_other_shots(one: Fingerprint, other: Fingerprint) -> bool:

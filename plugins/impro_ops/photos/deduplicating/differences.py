@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from impro import Array
+from impro import Array, kit
 from impro_ops.photos.deduplicating.fingerprints import Thumbnail, measure_rms, shrink_alike
 
 # All in levels of a byte, but for the shares.
@@ -42,7 +42,7 @@ def agree_closely(one: Array, other: Array) -> bool:
     """Whether two whole planes of one size show the same at every place."""
     count = min(math.ceil(one.size / _STRIP_PIXELS), len(one))
     strips = zip(np.array_split(one, count), np.array_split(other, count), strict=True)
-    return all(_agree_in_detail(*pair, _CLOSE_SPOT) for pair in strips)
+    return all(kit.parallel_map(lambda pair: _agree_in_detail(*pair, _CLOSE_SPOT), strips))
 
 
 def has_moved(one: Array, other: Array) -> bool:
@@ -95,6 +95,9 @@ def _agree_in_detail(one: Array, other: Array, levels: float) -> bool:
     """Whether no place in two planes differs by much of the detail that it has."""
     if cv2.norm(one, other, cv2.NORM_INF) <= levels:
         return True
+    difference = keep_detail(cv2.subtract(one, other, dtype=cv2.CV_32F))
+    if cv2.norm(difference, cv2.NORM_INF) <= levels:  # as for most copies, at half the work
+        return True
     side, one, other = math.sqrt(one.size), keep_detail(one), keep_detail(other)
     gain = np.clip(np.sqrt((cv2.norm(one) + side) / (cv2.norm(other) + side)), 0.5, 2)
     differing = cv2.sqrBoxFilter(cv2.addWeighted(one, 1 / gain, other, -gain, 0), -1, (7, 7))
@@ -107,5 +110,5 @@ def _agree_in_detail(one: Array, other: Array, levels: float) -> bool:
 
 def keep_detail(plane: Array) -> Array:
     """A plane without its broad shading, and without the finest grain, which coding alters."""
-    values = plane.astype(np.float32)
+    values = plane.astype(np.float32, copy=False)
     return np.asarray(cv2.GaussianBlur(values, (7, 7), 1) - cv2.GaussianBlur(values, (15, 15), 2.5))
