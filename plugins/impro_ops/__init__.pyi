@@ -96,8 +96,8 @@ def divide(image: Image | Array, other: float | Image | Array | str | PathLike[s
 def dog(image: Image | Array, narrow: float = ..., wide: float | None = ...) -> Image:
     """Take the difference of two Gaussian blurs, as plain floats."""
 
-def duplicates(images: Iterable[Image | Array], *, by: str | Sequence[str] | None = ...) -> Iterator[Image]:
-    """Give pictures that look alike one group, in any size or format. It deletes nothing."""
+def duplicates(images: Iterable[Image | Array], *, similar: bool = ..., by: str | Sequence[str] | None = ...) -> Iterator[Image]:
+    """Give the copies of a picture one group, in any size or format. It deletes nothing."""
 
 def equalize(image: Image | Array) -> Image:
     """Flatten the histogram. Colour keeps its hues."""
