@@ -379,3 +379,42 @@ def test_pages_that_differ_in_a_digit_are_no_copies(size, letters):
     rows = [result.row for result in run("read . then duplicates")]
     assert len({(Path(row["file"]).name[:4], row["group"]) for row in rows}) == 2
     assert {row["copies"] for row in rows} == {3}
+
+
+@pytest.mark.parametrize(
+    "line", ["a.gif", "-quality 50 a.webp", "-resize 120% -unsharp 0x1 -strip a.jpg"]
+)
+def test_an_editors_export_beats_its_worse_copies(program, exiftool, line):
+    coffee().save("z.jpg", quality=94, exif=shot())
+    exiftool("z.jpg", "-XMP:CreatorTool=Adobe Photoshop Lightroom")
+    program(f"convert z.jpg {line}")
+    assert_wins("z.jpg")
+
+
+def test_a_cameras_jpeg_beats_the_heic_made_from_it(program, exiftool):
+    coffee().save("z.jpg", quality=94, exif=shot())
+    exiftool("z.jpg", "-InteropIndex=R98", "-n")
+    program("heif-enc -q 60 -p preset=ultrafast z.jpg -o a.heic")
+    assert_wins("z.jpg")
+
+
+@pytest.mark.parametrize("edit", ["blur", "caption"])
+def test_a_blurred_patch_or_a_caption_does_not_make_the_best(edit):
+    edited, box = coffee(), (200, 200, 320, 320)
+    edited.save("z.png")
+    if edit == "blur":
+        edited.paste(edited.crop(box).filter(ImageFilter.GaussianBlur(12)), box)
+    else:
+        edited = PIL.ImageOps.expand(edited, (0, 0, 0, 24), "blue")
+        ImageDraw.Draw(edited).text((90, 402), "A photo by the café's own studio", font_size=18)
+    edited.save("a.png")
+    assert_wins("z.png", "--similar")
+
+
+def test_similar_does_not_join_dark_screens_with_other_amounts():
+    for amount in ("120.00", "975.50"):
+        pen = ImageDraw.Draw(screen := PIL.Image.new("RGB", (400, 700), (24, 26, 32)))
+        for row, words in enumerate(["Payment sent", amount, "To the bakery", "Reference 77"] * 2):
+            pen.text((40, 40 + 80 * row), words, font_size=36)
+        screen.save(f"{amount}.jpg")
+    assert len(groups("--similar")) == 2

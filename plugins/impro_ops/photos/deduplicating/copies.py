@@ -31,6 +31,7 @@ from impro_ops.photos.deduplicating.resampling import resize_like
 
 _MOST_TRIES = 4
 _ALIASING_SLACK, _RESIZING_SLACK, _PALETTE_SLACK = 10, 1.25, 1.5
+_DRAFT_SLACK = 2  # a JPEG's thumbnail comes from a reduced decoding, which aliases a little
 _CELL_LEVELS, _CELL_SIDE = 10, 128  # a picture with a shorter side gets more levels
 _GROUND_LEVELS, _GROUND_SHARE = 25, 0.6  # so much of a screen lies within so many levels
 
@@ -50,11 +51,14 @@ def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
     span = min(one.span[0], other.span[0]), max(one.span[1], other.span[1])
     is_resized = one.picture.size != other.picture.size
     has_palette = any(each.picture.metadata.source_palette is not None for each in (one, other))
+    slack = _PALETTE_SLACK if has_palette else 1
     # Many programs drop a colour profile without converting, and some convert.
     for ignores_profile in (False, True) if one.untagged or other.untagged else (False,):
         first, second = (_get_thumbnail(each, span, ignores_profile) for each in (large, small))
-        is_alike = look_alike(first, second, _PALETTE_SLACK if has_palette else 1)
-        if not (is_alike or (is_resized and look_alike(first, second, _ALIASING_SLACK))):
+        is_alike = look_alike(first, second, slack)
+        if not (
+            is_alike or look_alike(first, second, _ALIASING_SLACK if is_resized else _DRAFT_SLACK)
+        ):
             continue
         if have_same_coding(one, other):
             return not one.provenance.is_other_shot(other.provenance)
@@ -65,6 +69,8 @@ def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
             return True
         render_one = partial(_render_whole, span=span, ignores_profile=ignores_profile)
         pixels = list(kit.parallel_map(render_one, (large, small)))
+        if not (is_resized or is_alike or _look_alike_whole(pixels, slack)):
+            continue
         if not is_resized:
             return _agree_at_one_size(pixels[0], pixels[1], _are_exact(one, other))
         if _agree_at_two_sizes(pixels[0], pixels[1], is_alike, is_page):
@@ -74,6 +80,10 @@ def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
 
 def _render_whole(each: Fingerprint, span: Span, ignores_profile: bool) -> Array:
     return render(each.decode(), span, ignores_profile)
+
+
+def _look_alike_whole(pixels: Sequence[Array], slack: float) -> bool:
+    return look_alike(make_thumbnail(pixels[0]), make_thumbnail(pixels[1]), slack)
 
 
 def are_other_shots(one: Fingerprint, other: Fingerprint) -> bool:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from impro import Array
-from impro_ops.photos.deduplicating.copies import are_other_shots
+from impro_ops.photos.deduplicating.copies import are_other_shots, is_exact
 from impro_ops.photos.deduplicating.fingerprints import Fingerprint, shrink
 
 SIDE = 96
@@ -27,7 +27,9 @@ _LEAST_SAME, _MOST_OTHER, _FEWEST_BLOCKS = 0.35, 0.35, 8
 _LEAST_LIKENESS, _LEAST_OVERLAP = 0.33, 0.6
 _LEAST_CROP = 0.008  # of the area
 _MARK_SHARE, _SAME_ENERGY = 0.3, 0.2
+_MOST_MEAN_SHIFT, _MOST_UNEXPLAINED = 0.25, 0.5  # of the difference that a blur makes
 _BORDER_SLACK = 4  # levels
+_LARGEST_ICON, _FLAT_SHARE, _BLACK = 512, 0.7, 16
 _PAPER_LEVEL, _PAPER_SHARE = 160, 0.9
 
 
@@ -56,14 +58,26 @@ class Overlay(NamedTuple):
 
 
 def may_have_edits(each: Fingerprint) -> bool:
-    """Whether it is a still picture, and no page: there, a small mark makes another document."""
-    if each.picture.origin.stored_frames > 1:
+    """Whether it is a still photo. A small mark makes another page, screen or icon."""
+    if each.picture.origin.stored_frames > 1 or _is_drawn(each):
         return False
     luma = each.thumbnail.luma
     if np.count_nonzero(luma >= _PAPER_LEVEL) < luma.size // 2 or not each.thumbnail.has_one_hue:
         return True
     paper = cv2.dilate(luma, np.ones((7, 7), np.uint8))  # which thins print out
     return bool(np.mean(paper >= _PAPER_LEVEL) < _PAPER_SHARE)
+
+
+def _is_drawn(each: Fingerprint) -> bool:
+    """Whether it is an icon, or much of it has the few flat levels of a screen's panels."""
+    if each.thumbnail.alpha is not None and min(each.picture.size) <= _LARGEST_ICON:
+        return True
+    without_text = cv2.medianBlur(each.thumbnail.luma, 5)
+    shares = np.bincount(without_text.ravel(), minlength=256) / without_text.size
+    if np.sort(shares)[-3:].sum() > _FLAT_SHARE:
+        return True
+    # Screenshots have no loss. A photo may have black borders.
+    return is_exact(each.picture) and np.sort(shares[_BLACK:])[-3:].sum() > _FLAT_SHARE / 2
 
 
 def describe(each: Fingerprint) -> Array:
@@ -128,7 +142,7 @@ def compare_framing(one: Fingerprint, other: Fingerprint) -> int:
 
 
 def compare_marks(one: Fingerprint, other: Fingerprint) -> int:
-    """1 if the second has more detail where the two differ, as a mark adds; -1 for the reverse."""
+    """1 if the second has a mark or a blurred patch where the two differ; -1 for the reverse."""
     overlay = lay_over(one, other)
     if overlay is None or not (overlay.agrees.any() and overlay.differs.any()):
         return 0
@@ -138,15 +152,28 @@ def compare_marks(one: Fingerprint, other: Fingerprint) -> int:
         return 0  # all of it was sharpened, blurred or toned
     added = (energies[1] - energies[0])[overlay.differs].sum()
     changed = _average_blocks((second - first) ** 2)[overlay.differs].sum()
+    sharp, soft = (overlay.second, overlay.first)[:: 1 if added > 0 else -1]
+    if _is_blurred(soft, sharp, np.kron(overlay.differs, np.ones((_BLOCK, _BLOCK), bool))):
+        return -int(np.sign(added))
     return int(np.sign(added)) if abs(added) > _MARK_SHARE * changed else 0
 
 
+def _is_blurred(soft: Array, sharp: Array, places: Array) -> bool:
+    """Whether a blur explains the difference at these places. A mark would move their mean too."""
+    difference = (sharp - soft)[places]
+    left = min(cv2.norm((cv2.GaussianBlur(sharp, None, s) - soft)[places]) for s in (1, 2, 4))
+    keeps_mean = abs(difference.mean()) < _MOST_MEAN_SHIFT * np.abs(difference).mean()
+    return bool(keeps_mean and left < _MOST_UNEXPLAINED * cv2.norm(difference))
+
+
 def _has_border(luma: Array, inner: Array) -> bool:
-    """Whether all that lies around an inner picture has one level, which ends at that picture."""
+    """Whether most of what lies around an inner picture has one level, which ends there."""
     luma = cv2.resize(luma, (2 * SIDE, 2 * SIDE))
     is_outside = 1 - _find_covered(2 * SIDE, inner)
     depth = cv2.distanceTransform((1 - is_outside).astype(np.uint8), cv2.DIST_C, 3)
-    margin = luma[cv2.erode(is_outside, np.ones((3, 3), np.uint8)) > 0]
+    is_margin = cv2.erode(is_outside, np.ones((3, 3), np.uint8)) > 0
+    is_margin[1:-1, 1:-1] = False  # a caption may stand within it
+    margin = luma[is_margin]
     rim = luma[(depth > 1) & (depth <= 3)]
     if not (margin.size and rim.size):
         return False

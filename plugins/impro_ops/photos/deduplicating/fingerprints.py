@@ -29,6 +29,7 @@ _BACKGROUND = 0.5  # white and black drawings both show on grey
 _LEAST_CHROMA, _PAPER_HUE = 1.5, 2  # levels
 _FAINT = 0.06  # of the brightness: coding and aliasing can hide shapes with less contrast
 _OUTLINE_SIDE, _OUTLINE_WAVES = 20, 5
+_GIF_TAGS = "GIF extensions"  # the block in which converters put XMP and profiles
 
 Span = tuple[float, float]
 _FULL_SPAN = (0.0, 1.0)
@@ -98,7 +99,8 @@ class Fingerprint:
     @property
     def has_more_content(self) -> bool:
         """Whether its file holds more than the picture: layers, sound, a film or a page's text."""
-        return any(each.is_content or each.is_attachment for each in self.picture.metadata.blocks)
+        blocks = (each for each in self.picture.metadata.blocks if each.name != _GIF_TAGS)
+        return any(each.is_content or each.is_attachment for each in blocks)
 
     @property
     def provenance(self) -> Provenance:

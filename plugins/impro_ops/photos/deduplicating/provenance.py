@@ -28,6 +28,7 @@ class Provenance(NamedTuple):
         fraction: The fraction of that second.
         exposure: Time, aperture, sensitivity and bias, each None if it is not stated.
         stated_sides: The shorter and the longer side, according to EXIF.
+        is_of_a_camera_jpeg: Whether it has a tag that cameras write in JPEG, and not in HEIC.
         camera_tags: How many tags it has of the kinds that a camera writes.
         edit_signs: How many of its tags show that a program has saved it.
         modified: When its file was written, in nanoseconds.
@@ -38,6 +39,7 @@ class Provenance(NamedTuple):
     exposure: tuple[float | None, ...]
     stated_sides: tuple[float, ...]
     has_maker_note: bool
+    is_of_a_camera_jpeg: bool
     camera_tags: int
     edit_signs: int
     is_link: bool
@@ -78,6 +80,7 @@ def read_provenance(picture: Image) -> Provenance:
         exposure=tuple(_get_number(shot, tag) for tag in _EXPOSURE_TAGS),
         stated_sides=tuple(sorted(sides)),
         has_maker_note=Base.MakerNote in shot,
+        is_of_a_camera_jpeg=IFD.Interop in shot,
         camera_tags=len(shot) + len(tags.get(IFD.GPSInfo, {})) + (Base.Model in tags),
         edit_signs=sum(map(bool, signs)) + bool(taken and saved and taken != saved),
         is_link=bool(origin.path) and os.path.islink(origin.file),

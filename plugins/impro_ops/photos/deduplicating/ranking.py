@@ -36,6 +36,8 @@ class _Rival:
         self.fingerprint, self.picture = fingerprint, fingerprint.picture
         self.provenance, self.format = fingerprint.provenance, self.picture.origin.format
         self.white = self.picture.maxval or np.inf
+        metadata = self.picture.metadata
+        self.has_tags = bool(metadata.exif or metadata.xmp or metadata.iptc)
 
     @cached_property
     def decoded(self) -> Image:
@@ -119,13 +121,18 @@ def _by_size(one: _Rival, other: _Rival) -> int:
 def _is_enlarged(large: _Rival, small: _Rival) -> bool:
     if large.provenance.stated_sides == tuple(sorted(small.picture.size)):
         return True
+    if small.provenance.stated_sides == tuple(sorted(large.picture.size)):
+        return False
     is_far = large.fingerprint.area > _MOST_ENLARGED * small.fingerprint.area
     if (is_far and large.provenance.taken) or large.decoded.size != large.picture.size:
         return False
     planes = large.luma, small.luma
     echo = enlargements.measure_echo(*planes)
+    has_lost_tags = _by_camera(small, large) > 0 or small.has_tags > large.has_tags
+    if has_lost_tags and echo > _LOUD_ECHO:  # even if it was sharpened, and so shows more
+        return True
     has_signs = (
-        echo > (_LIKELY_ECHO if _by_camera(small, large) > 0 else _SURE_ECHO)
+        echo > (_LIKELY_ECHO if has_lost_tags else _SURE_ECHO)
         or enlargements.repeats_pixels(*planes)
         or (is_exact(large.picture) and enlargements.is_resize_of(*planes))
         or (not is_far and (waves := small.compare_waves(large)) and waves.are_inherited())
@@ -216,12 +223,17 @@ def _by_tags(one: _Rival, other: _Rival) -> int:
         return 0
 
     def count_tags(rival: _Rival) -> tuple[Any, ...]:
-        metadata, provenance = rival.picture.metadata, rival.provenance
-        has_tags = bool(metadata.exif or metadata.xmp or metadata.iptc)
-        has_profile = metadata.color_space != SRGB
-        return provenance.camera_tags, has_tags, has_profile, -provenance.edit_signs
+        has_profile = rival.picture.metadata.color_space != SRGB
+        return rival.provenance.camera_tags, rival.has_tags, has_profile
 
-    return _compare(count_tags, one, other)
+    return _compare(count_tags, one, other) or _by_editor(one, other)
+
+
+def _by_editor(one: _Rival, other: _Rival) -> int:
+    """An editor's name counts against a file, unless a conversion may merely have dropped it."""
+    if one.format != other.format or one.has_tags != other.has_tags:
+        return 0
+    return _compare(lambda rival: -rival.provenance.edit_signs, one, other)
 
 
 def _by_coding(one: _Rival, other: _Rival) -> int:
@@ -229,8 +241,10 @@ def _by_coding(one: _Rival, other: _Rival) -> int:
     if have_same_coding(one.fingerprint, other.fingerprint):
         return 0
 
+    has_jpeg_tags = one.provenance.is_of_a_camera_jpeg and other.provenance.is_of_a_camera_jpeg
+
     def rank_format(rival: _Rival) -> tuple[float, ...]:
-        is_heic = rival.format == "heic"
+        is_heic = rival.format == "heic" and not (has_jpeg_tags and rival.white == 255)
         is_by_camera = is_heic and bool(rival.provenance.taken)
         return is_by_camera, is_exact(rival.picture), is_heic, rival.format == "jpeg", rival.white
 
@@ -254,7 +268,7 @@ def _by_framing(one: _Rival, other: _Rival) -> int:
 
 
 def _by_editing(*pair: _Rival) -> int:
-    return _compare(lambda r: (r.provenance.camera_tags, -r.provenance.edit_signs), *pair)
+    return _compare(lambda rival: rival.provenance.camera_tags, *pair) or _by_editor(*pair)
 
 
 def _by_blurring(one: _Rival, other: _Rival) -> int:
