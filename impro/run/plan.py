@@ -8,6 +8,7 @@ from impro.files.input.reading import Reader
 from impro.run.stages import Stage
 from impro.run.tasks import TaskResult
 from impro.steps.operators import Operator
+from impro.steps.signatures import Takes
 
 
 class Plan(NamedTuple):
@@ -28,10 +29,12 @@ class Plan(NamedTuple):
         """What its steps want of the files that its paths lead to."""
         sinks = [sink for stage in self.stages for sink in stage.sinks]
         picks_by_extension = any("ext" in stage.step.needed_fields for stage in self.stages)
+        takes_stream = any(operator.takes is Takes.STREAM for operator in self.operators)
+        is_one_stream = takes_stream or self.writes_to_stdout
         copies = [sink.copies and not sink.target.is_stdout for sink in sinks]
         return Selection(
             self.reader.exclude,
-            keeps_repeats=any(stage.drops_sources for stage in self.stages),
+            keeps_repeats=is_one_stream,
             copies=any(copies),
             only_copies=any(copies) and all(copies) and not picks_by_extension,
             may_replace=lambda origin: any(sink.may_replace(origin) for sink in sinks),

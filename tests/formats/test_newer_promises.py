@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,8 @@ def test_a_film_keeps_its_title_its_date_and_its_shape(cli, program):
     program(f"ffmpeg -v error -f lavfi -i testsrc2=32x48:10:1 -vf setsar=2 {facts} a.mp4")
     cli("read a.mp4 then flip then write a.mp4 --overwrite")
     (row,) = cli("read a.mp4 then frames 0 then tags then info --json").rows
-    assert (row["title"], row["taken"], row["width"]) == ("Wedding", "2020-01-02 03:04:05", 64)
+    assert (row["title"], row["width"]) == ("Wedding", 64)
+    assert datetime.fromisoformat(row["taken"]) == datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC)
 
 
 def test_openexr_alpha_primaries_and_silence(cli):

@@ -71,9 +71,10 @@ def test_a_link_to_a_file_elsewhere_is_read(cli):
     assert listed(cli, "p") == ["p/a.png"]
 
 
-def test_a_file_named_twice_is_repeated_only_in_a_picture_made_of_many(cli):
+def test_a_file_named_twice_is_repeated_only_where_the_order_matters(cli):
     save("a.png"), save("b.png")
     assert len(cli("read a.png b.png a.png then duplicates --json").rows) == 2
+    assert listed(cli, "a.png b.png a.png") == ["a.png", "b.png"]
     cli("read a.png b.png a.png then stack then write to-and-fro.tif")
     assert len(list(impro.read_all("to-and-fro.tif"))) == 3
 

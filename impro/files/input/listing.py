@@ -94,7 +94,6 @@ class _Lister:
         self._exclusion = Exclusion(selection.exclude)
         self._walker = Walker(self._exclusion)
         self._folders: dict[str, Folder] = {}
-        self._named: set[Input] = set()  # those that an argument names one by one
         self._skipped: dict[str, _Skipped] = {}  # by resolved path
         self._real_folders: dict[str, str] = {}
 
@@ -102,8 +101,8 @@ class _Lister:
         inputs = [found for path in self._paths for found in self._list_one(path, cleanup)]
         self._attach_companions(inputs)
         count = len(inputs)
-        repeatable = self._named if self._selection.keeps_repeats else ()
-        inputs = drop_aliases(inputs, repeatable, self._selection.may_replace)
+        repeats = Counter(self._paths if self._selection.keeps_repeats else ())
+        inputs = drop_aliases(inputs, repeats, self._selection.may_replace)
         aliases = count - len(inputs)
         inputs = self._drop_followers(inputs)
         if not inputs:
@@ -118,10 +117,7 @@ class _Lister:
             self._walker.excluded["file" if is_file else "folder"] += 1
             return []
         if path == "-" or is_file:
-            self._named.add(
-                named := sniff(_spool_pipe(self._to_input(path), cleanup), self._registry)
-            )
-            return [named]
+            return [sniff(_spool_pipe(self._to_input(path), cleanup), self._registry)]
         inputs = []
         for file, problem in self._walker.walk(path):
             found = self._to_input(file)

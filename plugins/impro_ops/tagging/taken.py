@@ -61,7 +61,7 @@ def _list_other_dates(metadata: Metadata, stated: exif.Tags) -> Iterator[datetim
 def _complete(copied: datetime, original: datetime) -> datetime:
     """Photo programs copy a date into a sidecar without its fraction, its zone or its time."""
     plain = original.replace(microsecond=0, tzinfo=None)
-    if copied == plain.replace(hour=0, minute=0, second=0):
+    if copied == datetime(plain.year, plain.month, plain.day):
         return original
     if copied.replace(microsecond=0, tzinfo=None) != plain:
         return copied

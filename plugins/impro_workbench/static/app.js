@@ -51,7 +51,7 @@ function App({ examples }) {
       <span class="gap" />
       <button class="quiet" onClick=${undo} disabled=${!state.past.length} title="Ctrl+Z">Undo</button>
       <button class="quiet" onClick=${redo} disabled=${!state.future.length} title="Ctrl+Shift+Z">Redo</button>
-      <${Sharing} spelt=${isReady && checked.value} />
+      <${Sharing} spelt=${isReady && !checked.isBusy && checked.value} />
       <${RunButton} isReady=${isReady} onDone=${refresh} />
     </header>
     <main class=${tab}>

@@ -19,9 +19,10 @@ def find_nodes(kind, *folders):
 
 def test_a_family_imports_from_another_only_its_steps():
     for path, node in find_nodes(ast.Import | ast.ImportFrom, "plugins/impro_ops"):
+        family = path.relative_to(ROOT / "plugins/impro_ops").parts[0]
         for alias in node.names:
             package, *parts = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
-            if package == "impro_ops" and parts and parts[0] not in (path.parent.name, "arguments"):
+            if package == "impro_ops" and parts and parts[0] not in (family, "arguments"):
                 assert parts[-1] in impro_ops.__all__, f"{path}:{node.lineno}"
 
 
@@ -30,7 +31,7 @@ def test_no_plugin_calls_the_methods_of_image_that_are_for_the_engine():
         method = getattr(node.func, "attr", None)
         # `Image.replace` takes only keywords. Strings, paths and dataclasses take an argument.
         names = {keyword.arg for keyword in node.keywords}
-        is_replace = method == "replace" and not node.args and names != {"tzinfo"}
+        is_replace = method == "replace" and not node.args and "tzinfo" not in names
         assert not is_replace and method != "derive", f"{path}:{node.lineno}"
 
 

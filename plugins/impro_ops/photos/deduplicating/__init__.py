@@ -33,7 +33,8 @@ def duplicates(images: Iterable[Image], *, similar: bool = False) -> Iterator[Im
     Example: duplicates then where copies above 1
     """
     spool = Spool()
-    prints = [take_fingerprint(image, spool, number) for number, image in enumerate(images)]
+    numbered = enumerate(_drop_repeats(images))
+    prints = [take_fingerprint(image, spool, number) for number, image in numbered]
     groups = protect_sequences(group_copies(prints))
     if similar:
         groups = join_edits(groups)
@@ -43,3 +44,14 @@ def duplicates(images: Iterable[Image], *, similar: bool = False) -> Iterator[Im
         group = group_of[each]
         number = numbers.setdefault(id(group), len(numbers) + 1)
         yield each.picture.with_fields(group=number, best=each is group[0], copies=len(group))
+
+
+def _drop_repeats(images: Iterable[Image]) -> Iterator[Image]:
+    """A file that is given twice is no copy of itself, which one could delete."""
+    seen = set()
+    for image in images:
+        stored = image.stored
+        key = stored and (stored.origin.path, stored.frame, repr(image.fields))
+        if not key or key not in seen:
+            seen.add(key)
+            yield image
