@@ -418,3 +418,16 @@ def test_similar_does_not_join_dark_screens_with_other_amounts():
             pen.text((40, 40 + 80 * row), words, font_size=36)
         screen.save(f"{amount}.jpg")
     assert len(groups("--similar")) == 2
+
+
+def test_a_photo_is_not_given_up_for_its_conversion_to_cmyk(program):
+    coffee().save("z.jpg", quality=94)
+    program("convert z.jpg -colorspace CMYK a.tif")
+    assert "z.jpg" in [best for best, *_ in groups("--similar")]
+
+
+def test_a_paler_copy_does_not_beat_the_older_file():
+    coffee().save("z.png")
+    ImageEnhance.Color(coffee()).enhance(0.4).save("a.png")
+    os.utime("z.png", (1e9, 1e9))
+    assert groups("--similar") == [["z.png", "a.png"]]

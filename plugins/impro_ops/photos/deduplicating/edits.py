@@ -97,7 +97,8 @@ def describe(each: Fingerprint) -> Array:
 
 def find_source(edit: Fingerprint, candidates: Sequence[Fingerprint]) -> Fingerprint | None:
     """The first candidate that shows the same photograph."""
-    for each in candidates:
+    # A file for print may have been made from the other or before it, so both must stay.
+    for each in (each for each in candidates if each.is_cmyk == edit.is_cmyk):
         overlay = lay_over(each, edit)
         if overlay and _is_same_photo(overlay) and not are_other_shots(each, edit):
             return each

@@ -103,6 +103,10 @@ class Fingerprint:
         return any(each.is_content or each.is_attachment for each in blocks)
 
     @property
+    def is_cmyk(self) -> bool:
+        return any(each.name == "CMYK inks" for each in self.picture.metadata.blocks)
+
+    @property
     def provenance(self) -> Provenance:
         """What its file tells. Few pictures are ever asked, so it is read late."""
         if self._provenance is None:

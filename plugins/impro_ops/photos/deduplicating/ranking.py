@@ -26,6 +26,7 @@ _SMOOTHED, _MORE_BYTES, _COARSER = 0.9, 1.05, 1.15
 _MUCH_SHARPER = 2.5
 _MANY_BLOCKS, _FEWER_BLOCKS = 0.3, 0.8
 _FEW_PILED, _MORE_PILED = 0.01, 1.5
+_MORE_SATURATED = 1.25
 _CAMERA_FORMATS = ("heic", "jpeg")
 
 
@@ -291,8 +292,16 @@ def _by_rounding(one: _Rival, other: _Rival) -> int:
 def _by_clipping(one: _Rival, other: _Rival) -> int:
     """More brightness or contrast piles samples up at the ends of their range."""
 
+    cells = (rival.fingerprint.thumbnail.cells for rival in (one, other))
+    first, second = (
+        measure_rms(c[..., 1:] - np.float32(128)) / (c[..., 0].std() + 1) for c in cells
+    )
+    differ_in_saturation = _compare_by_ratio(first, second, _MORE_SATURATED)
+
     def count_piled(rival: _Rival) -> Array:
-        samples = rival.rendered[:: len(rival.rendered) // 256 + 1, :, :3]
+        # A copy with less saturation would have fewer of its colours at the ends.
+        whole = rival.luma if differ_in_saturation else rival.rendered[..., :3]
+        samples = whole[:: len(whole) // 256 + 1]
         ends = np.percentile(samples, (0.2, 99.8))
         return np.array(
             [np.mean(at) + _FEW_PILED for at in (samples <= ends[0], samples >= ends[1])]
