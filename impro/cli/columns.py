@@ -1,8 +1,8 @@
 """The columns that a line's table will have, for a header when it has no rows."""
 
 from collections.abc import Sequence
-from itertools import chain, count
 
+from impro.image.image import find_free_name
 from impro.plan import core_steps
 from impro.steps.signatures import Gives, Takes
 from impro.steps.step import Step
@@ -22,11 +22,5 @@ def list_columns(steps: Sequence[Step]) -> list[str]:
             names = [assignment.name for assignment in step.arguments["field"]]
             columns, assigned = columns + names, assigned + names
         for name in (*step.given_fields, *operator.list_columns(step.arguments)):
-            columns.append(_find_free_name(name, columns))
+            columns.append(find_free_name(name, columns))
     return list(dict.fromkeys(columns))
-
-
-def _find_free_name(name: str, taken: list[str]) -> str:
-    """The name that `Image.with_fields` would give a field."""
-    names = chain([name], (f"{name}_{number}" for number in count(2)))
-    return next(each for each in names if each not in taken)

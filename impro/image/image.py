@@ -1,7 +1,7 @@
 """The image model: a header, and rows on demand."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from types import EllipsisType, MappingProxyType
 from typing import Any, TypeVar
@@ -530,11 +530,7 @@ class Image:
         if "file" not in added and added.keys().isdisjoint(merged):
             return self.replace(fields=merged | added)
         for name, value in added.items():
-            free, count = name, 1
-            while free in merged or free == "file":
-                count += 1
-                free = f"{name}_{count}"
-            merged[free] = value
+            merged[find_free_name(name, {"file", *merged})] = value
         return self.replace(fields=merged)
 
     def without_fields(self, *names: str) -> "Image":
@@ -614,3 +610,12 @@ class Image:
     def __repr__(self) -> str:
         parts = f"{self.width}x{self.height} {self.layout} {self.dtype} maxval={self.maxval}"
         return f"<Image {parts} {self.origin.file}".rstrip() + ">"
+
+
+def find_free_name(name: str, taken: Container[str]) -> str:
+    """A new field's name: its own if that is free, or with ``_2``, ``_3`` and so on."""
+    free, count = name, 1
+    while free in taken:
+        count += 1
+        free = f"{name}_{count}"
+    return free

@@ -8,6 +8,7 @@ from impro.kit.alpha import (
     unpremultiply,
     zero_hidden,
 )
+from impro.kit.cascades import load_cascade
 from impro.kit.channels import find_channel
 from impro.kit.colors import WHITE, Color, Level, prepare_fill
 from impro.kit.folds import (
@@ -128,6 +129,7 @@ __all__ = [
     "is_8_or_16_bit",
     "is_bilevel",
     "label_mask",
+    "load_cascade",
     "make_thumbnail",
     "match_color_space",
     "match_range",

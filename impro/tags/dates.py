@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 from PIL.ExifTags import IFD, Base
 
-from impro.tags.exif import Tags, to_text_tag
+from impro.tags.exif import Tags, get_value, to_text_tag
 
 TEXT = "Creation Time"  # PNG's keyword, which films use too
 # The EXIF tags of one date: to the second, its fraction, and its zone.
@@ -41,7 +41,7 @@ def parse(text: str) -> datetime | None:
 def read_exif(tags: Tags, kind: tuple[int, int, int]) -> datetime | None:
     """One of EXIF's three dates. Raw files may have it in their first directory."""
     both = tags | tags.get(IFD.Exif, {})
-    values = (getattr(both.get(tag), "value", None) for tag in kind)
+    values = (get_value(both, tag) for tag in kind)
     date, fraction, zone = (
         value.partition(b"\0")[0].decode("latin-1").strip() if isinstance(value, bytes) else ""
         for value in values

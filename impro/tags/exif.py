@@ -54,6 +54,11 @@ _JPEG_START, _STAND_IN = b"\xff\xd8\xff", b"note"
 _DAMAGED = "the EXIF data is damaged, and was dropped"
 
 
+def get_value(tags: Tags, tag: int) -> Any:
+    """A tag's value, or None if it is missing or is a directory."""
+    return getattr(tags.get(tag), "value", None)
+
+
 def to_text_tag(value: str) -> Tag:
     return Tag(ASCII, value.encode(errors="replace"))
 

@@ -126,7 +126,7 @@ def _check_first_scan(file: BinaryIO, size: Size) -> None:
 
 def _read_resolution(picture: JpegImageFile, tags: exif.Tags) -> Resolution | None:
     dpi = picture.info.get("dpi")
-    has_unit = getattr(tags.get(Base.ResolutionUnit), "value", None) != 1  # which means none
+    has_unit = exif.get_value(tags, Base.ResolutionUnit) != 1  # which means none
     is_stated = picture.info.get("jfif_unit") or (Base.XResolution in tags and has_unit)
     return Resolution(*map(float, dpi)) if dpi and is_stated and min(dpi) > 0 else None  # type: ignore[arg-type]
 

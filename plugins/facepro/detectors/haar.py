@@ -1,22 +1,19 @@
 """The Haar cascade detector, which finds upright, frontal faces."""
 
-import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from facepro.pictures import AnyPicture, Picture, stretch
-from impro import Array, Size, UsageError
+from impro import Array, Size, UsageError, kit
 
 _CASCADE = "haarcascade_frontalface_alt2.xml"
 _SMALLEST_SIDE = 22  # pixels; the cascade's own window is 20
 # Overlapping hits: real faces draw dozens, patterns in the background a handful.
 _LEAST_VOTES, CLEAR_VOTES = 4, 10
 _TIGHT_SIDE, _WINDOW_SIDE = 112, 128
-_local = threading.local()  # a classifier keeps the picture that it is working on
 
 
 class Box(NamedTuple):
@@ -124,19 +121,16 @@ def _refine_box(box: Box, gray: Array) -> Box:
 
 
 def _load_cascade() -> Any:
-    path = Path(getattr(getattr(cv2, "data", None), "haarcascades", ""), _CASCADE)
-    if not (hasattr(cv2, "CascadeClassifier") and path.is_file()):
+    if (cascade := kit.load_cascade(_CASCADE)) is None:
         raise UsageError(
             "another package's OpenCV has taken the place of IMPRO's, and has no face cascades: "
             "run pip install --force-reinstall --no-deps opencv-contrib-python-headless"
         )
-    return cv2.CascadeClassifier(str(path))
+    return cascade
 
 
 def _detect(gray: Array, smallest: int, largest: int) -> list[Box]:
-    if not hasattr(_local, "cascade"):
-        _local.cascade = _load_cascade()
-    boxes, votes = _local.cascade.detectMultiScale2(
+    boxes, votes = _load_cascade().detectMultiScale2(
         gray, 1.1, _LEAST_VOTES - 1, minSize=(smallest,) * 2, maxSize=(largest,) * 2
     )
     return sorted(Box(*map(int, (*box, count))) for box, count in zip(boxes, votes, strict=True))

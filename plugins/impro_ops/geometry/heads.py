@@ -1,19 +1,14 @@
 """Finding people's heads in a thumbnail, so that a crop keeps them."""
 
-import threading
-from pathlib import Path
-from typing import Any
-
 import cv2
 import numpy as np
 
-from impro import Array, Size, note
+from impro import Array, Size, kit, note
 
 _CASCADE = "haarcascade_frontalface_alt2.xml"
 _LEAST_VOTES, _CLEAR_VOTES = 3, 5  # overlapping hits
 _GRAY_SPAN = 12  # of a and b, within which a picture counts as having no colour
 _SKIN_PATCH = 11  # pixels: the side of the skin in the smallest face that the cascade finds
-_local = threading.local()  # a classifier keeps the picture that it is working on
 
 
 def map_heads(lab: Array, size: Size) -> Array:
@@ -22,7 +17,7 @@ def map_heads(lab: Array, size: Size) -> Array:
     ``lab`` has L, a and b on the scale of bytes, with a and b around 0.
     """
     weights = np.zeros(size[::-1])
-    if (cascade := _load_cascade()) is None:
+    if (cascade := kit.load_cascade(_CASCADE)) is None:
         note("faces were not sought, as another package's OpenCV has taken the place of IMPRO's")
         return weights
     left, top, width, height = _find_search_box(lab)
@@ -47,12 +42,3 @@ def _find_search_box(lab: Array) -> cv2.typing.Rect:
     patches = cv2.blur(is_warm.astype(np.float32), (_SKIN_PATCH, _SKIN_PATCH)) > 0.6
     margin = np.ones((2 * _SKIN_PATCH + 3,) * 2, np.uint8)
     return cv2.boundingRect(cv2.dilate(patches.astype(np.uint8), margin))
-
-
-def _load_cascade() -> Any:
-    """This thread's face detector, or None in a build of OpenCV that has none."""
-    if not hasattr(_local, "cascade"):
-        path = Path(getattr(getattr(cv2, "data", None), "haarcascades", ""), _CASCADE)
-        is_there = hasattr(cv2, "CascadeClassifier") and path.is_file()
-        _local.cascade = cv2.CascadeClassifier(str(path)) if is_there else None
-    return _local.cascade

@@ -70,7 +70,7 @@ def tags(image: Image) -> dict[str, Any]:
         return next(filter(None, (xmp.text_of(each, pattern) for each in sidecars)), "")
 
     def read_exif(number: int) -> str:
-        value = getattr(stated.get(number), "value", None)
+        value = exif.get_value(stated, number)
         if number == _RATING and isinstance(value, int):
             return str(value)
         if not isinstance(value, bytes):
@@ -193,7 +193,7 @@ def tag(image: Image, *fact: Tag) -> Image:
     for name, value in fact:
         metadata = _overrule_sidecars(metadata, name)
         if name in ("taken", "camera"):
-            metadata = _with_camera_fact(metadata, name, value)
+            metadata = (_with_taken if name == "taken" else _with_camera)(metadata, value)
             continue
         if name == "rating":
             metadata = _with_rating(metadata, value)
@@ -249,12 +249,16 @@ def _with_rating(metadata: Metadata, value: str) -> Metadata:
     return metadata._replace(exif=block, xmp=packet)
 
 
-def _with_camera_fact(metadata: Metadata, name: str, value: str) -> Metadata:
-    from impro.tags import dates, exif
+def _with_taken(metadata: Metadata, value: str) -> Metadata:
+    from impro.tags import dates
     from impro_ops.tagging.taken import set_taken
 
-    if name == "taken":
-        return set_taken(metadata, dates.parse(value), is_film=metadata.duration is not None)
+    return set_taken(metadata, dates.parse(value), is_film=metadata.duration is not None)
+
+
+def _with_camera(metadata: Metadata, value: str) -> Metadata:
+    from impro.tags import exif
+
     stated = {k: v for k, v in exif.parse(metadata.exif).items() if k not in (_MAKE, _MODEL)}
     if value:
         stated[_MODEL] = exif.to_text_tag(value)

@@ -27,7 +27,7 @@ def read_lens(image: Image) -> Lens | None:
     from impro.tags import exif
 
     tags = exif.parse(image.metadata.exif).get(IFD.Exif, {})
-    stated = getattr(tags.get(Base.FocalLengthIn35mmFilm), "value", None)
+    stated = exif.get_value(tags, Base.FocalLengthIn35mmFilm)
     stated = stated[0] if isinstance(stated, tuple) and stated else stated
     if isinstance(stated, int) and stated > 0:
         return Lens(stated / _FILM_DIAGONAL, 0.04)

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL.ExifTags import IFD, Base
 
@@ -89,12 +89,8 @@ def read_provenance(picture: Image) -> Provenance:
     )
 
 
-def _get_value(tags: exif.Tags, tag: int) -> Any:
-    return getattr(tags.get(tag), "value", None)
-
-
 def _get_text(tags: exif.Tags, tag: int) -> bytes:
-    value = _get_value(tags, tag)
+    value = exif.get_value(tags, tag)
     return value if isinstance(value, bytes) else b""
 
 
@@ -106,6 +102,6 @@ def _get_digits(tags: exif.Tags, tag: int) -> str:
 
 def _get_number(tags: exif.Tags, tag: int) -> float | None:
     try:
-        return float(_get_value(tags, tag))
+        return float(exif.get_value(tags, tag))
     except (TypeError, ValueError):
         return None
