@@ -431,3 +431,11 @@ def test_a_paler_copy_does_not_beat_the_older_file():
     ImageEnhance.Color(coffee()).enhance(0.4).save("a.png")
     os.utime("z.png", (1e9, 1e9))
     assert groups("--similar") == [["z.png", "a.png"]]
+
+
+@pytest.mark.parametrize("option", ["", "--similar"])
+@pytest.mark.parametrize("quality", [45, 60])
+def test_an_untagged_jpeg_is_not_given_up_for_the_heic_made_from_it(program, quality, option):
+    coffee().save("z.jpg", quality=94)
+    program(f"heif-enc -q {quality} -p preset=ultrafast z.jpg -o a.heic")
+    assert "z.jpg" in [best for best, *_ in groups(option)]

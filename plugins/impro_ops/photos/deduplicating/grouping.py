@@ -68,7 +68,8 @@ def _is_new(best: Fingerprint, leader: Fingerprint) -> bool:
 
 
 def _may_replace(best: Fingerprint, other: Fingerprint) -> bool:
-    return best.has_more_content or not other.has_more_content
+    holds_enough = best.has_more_content or not other.has_more_content
+    return holds_enough and not ranking.may_be_its_source(other, best)
 
 
 def _gather(

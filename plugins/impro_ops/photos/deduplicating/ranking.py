@@ -87,6 +87,17 @@ def choose_among_edits(members: Collection[Fingerprint]) -> Fingerprint:
     )
 
 
+def may_be_its_source(jpeg: Fingerprint, heic: Fingerprint) -> bool:
+    """Whether a HEIC may have been made from a JPEG, which plainly was not coded from it."""
+    first, second = jpeg.picture, heic.picture
+    if (first.origin.format, second.origin.format) != ("jpeg", "heic") or first.size != second.size:
+        return False
+    if first.metadata.color_space != second.metadata.color_space:  # converting causes misfits too
+        return False
+    waves = _Rival(jpeg).compare_waves(_Rival(heic))
+    return waves is not None and waves.count_misfits() >= _MANY_MISFITS
+
+
 def _choose(
     members: Collection[Fingerprint], tests: Sequence[Callable[[_Rival, _Rival], int]]
 ) -> Fingerprint:
