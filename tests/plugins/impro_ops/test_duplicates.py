@@ -75,6 +75,7 @@ def test_every_plain_resize_is_found(size):
     [
         "convert z.png -sample 33% a.jpg",
         "convert z.png -resize 150% a.png",
+        "vips resize z.png a.jpg 1.61",
         "vips resize z.png a.png 0.13 --kernel nearest",
         "vips thumbnail z.png a.png 64 --linear",
     ],
@@ -162,6 +163,7 @@ def test_an_enlargement_does_not_join_the_frames_of_a_burst():
 
 COPIES = {
     "finer.jpg": lambda picture, **tags: picture.save("finer.jpg", quality=98, **tags),
+    "same.jpg": lambda picture, **tags: picture.save("same.jpg", quality=80, **tags),
     "coarser.jpg": lambda picture, **tags: picture.save("coarser.jpg", quality=72, **tags),
     "lossless.png": lambda picture, **tags: picture.save("lossless.png", **tags),
     "finer.webp": lambda picture, **tags: picture.save("finer.webp", quality=99, **tags),
@@ -434,8 +436,22 @@ def test_a_paler_copy_does_not_beat_the_older_file():
 
 
 @pytest.mark.parametrize("option", ["", "--similar"])
-@pytest.mark.parametrize("quality", [45, 60])
+@pytest.mark.parametrize("quality", [45, 90])
 def test_an_untagged_jpeg_is_not_given_up_for_the_heic_made_from_it(program, quality, option):
     coffee().save("z.jpg", quality=94)
     program(f"heif-enc -q {quality} -p preset=ultrafast z.jpg -o a.heic")
     assert "z.jpg" in [best for best, *_ in groups(option)]
+
+
+@pytest.mark.parametrize("line", ["ffmpeg -i z.jpg a.png", "vips resize z.jpg a.jpg 1.37"])
+def test_a_fine_jpeg_beats_what_other_programs_make_of_it(program, line):
+    coffee().save("z.jpg", quality=95)
+    program(line)
+    assert_wins("z.jpg")
+
+
+@pytest.mark.parametrize(("original", "edit"), [("z.jpg", "a.png"), ("z.png", "a.jpg")])
+def test_a_darkened_edit_does_not_make_the_best(original, edit):
+    coffee().save(original, quality=95)
+    ImageEnhance.Brightness(PIL.Image.open(original)).enhance(0.8).save(edit)
+    assert_wins(original, "--similar")

@@ -1,52 +1,129 @@
-"""Signs that a plane was enlarged from a smaller one, and a check that little would be lost."""
+"""Whether the larger of two copies was enlarged from the smaller, and so holds no more."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import PIL.Image
 
-from impro import Array
+from impro import Array, arrays
+from impro_ops.photos.deduplicating import refitting
+from impro_ops.photos.deduplicating.copies import is_exact
 from impro_ops.photos.deduplicating.differences import agree_closely
 from impro_ops.photos.deduplicating.fingerprints import measure_rms
+from impro_ops.photos.deduplicating.quantization import Waves, compare_waves
+from impro_ops.photos.deduplicating.rivals import Rival
 
+_LOUD_ECHO, _SURE_ECHO, _LIKELY_ECHO = 0.45, 0.25, 0.12
+_MOST_ENLARGED = 20  # times the area: a camera's file is not suspected beyond that
+_SOME_MISFITS = 0.12  # an imitated filter is never exact
+_UNRELATED = 0.7  # of a step: evenly spread distances have the median 0.25
+_ROUNDING = 0.7  # levels
+_SHOWS_MORE = 1.6  # the error of enlarging, over that of shrinking
 _FAR_LESS = 0.4  # of an error
 _EXACT, _CODING = 1, 8  # levels
-_PHASES = (
-    -0.001,
-    0.001,
-    0.499,
-    0.501,
-)  # where in a new pixel a program looks for the nearest old one
+# Where in a new pixel a program looks for the nearest old one.
+_PHASES = (-0.001, 0.001, 0.499, 0.501)
 _SAMPLES, _SHORTEST = 80_000, 16
 _LEAST_GROWTH = 8  # pixels: with fewer, a wave cannot be told from its echo
 _CHANCE = 0.1
 _BAND = 0.12  # on each side of the limit, as a share of it
 
 
-def rebuild(large: Array, small: Array) -> Array | None:
-    """The small one enlarged by the filter that fits best. None if the large one shows more."""
-    again = min(_resize_by_usual_filters(small, large), key=lambda each: cv2.norm(each, large))
-    return (
-        again if _measure_error(again, large) <= _CODING and agree_closely(again, large) else None
+class _Imitation(NamedTuple):
+    """How well one picture is made from the other: in levels, and in a JPEG's steps."""
+
+    error: float
+    waves: Waves | None
+
+    @property
+    def fits(self) -> bool:
+        return self.waves is not None and self.waves.are_coded_from_others(_SOME_MISFITS)
+
+
+def is_enlarged(large: Rival, small: Rival, has_lost_tags: bool) -> bool | None:
+    """None if the signs point that way, but are too weak to give up the larger picture."""
+    if large.provenance.stated_sides == tuple(sorted(small.picture.size)):
+        return True
+    if small.provenance.stated_sides == tuple(sorted(large.picture.size)) and not has_lost_tags:
+        return False
+    is_far = large.fingerprint.area > _MOST_ENLARGED * small.fingerprint.area
+    if (is_far and large.provenance.taken) or large.decoded.size != large.picture.size:
+        return False
+    planes = large.luma, small.luma
+    echo = _measure_echo(*planes)
+    if has_lost_tags and echo > _LOUD_ECHO:  # even if it was sharpened, and so shows more
+        return True
+    if (up := _imitate(small, large)).error > _CODING:
+        return False
+    has_signs = (
+        echo > (_LIKELY_ECHO if has_lost_tags else _SURE_ECHO)
+        or _repeats_pixels(*planes)
+        or (is_exact(large.picture) and _is_resize_of(*planes))
     )
+    if up.waves and up.waves.measure_rounding() > _UNRELATED and echo <= _LOUD_ECHO:
+        return False
+    down = _imitate(large, small)
+    if not has_signs or _is_resize_of(small.luma, large.luma):  # a pattern shows such signs too
+        verdict = not is_far and _compare_directions(large, small, up, down)
+    else:
+        verdict = True if up.fits or not down.fits or echo > _LOUD_ECHO else None
+    return verdict if verdict is False or _shows_no_more(*planes) else False
 
 
-def repeats_pixels(large: Array, small: Array) -> bool:
+def _imitate(source: Rival, result: Rival) -> _Imitation:
+    window = refitting.choose_window(result.luma)
+    again = refitting.imitate(source.luma, result.luma, window)
+    waves = compare_waves(result.picture, result.rendered[window], arrays.repeated(again, 3), False)
+    return _Imitation(_measure_error(again, result.luma[window]), waves)
+
+
+def _compare_directions(
+    large: Rival, small: Rival, up: _Imitation, down: _Imitation
+) -> bool | None:
+    """Whether enlarging the one explains the pair better than shrinking the other does."""
+    if up.error > _SHOWS_MORE * down.error:
+        return False
+    if down.waves and down.waves.are_inherited():
+        return True
+    if not (down.waves or is_exact(small.picture)):
+        return False
+    may_be_shrunk = down.fits if down.waves else down.error < _ROUNDING
+    if up.fits:
+        # Of two that each give the other, the larger loses nothing, unless it fits far better.
+        return None if may_be_shrunk and _fits_far_better(up, down) else not may_be_shrunk
+    # WebP and its like keep no steps by which to tell, but no camera writes them.
+    is_unknown = not (up.waves or is_exact(large.picture) or large.format in ("heic", "raw"))
+    return None if is_unknown and not may_be_shrunk else False
+
+
+def _fits_far_better(one: _Imitation, other: _Imitation) -> bool:
+    first, second = (each.waves.count_misfits() if each.waves else 0 for each in (one, other))
+    return first < _FAR_LESS * second
+
+
+def _shows_no_more(large: Array, small: Array) -> bool:
+    """Whether the small one, enlarged by the filter that fits best, agrees at every place."""
+    again = min(_resize_by_usual_filters(small, large), key=lambda each: cv2.norm(each, large))
+    return _measure_error(again, large) <= _CODING and agree_closely(again, large)
+
+
+def _repeats_pixels(large: Array, small: Array) -> bool:
     """Whether the nearest pixels of the small one fit far better than a smooth enlargement."""
     smooth = cv2.resize(small, large.shape[::-1])
     blocky = min(_measure_error(each, large) for each in _resize_by_nearest(small, large))
     return blocky < _FAR_LESS * _measure_error(smooth, large)
 
 
-def is_resize_of(result: Array, source: Array) -> bool:
+def _is_resize_of(result: Array, source: Array) -> bool:
     """Whether a usual filter gives just this result from the source, and none does the reverse."""
     there = min(_measure_error(each, result) for each in _resize_smoothly(source, result))
     back = min(_measure_error(each, source) for each in _resize_by_usual_filters(result, source))
     return there < min(_EXACT, _FAR_LESS * back)
 
 
-def measure_echo(large: Array, small: Array) -> float:
+def _measure_echo(large: Array, small: Array) -> float:
     """Near 1 for an enlargement, less if it was coded coarsely, and near 0 for true detail.
 
     No filter is perfect, so an enlargement echoes the finest waves of its source just beyond them,

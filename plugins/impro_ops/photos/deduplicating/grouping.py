@@ -8,6 +8,7 @@ import numpy as np
 from impro import Array, kit
 from impro_ops.photos.deduplicating import copies, edits, ranking, search
 from impro_ops.photos.deduplicating.fingerprints import Fingerprint
+from impro_ops.photos.deduplicating.ranking import Choice
 
 Group = list[Fingerprint]
 
@@ -23,25 +24,25 @@ def group_copies(prints: Sequence[Fingerprint]) -> list[Group]:
     def find_source(copy: Fingerprint, near: Sequence[Fingerprint]) -> Fingerprint | None:
         return next((o for o in copies.list_likeliest(copy, near) if are_copies(o, copy)), None)
 
-    def gather(waiting: Sequence[Fingerprint]) -> list[tuple[Fingerprint, Group]]:
+    def gather(waiting: Sequence[Fingerprint]) -> list[tuple[Choice, Group]]:
         outlines = np.array([each.outline for each in waiting])
         found = _gather(waiting, outlines, _LEAST_FOR_COPIES, _MOST_FOR_COPIES, find_source)
         several = [frozenset(group) for group in found if len(group) > 1]
-        bests = iter(list(kit.parallel_map(choose_best, several, most_threads=_MOST_THREADS)))
-        return [(next(bests) if len(group) > 1 else group[0], group) for group in found]
+        choices = iter(list(kit.parallel_map(choose_best, several, most_threads=_MOST_THREADS)))
+        return [(next(choices) if group[1:] else Choice(group[0], ()), group) for group in found]
 
     done, waiting = [], sorted(prints, key=ranking.order_leaders)
     while waiting:
         found = gather(waiting)
         # Two crude copies may each resemble their original, but not each other. So it must lead.
-        if promoted := {best for best, members in found if _is_new(best, members[0])}:
+        if promoted := {best for (best, _), members in found if _is_new(best, members[0])}:
             found = gather(sorted(waiting, key=lambda each: each not in promoted))
         waiting = []
-        for best, members in found:
-            group = [best]
+        for choice, members in found:
+            group = [best := choice.best]
             for each in (each for each in members if each is not best):
                 fits = members[0] in (best, each) or are_copies(best, each)
-                (group if fits and _may_replace(best, each) else waiting).append(each)
+                (group if fits and _may_replace(choice, each) else waiting).append(each)
             done.append(group)
     return done
 
@@ -53,9 +54,10 @@ def join_edits(groups: Sequence[Group]) -> list[Group]:
     bests = sorted(group_of.keys() - {group[0] for group in done}, key=ranking.order_leaders)
     hashes = np.array([edits.describe(each) for each in bests])
     for members in _gather(bests, hashes, _LEAST_FOR_EDITS, _MOST_FOR_EDITS, edits.find_source):
-        best = ranking.choose_among_edits(members)
+        choice = ranking.choose_among_edits(members)
+        best = choice.best
         for each in (each for each in members if each is not best):
-            if _may_replace(best, each):
+            if _may_replace(choice, each):
                 group_of[best] += group_of[each]
             else:
                 done.append(group_of[each])
@@ -67,9 +69,9 @@ def _is_new(best: Fingerprint, leader: Fingerprint) -> bool:
     return best is not leader and not copies.have_same_coding(best, leader)
 
 
-def _may_replace(best: Fingerprint, other: Fingerprint) -> bool:
-    holds_enough = best.has_more_content or not other.has_more_content
-    return holds_enough and not ranking.may_be_its_source(other, best)
+def _may_replace(choice: Choice, other: Fingerprint) -> bool:
+    holds_enough = choice.best.has_more_content or not other.has_more_content
+    return holds_enough and other not in choice.doubtful
 
 
 def _gather(

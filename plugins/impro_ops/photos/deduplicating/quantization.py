@@ -4,12 +4,14 @@ JPEG rounds each wave of a block to a multiple of some step. Its source lies any
 step of those multiples, but what was made from the JPEG lies close to them.
 """
 
+import io
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import PIL.Image
 from PIL.ExifTags import Base
+from PIL.JpegImagePlugin import get_sampling
 
 from impro import Array, Image, arrays, stored_file
 from impro_ops.photos.deduplicating.fingerprints import to_luma
@@ -17,8 +19,9 @@ from impro_ops.photos.deduplicating.fingerprints import to_luma
 _MOST_BLOCKS, _FEWEST_WAVES = 4096, 40
 _ROUNDING = 1.0  # what rounding pixels to bytes may add to a wave
 _LEAST_STEP = 4  # finer ones drown in that
-_COARSE = np.add.outer(range(8), range(8)).ravel() <= 3  # the waves that resizing spares
+_COARSE = np.add.outer(range(8), range(8)).ravel() <= 3
 _INHERITED = 0.13  # of a step; the median distance of a source is 0.25
+_ROUNDED = 0.21  # of a step
 _DCT = np.kron(*[cv2.dct(np.eye(8, dtype=np.float32), flags=cv2.DCT_ROWS)] * 2)  # of 64 pixels
 # For each EXIF orientation, how to get from the upright picture back to the stored one.
 _SWAPS, _DOWN, _ACROSS = (5, 6, 7, 8), (3, 4, 6, 7), (2, 3, 7, 8)
@@ -46,6 +49,10 @@ class Waves(NamedTuple):
         distances = np.abs(self.others - self.own)[self.own != 0]
         return float(np.median(distances)) if distances.size else 0
 
+    def are_coded_from_others(self, most_misfits: float) -> bool:
+        """Whether the other picture is spread over the steps but not beyond, as a source is."""
+        return self.count_misfits() <= most_misfits and self.measure_rounding() > _ROUNDED
+
     def count_fitting_blocks(self) -> float:
         """The share of the blocks with detail that coding the other picture would give exactly."""
         has_detail = self.own[:, 1:].any(axis=1)
@@ -58,10 +65,12 @@ class Waves(NamedTuple):
     def are_inherited(self) -> bool:
         """Whether the other picture bears this JPEG's rounding, even if resized or brightened."""
         distances = []
-        for wave in np.flatnonzero(_COARSE & (self.steps >= _LEAST_STEP))[1:]:
+        for wave in np.flatnonzero(self.steps[1:] >= _LEAST_STEP) + 1:
             own, others = self.own[:, wave], self.others[:, wave]
             if (is_set := own != 0).any():
-                gain = np.clip(np.median(others[is_set] / own[is_set]), 0.7, 1.4)
+                # A source's fine waves crowd just above half a step, which would pass for a gain.
+                least = 0.7 if _COARSE[wave] else 0.95
+                gain = np.clip(np.median(others[is_set] / own[is_set]), least, 1.4)
                 distances += np.abs(others / gain - own)[is_set & (np.abs(own) <= 3)].tolist()
         return len(distances) >= _FEWEST_WAVES and bool(np.median(distances) < _INHERITED)
 
@@ -88,6 +97,19 @@ def compare_waves(jpeg: Image, own: Array, other: Array, is_edit: bool) -> Waves
         second = _match_tones(second, first)
     steps = np.maximum(tables[0], 1).astype(np.float32)
     return Waves(steps, np.rint(_transform(first) / steps), _transform(second) / steps)
+
+
+def measure_recoding(source: Image, result: Image) -> float:
+    """How far a JPEG lies from another JPEG of its size, once that one is coded as it is."""
+    with stored_file(source) as first, stored_file(result) as second:
+        if first is None or second is None:
+            return 0
+        before, after = (PIL.Image.open(file, formats=["JPEG"]) for file in (first, second))
+        if (before.size, before.mode) != (after.size, after.mode):
+            return 0
+        tables, sampling = getattr(after, "quantization", None), get_sampling(after)
+        before.save(again := io.BytesIO(), "JPEG", qtables=tables, subsampling=sampling, xmp=b"")
+        return float(cv2.norm(np.asarray(PIL.Image.open(again)), np.asarray(after)))
 
 
 def _cut_blocks(rendered: Array, turn: int | None) -> Array:

@@ -44,7 +44,7 @@ def _find_twins(groups: Sequence[Group]) -> dict[Fingerprint, Fingerprint]:
         alike[content if is_whole else path][frames[0]] = frames
     twins: dict[Fingerprint, Fingerprint] = {}
     for frames_of in alike.values():
-        best = frames_of[choose_among_copies(list(frames_of))]
-        for frames in frames_of.values():
-            twins.update(zip(frames, best, strict=True))
+        best, doubtful = choose_among_copies(list(frames_of))
+        for first, frames in frames_of.items():
+            twins.update(zip(frames, frames if first in doubtful else frames_of[best], strict=True))
     return twins
