@@ -15,6 +15,7 @@ from impro_formats.support.light_levels import PER_CHROMATICITY, PER_NIT, Conten
 from impro_formats.video.container import ContainerInfo
 from impro_formats.video.dates import is_date
 from impro_formats.video.hints import POSITION, SOUND, TEXT_NAMES, UNKNOWN_SOUND
+from impro_formats.video.zones import ISO_6709_KEYS
 
 _TRACKS = {
     "video": "other video tracks",
@@ -30,7 +31,6 @@ _TECHNICAL = re.compile(
 _LOSSLESS_H264_PROFILE = "High 4:4:4 Predictive"
 _HDR_STEERING = {"DOVI_RPU_BUFFER": "Dolby Vision data", "DYNAMIC_HDR_PLUS": "HDR10+ data"}
 _LOCATION_KEY = re.compile("location|gps|latitude|longitude|coordinates|xyz")
-_ISO_6709_KEYS = ("location", "com.apple.quicktime.location.iso6709")
 _POSITION_IN_DATA = re.compile(rb"GPS|[Ee][Xx][Ii][Ff]")  # a drone's subtitles, or a cover's EXIF
 _CAMCORDER_DATA = b"\x20\x0c\x9a\x66MDPM"  # AVCHD's, within the frames; it has room for a position
 _EXIF_OR_NMEA = re.compile(rb"Exif\0\0|\$G[NP](RMC|GGA)")  # some cameras put it before each frame
@@ -95,7 +95,7 @@ def list_blocks(
     others = [get_tags(other).items() for other in container.streams if other.index != stream.index]
     others += (chapter["metadata"].items() for chapter in container.chapters())
     if any(is_position(*tag) for tag in chain(tags, *others)):
-        stated = next((text for key, text in tags if key in _ISO_6709_KEYS), None)
+        stated = next((text for key, text in tags if key in ISO_6709_KEYS), None)
         formats = ("mp4", "webm") if stated else ()
         found.append(Block(POSITION, stated, formats, is_location=True, is_private=True))
     tags += (tag for track in list_sound(container) for tag in _list_track_tags(track))

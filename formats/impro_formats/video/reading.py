@@ -1,7 +1,9 @@
 """A video's frames, as players show them."""
 
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
+from pathlib import PurePath
 from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
@@ -17,6 +19,7 @@ from impro_formats.video.errors import dolby_vision_error
 from impro_formats.video.geometry import Geometry, read_orientation
 from impro_formats.video.hints import TEXT_NAMES, Language, SampleFormat, SourceFrame
 from impro_formats.video.seeking import Film
+from impro_formats.video.zones import Clues
 
 _MOST_PADDING = 64  # encoders fill a frame up to whole blocks, and have the decoder crop that off
 
@@ -30,7 +33,7 @@ def read(file: BinaryIO, request: ReadRequest) -> LazyFrames:
     turn = read_orientation(film.decoder.get_side_data(first))
     channels, is_deep = colors.channels_of(first), colors.bits_of(first) > 8
     space = _find_color_space(film, first)
-    metadata = _read_metadata(film, first, geometry)
+    metadata = _read_metadata(film, first, geometry, PurePath(request.name).name)
     like = whole.one_pixel(channels, np.uint16 if is_deep else np.uint8, metadata)
     sound_streams = tuple(track.index for track in inventory.list_sound(stream.container))
     source = SourceFrame(
@@ -74,7 +77,7 @@ def _find_color_space(film: Film, frame: Any) -> ColorSpace:
     return ColorSpace.from_cicp(codes.primaries, codes.transfer)
 
 
-def _read_metadata(film: Film, first: Any, geometry: Geometry) -> Metadata:
+def _read_metadata(film: Film, first: Any, geometry: Geometry, file_name: str) -> Metadata:
     decoder, timeline = film.decoder, film.timeline
     side_data, codes = decoder.get_side_data(first), decoder.converter.find_code_points(first)
     is_untagged = codes.transfer == colors.UNSPECIFIED and codes.range == colors.FULL_RANGE
@@ -93,7 +96,9 @@ def _read_metadata(film: Film, first: Any, geometry: Geometry) -> Metadata:
     sample_format = SampleFormat(colors.bits_of(first), codes.primaries, codes.transfer)
     tags = inventory.get_tags(decoder.container)
     texts = [(key, tags[name]) for key, name in TEXT_NAMES.items() if name in tags]
-    if date := read_date(tags, film.info.camera_time):
+    length = timedelta(microseconds=decoder.container.duration or 0)
+    track_tags = [inventory.get_tags(track) for track in decoder.container.streams]
+    if date := read_date(Clues(file_name, length, tags, track_tags), film.info.camera_time):
         texts.append((dates.TEXT, date))
     return Metadata(
         texts=tuple(texts),

@@ -52,8 +52,9 @@ def _remux(file: BinaryIO, source: BinaryIO, kind: str, date: str | None) -> lis
     # Dolby Vision's record counts as unofficial.
     options = {"fflags": "+bitexact", "strict": "unofficial"}
     with _open(source, kind) as old:
-        # Its local time may stand only among the data that is left out.
-        tags = (make_tags(date) if date else {}) | _without_positions(old.metadata)
+        # Its local time may rest on its name, or on the data that is left out.
+        dated = make_tags(date, inventory.get_tags(old)) if date else {}
+        tags = dated | _without_positions(old.metadata)
         if kind == "mp4" and any("." in key for key in tags):  # a phone's, as com.android.version
             options["movflags"] = "use_metadata_tags"
         with av.open(file, "w", kind, container_options=options) as new:

@@ -3,7 +3,9 @@
 import os
 import struct
 import time
+from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -99,6 +101,55 @@ def test_a_film_and_all_that_is_made_of_it_have_the_local_date(
 def test_a_film_that_knows_only_utc_has_the_time_of_this_computer(cli, program):
     program(f"{FILM} {IN_UTC} -metadata date=2010 a.mp4")
     assert read_tags(cli, "a.mp4")["taken"] == f"{EVENING}-04:00"
+
+
+ANDROID = f"{KEYS} com.android.version=14"
+GOPRO = "-metadata:s:v handler_name=GoPro"
+IN_TOKYO = "-metadata location=+35.6895+139.6917/"
+LONG = "-vf setpts=PTS*1500 -r 1/300"  # ten minutes
+CAMERAS_OWN = "2024-06-01 03:30:00"
+
+
+def in_zone(name, minutes_before=0):
+    instant = datetime(2024, 6, 1, 3, 30 - minutes_before, tzinfo=UTC)
+    return str(instant.astimezone(ZoneInfo(name)))
+
+
+@pytest.mark.usefixtures("in_new_york")
+@pytest.mark.parametrize(
+    ("options", "film", "taken"),
+    [
+        (f"{GOPRO} {IN_TOKYO} -timecode 03:29:47:00", "a.mp4", CAMERAS_OWN),
+        (f"{GOPRO} -timecode 17:28:57:00", "a.mp4", in_zone("Pacific/Honolulu")),
+        (f"{GOPRO} -timecode 00:00:00:00", "a.mp4", CAMERAS_OWN),
+        (f"-metadata:s:v handler_name=DJI.AVC {IN_TOKYO}", "DJI_0001.mp4", CAMERAS_OWN),
+        ("-metadata:s:v handler_name=DJI.AVC", "DJI_20240601123000_1.mp4", in_zone("Asia/Tokyo")),
+        ("-metadata make=OLYMPUS", "a.mov", CAMERAS_OWN),
+        (IN_TOKYO, "20240601_033000.mp4", CAMERAS_OWN),
+        (f"{ANDROID} {LONG}", "VID_20240601_090500.mp4", in_zone("Asia/Kathmandu", 10)),
+        (ANDROID, "VID_20240601_033000.mp4", CAMERAS_OWN),
+        (ANDROID, "VID_20240601_122300.mp4", "2024-06-01 12:23:00"),  # it was paused
+        (ANDROID, "VID_20240915_123000.mp4", in_zone("America/New_York")),
+        (ANDROID, "PXL_20240601_033000123.mp4", in_zone("America/New_York")),
+        (f"{ANDROID} {IN_TOKYO} {LONG}", "PXL_20240601_032000123.mp4", in_zone("Asia/Tokyo", 10)),
+        (f"{ANDROID} {IN_TOKYO}", "20240601_033000.mp4", in_zone("Asia/Tokyo")),
+        ("-metadata location=+38.7223-009.1393/", "a.mp4", in_zone("Europe/Lisbon")),
+        ("-metadata location=+00.0000+000.0000/", "a.mp4", in_zone("America/New_York")),
+        ("-metadata location=+99.0000+200.0000/", "a.mp4", in_zone("America/New_York")),
+    ],
+)
+def test_a_films_device_name_and_position_tell_its_local_time(cli, program, options, film, taken):
+    program(f"{FILM} {IN_UTC} {options} {film}")
+    cli(f"read {film} then flip then write b.mp4 then frames 0 then write b.jpg")
+    assert [read_tags(cli, file)["taken"] for file in (film, "b.mp4", "b.jpg")] == [taken] * 3
+
+
+@pytest.mark.parametrize("options", ["", "-metadata date=2010", "-metadata date=2024-06-01T03:30Z"])
+def test_a_film_keeps_the_zone_of_the_position_that_it_loses(cli, program, exiftool, options):
+    program(f"{FILM} {IN_UTC} {IN_TOKYO} {options} a.mp4")
+    cli("read a.mp4 then strip --location then write b.mp4")
+    assert "Composite:GPSPosition" not in exiftool("b.mp4")
+    assert read_tags(cli, "b.mp4")["taken"] == in_zone("Asia/Tokyo")
 
 
 @pytest.mark.parametrize(
