@@ -83,7 +83,7 @@ def write(
         overwrite: Replace files that exist.
         skip_existing: Leave out the sources that this line has done, to finish a job. With
             --overwrite, stale outputs are made again.
-        keep_location: Keep the GPS position although a step can change the pixels.
+        keep_location: Keep the GPS position and serial numbers, though a step can change pixels.
         keep_times: Give each file the modification time of its source.
         max_bytes: Lower the quality to fit this, such as 200k. Fails rather than look poor.
         paper: Fit each picture on a4, letter, legal, a3 and so on, or on a size such as 210x297mm

@@ -13,6 +13,7 @@ from impro.tags import dates, exif, iptc, xmp
 POSITION, MAKER_NOTE = "GPS position", "maker note"
 # ImageMagick copies EXIF into texts called exif:GPSLatitude and so on.
 _LOCATION_KEY = re.compile(r"gps|latitude|longitude", re.IGNORECASE)
+_SERIAL_KEY = r"(?i)SerialNumber$"
 _EXIF_TEXTS: dict[str, int] = {
     "Title": Base.DocumentName,
     "Description": Base.ImageDescription,
@@ -48,6 +49,15 @@ def without_location(metadata: Metadata) -> tuple[Metadata, list[str]]:
     had_position = in_exif or is_changed
     found = [name for name, had in ((POSITION, had_position), (MAKER_NOTE, had_note)) if had]
     return metadata._replace(exif=exif_data, xmp=packet, texts=texts, iptc=records or None), found
+
+
+def without_serial_numbers(metadata: Metadata) -> Metadata:
+    """Drop the camera's and the lens's serial numbers, other than those in a maker note."""
+    return metadata._replace(
+        exif=metadata.exif and exif.without_serial_numbers(metadata.exif),
+        xmp=metadata.xmp and xmp.without(metadata.xmp, _SERIAL_KEY),
+        texts=tuple(text for text in metadata.texts if not re.search(_SERIAL_KEY, text[0])),
+    )
 
 
 def strip_color_space(space: ColorSpace) -> ColorSpace:

@@ -165,6 +165,12 @@ def without_location(block: bytes | None) -> tuple[bytes | None, bool, bool]:
     return block if tags and kept == tags else serialize(kept, block), had_position, had_note
 
 
+def without_serial_numbers(block: bytes) -> bytes | None:
+    tags = parse(block)
+    kept = _drop_tags(tags, [Base.BodySerialNumber, Base.LensSerialNumber, Base.CameraSerialNumber])
+    return block if kept == tags else serialize(kept, block)
+
+
 def _drop_tags(tags: Tags, unwanted: list[int]) -> Tags:
     return {
         tag: entry if isinstance(entry, Tag) or tag == IFD.GPSInfo else _drop_tags(entry, unwanted)

@@ -66,6 +66,21 @@ def test_an_edit_drops_the_position_unless_asked(cli, target):
     assert impro.read(f"b.{target}").metadata.icc == WIDE_GAMUT
 
 
+def test_an_edit_drops_serial_numbers_unless_asked_or_in_place(cli, exiftool):
+    names = ["ExifIFD:SerialNumber", "ExifIFD:LensSerialNumber", "XMP-aux:SerialNumber"]
+    names += ["XMP-aux:LensSerialNumber", "XMP-exifEX:SerialNumber"]
+    save("a.jpg", photo())
+    exiftool("a.jpg", "-LensModel=Zoom", *(f"-{name}=A4711" for name in names))
+    line = "read a.jpg then flip then write b.jpg then write c.jpg --keep-location"
+    assert "left out the serial numbers" in cli(line).err
+    cli("read a.jpg then write d.png")
+    cli("read a.jpg then flip then write a.jpg --overwrite")
+    assert b"A4711" not in Path("b.jpg").read_bytes()
+    assert exiftool("b.jpg")["ExifIFD:LensModel"] == "Zoom"
+    for kept in ("a.jpg", "c.jpg", "d.png"):
+        assert set(names) <= exiftool(kept).keys()
+
+
 def test_an_edit_drops_the_preview(cli):
     preview = b"\xff\xd8 the whole scene \xff\xd9"
     first = struct.pack("<HHHI4sI", 1, Base.Make, 2, 4, b"Cam\0", 26)

@@ -25,7 +25,9 @@ class _Losses:
         self.of_source: dict[str, str] = {}  # what the source had too, and the step that drops it
 
 
-def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image, str]:
+def fit(
+    image: Image, codec: Codec, keep_location: bool = False, in_place: bool = False
+) -> tuple[Image, str]:
     """The image as the codec can store it, and any objection to its replacing its source.
 
     One note says what was given up.
@@ -52,7 +54,7 @@ def fit(image: Image, codec: Codec, keep_location: bool = False) -> tuple[Image,
         from impro.tags import regions
 
         fitted = _fit_panorama(regions.follow_moves(fitted), losses)
-    carried = FittedMetadata(fitted.metadata, codec, keep_location)
+    carried = FittedMetadata(fitted.metadata, codec, keep_location, in_place)
     if notes := losses.notes + carried.losses:
         note(f"written as {codec.name}: {'; '.join(notes)}")
     if carried.metadata is not fitted.metadata:

@@ -27,7 +27,9 @@ def report_hidden_location(name: str, with_note: bool = True) -> str:
 class FittedMetadata:
     """The metadata that a codec gets: still true, not private, and of the kinds that it holds."""
 
-    def __init__(self, metadata: Metadata, codec: Codec, keep_location: bool) -> None:
+    def __init__(
+        self, metadata: Metadata, codec: Codec, keep_location: bool, in_place: bool
+    ) -> None:
         self.metadata = metadata
         self.losses: list[str] = []  # what was given up, as phrases for a note
         self.lost_content: list[str] = []  # the names of lost content, which no step can excuse
@@ -40,7 +42,7 @@ class FittedMetadata:
         hides_location = (metadata.edited or metadata.hides_location) and not keep_location
         self._filter_blocks(codec.name, hides_location)
         if metadata.exif or metadata.xmp or metadata.iptc or metadata.texts:
-            self._revise_tags(hides_location)
+            self._revise_tags(hides_location, in_place)
         self._drop_the_rest(codec)
         if self._dropped:
             self.losses.append(f"{_join(self._dropped)} dropped")
@@ -93,12 +95,15 @@ class FittedMetadata:
             self.losses.append(f"{_join(untrue)} no longer true, and dropped")
         self.metadata = self.metadata._replace(blocks=tuple(kept))
 
-    def _revise_tags(self, hides_location: bool) -> None:
+    def _revise_tags(self, hides_location: bool, in_place: bool) -> None:
         from impro import tags
 
         metadata = tags.drop_untrue(self.metadata)
         if hides_location:
             metadata, private = tags.without_location(metadata)
+            anonymous = metadata if in_place else tags.without_serial_numbers(metadata)
+            if anonymous != metadata:
+                metadata, private = anonymous, [*private, "serial numbers"]
             if private:
                 could_hold = not {"exif", "xmp", "texts"}.isdisjoint(self._holds)
                 self.objection = report_hidden_location(" and ".join(private), with_note=could_hold)

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from impro.codecs import Codec, given_up
 from impro.errors import ImproError, UsageError, describe
+from impro.files.commit.overwrite_rules import is_in_place
 from impro.files.commit.staging import Output, Staging
 from impro.files.output import passthrough
 from impro.files.output.fitting import fit
@@ -117,7 +118,8 @@ class Writer(Sink):
         if codec.carries and _can_share_file(images, codec):
             carried = codec.carries(images, **options)
             images = [_without_blocks(image, carried) for image in images] if carried else images
-        fit_one = partial(fit, codec=codec, keep_location=self.keep_location)
+        in_place = is_in_place(self.output(path, images[0].origin))
+        fit_one = partial(fit, codec=codec, keep_location=self.keep_location, in_place=in_place)
         fitted = [call_for_page(fit_one, image) for image in images]
         first_objection = next((objection for _, objection in fitted if objection), "")
         pieces = {index: image for index, (image, _) in zip(numbered, fitted, strict=True)}
