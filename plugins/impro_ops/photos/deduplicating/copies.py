@@ -1,8 +1,9 @@
 """Whether two pictures are the same, but for their size and their coding.
 
-Thumbnails settle most pairs. The whole pictures are decoded where a thumbnail could hide what
-matters: for two of one size, which may be frames of a burst, and for pages and screens. They are
-also decoded for two sizes that almost agree, since a crude resize leaves noise of its own.
+Thumbnails tell most pairs apart. Two sizes that agree in them are then compared at a moderate size,
+for slight edits. The whole pictures are decoded where that could hide what matters: for two of one
+size, which may be frames of a burst, and for pages and screens. They are also decoded for two sizes
+that almost agree, since a crude resize leaves noise of its own.
 """
 
 import filecmp
@@ -14,7 +15,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from impro import Array, Image, arrays, kit
+from impro import Array, Image, Size, arrays, kit
+from impro_ops.photos.deduplicating.alterations import choose_size, find_alteration
+from impro_ops.photos.deduplicating.bursts import differ_in_fine_levels, differ_in_noise
 from impro_ops.photos.deduplicating.differences import agree_closely, has_moved, look_alike
 from impro_ops.photos.deduplicating.fingerprints import (
     Fingerprint,
@@ -52,6 +55,8 @@ def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
     is_resized = one.picture.size != other.picture.size
     has_palette = any(each.picture.metadata.source_palette is not None for each in (one, other))
     slack = _PALETTE_SLACK if has_palette else 1
+    # Programs weigh the colours differently for grey, and a palette is wrong in patches.
+    keeps_tones = not has_palette and one.thumbnail.is_gray == other.thumbnail.is_gray
     # Many programs drop a colour profile without converting, and some convert.
     for ignores_profile in (False, True) if one.untagged or other.untagged else (False,):
         first, second = (_get_thumbnail(each, span, ignores_profile) for each in (large, small))
@@ -65,21 +70,47 @@ def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
         if are_other_shots(one, other):
             return False
         is_page = _may_be_a_page(first)
+        render_both = partial(_render_both, (large, small), span, ignores_profile)
         if is_alike and is_resized and not is_page:
-            return True
-        render_one = partial(_render_whole, span=span, ignores_profile=ignores_profile)
-        pixels = list(kit.parallel_map(render_one, (large, small)))
-        if not (is_resized or is_alike or _look_alike_whole(pixels, slack)):
-            continue
-        if not is_resized:
-            return _agree_at_one_size(pixels[0], pixels[1], _are_exact(one, other))
-        if _agree_at_two_sizes(pixels[0], pixels[1], is_alike, is_page):
-            return True
+            reduced = render_both(choose_size(large.picture.size, small.picture.size))
+            if not _is_altered(reduced[0], reduced[1], keeps_tones):
+                return True
+        pixels = render_both()
+        if is_resized:
+            if _agree_at_two_sizes(pixels[0], pixels[1], is_alike, is_page, keeps_tones):
+                return True
+        elif is_alike or _look_alike_whole(pixels, slack):
+            if _are_frames(large, small, pixels):
+                return False
+            if not _is_altered(pixels[0], pixels[1], keeps_tones):
+                return _agree_at_one_size(pixels[0], pixels[1], _are_exact(one, other))
     return False
 
 
-def _render_whole(each: Fingerprint, span: Span, ignores_profile: bool) -> Array:
-    return render(each.decode(), span, ignores_profile)
+def _render_both(
+    pair: Sequence[Fingerprint], span: Span, ignores_profile: bool, size: Size | None = None
+) -> list[Array]:
+    """Two pictures at some size, or else whole."""
+
+    def render_one(each: Fingerprint) -> Array:
+        picture = kit.make_thumbnail(each.picture, size, "area") if size else each.decode()
+        return render(picture, span, ignores_profile)
+
+    return list(kit.parallel_map(render_one, pair))
+
+
+def _is_altered(source: Array, copy: Array, keeps_tones: bool) -> bool:
+    alteration = find_alteration(source, copy)
+    return alteration.is_cropped or (keeps_tones and alteration.is_retouched)
+
+
+def _are_frames(one: Fingerprint, other: Fingerprint, pixels: Sequence[Array]) -> bool:
+    """Whether they differ in noise. That of other lossy formats cannot be told from a sensor's."""
+    pictures = one.picture, other.picture
+    if all(map(is_exact, pictures)) and differ_in_fine_levels(*pictures):
+        return True
+    is_known = all(is_exact(each) or each.origin.format == "jpeg" for each in pictures)
+    return is_known and differ_in_noise(pictures, pixels[0], pixels[1])
 
 
 def _look_alike_whole(pixels: Sequence[Array], slack: float) -> bool:
@@ -138,13 +169,21 @@ def _agree_at_one_size(one: Array, other: Array, are_exact: bool) -> bool:
     return all(agree_closely(*pair) for pair in planes)
 
 
-def _agree_at_two_sizes(large: Array, small: Array, is_alike: bool, is_page: bool) -> bool:
+def _agree_at_two_sizes(
+    large: Array, small: Array, is_alike: bool, is_page: bool, keeps_tones: bool
+) -> bool:
     small = shrink_alike(large, small)[1]  # a stretched one may be the longer on one side
     luma = to_luma(small)
+    alteration = find_alteration(large, small)
+    if alteration.is_cropped:  # repeating the resize would follow a slight crop as well
+        return False
+    is_alike = is_alike and not (keeps_tones and alteration.is_retouched)
     if is_alike and agree_closely(shrink(to_luma(large), luma.shape[::-1]), luma):
         return True
     again = resize_like(large, small)
     if not look_alike(make_thumbnail(again), make_thumbnail(small), _RESIZING_SLACK):
+        return False
+    if _is_altered(again, small, keeps_tones):
         return False
     return not is_page or agree_closely(to_luma(again), luma)
 
