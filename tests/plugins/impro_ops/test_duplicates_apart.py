@@ -33,8 +33,15 @@ def recode(picture, format, quality):
 def test_jpegs_that_differ_in_noise_are_apart_each_with_its_copy(levels, qualities):
     for seed, quality in enumerate(qualities):
         save(f"{seed}.jpg", add_noise(pictures.chelsea(), levels, seed), quality=quality)
-        PIL.Image.open(f"{seed}.jpg").save(f"{seed}.png")
+        PIL.Image.open(f"{seed}.jpg").reduce(2).save(f"{seed}.png")
     assert list_groups() == [1, 1, 2, 2]
+
+
+def test_no_quality_of_jpeg_is_taken_for_noise():
+    save("a.png", add_noise(pictures.coins(), 2, 0))
+    for quality in range(80, 101, 2):
+        PIL.Image.open("a.png").save(f"{quality}.jpg", quality=quality)
+    assert set(list_groups()) == {1}
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg"])

@@ -71,7 +71,7 @@ def _transform_runs(rendered: Array) -> Array:
 
 def _have_own_noise(one: Array, other: Array) -> bool:
     for own, others in ((one, other), (other, one)):
-        added = own[np.abs(others) < 1].clip(-_MOST_WAVE, _MOST_WAVE)
+        added = own[np.abs(others) < 0.5].clip(-_MOST_WAVE, _MOST_WAVE)
         if added.size < _FEWEST_WAVES or measure_rms(added) < _LEAST_NOISE:
             return False
     # Smoothing, sharpening and dither leave one of the two with stronger waves.
