@@ -15,7 +15,7 @@ from impro_ops.photos.deduplicating.fingerprints import measure_rms, shrink, to_
 
 _MOST_PIXELS, _MOST_SAMPLES = 200_000, 20_000
 _LEAST_SIDE, _BLUR, _BORDER = 24, 1.5, 3  # pixels; programs treat the border in their own ways
-_MOST_STRETCH = 1.4  # pixels: programs round the size, and a row picked by nearest is half one off
+_MOST_STRETCH = 1.5  # pixels: programs round the size, and a row picked by nearest is half one off
 _MOST_CONTRAST, _DETAIL_SHARE = 0.01, 0.15
 _ROUNDING, _CLIPPING = 0.25, 1  # levels
 _TILES, _MOST_SPOT = 5, 3.3

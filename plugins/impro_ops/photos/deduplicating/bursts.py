@@ -15,7 +15,7 @@ _FINE_STEP, _FEWEST_KINDS = 4, 6  # noise shows in the waves that are rounded mo
 _FEWEST_WAVES, _RUN, _MOST_RUNS, _MOST_ROWS = 100, 64, 4096, 256
 _BLANK, _EDGE = 0.1, 10  # levels of spread
 _LEAST_NOISE, _MOST_WAVE = 0.65, 5  # levels; rounding to bytes alone gives 0.3
-_MOST_IMBALANCE, _LEAST_EVENNESS = 0.25, 0.86
+_MOST_IMBALANCE, _LEAST_EVENNESS = 0.4, 0.86
 _BANDS = 5
 
 
