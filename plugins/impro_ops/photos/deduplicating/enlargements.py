@@ -46,8 +46,6 @@ def is_enlarged(large: Rival, small: Rival, has_lost_tags: bool) -> bool | None:
     """None if the signs point that way, but are too weak to give up the larger picture."""
     if large.provenance.stated_sides == tuple(sorted(small.picture.size)):
         return True
-    if small.provenance.stated_sides == tuple(sorted(large.picture.size)) and not has_lost_tags:
-        return False
     is_far = large.fingerprint.area > _MOST_ENLARGED * small.fingerprint.area
     if (is_far and large.provenance.taken) or large.decoded.size != large.picture.size:
         return False
@@ -65,7 +63,10 @@ def is_enlarged(large: Rival, small: Rival, has_lost_tags: bool) -> bool | None:
     if up.waves and up.waves.measure_rounding() > _UNRELATED and echo <= _LOUD_ECHO:
         return False
     down = _imitate(large, small)
-    if not has_signs or _is_resize_of(small.luma, large.luma):  # a pattern shows such signs too
+    if small.provenance.stated_sides == tuple(sorted(large.picture.size)) and not has_lost_tags:
+        # It has the camera's size, so it takes proof to suspect it.
+        verdict: bool | None = down.waves is not None and down.waves.are_inherited()
+    elif not has_signs or _is_resize_of(small.luma, large.luma):  # a pattern shows such signs too
         verdict = not is_far and _compare_directions(large, small, up, down)
     else:
         verdict = True if up.fits or not down.fits or echo > _LOUD_ECHO else None

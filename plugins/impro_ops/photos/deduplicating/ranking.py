@@ -14,15 +14,17 @@ import numpy as np
 from impro import SRGB, Array
 from impro_ops.photos.deduplicating import edits, enlargements
 from impro_ops.photos.deduplicating.copies import have_same_coding, is_exact
+from impro_ops.photos.deduplicating.differences import keep_detail
 from impro_ops.photos.deduplicating.fingerprints import Fingerprint, measure_rms
 from impro_ops.photos.deduplicating.quantization import Waves, measure_recoding
+from impro_ops.photos.deduplicating.refitting import choose_window
 from impro_ops.photos.deduplicating.rivals import Rival
 
 _FEW_MISFITS, _SOME_MISFITS, _MANY_MISFITS = 0.003, 0.03, 0.1
 _CLOSER, _FAR_CLOSER, _TRACE = 1.2, 1.5, 0.19  # the last is a share of a JPEG's step
 _DECODING, _DECODING_SPOT = 0.5, 3  # levels by which two decoders of one file may differ
 _SMOOTHED, _MORE_BYTES, _COARSER = 0.9, 1.05, 1.15
-_MUCH_SHARPER = 2.5
+_MORE_DETAIL, _MUCH_SHARPER = 1.1, 2.5
 _MANY_BLOCKS, _FEWER_BLOCKS = 0.3, 0.8
 _FEW_PILED, _MORE_PILED = 0.01, 1.5
 _MORE_SATURATED = 1.25
@@ -49,7 +51,7 @@ def order_leaders(each: Fingerprint) -> tuple[object, ...]:
 
 def choose_among_copies(members: Collection[Fingerprint]) -> Choice:
     tests = (_by_kind, _by_size, _by_camera, _by_depth, _by_descent, _by_content, _by_tags)
-    return _choose(members, (*tests, _by_conversion, _by_coding, _by_file))
+    return _choose(members, (*tests, _by_conversion, _by_detail, _by_coding, _by_file))
 
 
 def choose_among_edits(members: Collection[Fingerprint]) -> Choice:
@@ -134,7 +136,8 @@ def _by_descent(one: Rival, other: Rival) -> int:
     if not (first and second):
         order = int(_is_source(one, first, other)) - int(_is_source(other, second, one))
         return order or _compare_fits(first, second)
-    if np.array_equal(first.steps, second.steps) and (order := _by_recoding(one, other)):
+    has_same_steps = np.array_equal(first.steps, second.steps)
+    if has_same_steps and (order := _by_recoding(one, other)):
         return order
     misfits = [waves.count_misfits() for waves in (first, second)]
     if min(misfits) <= _FEW_MISFITS:
@@ -145,7 +148,7 @@ def _by_descent(one: Rival, other: Rival) -> int:
         if max(misfits) > _FEW_MISFITS / 2:
             return int(np.sign(misfits[0] - misfits[1]))
         return int(np.sign(steps[0] - steps[1]))
-    return int(first.are_inherited()) - int(second.are_inherited())
+    return 0 if has_same_steps else int(first.are_inherited()) - int(second.are_inherited())
 
 
 def _by_recoding(one: Rival, other: Rival) -> int:
@@ -206,6 +209,17 @@ def _by_conversion(one: Rival, other: Rival) -> int | None:
         return 0
     waves = jpeg.compare_waves(heic)
     return None if waves and not waves.are_coded_from_others(_SOME_MISFITS) else 0
+
+
+def _by_detail(one: Rival, other: Rival) -> int | None:
+    """Coding hardly changes the strength of detail. Either one was sharpened, or one blurred."""
+    if one.picture.size != other.picture.size:
+        return 0
+    if have_same_coding(one.fingerprint, other.fingerprint):
+        return 0
+    window = choose_window(one.luma)
+    first, second = (measure_rms(keep_detail(rival.luma[window])) + 0.1 for rival in (one, other))
+    return None if _compare_by_ratio(first, second, _MORE_DETAIL) else 0
 
 
 def _by_coding(one: Rival, other: Rival) -> int:
