@@ -37,7 +37,7 @@ def _make_codec(name: str, ends: str, text: str, start: bytes, is_written: bool 
 
 
 _CODECS = (
-    _make_codec("mov", "mov", "QuickTime video", rb"....(?:ftypqt  |moov|wide|mdat)"),
+    _make_codec("mov", "mov 3gp 3g2", "QuickTime video", rb"....(?:ftypqt  |moov|wide|mdat)"),
     _make_codec("mp4", "mp4 m4v", "MP4 video", _MP4, is_written=True),
     _make_codec("webm", "webm", "WebM video", rb"\x1a\x45\xdf\xa3.{0,48}webm", is_written=True),
     _make_codec("mkv", "mkv", "Matroska video", rb"\x1a\x45\xdf\xa3"),

@@ -195,7 +195,7 @@ def test_a_heic_or_raw_file_beats_its_jpeg(cli, more, source):
 
 
 @pytest.mark.parametrize(
-    "edit", ["-all=", "-gps:all=", "-Software=GIMP", "-AllDates+=1", "-Rating=3"]
+    "edit", ["-all=", "-gps:all=", "-Software=GIMP", "-AllDates+=1", "-Label=Red"]
 )
 def test_the_original_beats_a_copy_with_other_tags(exiftool, edit):
     save_photo("z.jpg", pictures.coffee(), 0)
@@ -206,6 +206,31 @@ def test_the_original_beats_a_copy_with_other_tags(exiftool, edit):
         assert groups() == [["z.jpg", "a.jpg"]]
     else:
         assert_wins("z.jpg")
+
+
+@pytest.mark.parametrize("edit", ["-Rating=3", "-Keywords=grandma", "-XMP:Description=At home"])
+def test_what_people_wrote_into_a_copy_is_not_given_up(exiftool, edit):
+    coffee().save("plain.jpg", exif=shot()), shutil.copy("plain.jpg", "z.jpg")
+    exiftool(edit, "z.jpg")
+    assert_wins("z.jpg")
+    coffee().resize((300, 200)).save("z.jpg")
+    exiftool(edit, "z.jpg")
+    assert groups() == [["plain.jpg"], ["z.jpg"]]
+
+
+def test_a_small_copy_goes_with_the_clean_photo_and_not_with_a_marked_one():
+    photo = coffee().resize((1800, 1200), Filter.LANCZOS)
+    photo.save("clean.jpg", quality=85)
+    photo.resize((450, 300)).save("small.jpg")
+    ImageDraw.Draw(photo).ellipse((700, 500, 800, 600), outline="red", width=2)
+    photo.save("marked.jpg", quality=95)
+    assert groups() == [["clean.jpg", "small.jpg"], ["marked.jpg"]]
+
+
+def test_more_saturation_in_a_pale_photo_is_an_edit():
+    pale = ImageEnhance.Color(PIL.Image.fromarray(pictures.astronaut())).enhance(0.25)
+    pale.save("z.jpg"), ImageEnhance.Color(pale).enhance(1.4).save("a.jpg")
+    assert len(groups()) == 2
 
 
 @pytest.mark.parametrize("white", [65535, 12000])

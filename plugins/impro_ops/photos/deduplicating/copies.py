@@ -49,6 +49,20 @@ def list_likeliest(copy: Fingerprint, candidates: Sequence[Fingerprint]) -> list
     return near[:_MOST_TRIES]
 
 
+def choose_closest(copy: Fingerprint, sources: Sequence[Fingerprint]) -> Fingerprint:
+    """A small copy can resemble both a photo and a marked one. It goes with the nearer."""
+    if len(sources) == 1:
+        return sources[0]
+    size = choose_size(*(each.picture.size for each in (copy, *sources)))
+
+    def reduce(each: Fingerprint) -> Array:
+        """From all its pixels, since the errors of a reduced decoding outweigh such a mark."""
+        return shrink(render(each.decode(), copy.span)[..., :3], size)
+
+    own = reduce(copy)
+    return min(sources, key=lambda each: cv2.norm(reduce(each), own))
+
+
 def are_copies(one: Fingerprint, other: Fingerprint) -> bool:
     large, small = (one, other) if one.area >= other.area else (other, one)
     span = min(one.span[0], other.span[0]), max(one.span[1], other.span[1])

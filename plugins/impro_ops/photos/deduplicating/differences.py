@@ -15,6 +15,7 @@ _LEAST_TONE, _MOST_TONE, _TONE_SHARE = 0.8, 2.0, 0.03  # a third of a stop is a 
 _CONTRAST, _CONTRAST_SHARE = 1.2, 0.04
 _PATCH = 10
 _CAST, _HUE, _HUE_PATCH = 2.5, 4, 14
+_SATURATION, _SATURATION_SHARE = 1.0, 0.15
 _FINE_SIDE = 128
 _STRIP_PIXELS = 500_000
 _TILE, _MOST_SHIFT = 256, 0.25  # pixels
@@ -79,7 +80,12 @@ def _agree_in_tone(one: Thumbnail, other: Thumbnail, slack: float, coarseness: f
 def _agree_in_color(one: Thumbnail, other: Thumbnail, slack: float, coarseness: float) -> bool:
     difference = (one.cells[..., 1:].astype(np.float32) - other.cells[..., 1:]).reshape(-1, 2)
     cast, most = np.abs(difference.mean(axis=0)).max(), np.abs(difference).max()
-    if max(cast / _CAST, measure_rms(difference) / _HUE, most / _HUE_PATCH) <= slack * coarseness:
+    weak, strong = sorted(
+        measure_rms(each.cells[..., 1:] - np.float32(128)) for each in (one, other)
+    )
+    saturation = (strong - weak) / max(_SATURATION_SHARE * weak, _SATURATION)
+    worst = max(cast / _CAST, measure_rms(difference) / _HUE, most / _HUE_PATCH, saturation)
+    if worst <= slack * coarseness:
         return True
     # A grey copy of a picture is a copy, but flat grey is no copy of flat red.
     is_one_gray = one.is_gray or other.is_gray

@@ -75,25 +75,26 @@ def is_enlarged(large: Rival, small: Rival, has_lost_tags: bool) -> bool | None:
 
 def _imitate(source: Rival, result: Rival) -> _Imitation:
     window = refitting.choose_window(result.luma)
-    again = refitting.imitate(source.luma, result.luma, window)
-    waves = compare_waves(result.picture, result.rendered[window], arrays.repeated(again, 3), False)
-    return _Imitation(_measure_error(again, result.luma[window]), waves)
+    tries = refitting.imitate(source.luma, result.luma, window)
+    own, error = result.rendered[window], _measure_error(tries[-1], result.luma[window])
+    waves = (compare_waves(result.picture, own, arrays.repeated(each, 3), False) for each in tries)
+    return _Imitation(error, min(filter(None, waves), key=Waves.count_misfits, default=None))
 
 
 def _compare_directions(
     large: Rival, small: Rival, up: _Imitation, down: _Imitation
 ) -> bool | None:
     """Whether enlarging the one explains the pair better than shrinking the other does."""
-    if up.error > _SHOWS_MORE * down.error:
-        return False
     if down.waves and down.waves.are_inherited():
         return True
+    if up.error > _SHOWS_MORE * down.error:
+        return False
     if not (down.waves or is_exact(small.picture)):
         return False
     may_be_shrunk = down.fits if down.waves else down.error < _ROUNDING
     if up.fits:
         # Of two that each give the other, the larger loses nothing, unless it fits far better.
-        return None if may_be_shrunk and _fits_far_better(up, down) else not may_be_shrunk
+        return not may_be_shrunk or _fits_far_better(up, down)
     # WebP and its like keep no steps by which to tell, but no camera writes them.
     is_unknown = not (up.waves or is_exact(large.picture) or large.format in ("heic", "raw"))
     return None if is_unknown and not may_be_shrunk else False

@@ -22,7 +22,8 @@ def group_copies(prints: Sequence[Fingerprint]) -> list[Group]:
     are_copies, choose_best = cache(copies.are_copies), cache(ranking.choose_among_copies)
 
     def find_source(copy: Fingerprint, near: Sequence[Fingerprint]) -> Fingerprint | None:
-        return next((o for o in copies.list_likeliest(copy, near) if are_copies(o, copy)), None)
+        sources = [each for each in copies.list_likeliest(copy, near) if are_copies(each, copy)]
+        return copies.choose_closest(copy, sources) if sources else None
 
     def gather(waiting: Sequence[Fingerprint]) -> list[tuple[Choice, Group]]:
         outlines = np.array([each.outline for each in waiting])
@@ -71,7 +72,8 @@ def _is_new(best: Fingerprint, leader: Fingerprint) -> bool:
 
 def _may_replace(choice: Choice, other: Fingerprint) -> bool:
     holds_enough = choice.best.has_more_content or not other.has_more_content
-    return holds_enough and other not in choice.doubtful
+    says_enough = choice.best.provenance.annotations >= other.provenance.annotations
+    return holds_enough and says_enough and other not in choice.doubtful
 
 
 def _gather(

@@ -5,10 +5,11 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import GPS, IFD, Base
 
 from impro import Image
-from impro.tags import exif
+from impro.tags import exif, regions
+from impro_ops.tagging.facts import tags as read_facts
 
 _EDITORS = re.compile(
     rb"photoshop|lightroom|camera raw|gimp|affinity|pixelmator|snapseed|picasa|paint|darktable"
@@ -31,6 +32,7 @@ class Provenance(NamedTuple):
         is_of_a_camera_jpeg: Whether it has a tag that cameras write in JPEG, and not in HEIC.
         camera_tags: How many tags it has of the kinds that a camera writes.
         edit_signs: How many of its tags show that a program has saved it.
+        annotations: What people add: keywords, title, caption, rating, names and a position.
         modified: When its file was written, in nanoseconds.
     """
 
@@ -42,6 +44,7 @@ class Provenance(NamedTuple):
     is_of_a_camera_jpeg: bool
     camera_tags: int
     edit_signs: int
+    annotations: frozenset[tuple[str, str]]
     is_link: bool
     file_size: int
     modified: int
@@ -83,10 +86,21 @@ def read_provenance(picture: Image) -> Provenance:
         is_of_a_camera_jpeg=IFD.Interop in shot,
         camera_tags=len(shot) + len(tags.get(IFD.GPSInfo, {})) + (Base.Model in tags),
         edit_signs=sum(map(bool, signs)) + bool(taken and saved and taken != saved),
+        annotations=_read_annotations(
+            picture, bool(tags.get(IFD.GPSInfo, {}).get(GPS.GPSLatitude))
+        ),
         is_link=bool(origin.path) and os.path.islink(origin.file),
         file_size=file_size,
         modified=modified,
     )
+
+
+def _read_annotations(picture: Image, has_position: bool) -> frozenset[tuple[str, str]]:
+    facts = read_facts(picture)
+    found = [(name, str(facts[name] or "")) for name in ("title", "description", "rating")]
+    found += [("keyword", word.strip()) for word in facts["keywords"].split(";")]
+    found += [("name", region.name) for region in regions.read(picture)]
+    return frozenset(each for each in (*found, ("position", "stated" * has_position)) if each[1])
 
 
 def _get_text(tags: exif.Tags, tag: int) -> bytes:

@@ -188,6 +188,10 @@ def _by_tags(one: Rival, other: Rival) -> int:
         has_profile = rival.picture.metadata.color_space != SRGB
         return rival.provenance.camera_tags, rival.has_tags, has_profile
 
+    if have_same_coding(one.fingerprint, other.fingerprint) and (
+        order := _compare(lambda rival: rival.provenance.annotations, one, other)
+    ):
+        return order  # the same picture, with all the other's keywords and more
     return _compare(count_tags, one, other) or _by_editor(one, other)
 
 

@@ -27,8 +27,8 @@ def choose_window(plane: Array) -> Window:
     return max(windows, key=lambda each: cv2.norm(cv2.Laplacian(plane[each], cv2.CV_16S)))
 
 
-def imitate(source: Array, result: Array, window: Window) -> Array:
-    """The source, resized to match a window of the result as well as a filter can."""
+def imitate(source: Array, result: Array, window: Window) -> list[Array]:
+    """A window of the result, made from the source: by the usual filters, and by a fitted one."""
     (rows, columns), wanted = window, result[window].astype(np.float32)
     down, across = np.divide(source.shape, result.shape)
     box = np.minimum(
@@ -36,10 +36,11 @@ def imitate(source: Array, result: Array, window: Window) -> Array:
         source.shape[::-1] * 2,
     )
     picture, size = PIL.Image.fromarray(source).convert("F"), (wanted.shape[1], wanted.shape[0])
-    resized = (picture.resize(size, PIL.Image.Resampling[name], tuple(box)) for name in _FILTERS)
-    fitted = (_fit_filter(np.asarray(each), wanted) for each in resized)
+    filters = (PIL.Image.Resampling[name] for name in _FILTERS)
+    resized = [np.asarray(picture.resize(size, each, tuple(box))) for each in filters]
+    fitted = (_fit_filter(each, wanted) for each in resized)
     closest = min(fitted, key=lambda each: cv2.norm(each, wanted))
-    return np.asarray(np.rint(closest.clip(0, 255)), np.uint8)
+    return [np.rint(each.clip(0, 255)).astype(np.uint8) for each in (*resized, closest)]
 
 
 def _fit_filter(plane: Array, wanted: Array) -> Array:
