@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Range(NamedTuple):
-    """Bounds of a number, as in ``sigma: Annotated[float, Range(above=0)]``."""
+    """Bounds of a number, as in ``sigma: Annotated[float, Range(above=0)]``.
+
+    Attributes:
+        unit: What it counts: a length in pixels, an area in pixels, or a picture's sample values.
+            The workbench then fits its slider to the picture, and scales it in a rough preview.
+    """
 
     min: float | None = None
     max: float | None = None
     above: float | None = None
+    unit: Literal["pixels", "area", "samples"] | None = None
 
     def check(self, value: float) -> None:
         if (

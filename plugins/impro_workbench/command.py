@@ -14,7 +14,7 @@ import uvicorn
 
 from impro import Pipeline, UsageError, confined_to
 from impro_workbench import samples
-from impro_workbench.forms import Card, to_cards
+from impro_workbench.drafts import Card, to_cards
 from impro_workbench.guard import HOST, Guard
 from impro_workbench.server import Workbench
 
@@ -62,13 +62,14 @@ class _Server(uvicorn.Server):
 def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, browser: bool) -> None:
     """Serve until interrupted. ``base`` is an empty pipeline with the command's run options."""
     with _listen(port) as listener, tempfile.TemporaryDirectory(prefix="impro-") as scratch:
-        examples = {}
+        examples = []
         if path is None:
             path = Path(scratch, "samples")
             path.mkdir()
             samples.draw_all(path)
             for title, folder, line in _EXAMPLES:
-                examples[title] = f"read {shlex.quote(str(path / folder))} then {line}"
+                read = f"read {shlex.quote(str(path / folder))}"
+                examples.append({"title": title, "line": f"{read} then {line}"})
         bench = Workbench(base, _make_first_cards(base, path, recipe), examples)
         key, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         config = uvicorn.Config(

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from impro import Image, Pipeline, Result, Spool, UsageError, escaped, parked
+from impro import Image, Result, Spool, UsageError, escaped, parked
 from impro_workbench.jobs import Job
+from impro_workbench.lines import Lines
 from impro_workbench.tiles import Picture
 
 _SIDE, _EIGENFACES = 96, 24
@@ -14,12 +15,16 @@ _SIDE, _EIGENFACES = 96, 24
 class Faces:
     """The faces that each kind of search found: groups, recognized and eigenfaces."""
 
-    def __init__(self, base: Pipeline) -> None:
+    def __init__(self, lines: Lines) -> None:
+        base = lines.base
         self.jobs: dict[str, Job] = {}
         self._found: dict[str, dict[str, Image]] = {}
         self._base, self._spool = base, Spool()
         self._library = ""  # the one that faces were last recognised with
         self._people: list[str] = []  # everyone in it, whether they were seen or not
+
+    def list_jobs(self) -> list[Job]:
+        return list(self.jobs.values())
 
     def search(self, kind: str, read: Sequence[str], library: str) -> None:
         library = _escape_library(library)

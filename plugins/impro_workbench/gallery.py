@@ -7,7 +7,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from starlette.responses import Response
+
 from impro import Crash, Image, ImproError, Origin, Pipeline, Size, UsageError, is_accessible
+from impro_workbench.endpoints import call, download
 from impro_workbench.probes import ANSWER, Call, decode_for, probe, read_one
 from impro_workbench.tiles import Picture
 
@@ -23,6 +26,7 @@ class Gallery:
         self._base = base
         self._thumbnail = lru_cache(2000)(self._draw_in_worker)
 
+    @call
     def list_files(self, paths: list[str], exclude: Sequence[str] = ()) -> dict[str, Any]:
         try:
             origins, problem = self._base.files(*paths, stills_only=False, exclude=exclude), ""
@@ -50,12 +54,13 @@ class Gallery:
         except UsageError:  # there is nothing else
             return set(origins)
 
-    def thumbnail(self, id: str) -> bytes:
+    @download
+    def thumbnail(self, id: str) -> Response:
         origin = self.origins[id]
         drawn = self._thumbnail(origin, os.stat(origin.file).st_mtime_ns)
         if isinstance(drawn, Crash):
             raise Crash(str(drawn))
-        return drawn
+        return Response(drawn, media_type="image/jpeg")
 
     def refuse_if_it_crashes(self, id: str) -> None:
         """Previews are made in the server itself, so a file is first tried in a worker."""

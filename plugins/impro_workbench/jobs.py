@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from impro import ImproError, Pipeline, Result, Step
-from impro_workbench.forms import with_steps
+from impro_workbench.drafts import with_steps
 from impro_workbench.tables import Table
 
 Take = Callable[[Result], None]

@@ -19,7 +19,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from impro import Image, ImproError, Origin, Pipeline, Step
-from impro_workbench.forms import with_steps
+from impro_workbench.drafts import with_steps
 from impro_workbench.probes import ANSWER, Call, decode_for, probe, read_one
 from impro_workbench.tiles import Checkpoint, Picture
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from impro import Image, Origin, Pipeline, Size, Step, operator
-from impro_workbench.forms import spell_options
+from impro_workbench.drafts import spell_options
 
 ANSWER = "workbench_answer"  # the field for what a probe's function returns
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from impro import Image, Origin, Pipeline, Step
-from impro_workbench.forms import with_steps
+from impro_workbench.drafts import with_steps
 from impro_workbench.previews import Previews, Stage
 from impro_workbench.tables import Table
 from impro_workbench.tiles import Checkpoint

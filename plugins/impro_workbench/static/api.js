@@ -5,9 +5,12 @@ import { useEffect, useRef, useState } from "./vendor/preact.js";
 const PATIENCE = 400; // milliseconds, after which work is given up for a newer request
 const POLL = 200;
 
+/** Sent with each call, so that the server keeps the tabs apart. */
+export const headers = { Tab: "" };
+
 /** @param {string} name @param {object} body @returns {Promise<any>} */
 export async function call(name, body = {}) {
-  const request = fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body) });
+  const request = fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(body) });
   const response = await request.catch(() => {
     throw new Error("the workbench has stopped: start it again in the terminal");
   });

@@ -1,13 +1,14 @@
 // The page as a whole.
 
-import { call, useAnswer } from "./api.js";
+import { useAnswer } from "./api.js";
 import { Faces } from "./faces.js";
 import { Gallery } from "./gallery.js";
 import { Line, Sharing } from "./line.js";
+import { usePreview } from "./preview.js";
 import { RunButton } from "./run.js";
 import { Stage } from "./stage.js";
 import { Steps } from "./steps.js";
-import { forms, redo, set, state, undo, watcher } from "./store.js";
+import { load, redo, set, state, undo, watcher } from "./store.js";
 import { html, render, useEffect, useState } from "./vendor/preact.js";
 
 const TABS = { pipeline: "Pipeline", faces: "Faces" };
@@ -19,21 +20,15 @@ function App({ examples }) {
   watcher.changed = () => redraw(state.version);
   useEffect(() => setCropping(false), [state.selected]);
 
-  const { cards, selected, tab } = state;
+  const { cards, tab } = state;
   const read = cards.findIndex((card) => card.name === "read" && card.on);
   const words = (name) => (cards[read].values[name] ?? []).filter(Boolean);
   const paths = read < 0 ? null : { paths: words("path"), exclude: words("exclude") };
-  const listing = useAnswer("files", paths, epoch);
+  const listing = useAnswer("list_files", paths, epoch);
   const files = listing.value?.files ?? [];
   const file = files.find((each) => each.id === state.file) ?? files[0];
-  const checked = useAnswer("check", { cards }, epoch);
-  const asked = {
-    cards: cards.slice(0, selected + 1),
-    file: file?.id ?? null,
-    frame: state.frame,
-    item: state.item,
-  };
-  const preview = useAnswer("preview", tab === "pipeline" ? asked : null, epoch);
+  const checked = useAnswer("check", { cards, options: state.options }, epoch);
+  const preview = usePreview(file, epoch);
   const problems = checked.value?.problems ?? [];
   const wrong = problems.findIndex((each) => Object.keys(each).length);
   const isReady = wrong < 0 && cards.length > 0 && state.typed === null;
@@ -58,10 +53,9 @@ function App({ examples }) {
       <${Gallery} listing=${listing} file=${file} read=${read} epoch=${epoch} />
       ${
         tab === "faces"
-          ? html`<${Faces} onChange=${refresh} />`
+          ? html`<${Faces} file=${file} files=${files} onChange=${refresh} />`
           : html`
-          <${Stage} preview=${preview} file=${file} isListing=${listing.isBusy} hasOthers=${files.length > 1}
-            wrong=${wrong >= 0 && wrong <= selected ? cards[wrong]?.name : ""}
+          <${Stage} preview=${preview} file=${file} isListing=${listing.isBusy} files=${files}
             isCropping=${isCropping} onCropped=${() => setCropping(false)} />
           <${Steps} checked=${checked.value} examples=${examples} picture=${preview.value?.before}
             isCropping=${isCropping} setCropping=${setCropping} />`
@@ -85,8 +79,6 @@ function onKey(event) {
   event.preventDefault();
 }
 
-const start = await call("start");
-for (const form of start.forms) forms.set(form.name, form);
-Object.assign(state, start.state);
+const start = await load();
 document.addEventListener("keydown", onKey);
 render(html`<${App} examples=${start.examples} />`, document.body);

@@ -51,7 +51,8 @@ const Choice = ({ label, value, count, name = `${value + 1} of ${count}`, onInpu
       <output>${name}</output>
     </label>`;
 
-export function Stage({ preview, file, isListing, hasOthers, wrong, isCropping, onCropped }) {
+export function Stage({ preview, file, isListing, files, isCropping, onCropped }) {
+  const [hasOthers, wrong] = [files.length > 1, ""];
   const viewers = useRef(new Set()).current;
   const [zoom, setZoom] = useState(0);
   const [point, setPoint] = useState(/** @type {any} */ (null));

@@ -26,8 +26,8 @@ export function Steps({ checked, examples, ...shared }) {
           Object.keys(examples).length > 0 &&
           html`
           <h2>Examples</h2>
-          <div class="examples">${Object.entries(examples).map(
-            ([title, line]) => html`
+          <div class="examples">${examples.map(
+            ({ title, line }) => html`
             <button onClick=${() => adopt(line)}>${title}</button>`,
           )}
           </div>`

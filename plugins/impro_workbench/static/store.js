@@ -1,6 +1,7 @@
-// What the user has made. The server keeps a copy, so that a reload loses nothing.
+// What the user has made, and how it is shown. The browser keeps a copy for a reload, and the
+// server one for a new tab.
 
-import { call } from "./api.js";
+import { call, headers } from "./api.js";
 import { clamp } from "./parts.js";
 
 /** @typedef {{name: string, values: Record<string, string[]>, on: boolean}} Card */
@@ -11,6 +12,7 @@ const ONE_GESTURE = 1000; // milliseconds
 export const state = {
   version: 0,
   cards: /** @type {Card[]} */ ([]),
+  options: /** @type {string[]} */ ([]), // the words of run options
   selected: 0,
   past: /** @type {{cards: Card[], selected: number}[]} */ ([]),
   future: /** @type {{cards: Card[], selected: number}[]} */ ([]),
@@ -18,6 +20,8 @@ export const state = {
   frame: 0,
   item: 0,
   mode: "after",
+  view: /** @type {Record<string, any>} */ ({}), // see view.js
+  faces: /** @type {Record<string, any>} */ ({}), // see faces.js
   tab: "pipeline",
   library: "people.faces",
   typed: /** @type {string | null} */ (null), // a line that is not applied yet
@@ -30,10 +34,24 @@ export const forms = new Map();
 export const watcher = { changed: () => {} };
 let gesture = { name: "", at: 0 };
 
+export async function load() {
+  const kept = JSON.parse(sessionStorage.getItem(location.pathname) ?? "{}");
+  const start = await call("start", { previous: kept.tab ?? null });
+  headers.Tab = start.tab;
+  for (const form of start.forms) forms.set(form.name, form);
+  Object.assign(state, start.state, kept.state);
+  keep();
+  return start;
+}
+
+const keep = () =>
+  sessionStorage.setItem(location.pathname, JSON.stringify({ tab: headers.Tab, state }));
+
 /** @param {Partial<typeof state>} changes */
 export function set(changes) {
   Object.assign(state, changes, { version: state.version + 1 });
   watcher.changed();
+  keep();
   save();
 }
 

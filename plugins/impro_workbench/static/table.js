@@ -49,7 +49,7 @@ export function Table({ table, source, chosen = -1, onChoose }) {
       <div class="bar">
         <h2>${counted(count, "row")}</h2>
         <span class="gap note">${rows.length < count ? `The first ${rows.length.toLocaleString("en")} are shown.` : onChoose && "Click a row to see it on the picture."}</span>
-        <a class="button quiet" href=${address("rows", { of: source })} download>Download CSV</a>
+        <a class="button quiet" href=${address("rows", { id: table.id })} download>Download CSV</a>
       </div>
       <div class="scroll" tabindex="0" ref=${view.ref} onScroll=${view.onScroll} onKeyDown=${onKeyDown}>
         <table>

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from kit import IMPRO, missing
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def browser():
         os.environ.get("IMPRO_TEST_BROWSER") or shutil.which("chromium") or missing("Chromium")
     )
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--no-zygote"])
 
 
 @pytest.fixture

@@ -64,10 +64,10 @@ def test_the_page_is_kept_within_its_folders(serve):
             == 422
         )
     for path in ("..", "link", "../secret/*"):
-        listed = json.loads(ask(address, "api/files", {"paths": [path]})[1])
+        listed = json.loads(ask(address, "api/list_files", {"paths": [path]})[1])
         assert not listed["files"]
         assert "secret" not in str(listed["folders"])
-    files = json.loads(ask(address, "api/files", {"paths": ["in"]})[1])["files"]
+    files = json.loads(ask(address, "api/list_files", {"paths": ["in"]})[1])["files"]
     assert [ask(address, f"api/thumbnail?id={file['id']}")[0] for file in files] == [200, 422]
 
 

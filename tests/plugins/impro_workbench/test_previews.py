@@ -7,7 +7,7 @@ import tifffile
 from hypothesis import given, settings
 
 from impro import Frames, Image, ImproError, Pipeline, operator, write
-from impro_workbench.forms import with_steps
+from impro_workbench.drafts import with_steps
 from impro_workbench.previews import Previews, Stale
 from impro_workbench.tiles import TILE, Picture
 from impro_workbench.views import Choice, make_view

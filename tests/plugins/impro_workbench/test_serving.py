@@ -97,16 +97,19 @@ def test_stopping_prints_the_steps_that_were_made():
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
         address = process.stdout.readline().split()[-1]
 
-        def call(name, **body):
-            with urllib.request.urlopen(
-                f"{address}api/{name}", json.dumps(body).encode()
-            ) as answer:
+        def call(name, tab="", **body):
+            asked = urllib.request.Request(f"{address}api/{name}", headers={"Tab": tab})
+            with urllib.request.urlopen(asked, json.dumps(body).encode()) as answer:
                 return json.load(answer)
 
         try:
             cards = call("parse", text="read in then gray then blur 2")
             cards[-1]["values"]["sigma"] = ["-1"]  # a step that is not mended yet counts too
-            call("remember", state={"version": 1, "cards": cards})
+            call(
+                "remember",
+                call("start", previous=None)["tab"],
+                state={"version": 1, "cards": cards},
+            )
         finally:
             process.send_signal(signal.SIGINT)
         assert process.stdout.read().endswith("\nimpro read in then gray then blur -1\n")
