@@ -5,22 +5,24 @@ earlier steps made is kept, so that a moved slider costs one step.
 """
 
 import gc
+import hashlib
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import count, pairwise
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
 from impro import Image, ImproError, Origin, Pipeline, Step
 from impro_workbench.drafts import with_steps
 from impro_workbench.probes import ANSWER, Call, decode_for, probe, read_one
+from impro_workbench.sequences import Survey, make_survey
+from impro_workbench.tables import Table
 from impro_workbench.tiles import Checkpoint, Picture
 
 _LOADED_BYTES, _CACHED_BYTES, _CACHED_STAGES = 160 << 20, 200 << 20, 24
@@ -28,43 +30,67 @@ _FACTORS = range(2, 33)
 _HELD_BYTES = 64 << 20  # the most that the strips of a larger image take in memory
 
 
-class Stale(ImproError):
+class Stale(Exception):
     """A newer preview has been asked for."""
 
 
 @dataclass
 class Stage:
-    """The images, rows and notes that the first steps of a pipeline gave."""
+    """The images, rows and notes that the first steps of a pipeline gave.
+
+    Attributes:
+        identity: The same whenever the same steps are run on the same frames of the same files.
+    """
 
     images: list[Image] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    pictures: dict[int, Picture] = field(default_factory=dict)
     nbytes: int = 0
+    identity: str = ""
+    _pictures: dict[int, Picture] = field(default_factory=dict)
+
+    @cached_property
+    def table(self) -> Table:
+        return Table(self.rows)
+
+    def get_picture(self, index: int, checkpoint: Checkpoint) -> Picture:
+        if index not in self._pictures:
+            self._pictures[index] = Picture(self.images[index], checkpoint)
+        return self._pictures[index]
 
 
 class Previews:
-    def __init__(self) -> None:
-        self.pictures: WeakValueDictionary[str, Picture] = WeakValueDictionary()
-        self.lock = threading.Lock()
+    def __init__(self, most_bytes: int = _CACHED_BYTES) -> None:
+        self.lock, self._most_bytes = threading.Lock(), most_bytes
         self._stages: OrderedDict[Hashable, Stage] = OrderedDict()
-        self._latest = object()
+        self._surveys: dict[Hashable, Survey] = {}
+        self._turns: dict[str, object] = {}
 
-    def take_turn(self) -> Checkpoint:
-        """Make all earlier work stale. The checkpoint returned raises once this work is too."""
-        own = self._latest = object()
+    def take_turn(self, tab: str = "") -> Checkpoint:
+        """Make a tab's earlier work stale. The checkpoint returned raises once this work is too."""
+        own = self._turns[tab] = object()
 
         def checkpoint() -> None:
-            if self._latest is not own:
+            if self._turns.get(tab) is not own:
                 raise Stale
 
         return checkpoint
 
-    def get_picture(self, stage: Stage, index: int, checkpoint: Checkpoint) -> Picture:
-        if index not in stage.pictures:
-            picture = stage.pictures[index] = Picture(stage.images[index], checkpoint)
-            self.pictures[picture.id] = picture
-        return stage.pictures[index]
+    def abandon(self) -> None:
+        self._turns.clear()
+
+    def get_survey(
+        self, pipeline: Pipeline, read: Step, origin: Origin, checkpoint: Checkpoint
+    ) -> Survey:
+        key = _make_key([read], origin, None)
+        if key not in self._surveys:
+            try:
+                stage = self.get_stage(with_steps(pipeline, [read]), origin, range(1), checkpoint)
+                first = stage.get_picture(0, checkpoint)
+            except ImproError:  # the view tells of it
+                return Survey()
+            self._surveys[key] = make_survey(first, with_steps(pipeline, ()), read, checkpoint)
+        return self._surveys[key]
 
     def get_stage(
         self,
@@ -78,7 +104,10 @@ class Previews:
         def run() -> Stage:
             return _run(*self._find_remaining(pipeline, origin, frames, checkpoint), checkpoint)
 
-        return self._get_cached(_make_key(pipeline.steps, origin, frames), run)
+        key = _make_key(pipeline.steps, origin, frames)
+        stage, words = self._get_cached(key, run), [step.words for step in pipeline.steps]
+        stage.identity = hashlib.sha1(ascii((words, key[1:])).encode()).hexdigest()
+        return stage
 
     def _find_remaining(
         self,
@@ -112,8 +141,7 @@ class Previews:
         stages = self._stages
         if key not in stages:
             while len(stages) > 2 and self._is_full():
-                for picture in stages.popitem(last=False)[1].pictures.values():
-                    picture.is_dropped = True
+                stages.popitem(last=False)
             gc.collect(1)  # a finished run may hold its pictures in a cycle
             stages[key] = make()
         stages.move_to_end(key)
@@ -121,10 +149,12 @@ class Previews:
 
     def _is_full(self) -> bool:
         nbytes = sum(stage.nbytes for stage in self._stages.values())
-        return len(self._stages) >= _CACHED_STAGES or nbytes > _CACHED_BYTES
+        return len(self._stages) >= _CACHED_STAGES or nbytes > self._most_bytes
 
 
-def _make_key(steps: Sequence[Step], origin: Origin | None, frames: range | None) -> Hashable:
+def _make_key(
+    steps: Sequence[Step], origin: Origin | None, frames: range | None
+) -> tuple[Hashable, ...]:
     words = [origin.file if origin else "", *(word for step in steps for word in step.words)]
     stamps = [os.stat(word).st_mtime_ns for word in words if os.path.isfile(word)]
     return tuple(steps), origin, frames, tuple(stamps)

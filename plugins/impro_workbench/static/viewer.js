@@ -14,7 +14,8 @@ const Tiles = L.GridLayer.extend({
   createTile({ x, y, z }, done) {
     const tile = document.createElement("div");
     const image = new Image();
-    image.onload = image.onerror = () => done(null, tile);
+    image.onload = () => done(null, tile);
+    image.onerror = () => done(new Error("it is no longer there"), tile);
     image.src = address("tile", { .../** @type {any} */ (this).options.query, level: -z, x, y });
     image.alt = "";
     tile.append(image);
@@ -35,10 +36,11 @@ export class Viewer {
     this.map = L.map(element, { ...options, ...plain }).setView([0, 0], 0);
     this.layers = /** @type {L.Layer[]} */ ([]);
     this.box = L.rectangle(boundsOf([0, 0, 1, 1]), { className: "box", interactive: false });
-    this.width = this.height = 1;
+    this.width = this.height = 0;
     this.isFitted = true;
-    this.map.on("dragstart zoomstart", () => {
-      this.isFitted = false;
+    this.isFitting = false;
+    this.map.on("movestart", () => {
+      if (!this.isFitting) this.isFitted = false;
     });
     this.map.on("zoomend", () => element.classList.toggle("enlarged", this.map.getZoom() >= 0));
     this.watcher = new ResizeObserver(() => {
@@ -67,47 +69,74 @@ export class Viewer {
     this.map.remove();
   }
 
+  /** The part that is in view, with a margin: left, top, width and height. */
+  get window() {
+    const bounds = this.map.getBounds().pad(0.05);
+    const [left, right] = [bounds.getWest(), bounds.getEast()].map((x) => clamp(x, 0, this.width));
+    const [top, bottom] = [bounds.getSouth(), bounds.getNorth()].map((y) =>
+      clamp(y, 0, this.height),
+    );
+    const part = [left, top, right - left, bottom - top].map(Math.floor);
+    return part[2] > 0 && part[3] > 0 ? part : null;
+  }
+
+  /** Where it looks, or null while the whole picture is fitted in. */
+  get place() {
+    const { lat, lng } = this.map.getCenter();
+    const size = [this.width, this.height];
+    return this.isFitted ? null : { size, centre: [lat, lng], zoom: this.map.getZoom() };
+  }
+
+  /** Take on a picture's size. It is fitted in, unless `place` is for one of that size. */
+  resize(width, height, place) {
+    if (this.hasSizeOf({ width, height })) return;
+    for (const old of this.layers.splice(0)) old.remove();
+    Object.assign(this, { width, height });
+    if (`${place?.size}` !== `${[width, height]}`) return this.fit();
+    this.map.setView(place.centre, place.zoom, { animate: false });
+    this.isFitted = false;
+  }
+
   /** The old picture stays until the new one is whole, so that nothing flickers. */
-  show(picture, display) {
-    if (!this.hasSizeOf(picture)) {
-      for (const old of this.layers.splice(0)) old.remove();
-      this.width = picture.width;
-      this.height = picture.height;
-      this.fit();
-    }
-    const options = {
-      tileSize: TILE,
-      bounds: this.bounds,
-      minZoom: -16,
-      maxNativeZoom: 0,
-      keepBuffer: 1,
-      updateWhenIdle: false,
-    };
-    const layer = new /** @type {any} */ (Tiles)({
-      ...options,
-      query: { id: picture.id, ...display },
-    });
-    const element = this.map.getContainer();
+  replaceBy(layer, onShown) {
     this.layers.push(layer);
     layer.once("load", () => {
+      if (!this.layers.includes(layer)) return;
       for (const old of this.layers.splice(0, this.layers.indexOf(layer))) old.remove();
-      element.dataset.shown = picture.id;
+      onShown();
     });
     layer.addTo(this.map);
+  }
+
+  showTiles(query, onShown, onLost) {
+    const options = { tileSize: TILE, bounds: this.bounds, minZoom: -16, maxNativeZoom: 0 };
+    const eager = { keepBuffer: 1, updateWhenIdle: false };
+    const layer = new /** @type {any} */ (Tiles)({ ...options, ...eager, query });
+    layer.once("tileerror", onLost);
+    this.replaceBy(layer, onShown);
+  }
+
+  showSketch({ source, window }, onShown) {
+    this.replaceBy(L.imageOverlay(source, boundsOf(window), { pane: "tilePane" }), onShown);
   }
 
   fit() {
     const room = this.map.getSize();
     const scale = Math.min((room.x - 24) / this.width, (room.y - 24) / this.height, 32);
-    if (scale > 0) this.map.setView(this.bounds.getCenter(), Math.log2(scale), { animate: false });
-    this.isFitted = true;
+    this.isFitted = this.isFitting = true;
+    if (scale > 0 && this.width)
+      this.map.setView(this.bounds.getCenter(), Math.log2(scale), { animate: false });
+    this.isFitting = false;
   }
 
-  /** Outline a box, and bring it into view at a size that can be seen. */
   mark(box) {
-    if (!box) return void this.box.remove();
+    if (box) this.box.setBounds(boundsOf(box)).addTo(this.map);
+    else this.box.remove();
+  }
+
+  /** Bring a box into view, at a size that can be seen. */
+  reveal(box) {
     const bounds = boundsOf(box);
-    this.box.setBounds(bounds).addTo(this.map);
     const side = Math.max(box[2], box[3], 8);
     const zoom = this.map.getZoom();
     if (side * 2 ** zoom >= 16 && this.map.getBounds().contains(bounds)) return;
@@ -131,7 +160,7 @@ export class Viewer {
       element.setPointerCapture(down.pointerId);
       element.onpointermove = (event) => this.box.setBounds(boundsOf(boxTo(event))).addTo(this.map);
       element.onpointerup = (event) => {
-        element.onpointermove = null;
+        element.onpointermove = element.onpointerup = null;
         if (boxTo(event).slice(2).every(Boolean)) onDone(boxTo(event));
       };
     };
