@@ -15,7 +15,7 @@ from impro_cells.segmentation.tiles import label_bands
 def nuclei(
     image: Image,
     *,
-    diameter: Annotated[float, Range(3, 2000)] | None = None,
+    diameter: Annotated[float, Range(3, 2000, unit="pixels")] | None = None,
     _3d: kit.Volume | None = None,
 ) -> Image:
     """Number the nuclei in a picture, bright on dark or stained, as int32. The background is 0.

@@ -19,7 +19,7 @@ _Film = list[list[Image]]  # for each time, one frame or the slices of a volume
 def track(
     image: Image,
     *,
-    distance: Annotated[float, Range(above=0)] | None = None,
+    distance: Annotated[float, Range(above=0, unit="pixels")] | None = None,
     gap: Annotated[int, Range(0)] = 2,
     frames: Frames | bool = True,
 ) -> Image:

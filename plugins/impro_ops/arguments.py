@@ -12,8 +12,8 @@ from impro import Point, Range, Size, UsageError
 if TYPE_CHECKING:  # the kit loads OpenCV, which some families do without
     from impro import kit
 
-Sigma = Annotated[float, Range(above=0, max=1000)]
-Side = Annotated[int, Range(1, 2001)]
+Sigma = Annotated[float, Range(above=0, max=1000, unit="pixels")]
+Side = Annotated[int, Range(1, 2001, unit="pixels")]
 SPECK_SIZE = 3  # the side of a filter that removes specks, and leaves print legible
 Positive = Annotated[float, Range(above=0)]
 Depth: TypeAlias = Literal[8, 16, "float"]

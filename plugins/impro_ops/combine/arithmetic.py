@@ -4,12 +4,15 @@ Two images combine as fractions of their own maxval; a number is in sample units
 """
 
 from functools import partial
+from typing import Annotated
 
 import cv2
 import numpy as np
 
-from impro import Array, Change, Image, UsageError, arrays, convert, kit, note, operator
+from impro import Array, Change, Image, Range, UsageError, arrays, convert, kit, note, operator
 from impro_ops.combine.operands import apply_in_floats, as_factors, match_channels, match_samples
+
+Samples = Annotated[float, Range(unit="samples")]
 
 
 def _is_number(other: float | Image) -> bool:
@@ -17,7 +20,7 @@ def _is_number(other: float | Image) -> bool:
 
 
 @operator(reach=0, fields=(), keeps_words=_is_number)
-def add(image: Image, other: float | Image) -> Image:
+def add(image: Image, other: Samples | Image) -> Image:
     """Add an image or a number.
 
     Args:
@@ -29,7 +32,7 @@ def add(image: Image, other: float | Image) -> Image:
 
 
 @operator(reach=0, fields=(), keeps_words=_is_number)
-def subtract(image: Image, other: float | Image) -> Image:
+def subtract(image: Image, other: Samples | Image) -> Image:
     """Subtract an image or a number.
 
     Args:
@@ -107,7 +110,7 @@ def divide(image: Image, other: float | Image) -> Image:
 
 
 @operator(reach=0, fields=())
-def difference(image: Image, other: float | Image) -> Image:
+def difference(image: Image, other: Samples | Image) -> Image:
     """Take the absolute difference from an image or a number.
 
     Args:

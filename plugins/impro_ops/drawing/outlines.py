@@ -19,7 +19,7 @@ def outline(
     objects: Image,
     *,
     color: kit.Color = kit.Color("yellow", (1.0, 1.0, 0.0, 1.0)),
-    width: Annotated[int, Range(1, 100)] = 1,
+    width: Annotated[int, Range(1, 100, unit="pixels")] = 1,
 ) -> Image:
     """Draw the edges of objects on the picture, as it is shown to the eye.
 

@@ -15,7 +15,7 @@ _SMALLEST_BY_BYTES = 15  # the side from which `_filter_by_bytes` beats sorting
 
 
 @operator(fields=(), keeps_words=lambda size: size <= SPECK_SIZE)
-def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
+def median(image: Image, size: Annotated[int, Range(1, 255, unit="pixels")]) -> Image:
     """Replace each sample by the median of a square, which removes specks and keeps edges.
 
     Args:

@@ -30,7 +30,7 @@ def blur(image: Image, sigma: Sigma) -> Image:
 @operator(check=lambda contrast: check_not_negative(contrast, "--contrast"), fields=())
 def bilateral(
     image: Image,
-    sigma: Annotated[float, Range(above=0, max=50)] = 3,
+    sigma: Annotated[float, Range(above=0, max=50, unit="pixels")] = 3,
     *,
     contrast: kit.Level = kit.Level(10, is_percent=True),
 ) -> Image:

@@ -51,7 +51,7 @@ def gradient(
 
 
 @operator(fields=())
-def checkers(size: Size = _SIZE, *, cell: Annotated[int, Range(1)] = 16) -> Image:
+def checkers(size: Size = _SIZE, *, cell: Annotated[int, Range(1, unit="pixels")] = 16) -> Image:
     """Make a chequerboard whose top left square is black.
 
     Args:
@@ -66,7 +66,7 @@ def checkers(size: Size = _SIZE, *, cell: Annotated[int, Range(1)] = 16) -> Imag
 def grating(
     size: Size = _SIZE,
     *,
-    period: Annotated[float, Range(2)] = 16,
+    period: Annotated[float, Range(2, unit="pixels")] = 16,
     angle: float = 0,
     phase: float = 0,
     contrast: Contrast = 1,
@@ -93,10 +93,10 @@ def grating(
 def gabor(
     size: Size = _SIZE,
     *,
-    period: Annotated[float, Range(2)] = 16,
+    period: Annotated[float, Range(2, unit="pixels")] = 16,
     angle: float = 0,
     phase: float = 0,
-    sigma: Annotated[float, Range(above=0)] | None = None,
+    sigma: Annotated[float, Range(above=0, unit="pixels")] | None = None,
     contrast: Contrast = 1,
     depth: Depth = 8,
 ) -> Image:

@@ -117,7 +117,9 @@ def _check_overlap(size: Size, overlap: int) -> None:
 
 
 @operator(check=_check_overlap, fields=("x", "y"))
-def tiles(image: Image, size: Size, *, overlap: Annotated[int, Range(0)] = 0) -> Iterator[Image]:
+def tiles(
+    image: Image, size: Size, *, overlap: Annotated[int, Range(0, unit="pixels")] = 0
+) -> Iterator[Image]:
     """Cut into tiles, row by row, each with its corner as the fields x and y.
 
     Args:

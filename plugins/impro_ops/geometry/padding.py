@@ -10,7 +10,7 @@ from impro import Array, Image, Move, Point, Range, Size, kit, operator
 @operator(fields=())
 def pad(
     image: Image,
-    margin: Annotated[int, Range(0)] | Size,
+    margin: Annotated[int, Range(0, unit="pixels")] | Size,
     *,
     color: kit.Color | None = None,
     reflect: bool = False,

@@ -51,7 +51,7 @@ def regions(
     image: Image,
     *,
     intensity: list[Image] | None = None,
-    min_area: Annotated[int, Range(1)] = 1,
+    min_area: Annotated[int, Range(1, unit="area")] = 1,
     shape: bool = False,
     units: bool = False,
     labels: bool = False,

@@ -11,7 +11,10 @@ from impro import Array, Image, Range, by_strips, kit, operator
 
 @operator(fields=())
 def expand(
-    image: Image, distance: Annotated[float, Range(0, 10_000)], *, _3d: kit.Volume | None = None
+    image: Image,
+    distance: Annotated[float, Range(0, 10_000, unit="pixels")],
+    *,
+    _3d: kit.Volume | None = None,
 ) -> Image:
     """Grow labels without their invading each other: the background goes to the nearest object.
 

@@ -11,7 +11,9 @@ _LONGEST_EXACT_SIDE = 4096  # OpenCV squares distances in 32-bit floats
 
 
 @operator(fields=())
-def fill_holes(image: Image, *, max_area: Annotated[int, Range(1)] | None = None) -> Image:
+def fill_holes(
+    image: Image, *, max_area: Annotated[int, Range(1, unit="area")] | None = None
+) -> Image:
     """Fill the parts of a mask's background that do not reach the border.
 
     Args:

@@ -19,8 +19,8 @@ def _check_limits(min_area: int, max_area: int | None, min_circularity: float, _
 def filter_objects(
     image: Image,
     *,
-    min_area: Annotated[int, Range(0)] = 0,
-    max_area: Annotated[int, Range(1)] | None = None,
+    min_area: Annotated[int, Range(0, unit="area")] = 0,
+    max_area: Annotated[int, Range(1, unit="area")] | None = None,
     min_circularity: Annotated[float, Range(0, 1)] = 0,
     border: bool = True,
     _3d: kit.Volume | None = None,

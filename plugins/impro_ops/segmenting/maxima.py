@@ -15,7 +15,7 @@ _FIELDS = ("x", "y", "value", "parent")
 def peaks(
     image: Image,
     *,
-    min_distance: Annotated[int, Range(1, 1000)] = 3,
+    min_distance: Annotated[int, Range(1, 1000, unit="pixels")] = 3,
     threshold: kit.Level | None = None,
     parent: Image | None = None,
 ) -> Iterator[dict[str, Any]]:

@@ -25,8 +25,8 @@ def _check_seeds(seeds: object, along: object) -> None:
 def watershed(
     image: Image,
     *,
-    min_distance: Annotated[float, Range(0)] = 0,
-    neck: Annotated[float, Range(0)] = 0.25,
+    min_distance: Annotated[float, Range(0, unit="pixels")] = 0,
+    neck: Annotated[float, Range(0, unit="pixels")] = 0.25,
     seeds: Image | None = None,
     along: Image | None = None,
     borders: Borders = "auto",
