@@ -20,7 +20,7 @@ from impro_workbench.views import Choice, View
 
 _MOST_HALVINGS = 24
 _HELD_VIEWS = 3  # a tab whose view has gone asks for it again
-_GLANCE_SIDE, _GLANCE_BYTES = 200, 80 << 20
+_GLANCE_SIDE, _GLANCE_BYTES = 128, 80 << 20
 
 
 class Looking:
@@ -64,7 +64,7 @@ class Looking:
         """A small picture of a step's result on one more file, and how many rows that gives."""
         if not (view := self._make_view(self._glances, tab, cards, file, frame, item)):
             return None
-        answer: Json = {"rows": view.table.count, "error": view.failure and view.failure[1]}
+        answer: Json = {"rows": view.row_count, "error": view.failure and view.failure[1]}
         if not view.failure and (shown := view.ground or view.after):
             ground, objects = shown, None
             if shown.under and (shown.picture.is_labels if outlines is None else outlines):

@@ -14,7 +14,8 @@ Span = tuple[float, float]  # the samples that are shown as black and as white
 Spans = Sequence[Span | None]  # one for each channel; None shows its whole range
 
 _MOST_TINTED = 4  # more channels would add up to white
-_HUES = (np.arange(256) * 111 - 81) % 180  # neighbouring labels lie far apart, and 1 is yellow
+_OUTLINE_COLOR = 255, 230, 0
+_HUES = np.arange(256) * 111 % 180  # neighbouring labels lie far apart
 _LABEL_COLORS = cv2.cvtColor(
     np.dstack(np.broadcast_arrays(_HUES, 200, 255)).astype(np.uint8), cv2.COLOR_HSV2RGB
 )[0]
@@ -61,7 +62,7 @@ def draw_outlines(shown: Array, labels: Array) -> Array:
     neighbours = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
     is_edge = (labels != 0) & np.logical_or.reduce([labels != each for each in neighbours])
     drawn = shown.copy() if shown.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
-    drawn[is_edge] = _LABEL_COLORS[labels[is_edge].astype(np.uint8)]
+    drawn[is_edge] = _OUTLINE_COLOR
     return np.asarray(drawn)
 
 

@@ -46,6 +46,7 @@ class View:
         before: The input of that card; None if an earlier one is wrong or fails.
         after: Its result, or else the last picture that could be made.
         ground: The picture on which the places of the rows count.
+        row_count: None if the steps measure nothing.
         failure: The number of the card that fails on this picture, and why.
     """
 
@@ -55,7 +56,8 @@ class View:
         self.after: Shown | None = None
         self.ground: Shown | None = None
         self.failure: tuple[int, str] | None = None
-        self.table, self._stage, self._survey = Table(), Stage(), Survey()
+        self.row_count: int | None = None
+        self._stage, self._survey = Stage(), Survey()
         self._previews, self._pipeline, self._checkpoint = previews, draft.pipeline, checkpoint
         self._places: Places | None = None
         self._results: list[Image] = []
@@ -80,6 +82,7 @@ class View:
 
     def to_json(self) -> dict[str, Any]:
         origin, failure = self.choice.origin, self.failure
+        table = self._stage.table.to_json() if self.row_count else None
         pictures = {"before": self.before, "after": self.after, "ground": self.ground}
         return {name: shown and shown.to_json() for name, shown in pictures.items()} | {
             "id": self.id,
@@ -93,7 +96,8 @@ class View:
             "failed": failure and {"card": failure[0], "message": failure[1]},
             "notes": self._stage.notes,
             "isAlone": bool(origin) and any(step.operator.is_grouped for step in self._steps),
-            "table": (table := self.table.to_json()) and table | {"source": self._stage.identity},
+            "rows": self.row_count,
+            "table": table and table | {"source": self._stage.identity},
             "hasPlaces": self._places is not None,
         }
 
@@ -133,7 +137,7 @@ class View:
             self.before = self._show(earlier, self.after)
         measuring = (step.operator for step in steps[self._source + 1 : count])
         if not self.failure and any(each.measures or each.fields for each in measuring):
-            self.table = self._stage.table
+            self.row_count = len(self._stage.rows)
             self._find_places()
 
     def _show_first(self, count: int) -> None:
@@ -143,7 +147,7 @@ class View:
 
     def _find_places(self) -> None:
         finders = [n for n, step in enumerate(self._steps) if "x" in (step.operator.fields or ())]
-        if not (finders and self.table.count):
+        if not (finders and self.row_count):
             return
         self._grounds = self._run(finders[-1])
         cuts = not self._steps[finders[-1]].operator.ends_images

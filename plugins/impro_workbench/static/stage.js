@@ -96,6 +96,7 @@ export function Stage({ preview, file, files, isListing, isCropping, onCropped }
   const isAlone = answer?.isAlone && files.length > 1;
   const messages = [
     isAlone && "shown for this file alone. A run takes all the files together.",
+    answer?.rows === 0 && picture && "these steps give no rows here.",
     ...(failed ? [] : notes),
   ].filter(Boolean);
   const problem = preview.error || failed?.message;

@@ -42,7 +42,7 @@ export function Strip({ files, file, asked, isWaiting }) {
           ${source ? html`<img src=${source} alt="" />` : !isOld && html`<span class=${error ? "problem" : ""}>${error ? "Fails" : "No picture"}</span>`}
         </span>
         <span class="name">${each.name.split("/").at(-1)}</span>
-        <small>${!isOld && rows > 0 && counted(rows, "row")}</small>
+        <small>${!isOld && Number.isInteger(rows) && counted(rows, "row")}</small>
       </button>`;
   }
   return html`<div class="glances" role="group" aria-label="Other files">${some.map(glance)}</div>`;

@@ -5,10 +5,12 @@ import re
 import cv2
 import numpy as np
 import pytest
+import skimage.segmentation
 import tifffile
-from gestures import add, at, enter, line, on_screen, press
 from playwright.sync_api import expect
 
+from gestures import add, at, enter, line, on_screen, press
+from impro import Image, write
 from kit import load, noise, photo, save
 
 
@@ -38,10 +40,10 @@ def test_frames_channels_and_contrast_change_only_the_display(visit):
     stack = noise(3, 2, 40, 50, top=99)
     tifffile.imwrite("a.tif", stack, imagej=True, metadata={"axes": "TCYX"})
     page = visit("a.tif")
-    page.get_by_label("Frame", exact=True).fill("2")
+    page.get_by_label("T", exact=True).fill("2")
     page.get_by_label("Channel", exact=True).fill("2")
     assert np.array_equal(on_screen(page)[..., 0], stack[2, 1])
-    page.get_by_label("Shown as white").fill("85")
+    page.get_by_label("Shown as white in 1").fill("85")
     assert np.array_equal(on_screen(page)[..., 0], cv2.multiply(stack[2, 1], 3))
     expect(page.get_by_role("img", name="Histogram").locator("path")).to_have_count(1)
     expect(line(page)).to_have_value("read a.tif")
@@ -79,3 +81,129 @@ def test_rows_are_sorted_shown_on_the_picture_and_downloaded(visit, cli):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
     assert download.value.path().read_text() == cli(f"{line(page).input_value()} --csv").out
+
+
+def settled(page):
+    expect(page.locator(".stage")).to_have_attribute("aria-busy", "false")
+    expect(page.locator(".leaflet-tile:not(.leaflet-tile-loaded)")).to_have_count(0)
+    expect(page.locator(".leaflet-layer")).to_have_count(1)
+
+
+def drag(page, start, end):
+    expect(page.locator(".drawing")).to_be_visible()
+    page.mouse.move(*at(page, *start)), page.mouse.down()
+    page.mouse.move(*at(page, *end)), page.mouse.up()
+
+
+def test_a_resting_pointer_follows_the_frame_and_a_dim_channel_shows(visit):
+    stack = noise(2, 3, 2, 40, 50).astype(np.uint16) * 16
+    stack[:, :, 1] //= 64
+    stack[0] //= 2
+    tifffile.imwrite("a.tif", stack, imagej=True, metadata={"axes": "TZCYX"})
+    page, sample = visit("a.tif"), "20, 30: {} {}".format
+    enter(page, "add 1"), settled(page)
+    page.mouse.move(*at(page, 20.5, 30.5))
+    expect(page.get_by_label("Sample")).to_have_text(sample(*stack[0, 0, :, 30, 20] + 1))
+    for axis, frame in (("Z", stack[0, 1]), ("T", stack[1, 1])):
+        page.get_by_label(axis, exact=True).press("ArrowRight")
+        expect(page.get_by_label("Sample")).to_have_text(sample(*frame[:, 30, 20] + 1))
+    page.keyboard.press("b")
+    expect(page.get_by_label("Sample")).to_have_text(sample(*stack[1, 1, :, 30, 20]))
+    for t in (0, 1):
+        page.get_by_label("T", exact=True).fill(f"{t}")
+        expect(page.locator(".caption")).to_have_text(f"t {t}, z 1")
+        expected = np.moveaxis(stack[t, 1], 0, 2) * (255 / stack.max(axis=(0, 1, 3, 4)))
+        assert np.abs(on_screen(page)[..., :2] - expected).max() <= 1
+
+
+def test_a_step_that_is_off_wrong_or_failing_shows_its_input_and_can_be_dragged_on(visit):
+    write([Image(photo(100, 120, seed=seed)) for seed in range(2)], "a.tif")
+    page = visit("a.tif")
+    enter(page, "resize 50% then crop 500x500 --at 70,0")
+    expect(page.get_by_text("Input of crop, which fails here")).to_be_visible()
+    expect(page.get_by_label("Frame", exact=True)).to_be_visible()
+    spoilers = (
+        lambda: None,
+        lambda: page.get_by_label("size", exact=True).fill("wide"),
+        lambda: page.get_by_label("Use crop").uncheck(),
+    )
+    for number, spoil in enumerate(spoilers):
+        spoil(), press(page, "Drag on the picture")
+        drag(page, (40, 30), (10 + number, 20))
+        expect(page.get_by_label("size", exact=True)).to_have_value(f"{30 - number}x10")
+        expect(page.get_by_label("at", exact=True)).to_have_value(f"{10 + number},20")
+
+
+def test_a_row_and_its_object_find_each_other_and_a_reload_brings_the_view_back(visit):
+    planes = np.full((60, 80, 3), 20, np.uint8)
+    planes[5:15, 5:15, 0] = planes[30:50, 40:70, 1] = planes[5:10, 60:66, 1] = 200
+    save("a.png", planes)
+    page = visit("a.png")
+    enter(page, "split then threshold 100 then label then regions")
+    chosen = page.locator("tbody tr[aria-selected=true]")
+    page.get_by_role("row").filter(has_text="600").click()
+    expect(page.locator(".caption")).to_contain_text("channel green")
+    expect(page.locator(".box")).to_be_visible()
+    box = page.locator(".box").bounding_box()
+    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    assert centre == pytest.approx(at(page, 55, 40), abs=2)
+    page.mouse.click(*at(page, 62, 7))
+    expect(chosen).to_contain_text("62.5")
+    chosen.click()
+    edge = skimage.segmentation.find_boundaries(planes[..., 1] > 100, mode="inner")
+    assert np.array_equal((on_screen(page) != planes).any(axis=2), edge)
+    press(page, "area"), press(page, "Plot")
+    page.get_by_role("row").filter(has_text="600").click()
+    press(page, "Zoom in"), page.get_by_label("Channel", exact=True).fill("2")
+    zoom = page.get_by_label("Zoom", exact=True).inner_text()
+    page.reload()
+    expect(chosen).to_contain_text("600")
+    expect(page.locator(".box")).to_be_visible()
+    expect(page.locator("th[aria-sort=ascending]")).to_have_text("area")
+    expect(page.get_by_label("Zoom", exact=True)).to_have_text(zoom)
+    expect(page.get_by_label("Channel", exact=True)).to_have_value("2")
+    bars = page.get_by_role("img", name="Count by area").locator("title").all_text_contents()
+    assert [int(bar.split()[-1]) for bar in bars] == np.histogram([100, 600, 30], 4)[0].tolist()
+
+
+def test_two_tabs_keep_their_own_steps_and_downloads(visit, cli):
+    save("a.png", photo())
+    pages = [visit("a.png")]
+    pages.append(pages[0].context.new_page())
+    pages[1].goto(pages[0].url)
+    for page, steps in zip(pages, ("stats", "invert then stats"), strict=True):
+        enter(page, steps)
+        expect(page.get_by_role("heading", name="1 row")).to_be_visible()
+    for page, steps in zip(pages, ("stats", "invert then stats"), strict=True):
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download CSV").click()
+        assert download.value.path().read_text() == cli(f"read a.png then {steps} --csv").out
+        page.reload()
+        expect(line(page)).to_have_value(f"read a.png then {steps}")
+
+
+def test_other_files_show_the_same_step_and_a_large_one_ends_exact(visit):
+    for name, level in (("1", 50), ("2", 200)):
+        save(f"in/{name}.png", np.tile(np.pad(np.full((9, 9), level, np.uint8), 9), 2))
+    save("in/3.png", np.zeros((20, 20), np.uint8))
+    large = save("large.bmp", np.tile(photo(100, 120), (15, 15, 1)))
+    page = visit(".")
+    enter(page, "read in then crop 25x25 --at 22,0 then threshold 100 then regions")
+    press(page, "Other files")
+    others = page.get_by_role("group", name="Other files").get_by_role("button")
+    expect(others).to_have_text([re.compile(each) for each in ("0 rows", "1 row", "Fails")])
+    enter(page, "read large.bmp then add 1"), settled(page)
+    page.route("**/api/preview", lambda route: None)  # which holds the exact result back
+    page.get_by_label("other", exact=True).fill("9")
+    expect(page.get_by_text("Rough preview")).to_be_visible()
+    page.locator(".map").hover()
+    expect(page.get_by_label("Sample")).to_be_empty()
+    page.unroute("**/api/preview")
+    expect(page.get_by_text("Rough preview")).to_be_hidden()
+    x, y, *values = map(int, re.findall(r"\d+", sampled(page)))
+    assert values == cv2.add(large, (9, 9, 9, 0))[y, x].tolist()
+
+
+def sampled(page):
+    expect(page.get_by_label("Sample")).to_have_text(re.compile(r": \d"))
+    return page.get_by_label("Sample").inner_text()
