@@ -14,13 +14,15 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import count, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from impro import Image, ImproError, Origin, Pipeline, Step
 from impro_workbench.drafts import with_steps
-from impro_workbench.probes import ANSWER, Call, decode_for, probe, read_one
+from impro_workbench.groups import Group, find_groups, list_naming_steps
+from impro_workbench.probes import ANSWER, Call, decode_for, probe, read_some
 from impro_workbench.sequences import Survey, make_survey
 from impro_workbench.tables import Table
 from impro_workbench.tiles import Checkpoint, Picture
@@ -64,6 +66,7 @@ class Previews:
         self.lock, self._most_bytes = threading.Lock(), most_bytes
         self._stages: OrderedDict[Hashable, Stage] = OrderedDict()
         self._surveys: dict[Hashable, Survey] = {}
+        self._groups: tuple[Hashable, dict[str, Group]] = None, {}
         self._turns: dict[str, object] = {}
 
     def take_turn(self, tab: str = "") -> Checkpoint:
@@ -82,29 +85,43 @@ class Previews:
     def get_survey(
         self, pipeline: Pipeline, read: Step, origin: Origin, checkpoint: Checkpoint
     ) -> Survey:
-        key = _make_key([read], origin, None)
+        key = _make_key([read], (origin,), None)
         if key not in self._surveys:
             try:
-                stage = self.get_stage(with_steps(pipeline, [read]), origin, range(1), checkpoint)
+                stage = self.get_stage(
+                    with_steps(pipeline, [read]), (origin,), range(1), checkpoint
+                )
                 first = stage.get_picture(0, checkpoint)
             except ImproError:  # the view tells of it
                 return Survey()
             self._surveys[key] = make_survey(first, with_steps(pipeline, ()), read, checkpoint)
         return self._surveys[key]
 
+    def get_group(self, pipeline: Pipeline, origin: Origin, checkpoint: Checkpoint) -> Group:
+        """The files that the first step with ``--by`` joins to this one, if that can be told."""
+        if not (steps := list_naming_steps(pipeline.steps)):
+            return ()
+        key = steps[:-1], steps[-1].by, os.stat(Path(origin.file).parent).st_mtime_ns
+        if self._groups[0] != key:
+            try:
+                self._groups = key, find_groups(pipeline, steps, checkpoint)
+            except ImproError:  # they need a field that a step on the pixels gives
+                return ()
+        return self._groups[1].get(origin.file, ())
+
     def get_stage(
         self,
         pipeline: Pipeline,
-        origin: Origin | None,
+        files: Group,
         frames: range | None,
         checkpoint: Checkpoint,
     ) -> Stage:
-        """Run the steps on ``origin``, in place of `read`'s paths: on some frames, or on all."""
+        """Run the steps on ``files``, in place of `read`'s paths: on some frames, or on all."""
 
         def run() -> Stage:
-            return _run(*self._find_remaining(pipeline, origin, frames, checkpoint), checkpoint)
+            return _run(*self._find_remaining(pipeline, files, frames, checkpoint), checkpoint)
 
-        key = _make_key(pipeline.steps, origin, frames)
+        key = _make_key(pipeline.steps, files, frames)
         stage, words = self._get_cached(key, run), [step.words for step in pipeline.steps]
         stage.identity = hashlib.sha1(ascii((words, key[1:])).encode()).hexdigest()
         return stage
@@ -112,30 +129,30 @@ class Previews:
     def _find_remaining(
         self,
         pipeline: Pipeline,
-        origin: Origin | None,
+        files: Group,
         frames: range | None,
         checkpoint: Checkpoint,
     ) -> tuple[Pipeline, Stage | None]:
         """Find the steps that are still to run, and the cached stage that they start from."""
         steps = pipeline.steps
         for done in _list_cuts(steps):
-            key = _make_key(steps[:done], origin, frames)
+            key = _make_key(steps[:done], files, frames)
             start, step = self._stages.get(key), steps[done]
             if start is None or not _are_frames(start.images):
                 continue
             self._stages.move_to_end(key)
             on_pixels = [s for s in steps[:done] if not s.operator.declared.fields_only]
-            if origin and len(on_pixels) == 1 and start.images and not step.templates:
+            if files and len(on_pixels) == 1 and start.images and not step.templates:
                 # In a run, the codec does a part of the first step's shrinking.
                 full = start.images[0].size
                 needed = step.operator.needed_size(step.arguments, full)
                 factor = full.reduction(needed, _FACTORS) if needed else 1
                 if needed and factor > 1:
-                    read = _with_origin(with_steps(pipeline, steps[:done]), origin, frames)
+                    read = _with_files(with_steps(pipeline, steps[:done]), files, frames)
                     run_reduced = partial(_run, read.then(decode_for, needed), None, checkpoint)
                     start = self._get_cached((key, factor), run_reduced)
             return with_steps(pipeline, steps[done:]), start
-        return _with_origin(pipeline, origin, frames), None
+        return _with_files(pipeline, files, frames), None
 
     def _get_cached(self, key: Hashable, make: Callable[[], Stage]) -> Stage:
         stages = self._stages
@@ -152,12 +169,10 @@ class Previews:
         return len(self._stages) >= _CACHED_STAGES or nbytes > self._most_bytes
 
 
-def _make_key(
-    steps: Sequence[Step], origin: Origin | None, frames: range | None
-) -> tuple[Hashable, ...]:
-    words = [origin.file if origin else "", *(word for step in steps for word in step.words)]
+def _make_key(steps: Sequence[Step], files: Group, frames: range | None) -> tuple[Hashable, ...]:
+    words = [*(file.file for file in files), *(word for step in steps for word in step.words)]
     stamps = [os.stat(word).st_mtime_ns for word in words if os.path.isfile(word)]
-    return tuple(steps), origin, frames, tuple(stamps)
+    return tuple(steps), files, frames, tuple(stamps)
 
 
 def _list_cuts(steps: Sequence[Step]) -> list[int]:
@@ -180,11 +195,11 @@ def _are_frames(images: Sequence[Image]) -> bool:
     return all(a.origin == b.origin and a.frame < b.frame for a, b in pairwise(images))
 
 
-def _with_origin(pipeline: Pipeline, origin: Origin | None, frames: range | None) -> Pipeline:
+def _with_files(pipeline: Pipeline, files: Group, frames: range | None) -> Pipeline:
     steps: list[Step] = []
     for step in pipeline.steps:
-        if origin and step.operator.name == "read":
-            steps += read_one(with_steps(pipeline, ()), step, origin, frames).steps
+        if files and step.operator.name == "read":
+            steps += read_some(with_steps(pipeline, ()), step, files, frames).steps
         else:
             steps.append(step)
     return with_steps(pipeline, steps)

@@ -1,6 +1,6 @@
 """Steps of the workbench's own, which look into a pipeline and change nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,15 +39,22 @@ def pick(image: Image, call: Call) -> Iterator[Image]:
         yield picked
 
 
-def read_one(base: Pipeline, read: Step | None, origin: Origin, frames: range | None) -> Pipeline:
-    """Do a `read` step's work on one of its files, and perhaps on just some frames of that."""
+def read_some(
+    base: Pipeline, read: Step | None, origins: Sequence[Origin], frames: range | None
+) -> Pipeline:
+    """Do a `read` step's work on some of its files, and perhaps on just some frames of those."""
+    folders = {origin.file: origin.dir for origin in origins}
 
     def as_in_its_folder(image: Image) -> Image | None:
-        last = image.origin.frames - 1
+        last, folder = image.origin.frames - 1, folders.get(image.origin.file, origins[0].dir)
         is_wanted = frames is None or min(frames.start, last) <= image.frame < frames.stop
-        return image.with_origin(image.origin._replace(dir=origin.dir)) if is_wanted else None
+        return image.with_origin(image.origin._replace(dir=folder)) if is_wanted else None
 
     kept = [p for p in read.operator.parameters if p.name != "exclude"] if read else []
     options = spell_options(kept, read.given) if read else ()
-    words = ["read", *options, "--", origin.file]
+    words = ["read", *options, *(word for file in folders for word in ("--", file))]
     return base.then_words(words).then(pick, Call(as_in_its_folder))
+
+
+def read_one(base: Pipeline, read: Step | None, origin: Origin, frames: range | None) -> Pipeline:
+    return read_some(base, read, [origin], frames)

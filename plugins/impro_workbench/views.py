@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from impro import Image, ImproError, Origin, Step
 from impro_workbench.drafts import Draft, with_steps
+from impro_workbench.groups import Group
 from impro_workbench.places import Places, has_fields_of
 from impro_workbench.previews import Previews, Stage
 from impro_workbench.rendering import Spans, find_spans
@@ -62,6 +63,7 @@ class View:
         self._places: Places | None = None
         self._results: list[Image] = []
         self._grounds = Stage()
+        self._group: Group = ()
         pairs = zip(draft.places, draft.pipeline.steps, strict=True)
         shown = [(card, step) for card, step in pairs if not step.acts]
         self._cards, self._steps = [card for card, _ in shown], [step for _, step in shown]
@@ -74,6 +76,8 @@ class View:
             self.choice = choice._replace(origin=None)
         elif choice.origin:
             self._survey = previews.get_survey(draft.pipeline, source, choice.origin, checkpoint)
+            shown_steps = with_steps(draft.pipeline, self._steps)
+            self._group = previews.get_group(shown_steps, choice.origin, checkpoint)
         else:
             return
         self.choice = self.choice._replace(frame=min(choice.frame, self._survey.frames - 1))
@@ -83,6 +87,7 @@ class View:
     def to_json(self) -> dict[str, Any]:
         origin, failure = self.choice.origin, self.failure
         table = self._stage.table.to_json() if self.row_count else None
+        joining = [s for s in self._steps if s.operator.is_grouped and "file" not in s.by]
         pictures = {"before": self.before, "after": self.after, "ground": self.ground}
         return {name: shown and shown.to_json() for name, shown in pictures.items()} | {
             "id": self.id,
@@ -95,7 +100,7 @@ class View:
             "wrong": self._wrong,
             "failed": failure and {"card": failure[0], "message": failure[1]},
             "notes": self._stage.notes,
-            "isAlone": bool(origin) and any(step.operator.is_grouped for step in self._steps),
+            "isAlone": bool(origin) and len(joining) > bool(self._group),
             "rows": self.row_count,
             "table": table and table | {"source": self._stage.identity},
             "hasPlaces": self._places is not None,
@@ -161,10 +166,13 @@ class View:
         frame = self.choice.frame if frame is None else frame
         steps = self._steps[: max(count, self._source + 1)]
         frames = _choose_frames(self._steps, frame, self._survey.is_film)
-        if self._survey.frames == 1:
+        if self._survey.frames == 1 and not self._group:
             frames = range(1)
         pipeline = with_steps(self._pipeline, steps)
-        return self._previews.get_stage(pipeline, self.choice.origin, frames, self._checkpoint)
+        files: Group = (self.choice.origin,) if self.choice.origin else ()
+        if self._group and any(step.operator.is_grouped for step in steps):
+            files = self._group
+        return self._previews.get_stage(pipeline, files, frames, self._checkpoint)
 
     def _count_to_pictures(self, count: int) -> int:
         """How many of the first steps still pass on pictures."""
@@ -229,15 +237,17 @@ class View:
     def _find_under(self, count: int, objects: Picture) -> Shown | None:
         """The earliest picture whose pixels lie where those of the objects do."""
         own = objects.image
-        for earlier in range(self._source + 1, count):
-            if earlier > self._source + 1 and not self._steps[earlier - 1].operator.changes_pixels:
+        joins = [n for n, step in enumerate(self._steps[:count]) if step.operator.is_grouped]
+        start = max(joins, default=self._source) + 1
+        for earlier in range(start, count):
+            if earlier > start and not self._steps[earlier - 1].operator.changes_pixels:
                 continue
             picture = self._choose(earlier, self.choice.frame, own)
             if not picture or picture.is_labels or picture.is_mask:
                 continue
             image = picture.image
             lies_alike = (image.size, image.metadata.moves) == (own.size, own.metadata.moves)
-            if lies_alike and image.origin.frames == own.origin.frames:
+            if lies_alike:
                 return Shown(picture, self._find_steady_spans(earlier, picture))
         return None
 

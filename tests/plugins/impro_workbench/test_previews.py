@@ -148,6 +148,14 @@ def test_contrast_is_each_channels_own_and_the_same_in_all_frames(steps):
     assert [high for _, high in spans] == pytest.approx(brightest)
 
 
+def test_a_step_that_joins_files_by_a_field_gets_the_chosen_ones_whole_group():
+    for seed, name in enumerate(("A1_dapi", "A1_gfp", "B2_dapi", "B2_gfp")):
+        save(f"in/{name}.png", noise(30, 40, seed=seed))
+    line = "read in then match {well}_{dye}.png then blur 1 then merge --by well"
+    check(line)
+    assert not previewed(line).to_json()["isAlone"]
+
+
 def test_a_result_is_never_shown_for_another_frame():
     save_spots()
     assert previewed("read a.tif then frames 1", frame=2).after is None
