@@ -1,9 +1,10 @@
 """The workbench in a real browser: from a moved slider to its result, and a huge picture.
 
-python benchmarks/workbench.py [--folder DIR]
+python benchmarks/workbench.py [--folder DIR] [LINE...]
 """
 
 import argparse
+import math
 import os
 import shutil
 import statistics
@@ -20,25 +21,33 @@ import tifffile
 from playwright.sync_api import sync_playwright
 from speed import describe_machine, environment
 
-# The last step's first slider is moved through these values.
-SLIDERS = {
-    "gamma 2": np.arange(1.1, 2, 0.1),
-    "levels 10% 90%": range(11, 20),
-    "threshold 50%": range(41, 50),
-    "saturation 1": np.arange(1.1, 2, 0.1),
-    "resize 50%": range(41, 50),
-    "blur 1": np.arange(1.2, 3, 0.2),
-    "sharpen": np.arange(1.1, 2, 0.1),
-    "gray then blur 2 then threshold 50%": range(41, 50),
-    "rotate 1 --keep-size": range(2, 11),
-}
-# Milliseconds from the event until a frame has been drawn with all the new tiles.
-MOVE = """(slider, value) => new Promise((done) => {
-    const start = performance.now();
-    const drawn = () => requestAnimationFrame(() => done(performance.now() - start));
-    const map = document.querySelector(".map");
-    new MutationObserver(drawn).observe(map, {attributeFilter: ["data-shown"]});
-    slider.value = value;
+MASK = "gray then blur 2 then threshold 50% then"
+# Every slider of the last step is moved. A word in capitals stands for its steps.
+LINES = [
+    *("gamma 2", "levels 10% 90%", "threshold 50%", "saturation 1.5", "normalize", "clahe"),
+    *("add 20", "multiply 1.5", "resize 50%", "crop 50%", "pad 100", "trim", "rotate 5"),
+    *("blur 5", "sharpen", "median 5", "bilateral 3", "denoise", "dog 2 6", "noise 5%", "canny"),
+    *("lowpass 0.1", "highpass 0.1", "bandpass 0.05 0.15", "bandreject 0.05 0.15", "deskew"),
+    *("text Hello", "overlay logo.png --size 15%", "tiles 2000x2000", "pyramid", "nuclei"),
+    *("erode 5", "dilate 5", "open 5", "close 5", "tophat 15", "gray then threshold sauvola"),
+    *("MASK fill-holes", "MASK filter-objects", "MASK label then expand 6", "MASK watershed"),
+    *("keep a then MASK keep m then use a then outline m", "MASK regions", "gray then peaks"),
+    "histogram",
+]
+# Milliseconds from the event until a frame has been drawn that shows the new value: roughly,
+# or else exactly.
+MOVE = """(slider, direction) => new Promise((done) => {
+    const [start, stage] = [performance.now(), document.querySelector(".stage")];
+    const watcher = new MutationObserver((changes) => {
+        const isRedrawn = changes.some((each) => each.attributeName === "data-shown");
+        const hasRows = stage.querySelector(".table, .messages p") && stage.ariaBusy === "false";
+        if (!isRedrawn && !hasRows) return;
+        watcher.disconnect();
+        requestAnimationFrame(() => done(performance.now() - start));
+    });
+    watcher.observe(stage, {subtree: true, attributeFilter: ["data-shown", "aria-busy"]});
+    setTimeout(() => done(null), 20000);
+    slider.stepUp(direction);
     slider.dispatchEvent(new Event("input"));
 })"""
 
@@ -46,6 +55,7 @@ MOVE = """(slider, value) => new Promise((done) => {
 @inputs.made("24mp.jpg")
 def photo(path):
     PIL.Image.fromarray(inputs.photograph(6000, 4000, 1)).save(path, quality=92)
+    PIL.Image.fromarray(inputs.photograph(300, 200, 2)).save("logo.png")
 
 
 @inputs.made("400mp.tif")
@@ -77,18 +87,30 @@ def settle(page):
     page.wait_for_selector(".leaflet-tile:not(.leaflet-tile-loaded)", state="detached")
 
 
-def sliders(page):
-    print("| Steps | Whole picture, ms | At full zoom, ms |\n|---|--:|--:|")
-    for steps, values in SLIDERS.items():
-        page.get_by_label("Command line").fill(steps)
+def move(slider):
+    """The median of five moves in a row, as in a drag."""
+    direction = slider.evaluate("s => s.value - s.min < s.max - s.value ? 1 : -1")
+    times = [slider.evaluate(MOVE, direction) for _ in range(5)]
+    return statistics.median(each or math.inf for each in times)
+
+
+def sliders(page, lines):
+    print("| Steps | Sliders | Slowest, ms | At full zoom, ms | Then exact, s |")
+    print("|---|--:|--:|--:|--:|")
+    for steps in lines:
+        page.get_by_label("Command line").fill(steps.replace("MASK", MASK))
         page.keyboard.press("Enter")
-        medians, slider = [], page.locator(".open input[type=range]").first
-        for zoom, some in (("Fit", values[::2]), ("1:1", values[1::2])):
-            settle(page)
+        settle(page)
+        page.evaluate("document.querySelectorAll('.open details').forEach((d) => d.open = true)")
+        found, slowest = page.locator(".open input[type=range]").all(), []
+        for zoom in ("1:1", "Fit"):
             page.get_by_role("button", name=zoom).click()
-            settle(page)
-            medians.append(statistics.median(slider.evaluate(MOVE, f"{v:g}") for v in some))
-        print(f"| `{steps}` | {medians[0]:.0f} | {medians[1]:.0f} |", flush=True)
+            page.wait_for_timeout(300)
+            slowest.append(max(map(move, found), default=0))
+        start = time.perf_counter()
+        page.wait_for_selector(".stage[aria-busy=false] [data-shown]:not([data-shown=rough])")
+        figures = f"{slowest[1]:.0f} | {slowest[0]:.0f} | {time.perf_counter() - start:.1f}"
+        print(f"| `{steps}` | {len(found)} | {figures} |", flush=True)
 
 
 def panning(page):
@@ -103,15 +125,19 @@ def panning(page):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--folder", type=Path, help="keep the inputs here, for the next time")
-    folder = parser.parse_args().folder
+    parser.add_argument("lines", nargs="*", default=LINES, help="the steps to time")
+    arguments = parser.parse_args()
     describe_machine()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        os.chdir(folder or scratch)
+        os.chdir(arguments.folder or scratch)
         photo(), huge()
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--no-zygote"]
+        )
         page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(300_000)
         with opened(page, "24mp.jpg"):
-            sliders(page)
+            sliders(page, arguments.lines)
         with opened(page, "400mp.tif"):
             panning(page)
 
