@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shlex
 import socket
 import tempfile
 import webbrowser
@@ -13,32 +12,10 @@ from types import FrameType
 import uvicorn
 
 from impro import Pipeline, UsageError, confined_to
-from impro_workbench import samples
+from impro_workbench import examples
 from impro_workbench.drafts import Card, to_cards
 from impro_workbench.guard import HOST, Guard
 from impro_workbench.server import Workbench
-
-# Each example's title, its folder of samples, and its steps.
-_EXAMPLES = (
-    (
-        "Count nuclei",
-        "cells",
-        "keep raw then channel DAPI then nuclei then regions --shape --units --intensity raw",
-    ),
-    (
-        "Measure tissue",
-        "tissue",
-        "keep raw then stains hdab then keep stains then use raw then nuclei "
-        "then keep nuclei then use raw then outline nuclei "
-        "then use nuclei then regions --intensity stains",
-    ),
-    (
-        "Publish photos",
-        "phone",
-        "saturation 1.4 then resize 800x800 --fit inside then text '© {stem}' then write web/",
-    ),
-    ("Clean scans", "crooked", "deskew then ink then stack then write book.pdf"),
-)
 
 
 class _Server(uvicorn.Server):
@@ -62,15 +39,12 @@ class _Server(uvicorn.Server):
 def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, browser: bool) -> None:
     """Serve until interrupted. ``base`` is an empty pipeline with the command's run options."""
     with _listen(port) as listener, tempfile.TemporaryDirectory(prefix="impro-") as scratch:
-        examples = []
+        samples = None
         if path is None:
-            path = Path(scratch, "samples")
-            path.mkdir()
-            samples.draw_all(path)
-            for title, folder, line in _EXAMPLES:
-                read = f"read {shlex.quote(str(path / folder))}"
-                examples.append({"title": title, "line": f"{read} then {line}"})
-        bench = Workbench(base, _make_first_cards(base, path, recipe), examples)
+            path = samples = Path(scratch, "samples")
+            examples.make_samples(samples)
+        cards = _make_first_cards(base, samples / "photos" if samples else path, recipe)
+        bench = Workbench(base, cards, examples.describe(base, samples))
         key, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         config = uvicorn.Config(
             Guard(bench.make_app(key), port, key), log_level="error", lifespan="off", ws="none"

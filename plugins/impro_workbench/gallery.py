@@ -5,11 +5,13 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from starlette.responses import Response
 
 from impro import Crash, Image, ImproError, Origin, Pipeline, Size, UsageError, is_accessible
+from impro_workbench import examples
 from impro_workbench.endpoints import call, download
 from impro_workbench.probes import ANSWER, Call, decode_for, probe, read_one
 from impro_workbench.tiles import Picture
@@ -62,6 +64,10 @@ class Gallery:
             raise Crash(str(drawn))
         return Response(drawn, media_type="image/jpeg")
 
+    @download
+    def example_picture(self, name: str) -> Response:
+        return Response(examples.draw_picture(name), media_type="image/jpeg")
+
     def refuse_if_it_crashes(self, id: str) -> None:
         """Previews are made in the server itself, so a file is first tried in a worker."""
         try:
@@ -102,4 +108,6 @@ def _list_folders(paths: list[str]) -> list[tuple[str, str]]:
             found += [(name, os.path.normpath(os.path.join(here, name))) for name in names]
     else:
         found = [(os.pardir, os.path.dirname(here) or os.curdir)]
+    if not Path(here).resolve().is_relative_to(Path.cwd()):  # so no way up leads there
+        found.append((os.curdir, os.curdir))
     return [(name, path) for name, path in found if is_accessible(path)]

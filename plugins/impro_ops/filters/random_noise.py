@@ -14,7 +14,7 @@ _NOISE_BYTES = 1 << 18  # drawn at a time, to stay in the cache
 @operator(check=lambda sigma: check_not_negative(sigma, "SIGMA"), fields=())
 def noise(
     image: Image,
-    sigma: kit.Level = kit.Level(5, is_percent=True),
+    sigma: Annotated[kit.Level, Range(0)] = kit.Level(5, is_percent=True),
     *,
     impulses: Annotated[float, Range(0, 100)] = 0,
     seed: Annotated[int, Range(0)] = 0,

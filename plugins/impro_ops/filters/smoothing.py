@@ -32,7 +32,7 @@ def bilateral(
     image: Image,
     sigma: Annotated[float, Range(above=0, max=50, unit="pixels")] = 3,
     *,
-    contrast: kit.Level = kit.Level(10, is_percent=True),
+    contrast: Annotated[kit.Level, Range(0)] = kit.Level(10, is_percent=True),
 ) -> Image:
     """Smooth within regions but not across their edges.
 
@@ -64,7 +64,9 @@ def bilateral(
     fields=(),
     keeps_words=lambda strength: strength.is_percent and strength.number <= _MILD_PERCENT,
 )
-def denoise(image: Image, strength: kit.Level = kit.Level(4, is_percent=True)) -> Image:
+def denoise(
+    image: Image, strength: Annotated[kit.Level, Range(0)] = kit.Level(4, is_percent=True)
+) -> Image:
     """Remove noise by averaging patches that look alike (non-local means).
 
     Args:

@@ -1,8 +1,10 @@
 """The step `trim`, which finds what lies within a plain border."""
 
+from typing import Annotated
+
 import numpy as np
 
-from impro import Array, Frames, Image, Point, Size, arrays, convert, kit, operator
+from impro import Array, Frames, Image, Point, Range, Size, arrays, convert, kit, operator
 from impro_ops.arguments import check_not_negative
 from impro_ops.geometry.cropping import cut
 from impro_ops.geometry.framing import is_in_sequence
@@ -10,7 +12,10 @@ from impro_ops.geometry.framing import is_in_sequence
 
 @operator(check=lambda tolerance: check_not_negative(tolerance, "--tolerance"), fields=())
 def trim(
-    image: Image, *, tolerance: kit.Level = kit.Level(0), sequence: Frames | bool = True
+    image: Image,
+    *,
+    tolerance: Annotated[kit.Level, Range(0)] = kit.Level(0),
+    sequence: Frames | bool = True,
 ) -> Image:
     """Cut off a border that has the colour of the top left pixel.
 

@@ -1,13 +1,15 @@
 // One parameter of a step, drawn from its type alone.
 
 import { Problem, Prose } from "./parts.js";
-import { html, useRef } from "./vendor/preact.js";
+import { Slider } from "./slider.js";
+import { listNames } from "./starts.js";
+import { html } from "./vendor/preact.js";
 
-const NUMBER = /^-?\d*\.?\d+$/;
-const STOPS = 100; // a slider has at least so many
+const MOST_CHIPS = 24;
+const NOTHING_KEPT = "Name a file, or put the step `keep` earlier and name what it keeps.";
 
-/** `start` is the word that a new step has here. */
-export function Field({ field, words, start, problem, onInput }) {
+/** `input` is what goes into the step. `Slider` says what `wordOf` and `start` are. */
+export function Field({ field, words, wordOf, start, input, problem, onInput }) {
   const help = field.help && html`<p class="note"><${Prose} text=${field.help} /></p>`;
   if (field.flag)
     return html`<div class="field"><${Flag} field=${field} words=${words} onInput=${onInput} />${help}</div>`;
@@ -37,17 +39,27 @@ export function Field({ field, words, start, problem, onInput }) {
           ${options.map((each) => html`<option value=${each}>${each || "default"}</option>`)}
         </select>`;
     return html`
-      ${(field.number || field.percent) && html`<${Slider} field=${field} word=${value} start=${start} onInput=${onInput} />`}
+      <${Slider} field=${field} wordOf=${wordOf} start=${start} picture=${input.picture} onInput=${onInput} />
       ${text(word, 0)}`;
   }
 
-  const chip = (each) =>
-    html`<button aria-pressed=${each === value} onClick=${() => onInput([each])}>${each}</button>`;
-  const hasChips = !field.isClosed && field.choices.length > 0;
+  const chosen = field.repeats ? words.filter(Boolean) : [value];
+  function choose(name) {
+    const others = chosen.filter((each) => each !== name);
+    if (field.repeats) onInput(chosen.includes(name) ? others : [...others, name]);
+    else onInput(name === word && !field.isRequired ? [] : [name]);
+  }
+  const chip = (name) =>
+    html`<button key=${name} aria-pressed=${chosen.includes(name)} onClick=${() => choose(name)}>${name}</button>`;
+  const names = listNames(field, input);
+  const fixed = field.isClosed || (field.wants === "channel" && names.length) ? [] : field.choices;
+  const offered = [...new Set([...fixed, ...names])].slice(0, MOST_CHIPS);
+  const lacksKept = field.wants === "kept" && field.isRequired && !word && !offered.length;
   return html`
     <div class="field">
       <div class="row"><label for=${id}>${field.label}</label>${controls()}</div>
-      ${hasChips && html`<div class="chips">${field.choices.map(chip)}</div>`}
+      ${offered.length > 0 && html`<div class="chips" role="group" aria-label="Offers">${offered.map(chip)}</div>`}
+      ${lacksKept && html`<small><${Prose} text=${NOTHING_KEPT} /></small>`}
       <${Problem} text=${problem} id=${`${id}-problem`} />${help}
     </div>`;
 }
@@ -60,27 +72,4 @@ function Flag({ field, words, onInput }) {
       <input type="checkbox" checked=${words[0] === label} onChange=${(event) => onInput(event.target.checked ? [label] : [])} />
       ${label.slice(2).replaceAll("-", " ")}
     </label>`;
-}
-
-/** It spans the declared range where that is narrow, and otherwise the values near the usual one. */
-function Slider({ field, word, start, onInput }) {
-  const inPercent = field.percent && !NUMBER.test(word);
-  const digits = inPercent ? word.replace(/%$/, "") : word;
-  const value = NUMBER.test(digits) ? +digits : null;
-  const usual = [field.default, start].find((each) => NUMBER.test(each ?? "") && +each);
-  // The span only ever grows, so that the knob does not jump under the hand.
-  const widest = useRef({
-    percent: 100,
-    plain: usual ? Math.max(Math.abs(+usual) * 5, 1) : 100,
-  }).current;
-  const unit = inPercent ? "percent" : "plain";
-  widest[unit] = Math.max(widest[unit], Math.abs(value ?? 0), 2 * (field.min ?? 0));
-  const max = field.max !== null && field.max <= 4 * widest[unit] ? field.max : widest[unit];
-  const least = Math.max(field.min ?? (field.percent ? 0 : -max), -max);
-  const isWhole = field.number === "whole" || (field.percent && !inPercent && max > 5);
-  const step = isWhole ? 1 : 10 ** Math.floor(Math.log10((max - least) / STOPS));
-  const min = least + (field.isAbove ? step : 0);
-  return html`
-    <input type="range" aria-label=${`${field.label} slider`} class=${value === null ? "unset" : ""} min=${min} max=${max} step=${step}
-      value=${value ?? min} onInput=${(event) => onInput([`${event.target.value}${inPercent ? "%" : ""}`])} />`;
 }

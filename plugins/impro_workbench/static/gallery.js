@@ -1,36 +1,43 @@
 // The files that the pipeline reads, as thumbnails.
 
 import { address } from "./api.js";
-import { clamp, counted, Prose, sentence, Thumbnail, useWindow } from "./parts.js";
-import { fill, set } from "./store.js";
-import { html, useEffect } from "./vendor/preact.js";
+import { Panel } from "./panels.js";
+import { clamp, counted, once, Prose, sentence, Thumbnail, useWindow } from "./parts.js";
+import { openFolder, set } from "./store.js";
+import { html, useEffect, useLayoutEffect, useState } from "./vendor/preact.js";
 
-const [COLUMNS, ROW] = [2, 104];
-const KEYS = {
-  ArrowLeft: -1,
-  ArrowRight: 1,
-  ArrowUp: -COLUMNS,
-  ArrowDown: COLUMNS,
-  Home: -Infinity,
-  End: Infinity,
-};
+const [COLUMN, ROW] = [96, 104]; // the least width of a file's cell, and its height
+const FOLDER_TITLES = new Map([
+  ["..", "↑ Up"],
+  [".", "Working folder"],
+]);
 
 export function Gallery({ listing, file, read, epoch }) {
   const { files = [], folders = [], problem = listing.error } = listing.value ?? {};
-  const view = useWindow(Math.ceil(files.length / COLUMNS), ROW);
+  const [width, setWidth] = useState(0);
+  const columns = Math.max(Math.floor(width / COLUMN), 1);
+  const view = useWindow(Math.ceil(files.length / columns), ROW);
+  useLayoutEffect(() => {
+    const list = /** @type {HTMLElement} */ (view.ref.current);
+    const observer = new ResizeObserver(() => setWidth(list.offsetWidth));
+    observer.observe(list);
+    return () => observer.disconnect();
+  }, []);
   const choose = (chosen) => set({ file: chosen.id, frame: 0, item: 0 });
   const place = files.indexOf(file);
   useEffect(() => {
     const list = view.ref.current;
     if (!list) return;
-    const top = Math.floor(place / COLUMNS) * ROW;
+    const top = Math.floor(place / columns) * ROW;
     list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW + 8 - list.clientHeight), top);
-  }, [place, file?.id]);
+  }, [place, file?.id, columns, width > 0]);
 
   function onKeyDown(event) {
-    if (!(event.key in KEYS) || !file) return;
+    const across = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity };
+    const by = { ...across, ArrowUp: -columns, ArrowDown: columns }[event.key];
+    if (!by || !file) return;
     event.preventDefault();
-    choose(files[clamp(place + KEYS[event.key], 0, files.length - 1)]);
+    choose(files[clamp(place + by, 0, files.length - 1)]);
   }
 
   const leftOut = files.filter((each) => each.isLeftOut).length;
@@ -39,14 +46,14 @@ export function Gallery({ listing, file, read, epoch }) {
     return listing.isBusy ? "Looking for pictures…" : sentence(problem);
   }
   return html`
-    <aside class="gallery" aria-label="Files" aria-busy=${listing.isBusy}>
-      <h2>Files <small>${files.length ? files.length.toLocaleString("en") : ""}</small></h2>
+    <${Panel} name="gallery" title="Files" side="left" size=${innerWidth < 1200 ? 136 : 216} least=${124}
+      count=${files.length ? files.length.toLocaleString("en") : ""} isBusy=${listing.isBusy}>
       ${
         folders.length > 0 &&
         html`
         <div class="folders">${folders.map(
           ([name, path]) => html`
-          <button class="quiet" title=${path} onClick=${() => fill(read, { path: [path] })}>${name === ".." ? "↑ Up" : `${name}/`}</button>`,
+          <button class="quiet" title=${path} onClick=${once(() => read >= 0 && openFolder(read, path))}>${FOLDER_TITLES.get(name) ?? `${name}/`}</button>`,
         )}
         </div>`
       }
@@ -54,8 +61,8 @@ export function Gallery({ listing, file, read, epoch }) {
       <div class="files" role="listbox" aria-label="Files" tabindex="0" aria-activedescendant=${file?.id}
         ref=${view.ref} onScroll=${view.onScroll} onKeyDown=${onKeyDown}>
         <div style=${view.above} />
-        <div class="grid">
-          ${files.slice(view.first * COLUMNS, view.last * COLUMNS).map(
+        <div class="grid" style=${{ gridTemplateColumns: `repeat(${columns}, 1fr)` }}>
+          ${files.slice(view.first * columns, view.last * columns).map(
             (each) => html`
             <div key=${each.id} id=${each.id} role="option" aria-selected=${each === file} title=${each.name}
               class=${each.isLeftOut ? "left-out" : ""} onClick=${() => choose(each)}>
@@ -67,5 +74,5 @@ export function Gallery({ listing, file, read, epoch }) {
         <div style=${view.below} />
       </div>
       ${leftOut > 0 && html`<p class="note">A run leaves out the ${counted(leftOut, "file")} in italics. Name films, documents and raw twins in <code>read</code>.</p>`}
-    </aside>`;
+    <//>`;
 }

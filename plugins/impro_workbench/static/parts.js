@@ -15,6 +15,26 @@ export const sentence = (text) =>
 /** How far a key moves in a list, if it does. @param {KeyboardEvent} event */
 export const stepOf = (event) => ({ ArrowUp: -1, ArrowDown: 1 })[event.key] ?? 0;
 
+// The first click of a double one may put something else under the pointer.
+let isSpent = false;
+for (const type of ["mousedown", "click"])
+  globalThis.addEventListener?.(
+    type,
+    (event) => {
+      if (/** @type {MouseEvent} */ (event).detail < 2) isSpent = false;
+      if (!isSpent) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    true,
+  );
+
+/** A handler of clicks, after which the rest of a double click does nothing anywhere. */
+export const once = (action) => () => {
+  isSpent = true;
+  action();
+};
+
 /** Text in which `this` is code. */
 export const Prose = ({ text }) =>
   text.split("`").map((part, n) => (n % 2 ? html`<code>${part}</code>` : part));

@@ -3,6 +3,7 @@
 
 import { call, headers } from "./api.js";
 import { clamp } from "./parts.js";
+import { findStart } from "./starts.js";
 
 /** @typedef {{name: string, values: Record<string, string[]>, on: boolean}} Card */
 
@@ -14,8 +15,8 @@ export const state = {
   cards: /** @type {Card[]} */ ([]),
   options: /** @type {string[]} */ ([]), // the words of run options
   selected: 0,
-  past: /** @type {{cards: Card[], selected: number}[]} */ ([]),
-  future: /** @type {{cards: Card[], selected: number}[]} */ ([]),
+  past: /** @type {Record<string, any>[]} */ ([]),
+  future: /** @type {Record<string, any>[]} */ ([]), // like `past`, the parts of this state that were replaced
   file: /** @type {string | null} */ (null),
   frame: 0,
   item: 0,
@@ -23,16 +24,38 @@ export const state = {
   view: /** @type {Record<string, any>} */ ({}), // see view.js
   faces: /** @type {Record<string, any>} */ ({}), // see faces.js
   tab: "pipeline",
-  library: "people.faces",
+  panels: /** @type {Record<string, {size?: number, isFolded?: boolean}>} */ ({}),
   typed: /** @type {string | null} */ (null), // a line that is not applied yet
-  names: /** @type {Record<string, string>} */ ({}), // by face
-  removed: /** @type {string[]} */ ([]),
 };
 
 /** @type {Map<string, any>} */
 export const forms = new Map();
 export const watcher = { changed: () => {} };
 let gesture = { name: "", at: 0 };
+
+/** The card that was added last. Once it is edited, it is another object. */
+export const newest = {
+  card: /** @type {Card | null} */ (null),
+  isSettled: false,
+  wasFocused: false,
+};
+
+/** @type {WeakMap<Card, number>} */
+const ids = new WeakMap();
+let lastId = 0;
+
+/** A number that stays with a card while it is edited and moved. */
+export function identify(/** @type {Card} */ card) {
+  if (!ids.has(card)) ids.set(card, ++lastId);
+  return /** @type {number} */ (ids.get(card));
+}
+
+/** The cards, with some changes to one. */
+function revise(index, changes) {
+  const revised = { ...state.cards[index], ...changes };
+  ids.set(revised, identify(state.cards[index]));
+  return state.cards.with(index, revised);
+}
 
 export async function load() {
   const kept = JSON.parse(sessionStorage.getItem(location.pathname) ?? "{}");
@@ -65,61 +88,87 @@ async function save() {
   if (version !== state.version) save();
 }
 
-/** A change that can be undone. A row of those with one name, as from a slider, counts as one. */
-export function edit(/** @type {Card[]} */ cards, selected = state.selected, name = "") {
+const pick = (keys) => Object.fromEntries(keys.map((key) => [key, state[key]]));
+
+/** Make changes that can be undone. A row of those with one name, as from a slider, counts as one. */
+function record(changes, name = "") {
   const goesOn = name && name === gesture.name && Date.now() - gesture.at < ONE_GESTURE;
   gesture = { name, at: Date.now() };
-  const past = goesOn ? state.past : [...state.past, now()].slice(-UNDONE_STEPS);
-  set({
-    cards,
-    selected: clamp(selected, 0, cards.length - 1),
-    past,
-    future: [],
-    typed: null,
-  });
+  const replaced = pick(["options", ...Object.keys(changes)]);
+  const past = goesOn ? state.past : [...state.past, replaced].slice(-UNDONE_STEPS);
+  const selected = clamp(changes.selected, 0, changes.cards.length - 1);
+  set({ ...changes, selected, past, future: [] });
 }
 
-const now = () => ({ cards: state.cards, selected: state.selected });
+/** Other cards in place of the present ones, and of a line that was typed for them. */
+export function edit(/** @type {Card[]} */ cards, selected = state.selected, name = "") {
+  record({ cards, selected }, name);
+  set({ typed: null });
+}
 
-export function undo() {
+/** Like `edit`, but undoing also brings back the typed line, and whatever else `shown` replaces. */
+export function editAndShow(cards, selected = state.selected, shown = {}, name = "") {
+  record({ cards, selected, ...(state.typed !== null && { typed: null }), ...shown }, name);
+}
+
+/** @param {"past" | "future"} from @param {"past" | "future"} to */
+function travel(from, to) {
+  const entry = state[from].at(-1);
   gesture.name = "";
-  if (state.past.length)
-    set({ ...state.past.at(-1), past: state.past.slice(0, -1), future: [...state.future, now()] });
+  newest.card = null;
+  if (!entry) return;
+  const replaced = pick(Object.keys(entry));
+  set({ ...entry, [from]: state[from].slice(0, -1), [to]: [...state[to], replaced] });
 }
 
-export function redo() {
-  if (state.future.length)
-    set({
-      ...state.future.at(-1),
-      future: state.future.slice(0, -1),
-      past: [...state.past, now()],
-    });
-}
+export const undo = () => travel("past", "future");
+export const redo = () => travel("future", "past");
+
+const withValues = (index, values) =>
+  revise(index, { values: { ...state.cards[index].values, ...values } });
 
 /** @param {number} index @param {Record<string, string[]>} values */
 export function fill(index, values) {
-  const card = state.cards[index];
-  edit(
-    state.cards.with(index, { ...card, values: { ...card.values, ...values } }),
-    state.selected,
-    `${index} ${Object.keys(values)}`,
-  );
+  const name = `${identify(state.cards[index])} ${Object.keys(values)}`;
+  editAndShow(withValues(index, values), state.selected, {}, name);
+}
+
+/** Give the newest card its first words, as part of adding it. */
+export function settle(index, values) {
+  const cards = revise(index, { values });
+  Object.assign(newest, { card: cards[index], isSettled: true });
+  set({ cards });
+}
+
+/** Make a `read` step read another folder. A line that is being typed stays. */
+export function openFolder(index, path) {
+  const cards = withValues(index, { path: [path] });
+  record({ cards, selected: state.selected, file: null, frame: 0, item: 0 });
+}
+
+export const toggle = (index) => editAndShow(revise(index, { on: !state.cards[index].on }));
+
+export function remove(index) {
+  const { cards, selected } = state;
+  editAndShow(cards.toSpliced(index, 1), index <= selected ? selected - 1 : selected);
 }
 
 export function move(from, to) {
   if (to < 0 || to >= state.cards.length || to === from) return;
-  edit(state.cards.toSpliced(from, 1).toSpliced(to, 0, state.cards[from]), to);
+  editAndShow(state.cards.toSpliced(from, 1).toSpliced(to, 0, state.cards[from]), to);
 }
 
 const isSource = (/** @type {Card} */ card) => forms.get(card.name).isSource;
 
 /** After the selected step. A source takes the place of the one there is. */
 export function add(name) {
-  const card = { name, values: forms.get(name).start, on: true };
-  const source = state.cards.findIndex(isSource);
-  if (!isSource(card)) edit(state.cards.toSpliced(state.selected + 1, 0, card), state.selected + 1);
-  else if (source < 0) edit([card, ...state.cards], 0);
-  else edit(state.cards.with(source, card), source);
+  const { cards, selected } = state;
+  const card = { name, values: findStart(forms.get(name), {}), on: true };
+  const source = cards.findIndex(isSource);
+  Object.assign(newest, { card, isSettled: false, wasFocused: false });
+  if (!isSource(card)) editAndShow(cards.toSpliced(selected + 1, 0, card), selected + 1);
+  else if (source < 0) editAndShow([card, ...cards], 0);
+  else editAndShow(cards.with(source, card), source);
 }
 
 /** A line or a recipe in place of the steps. Without a source, it keeps the present one. */
