@@ -98,6 +98,7 @@ function useFirstWords(card, index, ref) {
     const first = isNew && ref.current.querySelector(FIRST_CONTROL);
     if (!first || (newest.wasFocused && document.activeElement !== first)) return;
     newest.wasFocused = true;
+    if (document.activeElement?.matches("#search:not(:placeholder-shown)")) return; // the next is sought
     first.focus();
     first.select?.();
   }, [card]);

@@ -40,6 +40,11 @@ export function Gallery({ listing, file, read, epoch }) {
     choose(files[clamp(place + by, 0, files.length - 1)]);
   }
 
+  function enter(path) {
+    if (read >= 0) openFolder(read, path);
+    view.ref.current?.focus(); // the folder's button is about to go
+  }
+
   const leftOut = files.filter((each) => each.isLeftOut).length;
   function whyEmpty() {
     if (read < 0) return "These steps read no files.";
@@ -53,7 +58,7 @@ export function Gallery({ listing, file, read, epoch }) {
         html`
         <div class="folders">${folders.map(
           ([name, path]) => html`
-          <button class="quiet" title=${path} onClick=${once(() => read >= 0 && openFolder(read, path))}>${FOLDER_TITLES.get(name) ?? `${name}/`}</button>`,
+          <button class="quiet" title=${path} onClick=${once(() => enter(path))}>${FOLDER_TITLES.get(name) ?? `${name}/`}</button>`,
         )}
         </div>`
       }

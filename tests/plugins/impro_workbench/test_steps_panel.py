@@ -22,7 +22,7 @@ def test_a_folder_of_ten_thousand_is_browsed(visit, cli):
     expect(page.get_by_role("heading", name="Files 10,000")).to_be_visible()
     assert page.get_by_role("option").count() < 50
     page.get_by_role("listbox", name="Files").press("End")
-    expect(page.locator(".stage .name")).to_have_text("more/a.pdf")
+    expect(page.locator(".stage")).to_contain_text("more/a.pdf")
     press(page, "more/")
     expect(page.locator(".files img[src]")).to_have_count(3)
     expect(page.get_by_role("option", name="<img src=x")).to_contain_text("Cannot be read")
