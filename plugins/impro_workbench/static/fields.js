@@ -5,7 +5,7 @@ import { Slider } from "./slider.js";
 import { listNames } from "./starts.js";
 import { html } from "./vendor/preact.js";
 
-const MOST_CHIPS = 24;
+const MOST_CHIPS = 64;
 const NOTHING_KEPT = "Name a file, or put the step `keep` earlier and name what it keeps.";
 
 /** `input` is what goes into the step. `Slider` says what `wordOf` and `start` are. */
@@ -57,7 +57,7 @@ export function Field({ field, words, wordOf, start, input, problem, onInput }) 
   const lacksKept = field.wants === "kept" && field.isRequired && !word && !offered.length;
   return html`
     <div class="field">
-      <div class="row"><label for=${id}>${field.label}</label>${controls()}</div>
+      <div class=${field.role || field.wants ? "row wordy" : "row"}><label for=${id}>${field.label}</label>${controls()}</div>
       ${offered.length > 0 && html`<div class="chips" role="group" aria-label="Offers">${offered.map(chip)}</div>`}
       ${lacksKept && html`<small><${Prose} text=${NOTHING_KEPT} /></small>`}
       <${Problem} text=${problem} id=${`${id}-problem`} />${help}

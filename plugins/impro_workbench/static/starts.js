@@ -13,7 +13,8 @@ export function listNames(field, /** @type {Input} */ { picture, columns = [] })
   if (field.wants === "channel") return picture?.channels ?? [];
   if (field.wants === "kept") return picture?.kept ?? [];
   if (field.wants !== "field") return [];
-  const measured = [...columns, ...(picture?.fields ?? [])];
+  // Groups are made by what a whole picture has, not by each row's measurements.
+  const measured = [...(field.name === "by" ? [] : columns), ...(picture?.fields ?? [])];
   const isMeasure = field.repeats && !field.isOption;
   const own = measured.filter((name) => !OF_EVERY_FILE.includes(name));
   return [...new Set(isMeasure ? own : [...own, ...OF_EVERY_FILE])];
