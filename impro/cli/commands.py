@@ -1,7 +1,7 @@
 """The commands that are not steps: they tell what is installed, or set something up."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from importlib.metadata import entry_points
 from itertools import groupby
@@ -15,11 +15,12 @@ from impro.cli.help import columns
 from impro.cli.rows import RowWriter
 from impro.cli.scaffold import write_package
 from impro.cli.terminal import say
-from impro.errors import ImproError, UsageError, suggest
+from impro.errors import ImproError, UsageError
 from impro.plan.grammar import PLAIN
 from impro.plan.pipeline import Pipeline
 from impro.plan.vocabulary import COMMANDS, CORE_STEPS, Vocabulary
 from impro.registry import Plugin, Registry
+from impro.steps.operators import Operator
 from impro.steps.settings import Settings
 
 app = typer.Typer(
@@ -41,6 +42,8 @@ def run_command(words: Sequence[str], settings: Settings) -> None:
     with closing(RowWriter(settings.row_style, sys.stdout)) as rows:
         given = _Given(Registry(settings.plugin or ()), rows, settings)
         plain = [word.removeprefix(PLAIN) for word in words]
+        if plain[0] == "ops" and not {"--help", "-h"} & set(plain):
+            plain.insert(1, "--")  # so that ImageMagick's -negate is a word to search for
         try:
             typer.main.get_command(app).main(plain, "impro", standalone_mode=False, obj=given)
         except typer.TyperException as error:
@@ -53,23 +56,23 @@ def ops(
     context: typer.Context,
     words: Annotated[
         list[str] | None,
-        typer.Argument(help="Show only the steps that mention this, or go by that name elsewhere."),
+        typer.Argument(help="What a step does, or its name here or in another program."),
     ] = None,
 ) -> None:
-    """List the steps."""
+    """List the steps, or those for some words, best first."""
     given: _Given = context.obj
-    vocabulary, word = Vocabulary(given.registry), " ".join(words or ())
-    texts = ((op, f"{op.plugin} {op.synopsis.searchable}") for op in vocabulary.operators())
-    found = [operator for operator, text in texts if _normalize(word) in _normalize(text)]
+    query = " ".join(words or ())
+    found = Pipeline(registry=given.registry).find_operators(query)
     if not found:
-        say(f"no step mentions '{word}'.{suggest(word, vocabulary.names())}")
-    for plugin, operators in groupby(found, lambda operator: operator.plugin):
-        synopses = [operator.synopsis for operator in operators]
-        if given.settings.wants_rows:
-            for s in synopses:
-                given.rows.add({"name": s.name, "plugin": plugin, "summary": s.summary})
-        else:
-            print(plugin, *columns((s.usage, s.summary) for s in synopses), "", sep="\n")
+        say(f"no step matches '{query}'. `impro ops` lists them all.")
+    elif given.settings.wants_rows:
+        for op in found:
+            given.rows.add({"name": op.name, "plugin": op.plugin, "summary": op.synopsis.summary})
+    elif query.strip():
+        print(*_list_usages(found), sep="\n")
+    else:
+        for plugin, operators in groupby(found, lambda operator: operator.plugin):
+            print(plugin, *_list_usages(operators), "", sep="\n")
 
 
 @app.command()
@@ -153,8 +156,8 @@ def workbench(
     point.load()(empty, path, recipe, port, browser)
 
 
-def _normalize(text: str) -> str:
-    return text.lower().replace("-", " ").replace("colour", "color").replace("grey", "gray").strip()
+def _list_usages(operators: Iterable[Operator]) -> list[str]:
+    return columns((op.synopsis.usage, op.synopsis.summary) for op in operators)
 
 
 def _find_problems(plugin: Plugin, registry: Registry) -> Iterator[str]:

@@ -18,7 +18,7 @@ Run image-processing steps on files, folders or pipes.
 
 Find your way:
   impro workbench [PATH]   Tune a pipeline by eye, in the browser.
-  impro ops [WORD]         List the steps, or search them.
+  impro ops [WORDS]        List the steps, or search them.
   impro STEP --help        Explain one step.
   impro formats            List the file formats.
   impro plugins            List the plugins, with any faults.

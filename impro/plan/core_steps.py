@@ -55,6 +55,7 @@ def read(
         maxval: The sample that means white, such as 4095 for 12-bit data in a 16-bit file.
 
     Example: read scans/
+    Also: open file, load, import, input, open folder, browse, bio-formats
     """
     return Reader(registry, maxval=maxval, options=options, exclude=tuple(exclude or ()))
 
@@ -90,6 +91,8 @@ def write(
             or 8.5x11in, without resampling. Other formats than PDF get that resolution.
 
     Example: write out/ --format png
+    Also: save, export, output, save as, convert format, compress, quality, jpeg, jpg, png, tiff,
+        webp, pdf, gif, file size, save to disk, store, image sequence
     """
     where = Target.parse(target)
     codec = find_asked_codec(where, format, registry)
@@ -115,6 +118,7 @@ def copy(
             --overwrite, stale outputs are made again.
 
     Example: copy "sorted/{ext}/"
+    Also: back up, backup, copy files, sort into folders
     """
     return Copier(Target.parse(target), _choose_existing(overwrite, skip_existing), registry)
 
@@ -127,6 +131,7 @@ def keep(image: Image, name: str) -> Image:
         name: What to call it.
 
     Example: keep raw
+    Also: remember, duplicate, clone, snapshot
     """
     return image.replace(kept={**image.kept, name: image.hold().replace(kept={})})
 
@@ -139,6 +144,7 @@ def use(image: Image, name: str) -> Image:
         name: The name given to `keep`.
 
     Example: use raw
+    Also: restore, recall, revert, go back
     """
     if name not in image.kept:
         raise UsageError(f"no image is kept as '{name}' at this point")
@@ -166,6 +172,7 @@ def set_(image: Image, *field: Annotated[Assignment, Verbatim]) -> Image:
         field: NAME=VALUE. The value may hold the fields of earlier steps.
 
     Example: set size=5 then median "{size}"
+    Also: variable, field
     """
     values = {assignment.name: assignment.values_for(image.field)[0] for assignment in field}
     return image.replace(fields={**image.fields, **values})
@@ -181,6 +188,7 @@ def each(image: Image, *field: Annotated[Sweep, Verbatim]) -> Iterator[Image]:
         field: NAME=VALUES: a list with commas, or FIRST..LAST:STEP with both ends included.
 
     Example: each w=400,800 then resize "{w}x" then write "web/{stem}-{w}.jpg"
+    Also: sweep, loop, try values
     """
     names = [sweep.name for sweep in field]
     for values in product(*(sweep.values_for(image.field) for sweep in field)):
@@ -194,6 +202,7 @@ def recipe(file: Path) -> None:
         file: A UTF-8 text file.
 
     Example: recipe clean.impro
+    Also: script, include
     """  # only its help: `grammar` expands it
 
 
@@ -210,7 +219,10 @@ class Info:
 
 
 def info(image: Image) -> Info:
-    """Report format, size, sample type, range, frame number and history, from the header alone."""
+    """Report format, size, sample type, range, frame number and history, from the header alone.
+
+    Also: identify, dimensions, image size, properties, width, height, file type, how big, ping
+    """
     history = "\n".join(filter(None, [image.metadata.history.strip(), *image.steps]))
     size = (image.width, image.height, image.channels)
     return Info(image.origin.format, *size, image.dtype.name, image.maxval, image.frame, history)

@@ -93,6 +93,12 @@ class Pipeline:
         """Every step that its words may name, each with the `synopsis` that its help is made of."""
         return Vocabulary(self.registry).operators()
 
+    def find_operators(self, query: str) -> list[Operator]:
+        """The steps for some words, best first: by name, by what they do, or by another name."""
+        from impro.plan.search import find_operators  # only a search pays for loading it
+
+        return find_operators(self.operators(), query)
+
     def files(
         self, *paths: PathLike, stills_only: bool = True, exclude: Sequence[str] = ()
     ) -> list[Origin]:

@@ -16,7 +16,7 @@ class Synopsis(NamedTuple):
     parameters: tuple[Parameter, ...]
     description: str = ""
     example: str = ""
-    keywords: tuple[str, ...] = ()  # what other programs call it
+    keywords: tuple[str, ...] = ()  # what people and other programs call it
 
     @classmethod
     def of(

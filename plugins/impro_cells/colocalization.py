@@ -54,7 +54,8 @@ def colocalize(
         threshold: The levels for Manders' shares, such as 200,350. Default: Otsu's for each channel
             of the whole picture.
 
-    Also: colocalization, coloc 2, jacop, pearson, manders, correlation, overlap
+    Also: colocalization, coloc 2, jacop, pearson, manders, correlation, overlap, pearson
+        coefficient, manders coefficient
 
     Example: colocalize red green
     """

@@ -27,7 +27,8 @@ def nuclei(
         diameter: That of a usual nucleus, in pixels. Default: estimated for each picture.
         _3d: Take the slices of a stack as one volume.
 
-    Also: segment, cells, stardist, cellpose, count, identify primary objects
+    Also: segment, cells, stardist, cellpose, count, identify primary objects, count cells, count
+        nuclei, cell segmentation, dapi, how many cells
 
     Example: nuclei
     """

@@ -28,7 +28,8 @@ def stains(image: Image, kind: Literal["he", "hdab"]) -> Image:
     Args:
         kind: Hematoxylin with eosin, or with DAB.
 
-    Also: color deconvolution, unmix, histology, immunohistochemistry, ihc, haematoxylin
+    Also: color deconvolution, unmix, histology, immunohistochemistry, ihc, haematoxylin, h&e, dab,
+        pathology
 
     Example: stains hdab
     """

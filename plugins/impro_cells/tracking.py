@@ -36,7 +36,7 @@ def track(
         gap: In how many frames in a row an object may be missing.
         frames: Do without the file's other frames, and only number the objects.
 
-    Also: tracking, trackmate, link, follow, time-lapse, trajectories
+    Also: tracking, trackmate, link, follow, time-lapse, trajectories, cell tracking, motion
 
     Example: threshold otsu then label then track
     """

@@ -13,7 +13,8 @@ def ink(image: Image) -> Image:
     So do dark margins, and writing that shows through from the back. It runs a small network that
     comes with IMPRO. A page that is black and white already stays as it is.
 
-    Also: binarize, binarise, document, scan, bleed-through, clean, bitonal, dibco
+    Also: binarize, binarise, document, scan, bleed-through, clean, bitonal, dibco, clean scan,
+        remove shadows, whiten paper
 
     Example: ink
     """

@@ -25,7 +25,8 @@ def ocr(image: Image, *, language: Languages = Languages(("eng",))) -> tuple[Ima
     Args:
         language: Tesseract's code for it, such as deu. Join several with +.
 
-    Also: text recognition, tesseract, searchable pdf, ocrmypdf, extract text
+    Also: text recognition, tesseract, searchable pdf, ocrmypdf, extract text, read text, recognize
+        text, optical character recognition, scan to text
 
     Example: ocr
     """

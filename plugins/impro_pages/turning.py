@@ -18,7 +18,7 @@ def upright(image: Image) -> tuple[Image, Turn]:
     It runs a small network that comes with IMPRO, and knows print and handwriting in many scripts.
     A page with too little text to tell is left as it is, with a note.
 
-    Also: orientation, auto-rotate, upside down, sideways, osd
+    Also: orientation, auto-rotate, upside down, sideways, osd, auto-orient
 
     Example: rotate 90 then upright
     """

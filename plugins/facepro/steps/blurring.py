@@ -44,6 +44,8 @@ def face_blur(
         sequence: Take each frame of a film as a picture of its own.
 
     Example: read street/ then face-blur --except team.faces then write public/
+    Also: anonymize faces, hide faces, pixelate faces, censor, redact, privacy, anonymize people,
+        hide people, hide identity
     """
     from facepro.captions import drop_captions  # which imports Pillow
 

@@ -91,6 +91,7 @@ def face_train(
         tagged: Take the faces that are named in each photo's XMP or sidecar, in place of folders.
 
     Example: read people/ then face-train office.faces
+    Also: build face library
     """
     may_be_deep = method == "deep" or (method is None and threshold is None)
     untrained = _start_library(
@@ -136,6 +137,7 @@ def face_enroll(
         as_is: The pictures have been through the library's preparing steps already.
 
     Example: read newcomer/ then face-enroll office.faces
+    Also: add person, register face
     """
 
     def name(images: Iterable[Image], may_be_deep: bool) -> Iterator[tuple[Image, str]]:
@@ -240,6 +242,7 @@ def face_forget(library: Path, person: str) -> Summary:
     """Remove a person, leaving no trace of them in the file, the eigenfaces included.
 
     Example: face-forget office.faces s7
+    Also: delete person, remove person
     """
     remaining = _change(library, lambda current: current.forget(person))
     store.compact(library)

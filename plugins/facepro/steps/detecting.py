@@ -23,6 +23,7 @@ def face_detect(image: Image, *, largest: bool = False) -> Iterator[Image]:
         largest: Only the largest; of several of about that size, the most central.
 
     Example: read party.jpg then face-detect then write faces/
+    Also: find faces, crop faces, extract faces, find people
     """
     if networks.has_detector():
         faces = find_in_order(Photo.from_any(image), largest)

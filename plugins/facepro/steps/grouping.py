@@ -42,6 +42,7 @@ def face_group(
         largest: Only the largest face of each photo.
 
     Example: read photos/ then face-group then write "groups/{person}/"
+    Also: cluster faces, sort by person
     """
 
     def embed_faces(pair: tuple[Image, Photo]) -> tuple[Image, list[tuple[yunet.Detection, Array]]]:

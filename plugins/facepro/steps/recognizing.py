@@ -32,6 +32,7 @@ def face_recognize(
         as_is: The pictures have been through the library's preparing steps already.
 
     Example: read visitor.jpg then face-recognize office.faces
+    Also: identify person, who is this, identify faces
     """
     require_prepared(image, library.library, as_is)
     answer = library.library.recognize(image, threshold=threshold, face_threshold=face_threshold)

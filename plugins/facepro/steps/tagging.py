@@ -50,6 +50,7 @@ def face_label(
         as_is: The pictures have been through the library's preparing steps already.
 
     Example: read party.jpg then face-label family.faces then write labelled.jpg
+    Also: name faces, annotate faces
     """
     faces = identify_faces(require_prepared(image, library.library, as_is), library.library)
     faces = keep_nearest(faces)

@@ -14,7 +14,8 @@ def gray(image: Image) -> Image:
     Separate channels, such as stains, are refused: `channel` picks one, and
     `split then mean --by file,frame` averages them.
 
-    Also: grayscale, greyscale, colorspace, desaturate
+    Also: grayscale, greyscale, colorspace, desaturate, black and white, luminance, remove color,
+        mono
 
     Example: gray
     """
@@ -23,7 +24,10 @@ def gray(image: Image) -> Image:
 
 @operator(reach=0, fields=(), keeps_words=True)
 def rgb(image: Image) -> Image:
-    """Give grey three equal channels, take three bands as RGB, or take the colours of a render."""
+    """Give grey three equal channels, take three bands as RGB, or take the colours of a render.
+
+    Also: rgb color, truecolor
+    """
     return convert.to_rgb(image)
 
 
@@ -38,6 +42,7 @@ def channel(
             If a band has the number as its name, that one is taken.
 
     Example: channel red
+    Also: extract channel, select channel, band
     """
     return _take_channel(image, kit.find_channel(image, which))
 
@@ -56,7 +61,7 @@ def _take_channel(image: Image, index: int) -> Image:
 def split(image: Image) -> Iterator[Image]:
     """Give each channel as a grey image, with its name or number as the field channel.
 
-    Also: separate, split channels
+    Also: separate, split channels, stack to images
 
     Example: split
     """
@@ -73,6 +78,8 @@ def flatten(image: Image, color: kit.Color = kit.WHITE) -> Image:
 
     Args:
         color: The background.
+
+    Also: remove alpha, remove transparency, transparent background, opaque, remove alpha channel
     """
     if image.alpha is None:
         return image
@@ -82,5 +89,8 @@ def flatten(image: Image, color: kit.Color = kit.WHITE) -> Image:
 
 @operator(reach=0, fields=(), keeps_words=True)
 def srgb(image: Image) -> Image:
-    """Convert to sRGB from an ICC profile, linear light or HDR, and drop the profile."""
+    """Convert to sRGB from an ICC profile, linear light or HDR, and drop the profile.
+
+    Also: color profile, icc, tone map
+    """
     return convert.to_srgb(convert.picture_among_bands(image) or image)

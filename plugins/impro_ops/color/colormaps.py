@@ -33,7 +33,8 @@ def colormap(image: Image, name: Colormap | None = None) -> Image:
     Args:
         name: A Matplotlib colour map. Default: the HIPS file's own, or else viridis.
 
-    Also: lut, clut, lookup table, false color
+    Also: lut, clut, lookup table, false color, heat map, heatmap, pseudocolor, palette, colorize,
+        viridis
 
     Example: colormap magma
     """

@@ -24,6 +24,7 @@ def add(image: Image, other: float | Image) -> Image:
         other: A number in sample units, a file, a template or a kept image.
 
     Example: add 60
+    Also: plus, offset
     """
     return _add_or_subtract(image, other, "add", subtracts=False)
 
@@ -35,7 +36,7 @@ def subtract(image: Image, other: float | Image) -> Image:
     Args:
         other: A number in sample units, a file, a template or a kept image.
 
-    Also: dark frame, image calculator
+    Also: dark frame, image calculator, minus
 
     Example: subtract other.png
     """
@@ -50,6 +51,7 @@ def multiply(image: Image, other: float | Image) -> Image:
         other: A number, a file, a template or a kept image.
 
     Example: multiply other.png
+    Also: times, gain
     """
     if not isinstance(other, Image):
         if kit.needs_no_floats(image):
@@ -80,7 +82,7 @@ def divide(image: Image, other: float | Image) -> Image:
     Args:
         other: A number, a file, a template or a kept image.
 
-    Also: flat field, image calculator
+    Also: flat field, image calculator, shading correction, ratio image
 
     Example: divide 2
     """
@@ -114,6 +116,7 @@ def difference(image: Image, other: float | Image) -> Image:
         other: A number in sample units, a file, a template or a kept image.
 
     Example: difference other.png
+    Also: diff, absolute difference
     """
     if (operand := match_samples(image, other)) is not None:
         return kit.pointwise(image, cv2.absdiff, operand)
@@ -140,6 +143,7 @@ def mask(image: Image, other: Image, *, transparent: bool = False) -> Image:
         transparent: Fade to transparent instead. No colour stays where it is wholly so.
 
     Example: mask other.png
+    Also: apply mask, clear outside, cut out
     """
     kit.require_same_size(image, other)
     levels = convert.flatten(kit.require_gray(other), 0)

@@ -45,7 +45,8 @@ def overlay(
         size: Its width, in pixels or as a percentage of the picture's. Default: its own.
         opacity: From 0, unseen, to 1.
 
-    Also: watermark, logo, composite, gravity, dissolve, blend, paste
+    Also: watermark, logo, composite, gravity, dissolve, blend, paste, superimpose, sticker, insert
+        image
 
     Example: overlay other.png --opacity 0.5
     """

@@ -18,7 +18,8 @@ _EXACT_IN_FLOAT32 = 2**24
 def mean(images: Iterable[Image]) -> Image:
     """Average the images, as floats on the first one's scale.
 
-    Also: z project, projection, average
+    Also: z project, projection, average, average projection, mean projection, average intensity,
+        average frames, average images, evaluate-sequence
 
     Example: mean --by dir
     """
@@ -27,7 +28,10 @@ def mean(images: Iterable[Image]) -> Image:
 
 @operator(fields=(), stateless=True)
 def sum(images: Iterable[Image]) -> Image:
-    """Add the images up, as plain floats on the first one's scale."""
+    """Add the images up, as plain floats on the first one's scale.
+
+    Also: sum slices, sum projection, z project, total
+    """
     images = iter(images)
     first = next(images, None)
     total = _reduce_stream(chain([first] if first else [], images), _add_up)
@@ -42,7 +46,7 @@ def sum(images: Iterable[Image]) -> Image:
 def max(images: Iterable[Image]) -> Image:
     """Take the brightest sample at each place, as in a maximum projection.
 
-    Also: z project, projection, maximum intensity, mip
+    Also: z project, projection, maximum intensity, mip, max projection, max intensity projection
 
     Example: max --by file
     """
@@ -51,7 +55,10 @@ def max(images: Iterable[Image]) -> Image:
 
 @operator(fields=(), stateless=True)
 def min(images: Iterable[Image]) -> Image:
-    """Take the darkest sample at each place."""
+    """Take the darkest sample at each place.
+
+    Also: min projection, minimum intensity, z project
+    """
     return _reduce_stream(images, partial(_pick_extremes, pick=np.fmin))
 
 

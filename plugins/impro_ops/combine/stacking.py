@@ -18,7 +18,8 @@ def stack(images: Iterable[Image]) -> Frames:
 
     Slices that know their place, as those of a DICOM series do, are put in that order.
 
-    Also: images to stack, animate, concatenate, multipage
+    Also: images to stack, animate, concatenate, multipage, animation, animated gif, make video,
+        movie, combine pages, join pages, merge pdf, adjoin
     """
     return Frames(_sort_by_place(list(images)))
 

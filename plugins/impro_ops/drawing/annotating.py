@@ -42,7 +42,8 @@ def text(
         font: A TrueType or OpenType file. Default: DejaVu Sans. The system's fonts fill in.
         edge: Leave out the thin rim that shows the letters on any ground.
 
-    Also: watermark, annotate, caption, label, draw, stamp
+    Also: watermark, annotate, caption, label, draw, stamp, add text, write text, timestamp, title,
+        copyright notice, lettering, font, date stamp
 
     Example: text "Hello" --size 20%
     """

@@ -44,7 +44,8 @@ def montage(
         cell: The room for each picture. Default: its own size, up to 160x160.
         caption: Fields to print below each, such as person,distance; or none. Default: its name.
 
-    Also: contact sheet, append, mosaic, tile
+    Also: contact sheet, append, mosaic, tile, collage, grid, side by side, make montage, gallery,
+        index print
 
     Example: tiles 80x60 then montage --caption x,y
     """

@@ -28,7 +28,7 @@ def outline(
         color: Of the lines.
         width: Of the lines, in pixels.
 
-    Also: contours, edges, roi, boundaries
+    Also: contours, edges, roi, boundaries, draw outlines, overlay labels
 
     Example: keep raw then threshold otsu then keep cells then use raw then outline cells
     """

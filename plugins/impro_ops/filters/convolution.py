@@ -31,6 +31,7 @@ def convolve(image: Image, kernel: Matrix, *, normalize: bool = False) -> Image:
         normalize: Divide the kernel by its sum.
 
     Example: convolve "-2,-1,0;-1,1,1;0,1,2"
+    Also: kernel, custom filter, emboss, box blur, mean filter
     """
     weights = np.array(kernel, float)[::-1, ::-1] / (np.sum(kernel) if normalize else 1)
     anchor = tuple((side - 1) // 2 for side in weights.shape[::-1])

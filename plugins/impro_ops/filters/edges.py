@@ -28,6 +28,7 @@ def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
         wide: The sigma of the one subtracted. Default: 1.6 times the first.
 
     Example: dog 1 3
+    Also: difference of gaussians
     """
 
     def subtract_blurs(array: Array) -> Array:
@@ -43,7 +44,7 @@ def dog(image: Image, narrow: Sigma = 1, wide: Sigma | None = None) -> Image:
 def sobel(image: Image) -> Image:
     """Measure the strength of edges, scaled so that the steepest stays within the range.
 
-    Also: find edges, edge
+    Also: find edges, edge, edge detection, gradient magnitude
 
     Example: sobel
     """
@@ -69,6 +70,7 @@ def laplace(image: Image) -> Image:
     """Take the second derivative (four neighbours less four times the pixel), as plain floats.
 
     Example: laplace
+    Also: laplacian
     """
     second_derivative = partial(cv2.Laplacian, ddepth=-1, borderType=kit.REFLECT)
     return kit.with_numbers(image, _filter_on_black(second_derivative, image))
@@ -95,6 +97,7 @@ def canny(
         high: The gradient at which one starts.
 
     Example: canny 1.5
+    Also: edge detection, edge detector
     """
     image, unit = kit.require_gray(image), 4096  # OpenCV takes the gradients as 16-bit integers
 

@@ -21,7 +21,8 @@ def median(image: Image, size: Annotated[int, Range(1, 255)]) -> Image:
     Args:
         size: The side of the square.
 
-    Also: despeckle, remove outliers
+    Also: despeckle, remove outliers, salt and pepper, speckle, hot pixels, remove noise, median
+        filter, dust, scratches, specks
 
     Example: median 5
     """

@@ -27,6 +27,7 @@ def noise(
         seed: Another seed gives other noise.
 
     Example: noise 10%
+    Also: add noise, grain, random
     """
     from isal import isal_zlib
 

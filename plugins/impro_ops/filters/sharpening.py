@@ -18,7 +18,7 @@ def sharpen(image: Image, sigma: Sigma = 1, *, amount: Annotated[float, Range(0)
         sigma: The size of the detail in pixels.
         amount: How much of the difference from the blurred picture to add.
 
-    Also: unsharp, unsharp mask
+    Also: unsharp, unsharp mask, crisp
 
     Example: sharpen 2 --amount 2
     """

@@ -19,7 +19,7 @@ def blur(image: Image, sigma: Sigma) -> Image:
     Args:
         sigma: Its standard deviation in pixels.
 
-    Also: gaussian blur, smooth
+    Also: gaussian blur, smooth, soften, gaussian filter
 
     Example: blur 2
     """
@@ -41,6 +41,7 @@ def bilateral(
         contrast: The difference that counts as an edge, as a value or a percentage.
 
     Example: noise 3% then bilateral 3
+    Also: edge-preserving smoothing, surface blur, selective blur
     """
     step, edge = contrast.in_samples(image), max(round(2 * sigma), 1)
     side = 2 * edge + 1
@@ -71,6 +72,8 @@ def denoise(image: Image, strength: kit.Level = kit.Level(4, is_percent=True)) -
         strength: About the noise's standard deviation, as a value or a percentage.
 
     Example: noise 6% then denoise 6%
+    Also: noise reduction, remove noise, grainy, non-local means, nlm, reduce grain, reduce noise,
+        clean noise
     """
     top, norm = (255, cv2.NORM_L2) if image.dtype == np.uint8 else (65535, cv2.NORM_L1)
     spread = max(strength.in_samples(image) * top / convert.white(image), 1e-3)

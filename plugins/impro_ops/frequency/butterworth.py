@@ -69,6 +69,7 @@ def bandreject(image: Image, low: Cutoff, high: Cutoff, *, order: Order = 2) -> 
         order: Higher cuts more sharply, and rings more.
 
     Example: bandreject 0.05 0.15
+    Also: notch, band stop, remove stripes
     """
     return kit.neighborhood(
         image, _make_kernel(lambda f: _notch_gain(f, low, high, order)), reach=None

@@ -18,13 +18,19 @@ class _Transformed(Hint):
 
 @operator(fields=())
 def fft(image: Image) -> Image:
-    """Take the Fourier transform of each channel, with frequency 0 at the top left."""
+    """Take the Fourier transform of each channel, with frequency 0 at the top left.
+
+    Also: fourier transform, frequency domain
+    """
     return _with_coefficients(image, _transform("fft2", image))
 
 
 @operator(fields=())
 def ifft(image: Image) -> Image:
-    """Undo `fft`, back to the type, range and alpha from before it."""
+    """Undo `fft`, back to the type, range and alpha from before it.
+
+    Also: inverse fft, inverse fourier transform
+    """
     if image.dtype.kind != "c":
         raise ImproError("the samples are not complex: put `fft` first")
     values = _transform("ifft2", image)
@@ -41,6 +47,7 @@ def spectrum(image: Image) -> Image:
     """Show the logarithm of the Fourier magnitudes from 0 to 1, with frequency 0 in the middle.
 
     Example: spectrum
+    Also: power spectrum
     """
     is_complex = image.dtype.kind == "c"
     transform = image if is_complex else fft(kit.with_numbers(image, kit.colors_on_black(image)))
@@ -53,7 +60,10 @@ def spectrum(image: Image) -> Image:
 
 @operator(fields=())
 def dct(image: Image) -> Image:
-    """Take the orthonormal cosine transform (type II) of each channel, as plain floats."""
+    """Take the orthonormal cosine transform (type II) of each channel, as plain floats.
+
+    Also: cosine transform
+    """
     return _with_coefficients(image, _transform("dctn", kit.require_real(image), "ortho"))
 
 

@@ -24,6 +24,7 @@ def blank(size: Size = _SIZE, *, color: kit.Color | None = None) -> Image:
         color: A name, a code such as "#ff8000", transparent, or a grey level. Default: black.
 
     Example: blank 160x120 --color teal
+    Also: new image, canvas, solid color, xc
     """
     kit.check_size(*size)
     _, pixel = kit.prepare_fill(Image(np.zeros((1, 1), np.uint8)), color)
@@ -38,6 +39,7 @@ def gradient(
     """Make a ramp from black to white: rightward, downward or outward.
 
     Example: gradient 160x120
+    Also: ramp
     """
     right, bottom = size.width - 1, size.height - 1
     ramps: dict[str, Pattern] = {
@@ -58,6 +60,7 @@ def checkers(size: Size = _SIZE, *, cell: Annotated[int, Range(1)] = 16) -> Imag
         cell: The side of a square.
 
     Example: checkers 160x120 --cell 20
+    Also: checkerboard, chessboard, test pattern
     """
     return _draw_pattern(size, lambda x, y: (x // cell % 2 == 1) ^ (y // cell % 2 == 1))
 

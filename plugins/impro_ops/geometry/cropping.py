@@ -88,7 +88,8 @@ def crop(
             the X,Y of its top left corner. Default: center.
         sequence: With `detail`, give each frame of a film or a stack a place of its own.
 
-    Also: extract, shave, chop, aspect, ratio, square, smartcrop, gravity
+    Also: extract, shave, chop, aspect, ratio, square, smartcrop, gravity, cut, cut out, clip,
+        region of interest, roi, selection
 
     Example: crop 80x60 --at 20,30
     """
@@ -125,6 +126,7 @@ def tiles(image: Image, size: Size, *, overlap: Annotated[int, Range(0)] = 0) ->
         overlap: How many pixels neighbours share.
 
     Example: tiles 80x60
+    Also: patches, split into tiles, cut into pieces
     """
     for y in range(0, max(image.height - overlap, 1), size.height - overlap):
         height = min(size.height, image.height - y)

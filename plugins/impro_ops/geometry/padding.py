@@ -22,7 +22,8 @@ def pad(
         color: Default: black, or transparent with alpha.
         reflect: Mirror the picture into the border.
 
-    Also: border, extent, canvas size
+    Also: border, extent, canvas size, add border, margin, frame, letterbox, padding, expand canvas,
+        splice, white frame, black frame
 
     Example: pad 12 --color orange
     """
@@ -50,7 +51,7 @@ def shift(
         wrap: Bring what leaves on one side back in on the other.
         color: For what is uncovered. Default: black, or transparent with alpha.
 
-    Also: roll, translate
+    Also: roll, translate, move, offset
 
     Example: shift 30,-15
     """

@@ -101,7 +101,10 @@ def resize(
         color: For the padding. Default: black, or transparent with alpha.
         sequence: With `detail`, give each frame of a film or a stack a place of its own.
 
-    Also: thumbnail, scale, resample, shrink, enlarge, downsample, sample, bin
+    Also: thumbnail, scale, resample, shrink, enlarge, downsample, sample, bin, smaller, larger,
+        bigger, reduce size, change size, upscale, downscale, rescale, zoom, magnify, geometry,
+        downsize, upsize, adaptive-resize, magnification, half size, fit within, change dimensions,
+        double size
 
     Example: resize 96x96 --fit pad
     """

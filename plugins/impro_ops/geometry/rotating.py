@@ -27,6 +27,7 @@ def rotate(
         color: For the new corners. Default: black, or transparent with alpha.
 
     Example: rotate 20
+    Also: turn, angle, degrees, rotate left, rotate right, portrait, landscape
     """
     turns, rest = divmod(degrees % 360, 90)
     if rest == 0 and not (keep_size and turns % 2 and image.width != image.height):
@@ -49,7 +50,7 @@ def flip(image: Image, direction: Literal["horizontal", "vertical"] = "horizonta
     Args:
         direction: Horizontal swaps left and right; vertical, top and bottom.
 
-    Also: flop, mirror
+    Also: flop, mirror, reflect, flip horizontally, flip vertically
 
     Example: flip vertical
     """
@@ -92,7 +93,7 @@ def warp(
         filter: How to interpolate.
         color: For what is uncovered. Default: black, or transparent with alpha.
 
-    Also: distort, affine
+    Also: distort, affine, perspective transform, shear, homography
 
     Example: warp "1,0.3,0;0,1,0;0.002,0,1"
     """

@@ -18,7 +18,8 @@ def trim(
         tolerance: How far a sample may differ and still be border, as a value or a percentage.
         sequence: Give each frame of an animation or a stack a box of its own.
 
-    Also: autocrop
+    Also: autocrop, remove border, remove margins, crop whitespace, cut off edges, white edges,
+        whitespace
     """
     if is_in_sequence(image) and isinstance(sequence, Frames):
         rows, columns = sequence.once(_find_common_content, image.size, tolerance)

@@ -32,6 +32,7 @@ def compare(image: Image, other: Image) -> Comparison:
         other: A file, a template or a kept image.
 
     Example: compare other.png
+    Also: psnr, ssim, rmse, similarity, image quality, metric
     """
     kit.require_same_size(image, other)
     if kit.require_real(image).colors != kit.require_real(other).colors:

@@ -78,7 +78,10 @@ def regions(
         _3d: Take the slices of a stack as one volume. Rows then have volume in place of area, and
             also the centre z and the box's front and depth, which count slices.
 
-    Also: analyze particles, measure, regionprops, count, blobs, area, roi, relate objects, volume
+    Also: analyze particles, measure, regionprops, count, blobs, area, roi, relate objects, volume,
+        count objects, measure objects, measure area, object size, particle analysis, centroid,
+        perimeter, circularity, bounding box, measure intensity, shape descriptors, diameter,
+        morphometry, quantify
 
     Example: threshold otsu then regions
     """

@@ -27,7 +27,8 @@ class Statistics:
 def stats(image: Image) -> Statistics:
     """Report the least, greatest and mean colour sample, and their standard deviation.
 
-    Also: measure, statistics
+    Also: measure, statistics, mean intensity, mean gray value, standard deviation, average
+        brightness, min and max, pixel values
     """
     count, *moments = kit.Moments.of(kit.require_real(image), visible_only=False)
     if count < image.width * image.height * image.colors:
@@ -49,6 +50,8 @@ def histogram(
     Args:
         bins: How many equal bins span the range. Whole-number samples never get more than levels.
         plot: Draw it to this file, or template such as "plots/{stem}.png", instead of giving rows.
+
+    Also: distribution
     """
     low, high = kit.black_and_white(image, visible_only=False)
     if image.dtype.kind in "iu":

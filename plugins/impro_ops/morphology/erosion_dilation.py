@@ -23,6 +23,7 @@ def erode(image: Image, size: Side, *, shape: Shape = "square") -> Image:
         size: The shape's side.
 
     Example: erode 5
+    Also: minimum filter, morphology, shrink objects
     """
     return _apply(image, size, shape, _make_erosion(size, shape), _erode_labels, rounds=1)
 
@@ -37,6 +38,7 @@ def dilate(image: Image, size: Side, *, shape: Shape = "square") -> Image:
         size: The shape's side.
 
     Example: dilate 5
+    Also: maximum filter, morphology, thicken, grow objects
     """
     return _apply(image, size, shape, _make_dilation(size, shape), _dilate_labels, rounds=1)
 
@@ -51,6 +53,7 @@ def open(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
         size: The shape's side.
 
     Example: open 7 --shape disk
+    Also: morphological opening, morphology
     """
     kernel = _make_opening(size, shape, is_dark=False)
     return _apply(image, size, shape, kernel, _open_labels, rounds=2)
@@ -66,6 +69,7 @@ def close(image: Image, size: Side = 3, *, shape: Shape = "square") -> Image:
         size: The shape's side.
 
     Example: close 7 --shape disk
+    Also: morphological closing, morphology, close gaps
     """
     kernel = _make_opening(size, shape, is_dark=True)
     return _apply(image, size, shape, kernel, _close_labels, rounds=2)
@@ -79,7 +83,8 @@ def tophat(image: Image, size: Side = 15, *, shape: Shape = "square", dark: bool
         size: The shape's side.
         dark: Keep the dark details instead, made bright.
 
-    Also: subtract background, rolling ball
+    Also: subtract background, rolling ball, remove background, background correction, uneven
+        illumination, black hat, flatten background
 
     Example: tophat 15
     """

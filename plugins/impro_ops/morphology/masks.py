@@ -18,6 +18,7 @@ def fill_holes(image: Image, *, max_area: Annotated[int, Range(1)] | None = None
         max_area: Leave holes of more pixels, such as the gaps within a ring of cells.
 
     Example: threshold otsu then fill-holes
+    Also: close holes
     """
     # Not by a flood fill, which OpenCV does with coordinates of 16 bits.
     _, parts = cv2.connectedComponents(1 - np.pad(kit.require_mask(image), 1), connectivity=4)
@@ -35,7 +36,7 @@ def distance(image: Image) -> Image:
 
     A mask with no background is measured to just beyond its border.
 
-    Also: distance map, edt
+    Also: distance map, edt, distance transform
 
     Example: threshold otsu then distance
     """
@@ -59,7 +60,7 @@ def label(image: Image, *, connectivity: Literal[4, 8] = 8, _3d: kit.Volume | No
         _3d: Take the slices of a stack as one volume. Connectivity 4 then joins voxels by their
             6 faces, and 8 to all 26 neighbours.
 
-    Also: segment, connected components, blobs
+    Also: segment, connected components, blobs, number objects, label objects, labeling, instances
 
     Example: threshold otsu then label
     """

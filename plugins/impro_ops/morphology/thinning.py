@@ -16,7 +16,7 @@ _TILE = 256
 def thin(image: Image) -> Image:
     """Thin a mask's objects to lines one pixel wide.
 
-    Also: skeletonize, skeleton
+    Also: skeletonize, skeleton, medial axis, centerline
 
     Example: threshold otsu then thin
     """

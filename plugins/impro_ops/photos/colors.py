@@ -20,7 +20,7 @@ def saturation(image: Image, factor: Annotated[float, Range(0, 100)]) -> Image:
     Args:
         factor: 0 gives grey, 1 changes nothing, and 2 doubles each colour's distance from grey.
 
-    Also: modulate, vibrance, desaturate
+    Also: modulate, vibrance, desaturate, saturate, vivid, colorful, boost color
 
     Example: saturation 1.8
     """
@@ -40,7 +40,8 @@ def white_balance(
         neutral: What should be grey: `gray-world`, the picture's mean; `white-patch`, its
             brightest parts; or the spot at X,Y.
 
-    Also: color cast, color balance, temperature
+    Also: color cast, color balance, temperature, color correction, tint, warmer, cooler, color
+        temperature
 
     Example: white-balance
     """

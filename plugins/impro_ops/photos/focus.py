@@ -18,7 +18,7 @@ def sharpness(image: Image) -> Sharpness:
 
     It compares pictures of one subject and one size.
 
-    Also: focus, blurry, blurriness
+    Also: focus, blurry, blurriness, out of focus, blur detection
 
     Example: sharpness then where sharpness below 50
     """

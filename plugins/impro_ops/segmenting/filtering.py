@@ -35,7 +35,8 @@ def filter_objects(
         _3d: Take the slices of a stack as one volume. Areas then count voxels, and the first and
             the last slice are edges too.
 
-    Also: segment, analyze particles, size filter, remove small objects, clear border
+    Also: segment, analyze particles, size filter, remove small objects, clear border, exclude on
+        edges, filter by size, remove debris
 
     Example: threshold otsu then filter-objects --min-area 200 --no-border
     """

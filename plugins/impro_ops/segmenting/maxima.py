@@ -26,7 +26,7 @@ def peaks(
         threshold: Only those above this level. Default: Otsu's, which leaves out the background.
         parent: Labels or a mask. The field parent gives the object in which each lies, or 0.
 
-    Also: find maxima, spots, local maximum, count
+    Also: find maxima, spots, local maximum, count, spot detection, count spots, foci, puncta, dots
 
     Example: blur 2 then peaks --threshold 50%
     """

@@ -46,7 +46,8 @@ def watershed(
             `auto` takes dark if the parts then lie far more evenly around their seeds.
         _3d: Take the slices of a stack as one volume, with its spacing.
 
-    Also: segment, segmentation, separate, split touching, nuclei, cells, secondary objects
+    Also: segment, segmentation, separate, split touching, nuclei, cells, secondary objects,
+        separate touching objects, declump, clumps, split objects, separate cells
 
     Example: threshold otsu then watershed
     """

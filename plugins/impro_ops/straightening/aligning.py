@@ -32,7 +32,8 @@ def align(
         color: For what is uncovered. Default: black, or transparent with alpha.
         frames: Do without the file's other frames, which only `first` needs.
 
-    Also: register, registration, stackreg, stabilize, drift
+    Also: register, registration, stackreg, stabilize, drift, drift correction, motion correction,
+        stabilization
 
     Example: keep raw then shift 9,-4 then align raw
     """

@@ -30,7 +30,7 @@ def deskew(
         max_angle: The most that it may have been turned, in degrees. Beyond that it is left.
         color: For the corners that come in. Default: that of the paper.
 
-    Also: straighten, skew, crooked
+    Also: straighten, skew, crooked, straighten scan, tilt
 
     Example: rotate 4 --keep-size --color white then deskew
     """

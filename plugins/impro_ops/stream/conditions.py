@@ -66,6 +66,7 @@ def where(image: Image, field: Subject, *comparison: str) -> Iterator[Image]:
             neither above nor below anything. Of keywords, `is` asks for one, in any case.
 
     Example: stats then where mean above 100
+    Also: filter rows, select, condition, query, only if
     """
     test, wanted = _parse_condition(field, comparison)
     value, number = image.field(field.field), _as_number(wanted)

@@ -47,7 +47,8 @@ def frames(
         which: Numbers from 0 and ranges, such as 0, 2-5, 10-, last or 0,2,4.
         every: Of those, only the frames whose number this divides.
 
-    Also: substack, slice, subseq
+    Also: substack, slice, subseq, select frames, extract frames, select pages, first frame, split
+        pages, subset
 
     Example: frames 0
     """

@@ -33,7 +33,7 @@ def strip(
         extras: What cannot be carried, such as a photo's video, gain map, pyramid or CMYK inks.
         all_: The colour profile or gamma and the 360° geometry too, which changes how it looks.
 
-    Also: remove exif, anonymize
+    Also: remove exif, anonymize, remove metadata, remove gps, remove location, privacy
 
     Example: strip --location
     """

@@ -17,6 +17,8 @@ def show(
 
     Args:
         width: In characters. Default: as large as fits.
+
+    Also: display, view, preview
     """
     from impro import kit  # it loads OpenCV, which the other steps of this family do without
 

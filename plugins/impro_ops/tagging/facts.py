@@ -52,7 +52,8 @@ def tags(image: Image) -> dict[str, Any]:
     "undated". The rating is 0 to 5, or -1 for rejected. A HIPS file gives its originator, name,
     date and parameters too.
 
-    Also: exif, metadata, identify, header, seeheader, date, exiftool, rename
+    Also: exif, metadata, identify, header, seeheader, date, exiftool, rename, read exif, show
+        metadata, date taken, camera model, capture time, camera info
 
     Example: tags then write "sorted/{taken:%Y}/"
     """
@@ -185,7 +186,8 @@ def tag(image: Image, *fact: Tag) -> Image:
         fact: NAME=VALUE, with commas or semicolons between keywords. Other names than those of
             `tags` become texts, or HIPS parameters.
 
-    Also: exif, metadata, comment, header, adddesc, set
+    Also: exif, metadata, comment, header, adddesc, set, set metadata, edit exif, author, copyright,
+        keywords
 
     Example: tag "copyright=CC BY 4.0" "title=At the quay"
     """

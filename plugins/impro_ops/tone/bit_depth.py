@@ -13,6 +13,7 @@ def dither(image: Image) -> Image:
     """Reduce each channel to black and white, by Floyd-Steinberg error diffusion.
 
     Example: dither
+    Also: halftone, floyd-steinberg
     """
     import PIL.Image
 
@@ -32,7 +33,7 @@ def depth(image: Image, bits: Literal[8, 16, "float", "plain"]) -> Image:
         bits: `float` runs from 0 to 1. `plain` keeps the values, as floats with no declared
             range, so that later steps clip nothing; it drops alpha.
 
-    Also: 8 bit, 16 bit, 32 bit, convert type
+    Also: 8 bit, 16 bit, 32 bit, convert type, bit depth, data type, float, uint8, uint16
 
     Example: depth 16
     """

@@ -37,7 +37,8 @@ def normalize(
         clip: The percentage of samples to let saturate at each end.
         sequence: Take one range for all the frames of a file, so that they stay comparable.
 
-    Also: auto level, contrast stretch, enhance contrast, autocontrast
+    Also: auto level, contrast stretch, enhance contrast, autocontrast, auto contrast, stretch
+        histogram, increase contrast, linear stretch
 
     Example: normalize --clip 5
     """
@@ -49,7 +50,10 @@ def normalize(
 
 @operator(fields=(), keeps_words=True)
 def standardize(image: Image) -> Image:
-    """Scale to a mean of 0 and a standard deviation of 1, as plain floats."""
+    """Scale to a mean of 0 and a standard deviation of 1, as plain floats.
+
+    Also: z-score
+    """
     moments = kit.Moments.of(kit.require_real(image))
     mean, std = (moments.mean, moments.std or 1) if moments.count else (0, 1)
     # Far from 0, a mean in 32 bits would be off by a share of the deviation that shows.
@@ -81,7 +85,8 @@ def levels(image: Image, black: kit.Level, white: kit.Level, *, gamma: Positive 
         white: The one that becomes white.
         gamma: Above 1 brightens what lies between.
 
-    Also: level, brightness, contrast, window
+    Also: level, brightness, contrast, window, brightness contrast, brighten, darken, black point,
+        white point, exposure, window level, curves, contrast adjustment
 
     Example: levels 20% 70%
     """
@@ -99,6 +104,8 @@ def gamma(image: Image, value: Positive) -> Image:
         value: Above 1 brightens, below 1 darkens.
 
     Example: gamma 2.2
+    Also: brighten, darken, lighten, brighter, darker, gamma correction, midtones, too dark, too
+        bright
     """
     return _stretch(image, 0, convert.white(image), value)
 
@@ -110,6 +117,7 @@ def log(image: Image) -> Image:
     Plain numbers become log(1 + |x|), with their sign.
 
     Example: log
+    Also: logarithm, lighten shadows
     """
     if (white := image.maxval) is None:
         return by_strips(_take_signed_log, image)
@@ -130,7 +138,7 @@ def _take_signed_log(image: Image) -> Image:
 def invert(image: Image) -> Image:
     """Make the negative. Plain integers are mirrored within their type, plain floats negated.
 
-    Also: negate, negative
+    Also: negate, negative, reverse colors, invert colors, invert lut
 
     Example: invert
     """

@@ -17,6 +17,7 @@ def equalize(image: Image) -> Image:
     """Flatten the histogram. Colour keeps its hues.
 
     Example: equalize
+    Also: equalize histogram, histogram equalization
     """
     is_bytes = image.layout == "gray" and image.dtype == np.uint8 and image.maxval == 255
     if is_bytes and image.is_loaded and image.metadata.nodata is None:
@@ -35,7 +36,7 @@ def clahe(image: Image, *, limit: Positive = 2, grid: Annotated[int, Range(1, 25
         limit: How many times the mean count a level may have before it is cut.
         grid: Tiles along each side.
 
-    Also: local contrast
+    Also: local contrast, adaptive histogram equalization, enhance local contrast
 
     Example: clahe --limit 4
     """
@@ -57,6 +58,7 @@ def match_histogram(image: Image, reference: Image) -> Image:
         reference: A file, a template or a kept image.
 
     Example: match-histogram other.png
+    Also: color transfer, histogram specification
     """
     is_paired = kit.require_real(reference).colors == kit.require_real(image).colors
     reference = by_strips(partial(kit.match_color_space, image), reference)

@@ -39,7 +39,8 @@ def threshold(
         k: For `sauvola`: more makes the ink thinner. Faint pencil needs about 0.05.
         _3d: Choose one level from the histogram of all the slices of a stack.
 
-    Also: segment, binarize, make binary, convert to mask, auto threshold, monochrome
+    Also: segment, binarize, make binary, convert to mask, auto threshold, monochrome, black and
+        white, binary, foreground, local threshold, adaptive threshold
 
     Example: threshold otsu
     """

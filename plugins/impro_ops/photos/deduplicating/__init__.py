@@ -28,7 +28,8 @@ def duplicates(images: Iterable[Image], *, similar: bool = False) -> Iterator[Im
     Args:
         similar: Also join slightly cropped, watermarked and retouched copies.
 
-    Also: dedupe, deduplicate, similar, perceptual hash, phash
+    Also: dedupe, deduplicate, similar, perceptual hash, phash, find duplicates, remove duplicates,
+        identical, copies
 
     Example: duplicates then where copies above 1
     """
