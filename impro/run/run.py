@@ -46,7 +46,8 @@ class Run(Iterator[Result]):
     Attributes:
         notes: What the user should know, complete once the run has ended.
         written: How many files have been written.
-        replaced: How many of them took the place of another file, or would in a dry run.
+        skipped: How many were not written because they exist, with ``--skip-existing``.
+        replaced: How many written files took the place of another file, or would in a dry run.
         originals_replaced: How many of those replaced their own source.
         gives_rows: Set it to False to get only the failures of a run that returns no images.
         on_progress: Called with the number of inputs done and their total.
@@ -101,6 +102,10 @@ class Run(Iterator[Result]):
     @property
     def written(self) -> int:
         return self._bookkeeper.committer.written
+
+    @property
+    def skipped(self) -> int:
+        return self._bookkeeper.committer.skipped
 
     @property
     def replaced(self) -> int:

@@ -1,13 +1,17 @@
 """Cards, each a step's name, the words in its fields and whether it is on, as a pipeline."""
 
 import dataclasses
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from impro import ImproError, Operator, Parameter, Pipeline, Step
+from impro_workbench.shell import join_steps
 
 Values = Mapping[str, Sequence[str]]  # the words in each field
+
+_NO_ARGUMENT = re.compile(r"then$|-(?![\d.])|[\N{EN DASH}\N{EM DASH}]")  # unless it follows --
 
 
 class Card(TypedDict):
@@ -27,24 +31,28 @@ class Draft:
         pipeline: The steps of the cards that are on, up to the first that is wrong.
         places: For each of its steps, the number of its card.
         problems: For each card, what is wrong by the name of the field, or by "" for the step.
+        options: The words of the run options that were given with the cards.
     """
 
     def __init__(
-        self, base: Pipeline, operators: dict[str, Operator], cards: Sequence[Card]
+        self,
+        base: Pipeline,
+        operators: dict[str, Operator],
+        cards: Sequence[Card],
+        options: Sequence[str] = (),
     ) -> None:
-        self.pipeline = base
+        self.pipeline, self.options = base.then_words(options), options
         self.places: list[int] = []
-        self._unchecked: list[str] = []  # the words from the first wrong card on
+        self._unchecked: list[list[str]] = []  # the steps from the first wrong card on
         self.problems: list[dict[str, str]] = []
         for place, card in enumerate(cards):
             self.problems.append({})
             if card["on"]:
-                self._add(place, card, operators[card["name"]].synopsis.parameters)
+                self._add(place, card, operators[card["name"]])
 
-    def _add(self, place: int, card: Card, parameters: Sequence[Parameter]) -> None:
-        values = {name: list(filter(None, words)) for name, words in card["values"].items()}
-        words = [card["name"], *_spell_arguments(parameters, values)]
-        self.problems[place].update(_find_problems(parameters, values))
+    def _add(self, place: int, card: Card, operator: Operator) -> None:
+        words, parameters = spell_card(card, operator), operator.synopsis.parameters
+        self.problems[place].update(_find_problems(parameters, _drop_blanks(card["values"])))
         if not any(self.problems):
             try:
                 self.pipeline = self.pipeline.then_words(words)
@@ -52,7 +60,7 @@ class Draft:
                 self.problems[place][""] = str(error).removeprefix(f"{card['name']}: ")
         self.places += [place] * (len(self.pipeline.steps) - len(self.places))
         if any(self.problems):
-            self._unchecked.append(shlex.join(word for word in words if word != "--"))
+            self._unchecked.append(words)
 
     def require_valid(self) -> Pipeline:
         if any(self.problems):
@@ -60,18 +68,16 @@ class Draft:
         return self.pipeline
 
     def spell(self) -> dict[str, str]:
-        """Spell it as words, a command, Python and a recipe (without `read`, for any files)."""
-        steps, settings = self.pipeline.steps, self.pipeline.settings
-        phrases = [shlex.join(step.words) for step in steps]
-        plugins = "".join(f" --plugin {shlex.quote(str(file))}" for file in settings.plugin or ())
-        first = f"{''.join(phrases[:1])}{plugins}"
-        python = [f"impro.Pipeline.parse({first!r})", *(f".then({p!r})" for p in phrases[1:])]
-        has_read = bool(steps) and steps[0].operator.name == "read"
+        """Spell it as the page's line, as a command and as Python."""
+        steps = [step.words for step in self.pipeline.steps]
+        all_options = str(with_steps(self.pipeline, ()))  # with the workbench's own
+        first, *others = [*map(shlex.join, steps)] or [""]
+        start = f"{first} {all_options}".strip()
+        python = [f"impro.Pipeline.parse({start!r})", *(f".then({text!r})" for text in others)]
         return {
-            "line": " then ".join([*phrases, *self._unchecked]),
-            "command": " then ".join([f"impro {self.pipeline}", *self._unchecked]),
+            "line": join_steps([*steps, *self._unchecked], self.options),
+            "command": f"impro {join_steps([*steps, *self._unchecked], shlex.split(all_options))}",
             "python": _PYTHON.format("\n    ".join(python)),
-            "recipe": "".join(f"{phrase}\n" for phrase in (phrases[1:] if has_read else phrases)),
         }
 
 
@@ -88,6 +94,16 @@ print(pipeline.run().table())
 def with_steps(pipeline: Pipeline, steps: Iterable[Step]) -> Pipeline:
     """A pipeline of other steps, with the same plugins and run options."""
     return dataclasses.replace(pipeline, steps=tuple(steps))
+
+
+def spell_card(card: Card, operator: Operator) -> list[str]:
+    """A card's words, whether or not they are right."""
+    parameters = operator.synopsis.parameters
+    return [card["name"], *_spell_arguments(parameters, _drop_blanks(card["values"]))]
+
+
+def _drop_blanks(values: Values) -> Values:
+    return {name: list(filter(None, words)) for name, words in values.items()}
 
 
 def _find_problems(parameters: Iterable[Parameter], values: Values) -> Iterator[tuple[str, str]]:
@@ -119,4 +135,4 @@ def _spell_arguments(parameters: Sequence[Parameter], values: Values) -> Iterato
         positional.pop()
     for p in positional:
         for word in values.get(p.name) or ["" if p.is_required else p.word(p.default)]:
-            yield from ("--", word)
+            yield from ("--", word) if _NO_ARGUMENT.match(word) else (word,)

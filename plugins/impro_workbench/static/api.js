@@ -3,7 +3,8 @@
 import { useEffect, useRef, useState } from "./vendor/preact.js";
 
 const PATIENCE = 400; // milliseconds, after which work is given up for a newer request
-const POLL = 200;
+export const POLL = 200;
+const STOPPED = "the workbench has stopped: start it again in the terminal";
 
 /** Sent with each call, so that the server keeps the tabs apart. */
 export const headers = { Tab: "" };
@@ -11,12 +12,17 @@ export const headers = { Tab: "" };
 /** @param {string} name @param {object} body @returns {Promise<any>} */
 export async function call(name, body = {}) {
   const request = fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(body) });
-  const response = await request.catch(() => {
-    throw new Error("the workbench has stopped: start it again in the terminal");
-  });
+  const response = await request.catch(() => null);
+  if (!response || response.status === 403) throw new Error(STOPPED); // 403: a new one has the port
   const answer = await response.json().catch(() => ({ error: "it failed: the terminal says why" }));
   if (!response.ok) throw new Error(answer.error);
   return answer;
+}
+
+/** A call that outlives the page, and whose answer is of no interest. */
+export function notify(/** @type {string} */ name, /** @type {object} */ body) {
+  const request = { method: "POST", headers, body: JSON.stringify(body), keepalive: true };
+  fetch(`api/${name}`, request).catch(() => {});
 }
 
 /** @param {string} name @param {Record<string, any>} query */

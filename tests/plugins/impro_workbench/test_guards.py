@@ -57,12 +57,8 @@ def test_it_answers_only_its_own_page_on_the_loopback_address(serve):
 def test_the_page_is_kept_within_its_folders(serve):
     address = serve("in")
     for text in ("read ../secret", "read link", "write ../out/", "--plugin a.py", "--cluster x"):
-        assert (
-            ask(
-                address, "api/parse", {"text": f"read in then {text}".replace("in then read ", "")}
-            )[0]
-            == 422
-        )
+        line = f"read in then {text}".replace("in then read ", "")
+        assert ask(address, "api/parse_line", {"text": line})[0] == 422
     for path in ("..", "link", "../secret/*"):
         listed = json.loads(ask(address, "api/list_files", {"paths": [path]})[1])
         assert not listed["files"]

@@ -13,6 +13,9 @@ import pytest
 from impro import Pipeline, UsageError
 from impro_workbench.gallery import Gallery
 from impro_workbench.jobs import Job
+from impro_workbench.lines import Lines
+from impro_workbench.runs import Runs
+from impro_workbench.tabs import Tabs
 from kit import IMPRO, load, plugin, save, tree
 
 
@@ -85,6 +88,21 @@ def test_the_command_finishes_a_run_in_place_that_was_cancelled(cli):
     assert len(tree("in")) == 6
 
 
+def test_each_tab_runs_the_steps_that_it_tried():
+    array, lines, tabs = save("a.png"), Lines(Pipeline()), Tabs({})
+    runs, first, second = Runs(lines, tabs), tabs.open(None), tabs.open(None)
+    cards = lines.parse_line("read a.png then invert then write first.png")["cards"]
+    tried = runs.try_run(first, cards, [])
+    cards[-1]["values"]["target"] = ["second.png"]
+    runs.try_run(second, cards, [])
+    started = runs.start_run(first, tried)
+    for job in tabs.list_jobs():
+        job.wait()
+    assert np.array_equal(load("first.png"), 255 - array)
+    assert (Path("second.png").exists(), runs.list_runs(second)["last"]) == (False, None)
+    assert runs.describe_run(first, started, cards, [])["isOutdated"]
+
+
 def test_a_run_is_refused_as_the_command_is():
     save("a.png")
     with pytest.raises(UsageError, match="before `tag`"):
@@ -103,7 +121,7 @@ def test_stopping_prints_the_steps_that_were_made():
                 return json.load(answer)
 
         try:
-            cards = call("parse", text="read in then gray then blur 2")
+            cards = call("parse_line", text="read in then gray then blur 2")["cards"]
             cards[-1]["values"]["sigma"] = ["-1"]  # a step that is not mended yet counts too
             call(
                 "remember",
