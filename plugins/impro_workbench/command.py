@@ -13,9 +13,11 @@ import uvicorn
 
 from impro import Pipeline, UsageError, confined_to
 from impro_workbench import examples
-from impro_workbench.drafts import Card, to_cards
+from impro_workbench.drafts import to_cards
 from impro_workbench.guard import HOST, Guard
+from impro_workbench.lines import Lines
 from impro_workbench.server import Workbench
+from impro_workbench.tabs import Json
 
 
 class _Server(uvicorn.Server):
@@ -43,8 +45,8 @@ def serve(base: Pipeline, path: Path | None, recipe: Path | None, port: int, bro
         if path is None:
             path = samples = Path(scratch, "samples")
             examples.make_samples(samples)
-        cards = _make_first_cards(base, samples / "photos" if samples else path, recipe)
-        bench = Workbench(base, cards, examples.describe(base, samples))
+        state = _make_first_state(base, samples / "photos" if samples else path, recipe)
+        bench = Workbench(base, state, examples.describe(base, samples))
         key, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         config = uvicorn.Config(
             Guard(bench.make_app(key), port, key), log_level="error", lifespan="off", ws="none"
@@ -71,9 +73,13 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _make_first_cards(base: Pipeline, path: Path, recipe: Path | None) -> list[Card]:
+def _make_first_state(base: Pipeline, path: Path, recipe: Path | None) -> Json:
     """The recipe's steps, after a `read` of the path unless it has a source of its own."""
+    state: Json = {"cards": [], "options": []}
     steps = base.then_words(["recipe", "--", str(recipe)]).steps if recipe else ()
+    if recipe:  # which is valid, then; this adds the steps that are off
+        opened = Lines(base).read_recipe(str(recipe), recipe.read_bytes())
+        state = {name: opened[name] for name in state}
     if not any(step.operator.is_source for step in steps):
-        steps = (*base.then_words(["read", "--", str(path)]).steps, *steps)
-    return to_cards(steps)
+        state["cards"][:0] = to_cards(base.then_words(["read", "--", str(path)]).steps)
+    return state | {"selected": len(state["cards"]) - 1}

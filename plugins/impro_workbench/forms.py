@@ -59,8 +59,6 @@ def to_form(operator: Operator, base: Pipeline) -> dict[str, Any]:
         "plugin": operator.plugin,
         "summary": synopsis.summary,
         "description": " ".join(synopsis.description.split()),
-        "keywords": synopsis.keywords,
-        "searchable": synopsis.searchable.lower(),
         "isSource": operator.is_source,
         "fields": [_to_field(p) | _HINTS.get((name, p.name), {}) for p in parameters],
         "start": _STARTS[name] if name in _STARTS else _take_from_example(operator, base),

@@ -31,10 +31,6 @@ class Lines:
         return self._describe(*recipes.parse_recipe(self._plain, self._operators, name, data))
 
     @call
-    def parse(self, text: str) -> list[Card]:
-        return to_cards(pasting.parse_line(self._plain, text)[0].steps)
-
-    @call
     def parse_line(self, text: str) -> Json:
         pipeline, notes = pasting.parse_line(self._plain, text)
         return self._describe(pipeline, to_cards(pipeline.steps), notes)

@@ -2,7 +2,7 @@
 
 import json
 from collections import OrderedDict
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from starlette.responses import Response, StreamingResponse
 
@@ -23,6 +23,16 @@ _HELD_VIEWS = 3  # a tab whose view has gone asks for it again
 _GLANCE_SIDE, _GLANCE_BYTES = 128, 80 << 20
 
 
+class Asked(TypedDict):
+    """What a view is of. The last card is the selected one, and ``file`` is the gallery's id."""
+
+    cards: list[Card]
+    options: list[str]
+    file: str | None
+    frame: int
+    item: int
+
+
 class Looking:
     def __init__(self, lines: Lines, gallery: Gallery) -> None:
         self._lines, self._gallery, self._sketcher = lines, gallery, Sketcher(lines)
@@ -34,17 +44,15 @@ class Looking:
         self._glances.abandon()
 
     @call
-    def preview(
-        self, tab: Tab, cards: list[Card], file: str | None, frame: int, item: int
-    ) -> Json | None:
+    def preview(self, tab: Tab, **asked: Unpack[Asked]) -> Json | None:
         self._glances.take_turn(tab.id)
-        if not (view := self._make_view(self._previews, tab, cards, file, frame, item)):
+        if not (view := self._make_view(self._previews, tab, asked)):
             return None
         self._views[tab.id] = view
         self._views.move_to_end(tab.id)
         while len(self._views) > _HELD_VIEWS:
             self._views.popitem(last=False)
-        return view.to_json() | {"cards": cards, "file": file, "item": item}
+        return {**asked, **view.to_json()}
 
     @call
     def sketch(
@@ -58,11 +66,9 @@ class Looking:
         return self._sketcher.draw(card, pictures[0], part, Display(**display), pictures[1])
 
     @call
-    def glance(
-        self, tab: Tab, cards: list[Card], file: str, frame: int, item: int, outlines: bool | None
-    ) -> Json | None:
+    def glance(self, tab: Tab, outlines: bool | None, **asked: Unpack[Asked]) -> Json | None:
         """A small picture of a step's result on one more file, and how many rows that gives."""
-        if not (view := self._make_view(self._glances, tab, cards, file, frame, item)):
+        if not (view := self._make_view(self._glances, tab, asked)):
             return None
         answer: Json = {"rows": view.row_count, "error": view.failure and view.failure[1]}
         if not view.failure and (shown := view.ground or view.after):
@@ -104,23 +110,16 @@ class Looking:
             raise LookupError(id)
         return view
 
-    def _make_view(
-        self,
-        previews: Previews,
-        tab: Tab,
-        cards: list[Card],
-        file: str | None,
-        frame: int,
-        item: int,
-    ) -> View | None:
+    def _make_view(self, previews: Previews, tab: Tab, asked: Asked) -> View | None:
         """None if the tab has asked for another meanwhile."""
         checkpoint = previews.take_turn(tab.id)
-        draft, origin = self._lines.make_draft(cards), self._gallery.origins.get(file or "")
-        if file and origin:
+        draft, file = self._lines.make_draft(asked["cards"], asked["options"]), asked["file"] or ""
+        choice = Choice(self._gallery.origins.get(file), asked["frame"], asked["item"])
+        if choice.origin:
             self._gallery.refuse_if_it_crashes(file)
         with previews.lock:
             try:
                 checkpoint()
-                return View(previews, draft, Choice(origin, frame, item), checkpoint)
+                return View(previews, draft, choice, checkpoint)
             except Stale:
                 return None

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from impro import ImproError, Operator, Pipeline, UsageError
 from impro_workbench.drafts import Card, Draft, spell_card, to_cards
@@ -10,6 +11,7 @@ from impro_workbench.drafts import Card, Draft, spell_card, to_cards
 _OFF = "# off: "
 # A recipe's line may start or end with `then`, unless that is an argument.
 _OUTER_THEN = re.compile(r"^\s*then(?!\S)|(?<!\s--)\sthen\s*$")
+_INCLUDED = re.compile(r"""(?:(?<=^recipe )|(?<=then recipe ))("[^"]+"|'[^']+'|\S+)""")
 
 
 def spell_recipe(draft: Draft, operators: Mapping[str, Operator], cards: Sequence[Card]) -> str:
@@ -42,12 +44,19 @@ def parse_recipe(
         if line.startswith(_OFF):
             cards += _read_off_card(line.removeprefix(_OFF), operators)
             continue
+        line = _INCLUDED.sub(lambda match: _find_included(match[0], Path(name).parent), line)
         try:
             before, pipeline = pipeline, pipeline.then(_OUTER_THEN.sub("", line))
         except ImproError as error:
             raise UsageError(f"{name}, line {number}: {error}") from error
         cards += to_cards(pipeline.steps[len(before.steps) :])
     return pipeline, cards
+
+
+def _find_included(word: str, folder: Path) -> str:
+    """A recipe that another one names may lie beside that."""
+    beside = folder / word.strip("'\"")
+    return shlex.quote(str(beside)) if beside.exists() else word
 
 
 def _read_off_card(text: str, operators: Mapping[str, Operator]) -> Iterator[Card]:

@@ -7,7 +7,6 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from impro import Pipeline
-from impro_workbench.drafts import Card
 from impro_workbench.endpoints import call, list_routes
 from impro_workbench.faces import Faces
 from impro_workbench.forms import Forms
@@ -22,9 +21,9 @@ from impro_workbench.tabs import Json, Tab, Tabs
 class Workbench:
     """One person's session, in any number of tabs."""
 
-    def __init__(self, base: Pipeline, cards: list[Card], examples: list[Json]) -> None:
-        self._examples, self._first_cards = examples, cards
-        self._tabs = Tabs({"cards": cards, "selected": len(cards) - 1})
+    def __init__(self, base: Pipeline, state: Json, examples: list[Json]) -> None:
+        self._examples, self._first_cards = examples, state["cards"]
+        self._tabs = Tabs(state)
         self._forms, self._lines, self._gallery = Forms(base), Lines(base), Gallery(base)
         self._looking = Looking(self._lines, self._gallery)
         self._runs, self._faces = Runs(self._lines, self._tabs), Faces(self._lines)
@@ -48,7 +47,7 @@ class Workbench:
         state = self._tabs.latest.state
         if state["cards"] == self._first_cards:
             return None
-        return self._lines.make_draft(state["cards"], state.get("options", ())).spell()["command"]
+        return self._lines.make_draft(state["cards"], state["options"]).spell()["command"]
 
     @call
     def start(self, previous: str | None) -> Json:

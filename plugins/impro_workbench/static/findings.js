@@ -32,9 +32,10 @@ export function learn(checked, preview, file) {
       checks.set(identify(card), { problems: problems[n] ?? {}, acts: acting.includes(n) });
   }
   if (preview.isBusy || !preview.value || !cards[selected]) return;
-  const { before, after, table, failed } = preview.value;
+  const { before, after, table, failed, wrong } = preview.value;
   const [inKey, outKey] = [keyOfFirst(selected), keyOfFirst(selected + 1)];
-  if (after) outputs.set(outKey, { picture: after, columns: table?.columns });
+  if (after && !failed && wrong === null)
+    outputs.set(outKey, { picture: after, columns: table?.columns });
   if (before) outputs.set(inKey, { ...outputs.get(inKey), picture: before });
   for (const key of [...outputs.keys()].slice(0, -KEPT_OUTPUTS)) outputs.delete(key);
   const id = identify(cards[selected]);

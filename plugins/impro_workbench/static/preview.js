@@ -11,7 +11,7 @@ const PAUSE = 250; // milliseconds without a change, after which the exact resul
 const areEqual = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** Whether only the values of the last step differ from those that an answer is for. */
-function isTuning(answer, { cards, file, frame, item }) {
+function isTuning(answer, { cards, options, file, frame, item }) {
   if (!answer?.before || !answer.after || answer.before.width * answer.before.height < LARGE)
     return false;
   const outline = (some) => [some.slice(0, -1), some.at(-1).name, some.at(-1).on];
@@ -20,7 +20,7 @@ function isTuning(answer, { cards, file, frame, item }) {
     now?.on &&
     !areEqual(now.values, then.values) &&
     areEqual(outline(cards), outline(answer.cards)) &&
-    areEqual([file, frame, item], [answer.file, answer.frame, answer.item])
+    areEqual([options, file, frame, item], [answer.options, answer.file, answer.frame, answer.item])
   );
 }
 
@@ -47,18 +47,19 @@ export function usePreview(file, epoch) {
   const seen = useRef(/** @type {(picture: any) => number[] | null} */ (() => null));
   const wanted = {
     cards: state.cards.slice(0, state.selected + 1),
+    options: state.options,
     file: file?.id ?? null,
     frame: state.frame,
     item: state.item,
   };
   const isStill = useIsStill(JSON.stringify(wanted));
-  const isRough = state.tab === "pipeline" && isTuning(own.value, wanted);
-  if (isStill || !isRough) own.asked = state.tab === "pipeline" ? wanted : null;
+  if (isStill || !isTuning(own.value, wanted)) own.asked = state.tab === "pipeline" ? wanted : null;
   const exact = useAnswer("preview", own.asked, epoch + retries);
   // The server answers with nothing if a sketch has taken the place of its work.
   const isDropped = !exact.isBusy && !exact.value && !exact.error && !!own.asked;
-  if (!isDropped) own.value = exact.value;
-  const isBusy = exact.isBusy || isDropped || (isRough && !areEqual(own.asked, wanted));
+  if (exact.value || exact.error || !own.asked) own.value = exact.value;
+  const isRough = state.tab === "pipeline" && isTuning(own.value, wanted);
+  const isBusy = exact.isBusy || isDropped || (!!own.asked && !areEqual(own.asked, wanted));
 
   const { before, after } = own.value ?? {};
   const sketched = isRough &&

@@ -19,17 +19,9 @@ export function Search() {
     setQuery(text);
     setActive(0);
   }
-  function insert(name) {
-    add(name);
-    requestAnimationFrame(() => {
-      if (field.current?.value) return; // the next search has begun
-      const first = document.querySelector(".open .form :is([type=text], select)");
-      /** @type {HTMLElement | null} */ (first)?.focus();
-    });
-  }
   function choose(name) {
     look(null);
-    insert(name);
+    add(name);
   }
   /** The list may still be that of fewer letters, so the step is then asked for afresh. */
   function chooseFor(text) {
@@ -39,7 +31,7 @@ export function Search() {
     if (field.current) field.current.value = "";
     adding.current = adding.current.then(async () => {
       const names = await asked;
-      if (names.length) insert(names[Math.min(active, names.length - 1)]);
+      if (names.length) add(names[Math.min(active, names.length - 1)]);
       else if (!field.current?.value) look(text);
     });
   }

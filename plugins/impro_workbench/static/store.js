@@ -170,14 +170,3 @@ export function add(name) {
   else if (source < 0) editAndShow([card, ...cards], 0);
   else editAndShow(cards.with(source, card), source);
 }
-
-/** A line or a recipe in place of the steps. Without a source, it keeps the present one. */
-export async function adopt(/** @type {string} */ text, isEdit = false) {
-  const typed = await call("parse", { text });
-  const cards = [...(typed.some(isSource) ? [] : state.cards.filter(isSource)), ...typed];
-  const last = cards.at(-1);
-  // The line does not show the steps that are off, so editing it cannot mean to drop them.
-  for (const [index, card] of state.cards.entries())
-    if (isEdit && !card.on && !isSource(card)) cards.splice(index, 0, card);
-  edit(cards, cards.indexOf(last));
-}

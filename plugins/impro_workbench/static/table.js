@@ -1,6 +1,7 @@
 // Rows, which can be sorted, chosen, plotted and downloaded.
 
 import { address } from "./api.js";
+import { Panel } from "./panels.js";
 import { counted, short, stepOf, useWindow } from "./parts.js";
 import { listNumeric, Plot } from "./plot.js";
 import { html, useEffect, useMemo } from "./vendor/preact.js";
@@ -60,29 +61,31 @@ export function Table({ table, source, isStale = false, hint = "", chosen = -1, 
   }
 
   const cut = `The first ${rows.length.toLocaleString("en")} are shown and plotted.`;
-  return html`
-    <div class="table" aria-busy=${isStale}>
-      <div class="bar">
-        <h2>${counted(count, "row")}</h2>
-        <span class="gap note name">${rows.length < count ? cut : hint}</span>
-        ${canPlot && html`<button class="quiet" aria-pressed=${!!axes} onClick=${() => arrange({ axes: axes ? null : {} })}>Plot</button>`}
-        <a class="button quiet" role="link" aria-disabled=${isStale} href=${isStale ? null : address("rows", { id: table.id })} download>Download CSV</a>
+  const tools = html`
+    <span class="gap note name">${rows.length < count ? cut : hint}</span>
+    ${canPlot && html`<button class="quiet" aria-pressed=${!!axes} onClick=${() => arrange({ axes: axes ? null : {} })}>Plot</button>`}
+    <a class="button quiet" role="link" aria-disabled=${isStale} href=${isStale ? null : address("rows", { id: table.id })} download>Download CSV</a>`;
+  const body = html`
+    <div class="rows">
+      <div class="scroll" tabindex="0" role="region" aria-label="Rows" ref=${list.ref} onScroll=${list.onScroll} onKeyDown=${onKeyDown}>
+        <table>
+          <thead><tr>${shown.map(heading)}</tr></thead>
+          <tbody>
+            <tr style=${list.above} />
+            ${order.slice(list.first, list.last).map(
+              (n) => html`
+              <tr key=${n} aria-selected=${n === chosen} onClick=${() => onChoose?.(n === chosen ? -1 : n)}>${shown.map((at) => cell(rows[n][at]))}</tr>`,
+            )}
+            <tr style=${list.below} />
+          </tbody>
+        </table>
       </div>
-      <div class="rows">
-        <div class="scroll" tabindex="0" role="region" aria-label="Rows" ref=${list.ref} onScroll=${list.onScroll} onKeyDown=${onKeyDown}>
-          <table>
-            <thead><tr>${shown.map(heading)}</tr></thead>
-            <tbody>
-              <tr style=${list.above} />
-              ${order.slice(list.first, list.last).map(
-                (n) => html`
-                <tr key=${n} aria-selected=${n === chosen} onClick=${() => onChoose?.(n === chosen ? -1 : n)}>${shown.map((at) => cell(rows[n][at]))}</tr>`,
-              )}
-              <tr style=${list.below} />
-            </tbody>
-          </table>
-        </div>
-        ${canPlot && axes && html`<${Plot} table=${table} axes=${axes} onAxes=${(axes) => arrange({ axes })} chosen=${chosen} onChoose=${onChoose} />`}
-      </div>
+      ${canPlot && axes && html`<${Plot} table=${table} axes=${axes} onAxes=${(axes) => arrange({ axes })} chosen=${chosen} onChoose=${onChoose} />`}
     </div>`;
+  const title = counted(count, "row");
+  if (source !== "preview")
+    return html`<div class="table"><div class="bar"><h2>${title}</h2>${tools}</div>${body}</div>`;
+  const size = Math.min(axes ? Infinity : (rows.length + 3) * ROW, 0.28 * innerHeight);
+  return html`
+    <${Panel} name="table" title=${title} side="bottom" size=${size} least=${3.5 * ROW} tools=${tools} isBusy=${isStale}>${body}<//>`;
 }

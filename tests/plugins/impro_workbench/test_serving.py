@@ -126,7 +126,7 @@ def test_stopping_prints_the_steps_that_were_made():
             call(
                 "remember",
                 call("start", previous=None)["tab"],
-                state={"version": 1, "cards": cards},
+                state={"version": 1, "cards": cards, "options": []},
             )
         finally:
             process.send_signal(signal.SIGINT)
