@@ -86,6 +86,11 @@ class Member:
     is_learnt: bool = False
     name: str = ""
 
+    @property
+    def id(self) -> str:
+        """What steps call this picture. It stays the same under any name."""
+        return self.digest[:8].hex()
+
     @classmethod
     def from_probe(cls, person: str, probe: Probe, method: Method, name: str = "") -> "Member":
         gray = probe.face.gray

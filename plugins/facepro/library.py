@@ -80,22 +80,30 @@ class Library(Contents):
         people, model = training.fit(members, options)
         return type(self)(options, self.alignment, self.preparation, members, people, model)
 
-    def rename(self, old: str, new: str) -> Self:
-        """Rename a person, or merge them into another. A learnt face becomes a full member."""
-        old, new = self._require_person(old), check_name(new)
+    def rename(self, old: str, new: str, pictures: Sequence[str] | None = None) -> Self:
+        """Rename a person, or merge them into another. A learnt face becomes a full member.
+
+        With ``pictures``, only the stored pictures with those ids get the new name.
+        """
+        chosen = self._select(old, pictures)
+        old, new = normalize_name(old), check_name(new)
         theirs = [member for member in self.members if member.person in (old, new)]
-        renamed = {m: dataclasses.replace(m, person=new, is_learnt=False) for m in theirs}
+        moving = [member for member in theirs if member in chosen or member.person == new]
+        renamed = {m: dataclasses.replace(m, person=new, is_learnt=False) for m in moving}
         members = tuple(renamed.get(member, member) for member in self.members)
-        if any(member.is_learnt or member.person != old for member in theirs):
+        if any(member.is_learnt or member not in chosen for member in theirs):
             distinct = {(member.person, member.digest): member for member in members}
             return self._with_members(list(distinct.values()))
         people = tuple(new if person == old else person for person in self.people)
         return dataclasses.replace(self, members=members, people=people)
 
-    def forget(self, person: str) -> Self:
-        """Remove a person's pictures, and retrain so that the eigenfaces keep no trace of them."""
-        person = self._require_person(person)
-        others = tuple(member for member in self.members if member.person != person)
+    def forget(self, person: str, pictures: Sequence[str] | None = None) -> Self:
+        """Remove a person's pictures, and retrain so that the eigenfaces keep no trace of them.
+
+        With ``pictures``, only the stored pictures with those ids go.
+        """
+        chosen = self._select(person, pictures)
+        others = tuple(member for member in self.members if member not in chosen)
         rest = dataclasses.replace(self, members=others)
         return rest.retrain() if self.model else rest
 
@@ -136,12 +144,20 @@ class Library(Contents):
         people, model = training.fit(members, self.settings, self.model.space)
         return dataclasses.replace(self, members=tuple(members), people=people, model=model)
 
-    def _require_person(self, person: str) -> str:
-        if normalize_name(person) not in self.pictures_per_person:
+    def _select(self, person: str, pictures: Sequence[str] | None) -> set[Member]:
+        """A person's pictures: all, or those with these ids."""
+        name = normalize_name(person)
+        theirs = {member for member in self.members if member.person == name}
+        if not theirs:
             raise UsageError(
                 f"the library has no person '{person}': `face-list` shows who is in it"
             )
-        return normalize_name(person)
+        if missing := set(pictures or ()) - {member.id for member in theirs}:
+            raise UsageError(
+                f"the library has no picture {min(missing)} of '{person}': "
+                "`face-members` gives each one's id"
+            )
+        return {member for member in theirs if pictures is None or member.id in pictures}
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "recognizer"}

@@ -1,7 +1,7 @@
 """Recognising a whole picture: aligning it, identifying it, and trying the learnt faces."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from facepro.identification import Identifier, Recognition, Thresholds
 from facepro.pictures import AnyPicture, Face
 from facepro.realignment import Realigner
 from impro import Array
+
+_MAY_BE_STORED = 0.85  # the cosine above which a probe is described as fully as a member is
 
 
 class Match(NamedTuple):
@@ -31,6 +33,7 @@ class Recognizer:
         self.identifier, self.aligner = Identifier(contents), contents.aligner
         self.model, self._method = self.identifier.model, contents.settings.algorithm
         self._learnt: list[Member] = []
+        self._members = [m for m in contents.members if self._method.vector_key in m.vectors]
         is_as_given = type(self.aligner) is AsGiven
         self._realigner = Realigner(contents, self.identifier) if is_as_given else None
         for member in contents.members:
@@ -53,6 +56,17 @@ class Recognizer:
             return self.aligner.cut_main_face(self.aligner.view(picture))
         probe = self.recognize(picture).probe()
         return probe.face if probe else None
+
+    def find_nearest_picture(self, probe: Probe) -> tuple[Member, float]:
+        """Find the stored picture that is most like a probe, and its cosine distance."""
+        cosines = self._vectors @ probe.vector
+        if cosines.max() > _MAY_BE_STORED:
+            cosines = self._vectors @ probe.refine(self._method).vector
+        return self._members[cosines.argmax()], max(1 - float(cosines.max()), 0)
+
+    @cached_property
+    def _vectors(self) -> Array:
+        return np.array([m.vectors[self._method.vector_key] for m in self._members], np.float32)
 
     def _match_members(self, picture: AnyPicture, limits: Thresholds) -> Match:
         view = self.aligner.view(picture)

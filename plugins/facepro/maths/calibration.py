@@ -10,11 +10,10 @@ import numpy as np
 
 from facepro.maths import Array
 from facepro.maths.eigenspace import Eigenspace, Rows
-from facepro.maths.matchers import Matcher, normalize
+from facepro.maths.matchers import Matcher
 
 _COORDINATES = 600
 _PICTURE_FOLDS = 5
-_SUSPECTS, _CHUNK_ROWS = 64, 512
 
 
 class Scores(NamedTuple):
@@ -76,27 +75,6 @@ def score_by_nearest(vectors: Array, labels: Array) -> Scores:
     np.fill_diagonal(distances, np.inf)
     genuine = np.where(labels[distances.argmin(axis=1)] == labels, distances.min(axis=1), np.inf)
     return Scores(np.empty(0), np.where(np.bincount(labels)[labels] > 1, genuine, np.nan))
-
-
-def find_misfiled(
-    vectors: Rows, labels: Array, impostor: Array, same_cosine: float, most_pairs: int
-) -> list[tuple[int, int]]:
-    """Find pairs of pictures, under two names, that are alike enough to show one person.
-
-    One such pair would pass for a stranger who matches perfectly, and the threshold would then
-    shut the members out. With more than ``most_pairs``, the set is simply a hard one.
-    """
-    suspects = np.argsort(impostor)[:_SUSPECTS]
-    probes = normalize(np.array([vectors[index] for index in suspects], np.float32))
-    chunks = (vectors[at : at + _CHUNK_ROWS] for at in range(0, len(labels), _CHUNK_ROWS))
-    cosines = np.concatenate([probes @ normalize(np.array(c, np.float32)).T for c in chunks], 1)
-    cosines[labels[suspects][:, None] == labels] = 0
-    pairs: dict[frozenset[int], tuple[int, int]] = {}
-    for place in np.argsort(-cosines.max(axis=1)):
-        one, other = int(suspects[place]), int(cosines[place].argmax())
-        if cosines[place, other] > same_cosine:
-            pairs.setdefault(frozenset(labels[[one, other]].tolist()), (one, other))
-    return list(pairs.values()) if len(pairs) <= most_pairs else []
 
 
 def rank_within(labels: Array) -> Array:

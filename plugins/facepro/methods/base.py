@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from facepro.alignment import Alignment
-from facepro.maths.calibration import Scores, find_misfiled
+from facepro.maths.aliases import Pair, find_misfiled, join_aliases
+from facepro.maths.calibration import Scores
 from facepro.maths.eigenspace import Eigenspace
 from facepro.maths.matchers import Matcher, mean_direction
 from facepro.pictures import AnyPicture, Face
@@ -62,7 +63,7 @@ class Model:
     accuracy: float | None = None
     identified: float | None = None
     witness: "Model | None" = None
-    misfiled: Sequence[tuple[int, int]] = ()
+    misfiled: Sequence[Pair] = ()
 
 
 class Method(ABC):
@@ -112,6 +113,12 @@ class Method(ABC):
     def fit_matcher(self, gallery: Gallery, space: Eigenspace) -> Fitted:
         """Fit this method's matcher to a gallery."""
 
+    def share_among_names(
+        self, of_names: Matcher, of_persons: Matcher, gallery: Gallery, persons: Array
+    ) -> Matcher:
+        """The matcher for names of which several are one person. ``persons`` numbers them."""
+        return of_names
+
     def distances(self, model: Model, weights: Array, vectors: Array) -> Array:
         """The distances from N probes, as eigenface weights and embeddings, to each person."""
         return model.matcher.distances(vectors)
@@ -150,19 +157,39 @@ class Method(ABC):
             raise ImproError("the face library is damaged: a picture's description is no number")
         if false_accept is None:
             return Model(space, matcher, threshold or 0, mean_vector)
-        impostor, genuine, typical = cross_validate()
-        misfiled = []
-        if impostor.size and gallery.people >= self.people_to_tell_misfiled:
-            most = max(gallery.people // self.people_per_misfiled, 1)
-            misfiled = find_misfiled(gallery.vectors, labels, impostor, self.same_cosine, most)
-        if misfiled:
-            impostor = impostor[~np.isin(labels, labels[np.ravel(misfiled)])]
-        genuine = genuine[~np.isnan(genuine)].astype(float)
+        scores = cross_validate()
+        misfiled = self._find_misfiled(gallery, scores.impostor)
+        # The threshold is set as if each person had one name.
+        persons = join_aliases(gallery.vectors, labels, misfiled, self.same_cosine)
+        joined = gallery._replace(labels=persons[labels])
+        if joined.people < gallery.people:
+            of_persons, cross_validate = self.fit_matcher(joined, space)
+            matcher = self.share_among_names(matcher, of_persons, gallery, persons)
+            scores = cross_validate()
+        impostor = _drop_misfiled(scores.impostor, joined.labels, misfiled)
+        genuine = scores.genuine[~np.isnan(scores.genuine)].astype(float)
         if threshold is None:
-            threshold = self.calibrate(Scores(impostor, genuine, typical), gallery, false_accept)
+            scores = Scores(impostor, genuine, scores.typical)
+            threshold = self.calibrate(scores, joined, false_accept)
         accuracy = float(np.isfinite(genuine).mean()) if genuine.size else None
         identified = float(np.mean(genuine <= threshold)) if genuine.size else None
         witness = self.fit_witness(gallery, space, false_accept)
         return Model(
             space, matcher, threshold, mean_vector, accuracy, identified, witness, misfiled
         )
+
+    def _find_misfiled(self, gallery: Gallery, impostor: Array) -> list[Pair]:
+        if not impostor.size or gallery.people < 2:
+            return []
+        can_tell = gallery.people >= self.people_to_tell_misfiled
+        most = max(gallery.people // self.people_per_misfiled, 1) if can_tell else 0
+        return find_misfiled(gallery.vectors, gallery.labels, impostor, self.same_cosine, most)
+
+
+def _drop_misfiled(impostor: Array, labels: Array, misfiled: Sequence[Pair]) -> Array:
+    """Drop the scores of people who share a misfiled picture; if all do, the closer half."""
+    sharing = [labels[[one, other]] for one, other in misfiled if labels[one] != labels[other]]
+    if not sharing or not impostor.size:
+        return impostor
+    is_clear = ~np.isin(labels, sharing)
+    return np.asarray(impostor[is_clear if is_clear.any() else impostor >= np.median(impostor)])

@@ -11,7 +11,7 @@ from facepro.alignment import Alignment, choose_gray_alignment
 from facepro.maths import gabor, ridge
 from facepro.maths.calibration import Scores, cross_validate, find_threshold, score_by_nearest
 from facepro.maths.eigenspace import Eigenspace
-from facepro.maths.matchers import Cosine, Matcher
+from facepro.maths.matchers import Cosine, Linear, Matcher
 from facepro.methods.base import TOO_FAR, Fitted, Gallery, Method, Model
 from facepro.pictures import Face, Picture, stretch
 from impro import Array, Size
@@ -22,6 +22,7 @@ _COSINE_FLOORS = {2: 0.75, 3: 0.73, 5: 0.70, 7: 0.66, 8: 0.50}
 _VERY_FEW_PEOPLE, _FEW_PEOPLE = 7, 14
 _LEAVE_ONE_OUT_LIMIT = 400  # pictures; beyond it people are left out in folds
 _FOLDS = 5
+_TIE_BREAK = 0.01
 
 
 class Classic(Method):
@@ -55,7 +56,7 @@ class Classic(Method):
             return "too unlike that person's pictures"
         if model.witness:
             second = model.witness.matcher.distances(vector[None])[0]
-            if second.argmin() != distances.argmin() or second.min() > model.witness.threshold:
+            if second[distances.argmin()] > model.witness.threshold:
                 return f"gabor does not agree, as it must with {_FEW_PEOPLE} people or fewer"
         return None
 
@@ -69,6 +70,17 @@ class Gabor(Classic):
             return linear, lambda: scores
         cosine = Cosine.fit(np.array(gallery.vectors), gallery.labels)
         return cosine, partial(score_by_nearest, cosine.gallery, gallery.labels)
+
+    def share_among_names(
+        self, of_names: Matcher, of_persons: Matcher, gallery: Gallery, persons: Array
+    ) -> Matcher:
+        """Give each name its person's whole score, which regression would split between them."""
+        if not (isinstance(of_names, Linear) and isinstance(of_persons, Linear)):
+            return Cosine.fit(np.array(gallery.vectors), gallery.labels)
+        return Linear(
+            of_persons.weights[:, persons] + _TIE_BREAK * of_names.weights,
+            of_persons.bias[persons] + _TIE_BREAK * of_names.bias,
+        )
 
     def calibrate(self, scores: Scores, gallery: Gallery, false_accept: float) -> float:
         if not scores.impostor.size:  # no one to play the stranger

@@ -22,6 +22,7 @@ def impro_operators() -> list[Callable[..., object]]:
     return [
         building.face_train,
         recognizing.face_recognize,
+        recognizing.face_match,
         comparing.face_compare,
         models.face_models,
         detecting.face_detect,

@@ -227,21 +227,28 @@ def face_retrain(
 
 
 @operator()
-def face_rename(library: Path, old: str, new: str) -> Summary:
+def face_rename(library: Path, old: str, new: str, *, picture: list[str] | None = None) -> Summary:
     """Rename a person. Renaming to a name that exists merges the two.
+
+    Args:
+        picture: Only this stored picture, by its id from `face-members`.
 
     Example: face-rename office.faces learnt-1 s41
     """
-    return Summary.from_library(_change(library, lambda current: current.rename(old, new)))
+    renamed = _change(library, lambda current: current.rename(old, new, picture or None))
+    return Summary.from_library(renamed)
 
 
 @operator()
-def face_forget(library: Path, person: str) -> Summary:
+def face_forget(library: Path, person: str, *, picture: list[str] | None = None) -> Summary:
     """Remove a person, leaving no trace of them in the file, the eigenfaces included.
+
+    Args:
+        picture: Only this stored picture, by its id from `face-members`.
 
     Example: face-forget office.faces s7
     """
-    remaining = _change(library, lambda current: current.forget(person))
+    remaining = _change(library, lambda current: current.forget(person, picture or None))
     store.compact(library)
     return Summary.from_library(remaining)
 

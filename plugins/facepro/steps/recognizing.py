@@ -38,6 +38,28 @@ def face_recognize(
     return answer.as_fields()
 
 
+@operator(check=check_networks, fields=(*_FIELDS, "picture", "picture_distance"))
+def face_match(image: Image, library: TrainedFile, *, as_is: bool = False) -> dict[str, Any]:
+    """Do `face-recognize`, and also find the stored picture that is most like the face.
+
+    The field picture is its id in `face-members`. A picture_distance near 0 means that this very
+    face is stored.
+
+    Args:
+        library: A file from `face-train`.
+        as_is: The pictures have been through the library's preparing steps already.
+
+    Example: read visitor.jpg then face-match office.faces
+    """
+    require_prepared(image, library.library, as_is)
+    recognizer = library.library.recognizer
+    answer, get_probe = recognizer.recognize(image)
+    if not (probe := get_probe()):
+        return answer.as_fields()
+    member, distance = recognizer.find_nearest_picture(probe)
+    return answer.as_fields() | {"picture": member.id, "picture_distance": distance}
+
+
 @operator(check=check_networks, fields=(*_FIELDS, "learnt"), keeps_pixels=True)
 def face_learn(
     images: Iterable[Image],

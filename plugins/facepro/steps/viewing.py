@@ -35,9 +35,11 @@ def face_list(library: LibraryFile) -> Iterator[Person]:
         yield Person(person=person, pictures=counts[person])
 
 
-@operator(fields=("person",))
+@operator(fields=("person", "picture"))
 def face_members(library: LibraryFile) -> Iterator[Image]:
     """Start a pipeline with a library's stored pictures, in one folder per person.
+
+    The field picture is the id that `face-rename` and `face-forget` take.
 
     Example: face-members office.faces then montage then write members.png
     """
@@ -48,7 +50,7 @@ def face_members(library: LibraryFile) -> Iterator[Image]:
     for member in contents.members:
         counts[member.person] += 1
         pixels = stretch(member.pixels, contents.settings.size)
-        image = Image(pixels, fields={"person": member.person})
+        image = Image(pixels, fields={"person": member.person, "picture": member.id})
         yield image.with_name(member.person, str(counts[member.person])).with_steps(steps)
 
 

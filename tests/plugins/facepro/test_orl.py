@@ -182,3 +182,24 @@ def test_a_loose_threshold_gives_no_wrong_name_because_of_framing(orl):
             f"s{person + 1}",
             "unknown",
         )
+
+
+@pytest.mark.parametrize("method", ["gabor", "eigen"])
+@pytest.mark.parametrize("people", [2, 6])
+def test_second_names_leave_the_threshold_as_it_is_with_one_name(orl, caplog, method, people):
+    library = Library.train(
+        list(orl[:people, :4].reshape(-1, *orl.shape[2:])),
+        np.repeat(range(people), 4),
+        method=method,
+    )
+    more = [*orl[0, 4:7], *orl[1, 4:7]]
+    right = library.enroll(more, list("000111"))
+    assert "one person" not in caplog.text
+    doubled = library.enroll(more, ["0b"] * 3 + ["1b"] * 3)
+    assert caplog.text.count("seem to show one person") == 2
+    assert doubled.model.threshold == pytest.approx(right.model.threshold, rel=0.02)
+    probes = orl[:people, 7:].reshape(-1, *orl.shape[2:])
+    names = [
+        [each.recognize(face).person.rstrip("b") for face in probes] for each in (right, doubled)
+    ]
+    assert np.sum(np.not_equal(*names)) <= 1

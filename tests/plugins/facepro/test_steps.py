@@ -229,3 +229,17 @@ def test_is_sound(step, arguments):
 def test_training_is_sound():
     check_operator(building.face_train, "b.faces", person="s1")
     check_operator(building.face_enroll, "b.faces", person="s1")
+
+
+def test_one_stored_picture_is_found_moved_and_forgotten(cli):
+    cli("face-sample --people 3 --pictures 3 then write in/")
+    cli("read in then face-train a.faces --method gabor")
+    (row,) = cli("read in/s2/2.png then face-match a.faces --json").rows
+    members = cli("face-members a.faces --json").rows
+    assert (row["picture"], row["picture_distance"] < 0.01) == (members[4]["picture"], True)
+    cli(f"face-rename a.faces s2 Ann --picture {row['picture']}")
+    assert Library.open("a.faces").pictures_per_person == {"s1": 3, "s2": 2, "Ann": 1, "s3": 3}
+    assert "no picture" in cli(f"face-forget a.faces s2 --picture {row['picture']}", status=2).err
+    cli(f"face-forget a.faces s1 --picture {members[0]['picture']}")
+    left = cli("face-members a.faces --json").rows
+    assert [each["picture"] for each in left] == [each["picture"] for each in members[1:]]

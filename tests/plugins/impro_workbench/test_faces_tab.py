@@ -1,55 +1,138 @@
 """The Faces tab, in a browser."""
 
+import shutil
 from pathlib import Path
 
-from gestures import enter, press
+import numpy as np
+import PIL.Image
 from playwright.sync_api import expect
 
 from facepro import Library
+from gestures import enter, press
 
 
-def test_faces_are_grouped_named_enrolled_and_recognised(visit, cli, data, networks):
+def stored(path="people.faces"):
+    return Library.open(path).pictures_per_person
+
+
+def told(page, text):
+    """Wait for the tab to say something, and to be done."""
+    expect(page.locator(".face-status")).to_contain_text(text)
+    expect(page.locator(".faces-tab")).to_have_attribute("aria-busy", "false")
+
+
+def show(page, name):
+    page.get_by_role("group", name="List").get_by_role("button", name=name).click()
+
+
+def type_name(page, name):
+    page.keyboard.type(name), page.keyboard.press("Enter")
+
+
+def faces_of(page, label):
+    return page.get_by_role("listbox", name=label, exact=True).get_by_role("option")
+
+
+def test_the_tab_is_a_view_of_the_library(visit, cli, data, networks):
     Path("in").mkdir()
-    for number, person in enumerate(sorted((data / "lfw" / "people").iterdir())[:3]):
-        for picture in sorted(person.iterdir())[:6]:
-            cli(f"read {picture} then crop 150x170 then write in/{number}-{picture.name}")
+    for person, count in (("p01", 4), ("p02", 3), ("p03", 1)):
+        for number in range(1, count + 1):
+            photo = PIL.Image.open(data / f"lfw/people/{person}/{number}.jpg")
+            photo.crop((50, 40, 200, 210)).save(f"in/{person}-{number}.png")
+    Path("party").mkdir()
+    guests = [PIL.Image.open(data / f"lfw/people/{p}/9.jpg") for p in ("p02", "p05", "p01")]
+    row = np.hstack([guest.crop((55, 30, 195, 220)) for guest in guests])
+    PIL.Image.fromarray(row).save("party/all.png")
+    for number in range(120):
+        PIL.Image.new("L", (8, 8), number).save(f"in/wall-{number}.png")
     page = visit("in")
     press(page, "Faces"), press(page, "Find faces")
-    page.get_by_label("Name of group-1").fill("<b>{one}")
-    page.get_by_label("Name of group-2").fill("two")
-    page.locator("button.face").first.click()
-    with page.expect_response(lambda r: "found_faces" in r.url and not r.json()["isRunning"]):
-        press(page, "Find faces")
-    expect(page.get_by_label("Name of group-2")).to_have_value("two")
-    press(page, "Enrol")
-    expect(page.get_by_text("people.faces holds 11 pictures of 2 people")).to_be_visible()
-    library = page.get_by_role("region", name="Library")
-    for name in ("<b>{one}", "two", "unknown"):
-        expect(library.locator(".person").filter(has_text=name)).to_contain_text("6 faces")
-    expect(
-        library.locator(".person").filter(has_text="eigenfaces").locator("img[src]").nth(2)
-    ).to_be_visible()
-    assert {row["person"] for row in cli("face-list people.faces --json").rows} == {
-        "<b>{one}",
-        "two",
-    }
-    press(page, "Rename <b>{one}")
-    page.get_by_label("New name of <b>{one}").fill("unknown"), press(page, "Save")
-    expect(library.get_by_role("alert")).to_contain_text("is a status")
-    page.get_by_label("New name of <b>{one}").fill("two")
-    expect(library.get_by_role("button", name="Merge the two")).to_be_visible()
-    page.get_by_label("New name of <b>{one}").fill("--{Ann}"), page.keyboard.press("Enter")
-    expect(library.locator(".person").filter(has_text="--{Ann}")).to_contain_text("6 faces")
-    expect(page.get_by_label("Name of group-1")).to_have_value("--{Ann}")
-    assert Library.open("people.faces").pictures_per_person == {"--{Ann}": 5, "two": 6}
-    stored = Path("people.faces").read_bytes()
+    expect(faces_of(page, "Faces of group 1")).to_have_count(4)
+    expect(page.get_by_role("log")).to_have_text(
+        "No face was found (120 files)", use_inner_text=True
+    )
+
+    # A face that is taken out is not stored, and the focus goes on to the next group.
+    page.get_by_label("Faces of group 1").press("End"), page.keyboard.press("Delete")
+    page.get_by_label("Name of group 1").focus(), type_name(page, "--<b>{Ann}")
+    told(page, "3 pictures of 1 person")
+    type_name(page, "unknown"), told(page, "is a status")
+    page.keyboard.press("Control+a"), type_name(page, "Ben"), told(page, "of 2 people")
+    faces_of(page, "Faces in no group").click()
+    page.get_by_label("Name of this face").focus(), type_name(page, "Cy")
+    told(page, "of 3 people")
+    assert stored() == {"--<b>{Ann}": 3, "Ben": 3, "Cy": 1}
+
+    # Correcting leaves no ghost, and removing removes.
+    page.get_by_label("Name of this face").focus(), type_name(page, "Cyd")
+    told(page, "Named 1 face Cyd"), show(page, "People")
+    press(page, "Rename --<b>{Ann}"), type_name(page, "Ann"), told(page, "Renamed")
+    expect(faces_of(page, "Recognised as Ann")).to_have_count(1)
+    page.get_by_label("Pictures of Ben").press("End"), page.keyboard.press("Enter")
+    expect(page.get_by_label("Name of this face")).to_be_focused()
+    type_name(page, "Benny"), told(page, "of 4 people")
+    expect(page.get_by_role("log")).to_contain_text("seem to show one person")
+    press(page, "Rename Benny"), type_name(page, "Ben"), told(page, "Merged")
+    faces_of(page, "Pictures of Ben").first.locator(".remove").click(), told(page, "Removed")
+    press(page, "Forget Cyd"), told(page, "Forgot")
+    assert stored() == {"Ann": 3, "Ben": 2}
+    page.reload(), told(page, "Forgot")
+    page.keyboard.press("Control+z"), page.keyboard.press("Control+z")
+    told(page, "Undone: Removed")
+    assert stored() == {"Ann": 3, "Ben": 3, "Cyd": 1}
+    page.keyboard.press("Control+Shift+z"), told(page, "Redone: Removed")
+    assert stored() == {"Ann": 3, "Ben": 2, "Cyd": 1}
+
+    # A second tab has a library of its own, and the shell's change is never overwritten.
+    shutil.copy("people.faces", "other.faces")
+    second = page.context.new_page()
+    second.goto(page.url), press(second, "Faces")
+    second.get_by_label("Library", exact=True).fill("other.faces"), second.keyboard.press("Enter")
+    told(second, "other.faces holds")
+    press(page, "Rename Ben"), type_name(page, "Bob"), told(page, "Renamed")
+    assert stored("other.faces") == {"Ann": 3, "Ben": 2, "Cyd": 1}
+    second.close()
+    cli("face-rename people.faces Cyd Sid")
+    page.keyboard.press("Control+z"), told(page, "changed meanwhile")
+    assert stored() == {"Ann": 3, "Bob": 2, "Sid": 1}
+
+    # After a restart the people are there, and a group photo opens with their names.
+    page = visit("party")
+    press(page, "Faces")
+    expect(faces_of(page, "Pictures of Ann")).to_have_count(3)
+    expect(page.locator(".face-box")).to_have_text(["Bob", "unknown", "Ann"])
+    photo = page.get_by_alt_text("all.png").bounding_box()
+    for place, box in enumerate(page.locator(".face-box").all()):
+        box = box.bounding_box()
+        assert (
+            abs((box["x"] + box["width"] / 2 - photo["x"]) / photo["width"] * 3 - place - 0.5) < 0.1
+        )
+    page.locator(".face-box").nth(1).click(), type_name(page, "Eve")
+    expect(page.locator(".face-box")).to_have_text(["Bob", "Eve", "Ann"])
+    show(page, "Eigenfaces")
+    expect(page.get_by_alt_text("Eigenface 1", exact=True)).to_be_visible()
+
+    # A preview never changes a library.
+    before = Path("people.faces").read_bytes()
     press(page, "Pipeline")
-    enter(page, "face-detect then face-recognize people.faces")
-    page.locator("tbody tr[aria-selected]").first.click()
-    expect(page.locator(".box")).to_be_visible()
-    page.get_by_role("listbox", name="Files").press("End")
     for step in ("face-learn people.faces", "face-enroll people.faces --person x"):
         enter(page, step)
         expect(page.get_by_text("It acts only in a run")).to_be_visible()
         expect(page.locator(".stage")).to_have_attribute("aria-busy", "false")
-    assert Path("people.faces").read_bytes() == stored
+    assert Path("people.faces").read_bytes() == before
+
+
+def test_tight_portraits_and_a_cancelled_search(visit, cli, data, networks):
+    shutil.copytree(data / "orl", "all")
+    cli("read all/s[1-6]/[1-5].pgm then face-train people.faces --method gabor")
+    rows = cli("read all/s[1-6]/[67].pgm then face-recognize people.faces --json").rows
+    known = [row for row in rows if row["status"] == "known"]
+    page = visit("all")
+    press(page, "Faces"), press(page, "Find faces"), press(page, "Cancel")
+    told(page, "Partial: the search stopped")
+    enter(page, "read all/s[1-6]/[67].pgm")
+    expect(page.get_by_text("Partial")).to_be_hidden()
+    press(page, "Find faces"), show(page, "People")
+    seen = page.get_by_role("listbox", name="Recognised as").get_by_role("option")
+    expect(seen).to_have_count(len(known))
+    assert len(known) > 9

@@ -1,0 +1,74 @@
+"""Finding one person under two names: in a misfiled picture, or in all of a name's pictures.
+
+Such a person would pass for a stranger who matches perfectly, and a threshold that keeps that
+stranger out shuts the members out too.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from facepro.maths import Array
+from facepro.maths.calibration import rank_within
+from facepro.maths.eigenspace import Rows
+from facepro.maths.matchers import normalize
+
+Pair = tuple[int, int]  # two pictures under different names
+
+_SUSPECTS, _CHUNK_ROWS = 64, 512
+_USUAL = 0.25  # the quantile that stands for two people, as many pairs of names may be one person
+# Shares of the way from what is usual between two people: to a cosine of 1, and to one person's.
+_STANDING_OUT, _AS_ONE = 0.5, 0.4
+
+
+def find_misfiled(
+    vectors: Rows, labels: Array, impostor: Array, same_cosine: float, most_pairs: int
+) -> list[Pair]:
+    """Find pairs of pictures that are alike enough to show one person, one for two names.
+
+    More than ``most_pairs`` may only mean that the set is a hard one. Then a pair must also stand
+    out from what is usual between these people.
+    """
+    order = np.argsort(impostor)
+    by_turns = order[np.argsort(rank_within(labels[order]), kind="stable")]
+    suspects = np.union1d(order[:_SUSPECTS], by_turns[:_SUSPECTS])
+    probes = normalize(np.array([vectors[index] for index in suspects], np.float32))
+    chunks = (vectors[at : at + _CHUNK_ROWS] for at in range(0, len(labels), _CHUNK_ROWS))
+    cosines = np.concatenate([probes @ normalize(np.array(c, np.float32)).T for c in chunks], 1)
+    is_other = labels[suspects][:, None] != labels
+    rows, columns = np.nonzero(is_other & (cosines > same_cosine))
+    closest: dict[frozenset[int], tuple[Pair, float]] = {}
+    for place in np.argsort(-cosines[rows, columns]):
+        pair = int(suspects[rows[place]]), int(columns[place])
+        names = frozenset(labels[list(pair)].tolist())
+        closest.setdefault(names, (pair, cosines[rows[place], columns[place]]))
+    if len(closest) <= most_pairs:
+        return [pair for pair, _ in closest.values()]
+    best = np.full((labels.max() + 1,) * 2, -np.inf)
+    np.maximum.at(best, (labels[suspects][:, None], labels), np.where(is_other, cosines, -np.inf))
+    usual = np.quantile(best[np.isfinite(best)], _USUAL)
+    return [pair for pair, cosine in closest.values() if cosine > _mix(usual, 1, _STANDING_OUT)]
+
+
+def join_aliases(vectors: Rows, labels: Array, pairs: Sequence[Pair], same_cosine: float) -> Array:
+    """Number the person behind each name. A pair joins two names that are alike as a whole."""
+    counts = np.bincount(labels)
+    persons = np.arange(len(counts))
+    if not pairs:
+        return persons
+    means = np.zeros((len(counts), len(vectors[0])), np.float32)
+    for label, vector in zip(labels, vectors, strict=True):
+        means[label] += normalize(np.asarray(vector, np.float32)) / counts[label]
+    cosines = means @ means.T  # the mean over all pairs of their pictures
+    own = (counts * np.diag(cosines) - 1)[counts > 1] / (counts[counts > 1] - 1)
+    between = cosines[np.triu_indices(len(counts), 1)]
+    usual = np.quantile(between, _USUAL, method="lower") if between.size > 1 else 0.0
+    limit = _mix(float(usual), np.median(own) if own.size else same_cosine, _AS_ONE)
+    for one, other in labels[np.array(pairs)]:
+        if cosines[one, other] > limit:
+            persons[persons == persons[other]] = persons[one]
+    return np.unique(persons, return_inverse=True)[1]
+
+
+def _mix(start: float, end: float, share: float) -> float:
+    return start + share * (end - start)

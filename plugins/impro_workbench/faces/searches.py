@@ -1,0 +1,104 @@
+"""The faces of some files, or of one photo, and what each library says of them."""
+
+import secrets
+import threading
+from typing import Any
+
+from impro import ImproError, Origin, Pipeline, Result
+from impro_workbench.faces.feeding import Feeding
+from impro_workbench.faces.finding import Finds, then_cut_faces
+from impro_workbench.faces.libraries import Library
+from impro_workbench.faces.matching import Matching
+from impro_workbench.jobs import Job
+from impro_workbench.probes import read_one
+
+
+class Found:
+    """Some faces, under an id by which the page names them."""
+
+    def __init__(self) -> None:
+        self.id, self.finds, self.lock = secrets.token_hex(8), Finds(), threading.Lock()
+        self._matchings: dict[Library, Matching] = {}
+
+    def get_matching(self, library: Library) -> Matching:
+        return self._matchings.setdefault(library, Matching(library, self.finds.faces))
+
+    def list_jobs(self) -> list[Job]:
+        return [each.feeding.job for each in list(self._matchings.values()) if each.feeding]
+
+
+class Photo(Found):
+    """One frame of one file, with its faces."""
+
+    def __init__(self, base: Pipeline, reading: Pipeline, origin: Origin, frame: int) -> None:
+        super().__init__()
+        one = read_one(base, reading.steps[0], origin, range(frame, frame + 1))
+        run = then_cut_faces(one, with_photo=True).run(processes=True)
+        for result in list(run):
+            if result.error:
+                raise result.error
+            self.finds.add(result.image)
+        self.notes = list(run.notes)
+
+
+class Search(Found):
+    """Finds the faces in the files of a `read`, and then sorts them into groups.
+
+    Attributes:
+        groups: The group of each face that is in one.
+    """
+
+    def __init__(self, base: Pipeline, reading: Pipeline) -> None:
+        super().__init__()
+        self.groups: dict[str, str] = {}
+        self._base, self._has_found = base, False
+        self._grouping: Feeding | None = None
+        self._finding = Job(then_cut_faces(reading), take=lambda r: self.finds.add(r.image))
+
+    def follow(self) -> dict[str, Any]:
+        """Go on to grouping once the faces are found, and give the status."""
+        found = self._finding.status()
+        status = {name: found[name] for name in ("isRunning", "done", "total", "error")}
+        if found["isRunning"]:
+            return status | {"phase": "finding"}
+        if not self._has_found:
+            self._has_found = True
+            self._start_grouping()
+        grouped = self._grouping.status() if self._grouping else {}
+        if grouped.get("isRunning"):
+            return {name: grouped[name] for name in status} | {"phase": "grouping"}
+        return status | {
+            "isPartial": bool(found["error"])
+            or found["done"] < found["total"]
+            or not found["total"],
+            "isUngrouped": bool(grouped.get("isCancelled")),
+            "error": found["error"] or grouped.get("error", ""),
+            "failures": [*found["failures"], *grouped.get("failures", ())],
+            "notes": [*found["notes"], *grouped.get("notes", ())],
+        }
+
+    def cancel(self) -> None:
+        """End the phase in hand. The faces found so far are still grouped."""
+        (self._grouping.job if self._grouping else self._finding).cancel()
+
+    def list_jobs(self) -> list[Job]:
+        grouping = [self._grouping.job] if self._grouping else []
+        return [self._finding, *grouping, *super().list_jobs()]
+
+    def _start_grouping(self) -> None:
+        crops = [face.crop for face in self.finds.faces.values() if face.crop]
+        if crops and not find_missing_networks(self._base):
+            self._grouping = Feeding(self._base.then("face-group"), crops, self._take_group)
+
+    def _take_group(self, result: Result) -> None:
+        if result.row and result.row["person"] != "unknown":
+            self.groups[result.row["face"]] = result.row["person"]
+
+
+def find_missing_networks(base: Pipeline) -> str:
+    """What FACEPRO says if its networks are missing; otherwise nothing."""
+    try:
+        list(base.then("face-group").run([]))
+    except ImproError as error:
+        return str(error) if "face-models" in str(error) else ""
+    return ""
