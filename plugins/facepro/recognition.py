@@ -13,7 +13,7 @@ from facepro.pictures import AnyPicture, Face
 from facepro.realignment import Realigner
 from impro import Array
 
-_MAY_BE_STORED = 0.85  # the cosine above which a probe is described as fully as a member is
+_MAY_BE_STORED = 0.8  # the cosine to a stored picture above which a probe may be that picture
 
 
 class Match(NamedTuple):
@@ -32,6 +32,7 @@ class Recognizer:
     def __init__(self, contents: Contents) -> None:
         self.identifier, self.aligner = Identifier(contents), contents.aligner
         self.model, self._method = self.identifier.model, contents.settings.algorithm
+        self._size = contents.settings.size
         self._learnt: list[Member] = []
         self._members = [m for m in contents.members if self._method.vector_key in m.vectors]
         is_as_given = type(self.aligner) is AsGiven
@@ -57,11 +58,18 @@ class Recognizer:
         probe = self.recognize(picture).probe()
         return probe.face if probe else None
 
-    def find_nearest_picture(self, probe: Probe) -> tuple[Member, float]:
-        """Find the stored picture that is most like a probe, and its cosine distance."""
+    def find_nearest_picture(self, picture: AnyPicture, probe: Probe) -> tuple[Member, float]:
+        """Find the stored picture that is most like a picture's probe, and its cosine distance."""
         cosines = self._vectors @ probe.vector
         if cosines.max() > _MAY_BE_STORED:
-            cosines = self._vectors @ probe.refine(self._method).vector
+            # Enrolment aligns a face a little otherwise, and describes it more fully.
+            faces = self.aligner.cut_candidates(
+                self.aligner.view(picture), self._size, is_new=False
+            )
+            if not isinstance(faces, str):
+                probes = (self.identifier.make_probe(face) for face, _ in faces)
+                enrolled = max(probes, key=lambda each: each.vector @ probe.vector)
+                cosines = np.maximum(cosines, self._vectors @ enrolled.refine(self._method).vector)
         return self._members[cosines.argmax()], max(1 - float(cosines.max()), 0)
 
     @cached_property

@@ -60,12 +60,12 @@ def join_aliases(vectors: Rows, labels: Array, pairs: Sequence[Pair], same_cosin
     for label, vector in zip(labels, vectors, strict=True):
         means[label] += normalize(np.asarray(vector, np.float32)) / counts[label]
     cosines = means @ means.T  # the mean over all pairs of their pictures
-    own = (counts * np.diag(cosines) - 1)[counts > 1] / (counts[counts > 1] - 1)
+    own = (counts * np.diag(cosines) - 1) / np.maximum(counts - 1, 1)  # without each to itself
+    own[counts == 1] = same_cosine
     between = cosines[np.triu_indices(len(counts), 1)]
-    usual = np.quantile(between, _USUAL, method="lower") if between.size > 1 else 0.0
-    limit = _mix(float(usual), np.median(own) if own.size else same_cosine, _AS_ONE)
+    usual = float(np.quantile(between, _USUAL, method="lower")) if between.size > 1 else 0
     for one, other in labels[np.array(pairs)]:
-        if cosines[one, other] > limit:
+        if cosines[one, other] > _mix(usual, min(own[one], own[other]), _AS_ONE):
             persons[persons == persons[other]] = persons[one]
     return np.unique(persons, return_inverse=True)[1]
 

@@ -56,7 +56,7 @@ def face_match(image: Image, library: TrainedFile, *, as_is: bool = False) -> di
     answer, get_probe = recognizer.recognize(image)
     if not (probe := get_probe()):
         return answer.as_fields()
-    member, distance = recognizer.find_nearest_picture(probe)
+    member, distance = recognizer.find_nearest_picture(image, probe)
     return answer.as_fields() | {"picture": member.id, "picture_distance": distance}
 
 

@@ -296,3 +296,11 @@ def test_blurring_leaves_no_name_in_other_formats(cli, lfw, suffix):
 @pytest.mark.parametrize("step", [detecting.face_detect, grouping.face_group, blurring.face_blur])
 def test_is_sound(step):
     check_operator(step, **({"except_": None} if step is blurring.face_blur else {}))
+
+
+def test_a_photo_that_was_enrolled_matches_its_stored_picture(cli, lfw):
+    photos = " ".join(map(str, lfw["p02"][:6]))
+    cli(f"read {photos} then face-train b.faces --person Ann")
+    rows = cli(f"read {photos} {lfw['p02'][8]} then face-match b.faces --json").rows
+    stored = [row["picture"] for row in cli("face-members b.faces --json").rows]
+    assert [row["picture"] for row in rows if row["picture_distance"] < 0.005] == stored
