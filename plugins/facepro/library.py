@@ -155,7 +155,7 @@ class Library(Contents):
         if missing := set(pictures or ()) - {member.id for member in theirs}:
             raise UsageError(
                 f"the library has no picture {min(missing)} of '{person}': "
-                "`face-members` gives each one's id"
+                "`face-members --ids` gives each one's id"
             )
         return {member for member in theirs if pictures is None or member.id in pictures}
 

@@ -18,7 +18,8 @@ Pair = tuple[int, int]  # two pictures under different names
 _SUSPECTS, _CHUNK_ROWS = 64, 512
 _USUAL = 0.25  # the quantile that stands for two people, as many pairs of names may be one person
 # Shares of the way from what is usual between two people: to a cosine of 1, and to one person's.
-_STANDING_OUT, _AS_ONE = 0.5, 0.4
+_STANDING_OUT, _AS_ONE, _AS_ONE_UNSURE = 0.5, 0.4, 0.8
+_NEARLY = 0.9  # of the cosine that surely shows one person
 
 
 def find_misfiled(
@@ -50,12 +51,20 @@ def find_misfiled(
     return [pair for pair, cosine in closest.values() if cosine > _mix(usual, 1, _STANDING_OUT)]
 
 
-def join_aliases(vectors: Rows, labels: Array, pairs: Sequence[Pair], same_cosine: float) -> Array:
-    """Number the person behind each name. A pair joins two names that are alike as a whole."""
+def find_aliases(
+    vectors: Rows, labels: Array, impostor: Array, same_cosine: float, misfiled: Sequence[Pair]
+) -> list[Pair]:
+    """Find a pair of pictures for each two names that are alike as a whole.
+
+    Where no pair is close enough to be ``misfiled``, the names must be all the more alike.
+    """
+    near = find_misfiled(vectors, labels, impostor, _NEARLY * same_cosine, 0)
+    sure = [set(labels[list(pair)]) for pair in misfiled]
+    near = [pair for pair in near if set(labels[list(pair)]) not in sure]
+    shares = dict.fromkeys(near, _AS_ONE_UNSURE) | dict.fromkeys(misfiled, _AS_ONE)
+    if not shares:
+        return []
     counts = np.bincount(labels)
-    persons = np.arange(len(counts))
-    if not pairs:
-        return persons
     means = np.zeros((len(counts), len(vectors[0])), np.float32)
     for label, vector in zip(labels, vectors, strict=True):
         means[label] += normalize(np.asarray(vector, np.float32)) / counts[label]
@@ -64,9 +73,19 @@ def join_aliases(vectors: Rows, labels: Array, pairs: Sequence[Pair], same_cosin
     own[counts == 1] = same_cosine
     between = cosines[np.triu_indices(len(counts), 1)]
     usual = float(np.quantile(between, _USUAL, method="lower")) if between.size > 1 else 0
-    for one, other in labels[np.array(pairs)]:
-        if cosines[one, other] > _mix(usual, min(own[one], own[other]), _AS_ONE):
-            persons[persons == persons[other]] = persons[one]
+
+    def are_one(pair: Pair) -> bool:
+        one, other = labels[list(pair)]
+        return bool(cosines[one, other] > _mix(usual, min(own[one], own[other]), shares[pair]))
+
+    return list(filter(are_one, shares))
+
+
+def number_persons(labels: Array, aliases: Sequence[Pair]) -> Array:
+    """Number the person behind each name."""
+    persons = np.arange(labels.max() + 1)
+    for one, other in aliases:
+        persons[persons == persons[labels[other]]] = persons[labels[one]]
     return np.unique(persons, return_inverse=True)[1]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facepro.alignment import Alignment
-from facepro.maths.aliases import Pair, find_misfiled, join_aliases
+from facepro.maths.aliases import Pair, find_aliases, find_misfiled, number_persons
 from facepro.maths.calibration import Scores
 from facepro.maths.eigenspace import Eigenspace
 from facepro.maths.matchers import Matcher, mean_direction
@@ -158,9 +158,9 @@ class Method(ABC):
         if false_accept is None:
             return Model(space, matcher, threshold or 0, mean_vector)
         scores = cross_validate()
-        misfiled = self._find_misfiled(gallery, scores.impostor)
+        misfiled, aliases = self._find_misfiled(gallery, scores.impostor)
         # The threshold is set as if each person had one name.
-        persons = join_aliases(gallery.vectors, labels, misfiled, self.same_cosine)
+        persons = number_persons(labels, aliases)
         joined = gallery._replace(labels=persons[labels])
         if joined.people < gallery.people:
             of_persons, cross_validate = self.fit_matcher(joined, space)
@@ -178,12 +178,16 @@ class Method(ABC):
             space, matcher, threshold, mean_vector, accuracy, identified, witness, misfiled
         )
 
-    def _find_misfiled(self, gallery: Gallery, impostor: Array) -> list[Pair]:
+    def _find_misfiled(self, gallery: Gallery, impostor: Array) -> tuple[list[Pair], list[Pair]]:
+        """The pairs that show one person, and those of them whose two names are one person's."""
         if not impostor.size or gallery.people < 2:
-            return []
+            return [], []
         can_tell = gallery.people >= self.people_to_tell_misfiled
         most = max(gallery.people // self.people_per_misfiled, 1) if can_tell else 0
-        return find_misfiled(gallery.vectors, gallery.labels, impostor, self.same_cosine, most)
+        given = gallery.vectors, gallery.labels, impostor, self.same_cosine
+        misfiled = find_misfiled(*given, most)
+        aliases = find_aliases(*given, misfiled)
+        return list(dict.fromkeys([*misfiled, *aliases])), aliases
 
 
 def _drop_misfiled(impostor: Array, labels: Array, misfiled: Sequence[Pair]) -> Array:

@@ -231,7 +231,7 @@ def face_rename(library: Path, old: str, new: str, *, picture: list[str] | None 
     """Rename a person. Renaming to a name that exists merges the two.
 
     Args:
-        picture: Only this stored picture, by its id from `face-members`.
+        picture: Only this stored picture, by its id from `face-members --ids`.
 
     Example: face-rename office.faces learnt-1 s41
     """
@@ -244,7 +244,7 @@ def face_forget(library: Path, person: str, *, picture: list[str] | None = None)
     """Remove a person, leaving no trace of them in the file, the eigenfaces included.
 
     Args:
-        picture: Only this stored picture, by its id from `face-members`.
+        picture: Only this stored picture, by its id from `face-members --ids`.
 
     Example: face-forget office.faces s7
     """

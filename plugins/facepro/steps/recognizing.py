@@ -42,8 +42,8 @@ def face_recognize(
 def face_match(image: Image, library: TrainedFile, *, as_is: bool = False) -> dict[str, Any]:
     """Do `face-recognize`, and also find the stored picture that is most like the face.
 
-    The field picture is its id in `face-members`. A picture_distance near 0 means that this very
-    face is stored.
+    The field picture is its id in `face-members --ids`. A picture_distance near 0 means that this
+    very face is stored.
 
     Args:
         library: A file from `face-train`.

@@ -35,11 +35,12 @@ def face_list(library: LibraryFile) -> Iterator[Person]:
         yield Person(person=person, pictures=counts[person])
 
 
-@operator(fields=("person", "picture"))
-def face_members(library: LibraryFile) -> Iterator[Image]:
+@operator(fields=("person",))
+def face_members(library: LibraryFile, *, ids: bool = False) -> Iterator[Image]:
     """Start a pipeline with a library's stored pictures, in one folder per person.
 
-    The field picture is the id that `face-rename` and `face-forget` take.
+    Args:
+        ids: Add the field picture: the id that `face-rename` and `face-forget` take.
 
     Example: face-members office.faces then montage then write members.png
     """
@@ -50,7 +51,8 @@ def face_members(library: LibraryFile) -> Iterator[Image]:
     for member in contents.members:
         counts[member.person] += 1
         pixels = stretch(member.pixels, contents.settings.size)
-        image = Image(pixels, fields={"person": member.person, "picture": member.id})
+        fields = {"person": member.person} | ({"picture": member.id} if ids else {})
+        image = Image(pixels, fields=fields)
         yield image.with_name(member.person, str(counts[member.person])).with_steps(steps)
 
 

@@ -130,7 +130,7 @@ class Library:
         if not version:
             return Contents()
         steps, owners, pictures = self.make_steps(), {}, {}
-        for image, row, _ in steps.run(steps.make("face-members")):
+        for image, row, _ in steps.run(steps.make("face-members --ids")):
             if image and row:
                 id = row["picture"]
                 owners[id] = row["person"]

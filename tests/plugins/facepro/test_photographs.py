@@ -302,5 +302,5 @@ def test_a_photo_that_was_enrolled_matches_its_stored_picture(cli, lfw):
     photos = " ".join(map(str, lfw["p02"][:6]))
     cli(f"read {photos} then face-train b.faces --person Ann")
     rows = cli(f"read {photos} {lfw['p02'][8]} then face-match b.faces --json").rows
-    stored = [row["picture"] for row in cli("face-members b.faces --json").rows]
+    stored = [row["picture"] for row in cli("face-members b.faces --ids --json").rows]
     assert [row["picture"] for row in rows if row["picture_distance"] < 0.005] == stored

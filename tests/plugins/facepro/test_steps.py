@@ -235,11 +235,11 @@ def test_one_stored_picture_is_found_moved_and_forgotten(cli):
     cli("face-sample --people 3 --pictures 3 then write few/")
     cli("read few then face-train b.faces --method gabor")
     (row,) = cli("read few/s2/2.png then face-match b.faces --json").rows
-    members = cli("face-members b.faces --json").rows
+    members = cli("face-members b.faces --ids --json").rows
     assert (row["picture"], row["picture_distance"] < 0.01) == (members[4]["picture"], True)
     cli(f"face-rename b.faces s2 Ann --picture {row['picture']}")
     assert Library.open("b.faces").pictures_per_person == {"s1": 3, "s2": 2, "Ann": 1, "s3": 3}
     assert "no picture" in cli(f"face-forget b.faces s2 --picture {row['picture']}", status=2).err
     cli(f"face-forget b.faces s1 --picture {members[0]['picture']}")
-    left = cli("face-members b.faces --json").rows
+    left = cli("face-members b.faces --ids --json").rows
     assert [each["picture"] for each in left] == [each["picture"] for each in members[1:]]
