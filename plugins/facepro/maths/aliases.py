@@ -19,7 +19,7 @@ _SUSPECTS, _CHUNK_ROWS = 64, 512
 _USUAL = 0.25  # the quantile that stands for two people, as many pairs of names may be one person
 # Shares of the way from what is usual between two people: to a cosine of 1, and to one person's.
 _STANDING_OUT, _AS_ONE, _AS_ONE_UNSURE = 0.5, 0.4, 0.8
-_NEARLY = 0.9  # of the cosine that surely shows one person
+_NEARLY, _SECOND = 0.9, 0.8  # of the cosine that surely shows one person
 
 
 def find_misfiled(
@@ -74,9 +74,18 @@ def find_aliases(
     between = cosines[np.triu_indices(len(counts), 1)]
     usual = float(np.quantile(between, _USUAL, method="lower")) if between.size > 1 else 0
 
+    def stack_pictures(label: int) -> Array:
+        theirs = np.flatnonzero(labels == label)[:_CHUNK_ROWS]
+        return normalize(np.array([vectors[index] for index in theirs], np.float32))
+
     def are_one(pair: Pair) -> bool:
         one, other = labels[list(pair)]
-        return bool(cosines[one, other] > _mix(usual, min(own[one], own[other]), shares[pair]))
+        if cosines[one, other] <= _mix(usual, min(own[one], own[other]), shares[pair]):
+            return False
+        # One misfiled picture raises the mean too, so each name needs a second with a likeness.
+        across = stack_pictures(one) @ stack_pictures(other).T
+        seconds = (np.sort(across.max(axis))[-2:][0] for axis in (0, 1))
+        return bool(min(seconds) > _SECOND * same_cosine)
 
     return list(filter(are_one, shares))
 

@@ -35,7 +35,11 @@ def face_list(library: LibraryFile) -> Iterator[Person]:
         yield Person(person=person, pictures=counts[person])
 
 
-@operator(fields=("person",))
+def _list_member_fields(ids: bool) -> tuple[str, ...]:
+    return ("person", "picture") if ids else ("person",)
+
+
+@operator(fields=("person", "picture"), columns=_list_member_fields)
 def face_members(library: LibraryFile, *, ids: bool = False) -> Iterator[Image]:
     """Start a pipeline with a library's stored pictures, in one folder per person.
 
