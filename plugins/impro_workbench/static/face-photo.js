@@ -14,7 +14,7 @@ function Boxes({ photo, marked, onChoose }) {
   const onLoad = ({ target }) => setAspect(target.naturalWidth / target.naturalHeight);
   const draw = (item) => {
     const [left, top, width, height] = item.box.map(percent);
-    const name = item.person ?? "unknown";
+    const name = item.person ?? (photo.problem ? "?" : "unknown");
     return html`
       <button key=${item.face} class=${`face-box ${item.person ? "known" : ""} ${item.box[1] + item.box[3] > 0.94 ? "low" : ""}`}
         style=${{ left, top, width, height }} title=${name} aria-pressed=${item.face === marked}
