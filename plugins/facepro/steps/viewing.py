@@ -35,9 +35,16 @@ def face_list(library: LibraryFile) -> Iterator[Person]:
         yield Person(person=person, pictures=counts[person])
 
 
-@operator(fields=("person",))
-def face_members(library: LibraryFile) -> Iterator[Image]:
+def _list_member_fields(ids: bool) -> tuple[str, ...]:
+    return ("person", "picture") if ids else ("person",)
+
+
+@operator(fields=("person", "picture"), columns=_list_member_fields)
+def face_members(library: LibraryFile, *, ids: bool = False) -> Iterator[Image]:
     """Start a pipeline with a library's stored pictures, in one folder per person.
+
+    Args:
+        ids: Add the field picture: the id that `face-rename` and `face-forget` take.
 
     Example: face-members office.faces then montage then write members.png
     """
@@ -48,7 +55,8 @@ def face_members(library: LibraryFile) -> Iterator[Image]:
     for member in contents.members:
         counts[member.person] += 1
         pixels = stretch(member.pixels, contents.settings.size)
-        image = Image(pixels, fields={"person": member.person})
+        fields = {"person": member.person} | ({"picture": member.id} if ids else {})
+        image = Image(pixels, fields=fields)
         yield image.with_name(member.person, str(counts[member.person])).with_steps(steps)
 
 
