@@ -135,7 +135,7 @@ def main():
             executable_path=shutil.which("chromium"), args=["--no-zygote"]
         )
         page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.set_default_timeout(300_000)
+        page.set_default_timeout(120_000)
         with opened(page, "24mp.jpg"):
             sliders(page, arguments.lines)
         with opened(page, "400mp.tif"):

@@ -16,10 +16,11 @@ from functools import cached_property, partial
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from impro import Image, ImproError, Origin, Pipeline, Step
+from impro import Image, ImproError, Origin, Pipeline, Run, Step
 from impro_workbench.drafts import with_steps
 from impro_workbench.groups import Group, find_groups, list_naming_steps
 from impro_workbench.probes import ANSWER, Call, decode_for, probe, read_some
@@ -30,6 +31,8 @@ from impro_workbench.tiles import Checkpoint, Picture
 _LOADED_BYTES, _CACHED_BYTES, _CACHED_STAGES = 160 << 20, 200 << 20, 24
 _FACTORS = range(2, 33)
 _HELD_BYTES = 64 << 20  # the most that the strips of a larger image take in memory
+
+_under_way: WeakKeyDictionary[Run, Checkpoint] = WeakKeyDictionary()
 
 
 class Stale(Exception):
@@ -72,6 +75,7 @@ class Previews:
     def take_turn(self, tab: str = "") -> Checkpoint:
         """Make a tab's earlier work stale. The checkpoint returned raises once this work is too."""
         own = self._turns[tab] = object()
+        _cancel_stale_runs()
 
         def checkpoint() -> None:
             if self._turns.get(tab) is not own:
@@ -81,6 +85,7 @@ class Previews:
 
     def abandon(self) -> None:
         self._turns.clear()
+        _cancel_stale_runs()
 
     def get_survey(
         self, pipeline: Pipeline, read: Step, origin: Origin, checkpoint: Checkpoint
@@ -169,6 +174,15 @@ class Previews:
         return len(self._stages) >= _CACHED_STAGES or nbytes > self._most_bytes
 
 
+def _cancel_stale_runs() -> None:
+    """End them even within a step, where no checkpoint is called."""
+    for run, checkpoint in list(_under_way.items()):
+        try:
+            checkpoint()
+        except Stale:
+            run.cancel()
+
+
 def _make_key(steps: Sequence[Step], files: Group, frames: range | None) -> tuple[Hashable, ...]:
     words = [*(file.file for file in files), *(word for step in steps for word in step.words)]
     stamps = [os.stat(word).st_mtime_ns for word in words if os.path.isfile(word)]
@@ -227,6 +241,7 @@ def _run(pipeline: Pipeline, start: Stage | None, checkpoint: Checkpoint) -> Sta
     pipeline = pipeline.then(probe, Call(take)) if has_images else pipeline
     inputs = [start.images] if start else []
     with closing(pipeline.run(*inputs, images=False)) as run:
+        _under_way[run] = checkpoint
         for result in run:
             checkpoint()
             if result.error:
@@ -236,6 +251,8 @@ def _run(pipeline: Pipeline, start: Stage | None, checkpoint: Checkpoint) -> Sta
                 stage.images.append(taken[row.pop(ANSWER)])
             if row:
                 stage.rows.append(row)
+    del _under_way[run]  # its images are now the stage's, and outlive this turn
+    checkpoint()
     stage.notes += run.notes
     return stage
 

@@ -2,13 +2,16 @@
 
 import { useAnswer } from "./api.js";
 import { state } from "./store.js";
-import { useEffect, useRef, useState } from "./vendor/preact.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "./vendor/preact.js";
 import { displayOf, groundOf, isOutlined } from "./view.js";
 
 const LARGE = 2e6; // pixels
 const PAUSE = 250; // milliseconds without a change, after which the exact result is asked for
 
 const areEqual = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+/** The same while a slider moves: the steps without their numbers. */
+const keyOfStep = ({ cards }) => JSON.stringify(cards).replace(/[\d.-]+/g, "");
 
 /** Whether only the values of the last step differ from those that an answer is for. */
 function isTuning(answer, { cards, options, file, frame, item }) {
@@ -43,6 +46,7 @@ export function usePreview(file, epoch) {
   const own = useRef({
     asked: /** @type {any} */ (null),
     value: /** @type {any} */ (null),
+    unsketched: "", // a step that has no rough result, and so is not kept waiting
   }).current;
   const seen = useRef(/** @type {(picture: any) => number[] | null} */ (() => null));
   const wanted = {
@@ -53,12 +57,13 @@ export function usePreview(file, epoch) {
     item: state.item,
   };
   const isStill = useIsStill(JSON.stringify(wanted));
-  if (isStill || !isTuning(own.value, wanted)) own.asked = state.tab === "pipeline" ? wanted : null;
+  const canSketch = () => isTuning(own.value, wanted) && own.unsketched !== keyOfStep(wanted);
+  if (isStill || !canSketch()) own.asked = state.tab === "pipeline" ? wanted : null;
   const exact = useAnswer("preview", own.asked, epoch + retries);
   // The server answers with nothing if a sketch has taken the place of its work.
   const isDropped = !exact.isBusy && !exact.value && !exact.error && !!own.asked;
   if (exact.value || exact.error || !own.asked) own.value = exact.value;
-  const isRough = state.tab === "pipeline" && isTuning(own.value, wanted);
+  const isRough = state.tab === "pipeline" && canSketch();
   const isBusy = exact.isBusy || isDropped || (!!own.asked && !areEqual(own.asked, wanted));
 
   const { before, after } = own.value ?? {};
@@ -75,6 +80,14 @@ export function usePreview(file, epoch) {
   const request = useRef(/** @type {any} */ (null));
   if (!sketched || !isStill) request.current = sketched || null;
   const sketch = useAnswer("sketch", request.current);
+
+  const isRefused = !!request.current && !sketch.isBusy && !sketch.value;
+  const [, redraw] = useState("");
+  useLayoutEffect(() => {
+    if (!isRefused) return;
+    own.unsketched = keyOfStep(wanted);
+    redraw(own.unsketched);
+  }, [isRefused]);
 
   const refresh = () => setRetries((count) => count + 1);
   useEffect(() => {
