@@ -60,6 +60,8 @@ def to_form(operator: Operator, base: Pipeline) -> dict[str, Any]:
         "summary": synopsis.summary,
         "description": " ".join(synopsis.description.split()),
         "isSource": operator.is_source,
+        "endsPictures": operator.ends_images,
+        "takesRows": operator.declared.fields_only,
         "fields": [_to_field(p) | _HINTS.get((name, p.name), {}) for p in parameters],
         "start": _STARTS[name] if name in _STARTS else _take_from_example(operator, base),
     }

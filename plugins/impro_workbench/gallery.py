@@ -38,7 +38,12 @@ class Gallery:
         by_id = {_make_id(origin): origin for origin in origins}
         self.origins.update(by_id)
         files = [
-            {"id": id, "name": origin.name, "isLeftOut": origin in left_out}
+            {
+                "id": id,
+                "name": origin.name,
+                "isLeftOut": origin in left_out,
+                "stamp": _find_stamp(origin),
+            }
             for id, origin in by_id.items()
         ]
         return {"files": files, "problem": problem, "folders": _list_folders(paths)}
@@ -92,6 +97,12 @@ class Gallery:
 
 def _draw(image: Image) -> bytes:
     return Picture(image).draw_thumbnail(_SIDE)
+
+
+def _find_stamp(origin: Origin) -> float:
+    with suppress(OSError):  # its thumbnail tells of that
+        return os.path.getmtime(origin.file)
+    return 0
 
 
 def _make_id(origin: Origin) -> str:

@@ -60,12 +60,20 @@ class Places:
 
         return min(found, key=rank, default=None)
 
-    def _place_on(self, index: int, number: int) -> Place | None:
-        row, ground = self._rows[number], self._grounds[index]
-        is_volume = self._get(number, "front", ground) is not None
-        if not is_volume and row.get("frame", ground.frame) != ground.frame:
+    def list_labels(self, ground: Image) -> list[int] | None:
+        """The objects of a picture that have a row. None if the rows are not of objects."""
+        if self._rows and _name_for("label", ground) not in self._rows[0]:
             return None
-        if not has_fields_of(row, ground, but="z" if is_volume else ""):
+        own = (n for n in range(len(self._rows)) if self._is_of(ground, n))
+        return [self._get(n, "label", ground) for n in own]
+
+    def _is_of(self, ground: Image, number: int) -> bool:
+        row, is_volume = self._rows[number], self._get(number, "front", ground) is not None
+        is_of_frame = is_volume or row.get("frame", ground.frame) == ground.frame
+        return is_of_frame and has_fields_of(row, ground, but="z" if is_volume else "")
+
+    def _place_on(self, index: int, number: int) -> Place | None:
+        if not self._is_of(ground := self._grounds[index], number):
             return None
         has_box = self._get(number, "left", ground) is not None
         names = ("left", "top") if has_box else ("x", "y")

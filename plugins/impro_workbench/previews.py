@@ -45,6 +45,7 @@ class Stage:
 
     Attributes:
         identity: The same whenever the same steps are run on the same frames of the same files.
+        measured: By the id of some labels, those of them that have a row here.
     """
 
     images: list[Image] = field(default_factory=list)
@@ -52,6 +53,7 @@ class Stage:
     notes: list[str] = field(default_factory=list)
     nbytes: int = 0
     identity: str = ""
+    measured: dict[str, Picture] = field(default_factory=dict)
     _pictures: dict[int, Picture] = field(default_factory=dict)
 
     @cached_property

@@ -1,10 +1,11 @@
 """An image as the page sees it: tiles at any zoom, a histogram, and single samples."""
 
+import copy
 import math
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
@@ -55,7 +56,15 @@ class Picture:
 
         self.sample = image.wrap(self._read_reduced(0, image.height, every, subsample))
         self.is_labels = image.is_labels and image.channels == 1
+        self._drawn_labels: Array | None = None
         self.by_id[self.id] = self
+
+    def with_only(self, labels: Sequence[int]) -> "Picture":
+        """These labels, of which only some are drawn."""
+        some = copy.copy(self)
+        some.id, some._drawn_labels = uuid.uuid4().hex, np.array(labels, np.int64)
+        self.by_id[some.id] = some
+        return some
 
     @cached_property
     def spans(self) -> list[Span | None]:
@@ -130,7 +139,10 @@ class Picture:
                 strip = _halve(strip)
             return strip
 
-        return self._read_reduced(top, min(top + height, image.height), 2**level, reduce)
+        samples = self._read_reduced(top, min(top + height, image.height), 2**level, reduce)
+        if self._drawn_labels is not None:
+            samples *= np.isin(samples, self._drawn_labels)
+        return samples
 
     def _cut_tile(self, level: int, x: int, y: int, keeps_masks: bool = False) -> Array:
         """Several tiles side by side are cached together, because images come in rows."""

@@ -12,7 +12,6 @@ from impro_workbench.places import Places, has_fields_of
 from impro_workbench.previews import Previews, Stage
 from impro_workbench.rendering import Spans, find_spans
 from impro_workbench.sequences import Survey
-from impro_workbench.tables import Table
 from impro_workbench.tiles import Checkpoint, Picture
 
 _AXES = ("t", "z")
@@ -87,7 +86,9 @@ class View:
     def to_json(self) -> dict[str, Any]:
         origin, failure = self.choice.origin, self.failure
         table = self._stage.table.to_json() if self.row_count else None
-        joining = [s for s in self._steps if s.operator.is_grouped and "file" not in s.by]
+        on_streams = (step for step in self._steps if step.operator.takes.name == "STREAM")
+        joining = [step for step in on_streams if "file" not in step.by]
+        is_whole = _choose_frames(self._steps, 0, self._survey.is_film) is None
         pictures = {"before": self.before, "after": self.after, "ground": self.ground}
         return {name: shown and shown.to_json() for name, shown in pictures.items()} | {
             "id": self.id,
@@ -101,6 +102,7 @@ class View:
             "failed": failure and {"card": failure[0], "message": failure[1]},
             "notes": self._stage.notes,
             "isAlone": bool(origin) and len(joining) > bool(self._group),
+            "isWholeFile": is_whole,
             "rows": self.row_count,
             "table": table and table | {"source": self._stage.identity},
             "hasPlaces": self._places is not None,
@@ -152,14 +154,20 @@ class View:
 
     def _find_places(self) -> None:
         finders = [n for n, step in enumerate(self._steps) if "x" in (step.operator.fields or ())]
-        if not (finders and self.row_count):
+        if not finders:
             return
-        self._grounds = self._run(finders[-1])
-        cuts = not self._steps[finders[-1]].operator.ends_images
-        rows = self._stage.rows[: Table.SHOWN]
-        places = Places(rows, self._grounds.images, self._run(finders[-1] + 1).images * cuts)
-        if places.locate(0):
-            self._places, self.ground = places, self._show(finders[-1], self.after)
+        self._grounds, finder = self._run(finders[-1]), self._steps[finders[-1]].operator
+        pieces = [] if finder.ends_images else self._run(finders[-1] + 1).images
+        places = Places(self._stage.rows, self._grounds.images, pieces)
+        ground = self._show(finders[-1], self.after)
+        if ground and ground.picture.is_labels and "label" in (finder.fields or ()):
+            # An object that has lost its row, as by `--min-area`, is not drawn either.
+            picture, labels = ground.picture, places.list_labels(ground.picture.image)
+            if labels is not None:
+                some = self._stage.measured.setdefault(picture.id, picture.with_only(labels))
+                self.after = ground = ground._replace(picture=some)
+        if self.row_count and places.locate(0):
+            self._places, self.ground = places, ground
 
     def _run(self, count: int, frame: int | None = None) -> Stage:
         """Run the first steps, on the frames that all the steps need in order to give this one."""

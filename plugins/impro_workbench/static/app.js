@@ -35,6 +35,8 @@ function App({ examples }) {
   const wrong = problems.findIndex((each) => Object.keys(each).length);
   const isReady = wrong < 0 && cards.length > 0 && state.typed === null;
   const refresh = () => setEpoch((before) => before + 1);
+  // Files may have changed meanwhile, and the server keeps the pictures of only a few tabs.
+  useLayoutEffect(() => window.addEventListener("focus", refresh), []);
 
   return html`
     <header>
@@ -56,7 +58,7 @@ function App({ examples }) {
       <${RunButton} isReady=${isReady} onDone=${refresh} />
     </header>
     <main class=${tab}>
-      <${Gallery} listing=${listing} file=${file} read=${read} epoch=${epoch} />
+      <${Gallery} listing=${listing} file=${file} read=${read} />
       ${
         tab === "faces"
           ? html`<${Faces} file=${file} files=${files} onChange=${refresh} />`
@@ -100,6 +102,7 @@ function onKey(event) {
     : target.matches("[type=search]") && target.value !== "";
   const isCommand = event.ctrlKey || event.metaKey;
   if (isCommand && event.key.toLowerCase() === "z" && !isTyping) (event.shiftKey ? redo : undo)();
+  else if (isCommand && event.key === "Enter") document.getElementById("run")?.click();
   else if (isCommand || event.altKey || takesText) return;
   else if (event.key === "/") goToSearch();
   else if (event.key === "b") set({ mode: state.mode === "before" ? "after" : "before" });

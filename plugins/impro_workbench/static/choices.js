@@ -4,7 +4,7 @@ import { set, state } from "./store.js";
 import { html } from "./vendor/preact.js";
 import { channelOf, look } from "./view.js";
 
-const Choice = ({ label, value, count, name = `${value} of 0 to ${count - 1}`, onInput }) =>
+const Choice = ({ label, value, count, name = `${value} of 0–${count - 1}`, onInput }) =>
   count > 1 &&
   html`
     <label class="choice">${label}
@@ -33,6 +33,6 @@ export function Choices({ answer, picture, onChange }) {
       }
       <${Choice} label="Result" value=${item} count=${items} name=${`${item + 1} of ${items}`} onInput=${(item) => go({ item })} />
       <${Choice} label="Channel" value=${channel === null ? 0 : channel + 1} count=${channels.length > 1 ? channels.length + 1 : 0}
-        name=${channels[channel ?? -1] ?? "all"} onInput=${(n) => look({ channel: n ? n - 1 : undefined })} />
+        name=${channels[channel ?? -1] ?? "all"} onInput=${(n) => look({ channel: n ? { of: `${channels}`, number: n - 1 } : null })} />
     </div>`;
 }

@@ -12,7 +12,7 @@ const FOLDER_TITLES = new Map([
   [".", "Working folder"],
 ]);
 
-export function Gallery({ listing, file, read, epoch }) {
+export function Gallery({ listing, file, read }) {
   const { files = [], folders = [], problem = listing.error } = listing.value ?? {};
   const [width, setWidth] = useState(0);
   const columns = Math.max(Math.floor(width / COLUMN), 1);
@@ -71,13 +71,13 @@ export function Gallery({ listing, file, read, epoch }) {
             (each) => html`
             <div key=${each.id} id=${each.id} role="option" aria-selected=${each === file} title=${each.name}
               class=${each.isLeftOut ? "left-out" : ""} onClick=${() => choose(each)}>
-              <${Thumbnail} source=${address("thumbnail", { id: each.id })} key=${epoch} />
+              <${Thumbnail} source=${address("thumbnail", { id: each.id })} key=${each.stamp} />
               <span class="name">${each.name.split("/").at(-1)}</span>
             </div>`,
           )}
         </div>
         <div style=${view.below} />
       </div>
-      ${leftOut > 0 && html`<p class="note">A run leaves out the ${counted(leftOut, "file")} in italics. Name films, documents and raw twins in <code>read</code>.</p>`}
+      ${leftOut > 0 && html`<p class="note">A run leaves out the ${counted(leftOut, "file")} in italics: films, PDFs and raw twins. To take them, give <code>read</code> a path such as <code>scans/*.pdf</code>.</p>`}
     <//>`;
 }

@@ -93,11 +93,6 @@ export function usePreview(file, epoch) {
   useEffect(() => {
     if (isDropped && isStill) refresh();
   }, [isDropped, isStill]);
-  useEffect(() => {
-    // Files may have changed, and the server keeps the pictures of only a few tabs.
-    window.addEventListener("focus", refresh);
-    return () => window.removeEventListener("focus", refresh);
-  }, []);
   const rough = request.current && sketch.value;
   return { value: own.value, error: exact.error, isBusy, rough, seen, refresh, asked: wanted };
 }

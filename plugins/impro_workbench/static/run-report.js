@@ -29,11 +29,12 @@ function trialHeading({ error, originals, isRunning }) {
 }
 
 /** Why a dry run has found nothing to write. */
-function explainNoPlan({ skipped, writes, failures }) {
+function explainNoPlan({ skipped, writes, failures, hasRows }) {
   const others = failures.length ? "that does not fail " : "";
   if (skipped) return `It would write nothing: every file ${others}exists already, and is skipped.`;
   if (failures.length) return "It would write no file.";
   if (writes) return "It would write no file: no picture gets as far as being written.";
+  if (hasRows) return "It would write no file, and give a table to download.";
   return html`It would write no file. To save pictures, add the step <code>write</code>.`;
 }
 

@@ -103,7 +103,7 @@ export function RunButton({ isReady, onDone }) {
       underWay
         ? html`<button key="run" ref=${main} class="under-way" style=${{ "--done": `${share}%` }} title="Show the run"
             onClick=${() => show({ id: underWay.id })}>${error ? "Run lost" : progress}</button>`
-        : html`<button key="run" ref=${main} class="primary" disabled=${!isReady} onClick=${() => start("try_run", steps())}>Run…</button>`
+        : html`<button key="run" ref=${main} id="run" title="Ctrl+Enter" class="primary" disabled=${!isReady} onClick=${() => start("try_run", steps())}>Run…</button>`
     }
     ${shown && html`<${RunDialog} ...${shown} start=${start} onClose=${onClose} />`}`;
 }

@@ -1,9 +1,12 @@
 // The search that adds a step.
 
 import { call, useAnswer } from "./api.js";
+import { getFindings } from "./findings.js";
 import { clamp, Prose, stepOf } from "./parts.js";
 import { add, forms } from "./store.js";
 import { html, useEffect, useRef, useState } from "./vendor/preact.js";
+
+const getFailure = (card, index) => getFindings(card, index).failure;
 
 export function Search() {
   const [query, setQuery] = useState(/** @type {string | null} */ (null));
@@ -21,7 +24,7 @@ export function Search() {
   }
   function choose(name) {
     look(null);
-    add(name);
+    add(name, getFailure);
   }
   /** The list may still be that of fewer letters, so the step is then asked for afresh. */
   function chooseFor(text) {
@@ -31,7 +34,7 @@ export function Search() {
     if (field.current) field.current.value = "";
     adding.current = adding.current.then(async () => {
       const names = await asked;
-      if (names.length) add(names[Math.min(active, names.length - 1)]);
+      if (names.length) add(names[Math.min(active, names.length - 1)], getFailure);
       else if (!field.current?.value) look(text);
     });
   }

@@ -75,7 +75,7 @@ export function findSpan(field, word, start, picture) {
     (!isPercent && (isSamples ? (picture?.isWhole ?? true) : field.percent));
   let step = isWhole ? 1 : findStep(high - low);
   if (isPercent && high - low >= 50) step = 1;
-  if (isWhole && high - low > 1e6) step = findStep(high - low);
+  if (isWhole && high - low > 1e6 && field.unit !== "area") step = findStep(high - low);
 
   // The ends are round, and take in the whole span unless that would pass a bound.
   let min = tidy(Math.floor(tidy(low / step)) * step);

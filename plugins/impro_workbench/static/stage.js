@@ -10,7 +10,7 @@ import { fill, forms, set, state } from "./store.js";
 import { Strip } from "./strip.js";
 import { Table } from "./table.js";
 import { html, useEffect, useRef, useState } from "./vendor/preact.js";
-import { groundOf, isOutlined, look, view } from "./view.js";
+import { channelOf, groundOf, isOutlined, look, view } from "./view.js";
 
 const MODES = { before: "Before", after: "After", both: "Both" };
 
@@ -94,15 +94,22 @@ export function Stage({ preview, file, files, isListing, isCropping, onCropped }
   const toggle = (title, isOn, changes) =>
     html`<button class="quiet" aria-pressed=${!!isOn} onClick=${() => look(changes)}>${title}</button>`;
   const isAlone = answer?.isAlone && files.length > 1;
+  const isOfAllFrames = answer?.frames > 1 && answer.isWholeFile;
   const messages = [
     isAlone && "shown for this file alone. A run takes all the files together.",
     answer?.rows === 0 && picture && "these steps give no rows here.",
-    ...(failed ? [] : notes),
+    ...(failed ? [] : notes.map((note) => (isOfAllFrames ? `In some frames: ${note}` : note))),
   ].filter(Boolean);
   const problem = preview.error || failed?.message;
   const waits = isBusy || isListing;
   const rough = picture?.id === after?.id && mode !== "before" && preview.rough;
-  const hint = answer?.hasPlaces ? "Click a row or an object to find the other." : "";
+  const hint = [
+    answer?.frames > 1 && (isOfAllFrames ? "Of all frames." : "Of this frame."),
+    answer?.hasPlaces && "Click a row or an object to find the other.",
+  ];
+  const channel = picture && channelOf(groundOf(picture));
+  const alone = Number.isInteger(channel) && `Channel ${groundOf(picture).channels[channel]}`;
+  const outlined = picture && isOutlined(picture) ? `, on ${picture.under.kind}` : "";
   return html`
     <section class="stage" aria-label="Preview" aria-busy=${isBusy}>
       <div class="bar">
@@ -122,16 +129,16 @@ export function Stage({ preview, file, files, isListing, isCropping, onCropped }
           <button class="quiet" onClick=${each((viewer) => viewer.map.setZoom(0))}>1:1</button>
         </div>
       </div>
-      <div class="panes">
+      <div class=${isBusy && !rough ? "panes stale" : "panes"}>
         ${mode === "both" && pane("other", before, "Before")}
-        ${pane("main", picture, labelOf(), { rough, onBox: isCropping && before && onBox })}
+        ${pane("main", picture, [labelOf(), alone].filter(Boolean).join(", "), { rough, onBox: isCropping && before && onBox })}
         ${!picture && html`<div class="pane middle">${!waits && (problem ? html`<${Problem} text=${problem} />` : html`<p class="empty">${whyEmpty(answer ?? {})}</p>`)}</div>`}
         <div class="messages">${messages.map((text) => html`<p><${Prose} text=${sentence(text)} /></p>`)}</div>
       </div>
       <div class="facts">
         <span class="name file" title=${answer?.name}>${answer?.name}</span>
         <span class="name caption">${picture?.caption}</span>
-        <span class="gap name">${picture && !rough && `${picture.width} × ${picture.height}, ${picture.kind}`}</span>
+        <span class="gap name">${picture && !rough && `${picture.width} × ${picture.height}, ${picture.kind}${outlined}`}</span>
         <${Sample} point=${point} />
       </div>
       <div class="display">
@@ -139,6 +146,6 @@ export function Stage({ preview, file, files, isListing, isCropping, onCropped }
         <${Choices} answer=${answer} picture=${picture && groundOf(picture)} onChange=${marking.clear} />
       </div>
       ${view().strip && files.length > 1 && html`<${Strip} files=${files} file=${file} asked=${preview.asked} isWaiting=${waits} />`}
-      ${table && html`<${Table} table=${table} source="preview" isStale=${isBusy} hint=${hint} chosen=${marking.chosen} onChoose=${marking.choose} />`}
+      ${table && html`<${Table} table=${table} source="preview" isStale=${isBusy} hint=${hint.filter(Boolean).join(" ")} chosen=${marking.chosen} onChoose=${marking.choose} />`}
     </section>`;
 }

@@ -160,9 +160,20 @@ export function move(from, to) {
 
 const isSource = (/** @type {Card} */ card) => forms.get(card.name).isSource;
 
-/** After the selected step. A source takes the place of the one there is. */
-export function add(name) {
-  const { cards, selected } = state;
+/**
+ * After the selected step, but before one that ends the pictures which it needs, or whose failure
+ * asks for it. A source takes the place of the one there is.
+ * @param {string} name @param {(card: Card, index: number) => string} getFailure
+ */
+export function add(name, getFailure) {
+  const { cards } = state;
+  const mustFollow = (card, index) =>
+    (forms.get(card.name).endsPictures && !forms.get(name).takesRows) ||
+    getFailure(card, index).includes(`\`${name}`);
+  const later = cards
+    .slice(0, state.selected + 1)
+    .findIndex((card, index) => card.on && !isSource(card) && mustFollow(card, index));
+  const selected = later < 0 ? state.selected : later - 1;
   const card = { name, values: findStart(forms.get(name), {}), on: true };
   const source = cards.findIndex(isSource);
   Object.assign(newest, { card, isSettled: false, wasFocused: false });

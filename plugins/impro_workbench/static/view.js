@@ -4,7 +4,7 @@ import { set, state } from "./store.js";
 
 /**
  * @typedef {object} View
- * @property {number} [channel] the one that is shown alone
+ * @property {{of: string, number: number} | null} [channel] the one of some channels that is shown alone
  * @property {Record<string, Record<number, number[]>>} [spans] contrast, by kind of picture and channel
  * @property {boolean} [outlines] whether objects are drawn on their source; labels are, by default
  * @property {{size: number[], centre: number[], zoom: number} | null} [place] null while it fits
@@ -28,8 +28,8 @@ export const setSpans = (picture, spans) =>
   look({ spans: { ...view().spans, [kindOf(picture)]: spans } });
 
 export function channelOf({ channels }) {
-  const { channel = null } = view();
-  return channel !== null && channels.length > 1 && channel < channels.length ? channel : null;
+  const { channel } = view();
+  return channel && channel.of === `${channels}` ? channel.number : null;
 }
 
 export const displayOf = (picture) => ({

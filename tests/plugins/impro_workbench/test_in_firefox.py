@@ -89,7 +89,7 @@ def test_the_main_uses(firefox, serve, data, networks):
     expected = np.dstack([255 - source, np.full((60, 80), 255)]).ravel().tolist()
     page.wait(lambda driver: driver.execute_script(CANVAS) == expected)
 
-    page.find("#search").send_keys("cut out" + Keys.ENTER)
+    page.find("#search").send_keys("crop" + Keys.ENTER)
     page.find(".open button", "Drag on the picture").click()
     page.find(".drawing"), page.press_on_picture((50, 40), (10, 20))
     page.expect_line("crop 40x20 --at 10,20")

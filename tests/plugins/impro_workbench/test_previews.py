@@ -156,6 +156,16 @@ def test_a_step_that_joins_files_by_a_field_gets_the_chosen_ones_whole_group():
     assert not previewed(line).to_json()["isAlone"]
 
 
+def test_an_object_without_a_row_is_not_drawn_and_a_total_says_that_it_is_one_files():
+    save("a.png", np.kron([[200, 0, 90, 90]], np.ones((10, 10))).astype(np.uint8))
+    line = "read a.png then threshold 50 then label then regions"
+    for least, drawn in ((1, {0, 1, 2}), (150, {0, 2}), (999, {0})):
+        view = previewed(f"{line} --min-area {least}")
+        assert set(view.after.picture.shrink(0, (0, 0, 40, 10)).flat) == drawn
+        assert not view.to_json()["isAlone"]
+    assert previewed(f"{line} then summarize").to_json()["isAlone"]
+
+
 def test_a_result_is_never_shown_for_another_frame():
     save_spots()
     assert previewed("read a.tif then frames 1", frame=2).after is None

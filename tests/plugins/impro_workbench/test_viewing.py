@@ -166,6 +166,20 @@ def test_a_row_and_its_object_find_each_other_and_a_reload_brings_the_view_back(
     assert [int(bar.split()[-1]) for bar in bars] == np.histogram([100, 600, 30], 4)[0].tolist()
 
 
+def test_a_step_goes_before_the_one_that_asks_for_it_and_areas_start_small(visit):
+    tifffile.imwrite("a.tif", noise(2, 1000, 1100), imagej=True, metadata={"axes": "CYX"})
+    page = visit("a.tif")
+    enter(page, "threshold 255 then regions")
+    expect(page.get_by_text("Input of threshold, which fails here")).to_be_visible()
+    add(page, "channel")
+    expect(line(page)).to_have_value("read a.tif then channel 0 then threshold 255 then regions")
+    page.locator(".title").last.click(), settled(page)
+    page.get_by_label("min area slider").press("ArrowRight")
+    expect(line(page)).to_have_value(re.compile("--min-area 2$"))
+    add(page, "fill holes")
+    expect(line(page)).to_have_value(re.compile("fill-holes then regions"))
+
+
 def test_two_tabs_keep_their_own_steps_and_downloads(visit, cli):
     save("a.png", photo())
     pages = [visit("a.png")]
