@@ -113,6 +113,7 @@ def test_the_main_uses(firefox, serve, data, networks):
         face.save(f"people/{number}.png")
     page.enter("read people")
     page.find("header button", "Faces").click(), page.find("button", "Find faces").click()
-    page.find("[aria-label='Name of group 1']").send_keys("Ann" + Keys.ENTER)
+    for keys in ("Ann", Keys.ENTER):
+        page.find("[aria-label='Name of group 1']").send_keys(keys)
     page.find(".face-status", "3 pictures of 1 person")
     assert Library.open("people.faces").pictures_per_person == {"Ann": 3}
