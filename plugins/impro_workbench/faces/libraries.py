@@ -31,6 +31,13 @@ class Contents:
     pictures: dict[str, bytes] = field(default_factory=dict)
     notes: Sequence[str] = ()
     problem: str = ""
+    is_untrained: bool = False
+
+    def spell(self, name: str, but: str = "") -> str:
+        """The name as the library has it, in whatever case. The person ``but`` does not count."""
+        people = [person for person in self.list_by_person() if person != but]
+        alike = (person for person in people if person.casefold() == name.casefold())
+        return name if name in people else next(alike, name)
 
     def list_by_person(self) -> dict[str, list[str]]:
         people: dict[str, list[str]] = {}
@@ -135,4 +142,11 @@ class Library:
                 id = row["picture"]
                 owners[id] = row["person"]
                 pictures[id] = self._contents.pictures.get(id) or draw_jpeg(image, _STORED_SIDE)
-        return Contents(version, owners, pictures, steps.notes)
+        return Contents(version, owners, pictures, steps.notes, is_untrained=self._is_untrained())
+
+    def _is_untrained(self) -> bool:
+        try:
+            self.make_steps().make("face-match")
+        except ImproError as error:
+            return "is not trained" in str(error)
+        return False

@@ -72,7 +72,7 @@ class Matching:
 
     def ask_now(self, faces: Sequence[Face], contents: Contents) -> None:
         """Ask about a few faces, and wait for the answers."""
-        if not faces or not contents.owners:
+        if not faces or not contents.owners or contents.is_untrained:
             return
         steps, take = self._library.make_steps(), self._make_taker(contents)
         try:
@@ -109,7 +109,7 @@ class Matching:
             self.feeding.job.cancel()
             self.feeding.job.wait()
         self._version, self.feeding, self._status = contents.version, None, {"isRunning": False}
-        if not contents.owners or not self._faces:
+        if not contents.owners or not self._faces or contents.is_untrained:
             return
         try:
             pipeline = self._library.make_steps().make("face-match")

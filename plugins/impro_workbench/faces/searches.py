@@ -1,5 +1,6 @@
 """The faces of some files, or of one photo, and what each library says of them."""
 
+import re
 import secrets
 import threading
 from typing import Any
@@ -48,8 +49,9 @@ class Search(Found):
         groups: The group of each face that is in one.
     """
 
-    def __init__(self, base: Pipeline, reading: Pipeline) -> None:
+    def __init__(self, base: Pipeline, reading: Pipeline, has_library: bool) -> None:
         super().__init__()
+        self._has_library = has_library  # among the files
         self.groups: dict[str, str] = {}
         self._base, self._has_found = base, False
         self._grouping: Feeding | None = None
@@ -67,6 +69,7 @@ class Search(Found):
         grouped = self._grouping.status() if self._grouping else {}
         if grouped.get("isRunning"):
             return {name: grouped[name] for name in status} | {"phase": "grouping"}
+        notes = map(_without_library, found["notes"]) if self._has_library else found["notes"]
         return status | {
             "isPartial": bool(found["error"])
             or found["done"] < found["total"]
@@ -74,8 +77,15 @@ class Search(Found):
             "isUngrouped": bool(grouped.get("isCancelled")),
             "error": found["error"] or grouped.get("error", ""),
             "failures": [*found["failures"], *grouped.get("failures", ())],
-            "notes": [*found["notes"], *grouped.get("notes", ())],
+            "notes": [*filter(None, notes), *grouped.get("notes", ())],
         }
+
+    def is_outdated_by(self, photo: Photo, file: str, frame: int) -> bool:
+        """Whether faces were found in a file that it no longer shows."""
+        return any(
+            (face.file, face.frame) == (file, frame) and face.id not in photo.finds.faces
+            for face in list(self.finds.faces.values())
+        )
 
     def cancel(self) -> None:
         """End the phase in hand. The faces found so far are still grouped."""
@@ -93,6 +103,17 @@ class Search(Found):
     def _take_group(self, result: Result) -> None:
         if result.row and result.row["person"] != "unknown":
             self.groups[result.row["face"]] = result.row["person"]
+
+
+def _without_library(note: str) -> str:
+    """A note on skipped files, with one non-image fewer. Other notes stay as they are."""
+    match = re.fullmatch(r"skipped (\d+) files? \((.*?)(\d+) non-image(.*)\)", note)
+    if not match:
+        return note
+    total, others = int(match[1]) - 1, int(match[3]) - 1
+    reasons = f"{match[2]}{f'{others} non-image' if others else ''}{match[4]}"
+    listed = ", ".join(filter(None, reasons.split(", ")))
+    return f"skipped {total} file{'s' * (total > 1)} ({listed})" if total else ""
 
 
 def find_missing_networks(base: Pipeline) -> str:

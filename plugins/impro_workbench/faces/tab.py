@@ -17,7 +17,7 @@ from impro_workbench.faces.editing import History, Stored, name_faces
 from impro_workbench.faces.libraries import Change, Library, Steps
 from impro_workbench.faces.lists import describe_faces, make_lists
 from impro_workbench.faces.searches import Found, Photo, Search, find_missing_networks
-from impro_workbench.faces.snapshots import ChangedMeanwhile
+from impro_workbench.faces.snapshots import ChangedMeanwhile, make_version
 from impro_workbench.jobs import Job
 from impro_workbench.lines import Lines
 from impro_workbench.tabs import Json
@@ -46,6 +46,7 @@ class Faces:
             "version": contents.version,
             "problem": contents.problem,
             "notes": contents.notes,
+            "isUntrained": contents.is_untrained,
             "others": [] if contents.version else _list_libraries(),
             "missing": find_missing_networks(self._base),
         }
@@ -67,8 +68,12 @@ class Faces:
         return view
 
     @call
-    def find_faces(self, read: Card) -> str:
-        search = Search(self._base, self._make_reading(read))
+    def find_faces(self, read: Card, library: str) -> str:
+        folders = [os.path.realpath(path) for path in read["values"].get("path", ()) if path]
+        has_library = os.path.isfile(library) and any(
+            Path(library).resolve().is_relative_to(folder) for folder in folders
+        )
+        search = Search(self._base, self._make_reading(read), has_library)
         with self._lock:
             self._searches[search.id] = search
             for id, old in list(self._searches.items())[:-_MOST_SEARCHES]:
@@ -94,7 +99,8 @@ class Faces:
         found = self._searches.get(search or "")
         identities = matching.identify(contents, found.get_matching(opened) if found else None)
         faces = describe_faces(photo.finds.faces, identities)
-        about = {"file": file, "version": contents.version}
+        is_changed = bool(found and found.is_outdated_by(photo, file, frame))
+        about = {"file": file, "version": contents.version, "isChanged": is_changed}
         return about | {"id": photo.id, "faces": faces, "notes": photo.notes, "problem": problem}
 
     @call
@@ -103,6 +109,7 @@ class Faces:
     ) -> Json:
         """Name faces of a search or a photo, and stored pictures."""
         chosen = [self._get_found(search).finds.faces[id] for id in faces]
+        name = self._get_library(library).read().spell(name)
         answer = self._change(library, lambda steps: name_faces(steps, name, chosen, stored))
         # The lists show these faces as stored at once, and not only when all are recognised anew.
         opened = self._get_library(library)
@@ -110,11 +117,13 @@ class Faces:
             theirs = [found.finds.faces[id] for id in faces if id in found.finds.faces]
             with suppress(ImproError):  # the search's own status tells it
                 found.get_matching(opened).ask_now(theirs, opened.read())
-        return answer
+        return answer | {"name": name}
 
     @call
     def rename_person(self, library: str, old: str, new: str) -> Json:
-        return self._change(library, lambda steps: steps.run(steps.make("face-rename", old, new)))
+        new = self._get_library(library).read().spell(new, but=old)
+        answer = self._change(library, lambda steps: steps.run(steps.make("face-rename", old, new)))
+        return answer | {"name": new}
 
     @call
     def forget_person(self, library: str, person: str, pictures: Sequence[str] = ()) -> Json:
@@ -128,8 +137,8 @@ class Faces:
         return self._change(library, lambda steps: steps.run(steps.make("face-retrain")))
 
     @call
-    def turn_change(self, library: str, change: str, is_undone: bool) -> None:
-        """Undo or redo a change, unless the library has been changed since."""
+    def turn_change(self, library: str, change: str, is_undone: bool) -> str:
+        """Undo or redo a change, unless the library has been changed since. Gives its version."""
         opened, made = self._get_library(library), self._history.get(change)
         if made.path != opened.path:
             raise UsageError(f"that change was made to {made.path}")
@@ -139,6 +148,7 @@ class Faces:
             except ChangedMeanwhile as error:
                 verb = "undone" if is_undone else "redone"
                 raise ImproError(f"{error}, so this cannot be {verb}") from error
+        return made.version
 
     @call
     def list_eigenfaces(self, library: str) -> list[str]:
@@ -165,7 +175,9 @@ class Faces:
         with opened.changing, opened.change(made) as steps:
             make(steps)
         with self._lock:
-            return {"change": self._history.add(made), "notes": list(dict.fromkeys(steps.notes))}
+            id = self._history.add(made)
+        versions = {"before": make_version(made.other), "version": made.version}
+        return versions | {"change": id, "notes": list(dict.fromkeys(steps.notes))}
 
     def _get_library(self, path: str) -> Library:
         if not path.strip() or "\0" in path or os.path.isdir(path):
@@ -195,7 +207,9 @@ class Faces:
             )
             origins = self._base.files(*paths, stills_only=False, exclude=exclude)
             self._origins.update({(line, origin.name): origin for origin in origins})
-        origin = self._origins[line, file]
+        origin = self._origins.get((line, file))
+        if not origin or not os.path.exists(origin.file):
+            raise ImproError(f"{file} has been moved or deleted")
         stamp = os.stat(origin.file).st_mtime_ns, find_missing_networks(self._base)
         key = line, file, frame, stamp
         photo = self._photos.get(key) or Photo(self._base, reading, origin, frame)

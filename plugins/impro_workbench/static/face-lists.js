@@ -1,13 +1,15 @@
 // The lists of the Faces tab: unnamed faces, people, and eigenfaces.
 
 import { address, useAnswer } from "./api.js";
+import { getDraft, isSameName, NameForm, setDraft } from "./face-names.js";
+import { keepSteady } from "./face-sorting.js";
 import { clamp, counted, Problem } from "./parts.js";
 import { html, useLayoutEffect, useRef, useState } from "./vendor/preact.js";
 
 const [FIRST_FACES, FIRST_BLOCKS] = [24, 20];
+const KEY_FACES = 8;
 
 const idOf = (item) => item.face ?? item.picture;
-export const normalName = (text) => text.trim().normalize();
 
 /** The first of many items, and a button for more. */
 function useSome(items, atFirst, noun) {
@@ -21,20 +23,18 @@ function useSome(items, atFirst, noun) {
   const more =
     rest > 0 &&
     html`<button class="more" onClick=${onClick}>${counted(rest, `more ${noun}`)}</button>`;
-  return { some: items.slice(0, count), more };
+  const reach = (index) => setCount(Math.max(count, index + 1));
+  return { some: items.slice(0, count), more, reach };
 }
 
-/** When the block that has the focus goes, give the focus to the one that takes its place. */
-function useKeptFocus() {
+/** When the block that has the focus goes, give the focus to the one that `pick` gives, or to the list. */
+function useKeptFocus(pick) {
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const listBlocks = () => [...(ref.current?.querySelectorAll(".person") ?? [])];
   const place = listBlocks().findIndex((block) => block.contains(document.activeElement));
   useLayoutEffect(() => {
     if (place < 0 || document.activeElement !== document.body) return;
-    const blocks = listBlocks();
-    const next = blocks[Math.min(place, blocks.length - 1)]?.querySelector(
-      "input, button, [tabindex]",
-    );
+    const next = pick(listBlocks(), place)?.querySelector("input, button, [tabindex]");
     /** @type {HTMLElement | null | undefined} */ (next ?? ref.current?.parentElement)?.focus();
   });
   return ref;
@@ -77,7 +77,7 @@ function Strip({ label, items, marked, actions, removal = "", onRemove = null })
       if (event.detail < 2) /** @type {any} */ (onRemove)(item); // a second click would hit the next
     }
     return html`
-      <div key=${idOf(item)} id=${`${prefix}-${index}`} class="face" role="option" aria-selected=${index === place}
+      <div key=${idOf(item)} id=${`${prefix}-${index}`} class=${`face ${item.person && !item.picture ? "guessed" : ""}`} role="option" aria-selected=${index === place}
         aria-label=${name} title=${name} onClick=${() => actions.choose(item)}>
         <img loading="lazy" alt="" src=${source} />
         ${onRemove && html`<span class="remove" title=${`${removal} (Delete)`} onClick=${remove}>×</span>`}
@@ -89,38 +89,36 @@ function Strip({ label, items, marked, actions, removal = "", onRemove = null })
     ${more}`;
 }
 
-/** A field for a name. `verb` gives its button's word for a name, and `onName` whether it was taken. */
-export function NameForm({ label, start = "", verb, onName, onCancel = null, children = null }) {
-  const [typed, setTyped] = useState(start);
-  const isSending = useRef(false);
-  const name = normalName(typed);
-  async function onSubmit(event) {
-    event.preventDefault();
-    if (!name || isSending.current) return;
-    isSending.current = true;
-    if (await onName(name)) setTyped("");
-    isSending.current = false;
-  }
-  const onKeyDown = (event) => event.key === "Escape" && /** @type {any} */ (onCancel)?.();
-  return html`
-    <form class="row" onSubmit=${onSubmit} onKeyDown=${onKeyDown}>
-      <input type="text" list="people-names" autocomplete="off" aria-label=${label} placeholder="Who is this?"
-        value=${typed} onInput=${(event) => setTyped(event.target.value)} />
-      <button class=${name ? "primary" : ""} disabled=${!name}>${verb(name)}</button>
-      ${children}
-    </form>`;
+const has = (lists, name) => lists.people.some((person) => isSameName(person.name, name));
+
+/** A typed name is kept by some of the group's faces, which another search finds again. */
+const keysOf = ({ faces }) => faces.slice(0, KEY_FACES).map(({ face }) => `group ${face}`);
+
+function focusNextField(field) {
+  const fields = [...field.closest(".blocks").querySelectorAll("input")];
+  const next = fields.slice(fields.indexOf(field) + 1).find((each) => !each.readOnly);
+  next?.focus();
+  next?.select();
 }
 
-const has = (lists, name) => lists.people.some((person) => person.name === name);
-
 export function Unnamed({ lists, marked, isWaiting, actions }) {
-  const { groups, singles, hasFaces } = lists;
-  const { some, more } = useSome(groups, FIRST_BLOCKS, "group");
-  const ref = useKeptFocus();
+  const { singles, hasFaces } = lists;
+  const steady = useRef(/** @type {any[]} */ ([]));
+  const focused = document.activeElement?.closest(".person")?.getAttribute("data-group");
+  const isInUse = (group) => group.id === focused || getDraft(keysOf(group));
+  steady.current = keepSteady(steady.current, lists, isInUse);
+  const groups = steady.current.filter(({ faces }) => faces.length);
+  const { some, more, reach } = useSome(groups, FIRST_BLOCKS, "group");
+  const ref = useKeptFocus((blocks, place) => blocks[Math.min(place, blocks.length - 1)]);
+  function give(name, field, faces) {
+    focusNextField(field);
+    return actions.getChanges().name(name, faces, actions.search);
+  }
   const draw = ({ id, faces }, index) => html`
-    <div class="person" key=${id} role="group" aria-label=${`Group ${index + 1}`}>
-      <${NameForm} label=${`Name of group ${index + 1}`} verb=${(name) => (has(lists, name) ? "Add" : "Name")}
-        onName=${(name) => actions.getChanges().name(name, faces, actions.search)}>
+    <div class="person" key=${id} data-group=${id} role="group" aria-label=${`Group ${index + 1}`}
+      onInput=${() => reach(index + 1)}>
+      <${NameForm} label=${`Name of group ${index + 1}`} keys=${keysOf({ faces })}
+        verb=${(name) => (has(lists, name) ? "Add" : "Name")} onName=${(name, field) => give(name, field, faces)}>
         <span class="note">${counted(faces.length, "face")}</span>
       <//>
       <${Strip} label=${`Faces of group ${index + 1}`} items=${faces} marked=${marked} actions=${actions}
@@ -147,8 +145,9 @@ export function Unnamed({ lists, marked, isWaiting, actions }) {
     </div>`;
 }
 
-function Person({ person: { name, stored, seen }, lists, marked, actions }) {
-  const [isRenaming, setRenaming] = useState(false);
+function Person({ person: { name, stored, seen }, lists, marked, actions, heir }) {
+  const keys = [`person ${name}`];
+  const [isRenaming, setRenaming] = useState(Boolean(getDraft(keys)));
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const wasRenaming = useRef(false);
   useLayoutEffect(() => {
@@ -159,14 +158,25 @@ function Person({ person: { name, stored, seen }, lists, marked, actions }) {
     wasRenaming.current = isRenaming;
   }, [isRenaming]);
 
-  const stop = () => setRenaming(false);
-  const merges = (other) => other !== name && has(lists, other);
-  const rename = (other) =>
-    other === name ? stop() : actions.getChanges().rename(name, other, merges(other));
-  const forget = (event) => event.detail < 2 && actions.getChanges().forget(name);
+  function stop() {
+    setDraft(keys, null);
+    setRenaming(false);
+  }
+  const merges = (other) =>
+    lists.people.some((person) => person.name !== name && isSameName(person.name, other));
+  function rename(other) {
+    heir.current = other;
+    return other === name ? stop() : actions.getChanges().rename(name, other, merges(other));
+  }
+  function forget(event) {
+    heir.current = null;
+    if (event.detail < 2) actions.getChanges().forget(name);
+  }
+  // A copy of a stored picture is that picture.
+  const deny = (item) => actions.getChanges()[item.picture ? "remove" : "deny"](item);
   const head = isRenaming
     ? html`
-      <${NameForm} label=${`New name of ${name}`} start=${name} verb=${(other) => (merges(other) ? "Merge" : "Save")}
+      <${NameForm} label=${`New name of ${name}`} keys=${keys} start=${name} verb=${(other) => (merges(other) ? "Merge" : "Save")}
         onName=${rename} onCancel=${stop}>
         <button type="button" class="quiet" onClick=${stop}>Cancel</button>
       <//>`
@@ -187,19 +197,23 @@ function Person({ person: { name, stored, seen }, lists, marked, actions }) {
       ${
         seen.length > 0 &&
         html`
-        <p class="note">Recognised in ${counted(seen.length, "more face")}</p>
-        <${Strip} label=${`Recognised as ${name}`} items=${seen} marked=${marked} actions=${actions} />`
+        <p class="note">Probably also in ${counted(seen.length, "more face")}</p>
+        <${Strip} label=${`Recognised as ${name}`} items=${seen} marked=${marked} actions=${actions}
+          removal=${`Not ${name}`} onRemove=${deny} />`
       }
     </div>`;
 }
 
 export function People({ lists, marked, actions }) {
   const { some, more } = useSome(lists.people, FIRST_BLOCKS, "name");
-  const ref = useKeptFocus();
+  const heir = useRef(null); // the name that a person was last given
+  const ref = useKeptFocus((blocks) =>
+    blocks.find((block) => isSameName(block.getAttribute("aria-label"), heir.current)),
+  );
   return html`
     <div ref=${ref} class="blocks">
       ${!some.length && html`<p class="empty">Nobody is in this library. Name a group, or a face in a photo.</p>`}
-      ${some.map((person) => html`<${Person} key=${person.name} person=${person} lists=${lists} marked=${marked} actions=${actions} />`)}
+      ${some.map((person) => html`<${Person} key=${person.name} person=${person} heir=${heir} lists=${lists} marked=${marked} actions=${actions} />`)}
       ${more}
     </div>`;
 }

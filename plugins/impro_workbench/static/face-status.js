@@ -18,9 +18,13 @@ export function LibraryBar({ library, changes, children }) {
     setFaces({ library: event.target.value.trim() || library, shown: null, chosen: null });
     setTyped(null);
   }
-  const turner = (title, keys, entry, isUndone) => html`
-    <button class="quiet" aria-disabled=${!entry} title=${entry ? `${entry.text} (${keys})` : keys}
-      onClick=${() => changes.turn(isUndone)}>${title}</button>`;
+  function turner(title, keys, entry, isUndone) {
+    const isLost = Boolean(entry?.change) && changes.isOvertaken;
+    const hint = entry ? `${entry.text} (${keys})` : keys;
+    return html`
+      <button class="quiet" aria-disabled=${!entry || isLost} title=${isLost ? "Another tab or program has changed the library since" : hint}
+        onClick=${() => isLost || changes.turn(isUndone)}>${title}</button>`;
+  }
   return html`
     <div class="bar library-bar">
       ${children}
@@ -128,6 +132,14 @@ export function Status({ view, library, search, changes, refusal }) {
       </div>
       ${view?.others?.length > 0 && html`<p class="row note">Or open ${view.others.map(open)}</p>`}
       ${problems.map((text) => html`<${Problem} text=${text} />`)}
+      ${
+        view?.isUntrained &&
+        html`
+        <p class="partial">
+          ${"This library is not trained yet, so it recognises nobody. Naming a face trains it. "}
+          <button class="link" onClick=${() => changes.retrain()}>Train it now</button>
+        </p>`
+      }
       ${partial && html`<p class="partial" role="status">Partial: ${partial}. “Find faces” starts it again.</p>`}
       ${
         view?.missing &&

@@ -10,7 +10,9 @@ const AT_FIRST = {
   library: "people.faces",
   searches: /** @type {Record<string, string>} */ ({}), // by the values of `read`
   apart: /** @type {string[]} */ ([]), // faces that were taken out of their groups
-  histories: /** @type {Record<string, {past: any[], future: any[]}>} */ ({}), // by library
+  denied: /** @type {any[]} */ ([]), // guesses that the user said are wrong
+  drafts: /** @type {Record<string, {text: string, problem?: string}>} */ ({}), // names not stored yet
+  histories: /** @type {Record<string, {past: any[], future: any[], version?: string}>} */ ({}), // by library
   outcome: /** @type {any} */ (null), // of the last change
   shown: /** @type {string | null} */ (null), // which list
   chosen: /** @type {any} */ (null), // a face or a stored picture

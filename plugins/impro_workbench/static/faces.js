@@ -4,60 +4,60 @@ import { call } from "./api.js";
 import { useChanges } from "./face-changes.js";
 import { Eigenfaces, People, Unnamed } from "./face-lists.js";
 import { Photo } from "./face-photo.js";
+import { takeApart } from "./face-sorting.js";
 import { LibraryBar, Remarks, Status } from "./face-status.js";
 import { getFaces, setFaces, useView } from "./face-view.js";
 import { set, state } from "./store.js";
-import { html, useMemo, useRef, useState } from "./vendor/preact.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "./vendor/preact.js";
 
-/** The groups without the faces that were taken out of them, which join the single faces. */
-function takeApart(lists, apart) {
-  const out = new Set(apart);
-  const singles = lists.groups.flatMap(({ faces }) => faces.filter(({ face }) => out.has(face)));
-  const groups = lists.groups
-    .map((group) => ({ ...group, faces: group.faces.filter(({ face }) => !out.has(face)) }))
-    .filter(({ faces }) => faces.length);
-  return { ...lists, groups, singles: [...singles, ...lists.singles] };
-}
+/** A refusal is told until the user goes on to something else. */
+const goOn = (changes) =>
+  setFaces({ ...changes, ...(getFaces().outcome?.problem && { outcome: null }) });
 
 export function Faces({ file, files, onChange }) {
-  const { library, searches, apart, shown, chosen } = getFaces();
+  const { library, searches, apart, denied, shown, chosen } = getFaces();
   const read = state.cards.find((card) => card.name === "read" && card.on);
   const readKey = JSON.stringify(read?.values);
   const search = searches[readKey] ?? null;
   const [view, look] = useView(library, search);
-  const changes = useChanges(library, () => look().then(onChange));
+  const changes = useChanges(library, view, () => look().then(onChange));
   const [refusal, setRefusal] = useState("");
-  const lists = useMemo(() => view?.lists && takeApart(view.lists, apart), [view?.lists, apart]);
+  const lists = useMemo(() => view?.lists && takeApart(view.lists), [view?.lists, apart, denied]);
 
   async function find() {
     setRefusal("");
     try {
       if (view?.search?.isRunning) return;
-      const id = await call("find_faces", { read });
-      setFaces({ searches: { ...getFaces().searches, [readKey]: id }, shown: "unnamed" });
+      const id = await call("find_faces", { read, library });
+      goOn({ searches: { ...getFaces().searches, [readKey]: id }, shown: "unnamed", chosen: null });
+      onChange();
     } catch (error) {
       setRefusal(/** @type {Error} */ (error).message);
     }
   }
 
   // The lists are drawn anew only when they change, so what they call must stay the same.
-  const latest = useRef({ files, changes });
-  latest.current = { files, changes };
+  const latest = useRef(changes);
+  latest.current = changes;
   const actions = useMemo(
     () => ({
       library,
       search,
-      getChanges: () => latest.current.changes,
-      choose({ face = null, picture = null, file: name = null, frame = 0 }) {
-        const photo = latest.current.files.find((each) => each.name === name);
-        if (photo && photo.id !== state.file) set({ file: photo.id, frame: 0, item: 0 });
-        const at = photo?.id ?? state.file;
-        setFaces({ chosen: { face, picture, frame, at, hasPhoto: Boolean(photo) } });
-      },
+      getChanges: () => latest.current,
+      choose: ({ face = null, picture = null, file = null, frame = 0 }) =>
+        goOn({ chosen: { face, picture, file, frame, readKey, at: state.file } }),
     }),
-    [library, search],
+    [library, search, readKey],
   );
-  const choice = chosen?.at === state.file ? chosen : null; // it ends when another file is chosen
+  // A choice ends when another file is chosen. The files follow it as soon as they list its photo.
+  const choice = chosen?.at === state.file && chosen.readKey === readKey ? chosen : null;
+  const itsId = choice?.file && files.find(({ name }) => name === choice.file)?.id;
+  useLayoutEffect(() => {
+    if (chosen && !choice) setFaces({ chosen: null });
+    if (!itsId || itsId === state.file) return;
+    set({ file: itsId, frame: 0, item: 0 });
+    setFaces({ chosen: { ...choice, at: itsId } });
+  }, [chosen, choice, itsId]);
   const marked = choice?.face ?? choice?.picture;
   const unnamed = lists?.groups.reduce(
     (sum, { faces }) => sum + faces.length,
@@ -74,7 +74,7 @@ export function Faces({ file, files, onChange }) {
   const list = useMemo(
     () =>
       lists &&
-      html`<${parts[part][2]} key=${library} lists=${lists} version=${view.version} marked=${marked}
+      html`<${parts[part][2]} key=${`${library} ${search}`} lists=${lists} version=${view.version} marked=${marked}
         isWaiting=${isWaiting} actions=${actions} />`,
     [lists, part, marked, isWaiting, actions],
   );
@@ -95,7 +95,7 @@ export function Faces({ file, files, onChange }) {
           <div class="segments" role="group" aria-label="List">
             ${Object.entries(parts).map(
               ([name, [title, count]]) => html`
-              <button aria-pressed=${name === part} onClick=${() => setFaces({ shown: name })}>
+              <button aria-pressed=${name === part} onClick=${() => goOn({ shown: name })}>
                 ${title} <small>${count?.toLocaleString("en")}</small>
               </button>`,
             )}
@@ -104,7 +104,7 @@ export function Faces({ file, files, onChange }) {
         <div class="scroll" tabindex="-1">${list}</div>
         <${Remarks} view=${view} library=${library} />
       </div>
-      <${Photo} file=${file} read=${read} choice=${choice} lists=${lists} view=${view} actions=${actions} />
+      <${Photo} file=${file} read=${read} choice=${choice} lists=${lists} view=${view} actions=${actions} onChange=${onChange} />
       <datalist id="people-names">${names}</datalist>
     </section>`;
 }

@@ -55,9 +55,12 @@ def test_the_tab_is_a_view_of_the_library(visit, cli, data, networks):
     # A face that is taken out is not stored, and the focus goes on to the next group.
     page.get_by_label("Faces of group 1").press("End"), page.keyboard.press("Delete")
     page.get_by_label("Name of group 1").focus(), type_name(page, "--<b>{Ann}")
-    told(page, "3 pictures of 1 person")
     type_name(page, "unknown"), told(page, "is a status")
-    page.keyboard.press("Control+a"), type_name(page, "Ben"), told(page, "of 2 people")
+    assert stored() == {"--<b>{Ann}": 3}
+    page.reload()
+    expect(page.get_by_label("Name of group 1")).to_have_value("unknown")
+    expect(page.get_by_role("group", name="Group 1")).to_contain_text("is a status")
+    page.get_by_label("Name of group 1").fill(""), type_name(page, "Ben"), told(page, "of 2 people")
     faces_of(page, "Faces in no group").click()
     page.get_by_label("Name of this face").focus(), type_name(page, "Cy")
     told(page, "of 3 people")
@@ -68,11 +71,18 @@ def test_the_tab_is_a_view_of_the_library(visit, cli, data, networks):
     told(page, "Named 1 face Cyd"), show(page, "People")
     press(page, "Rename --<b>{Ann}"), type_name(page, "Ann"), told(page, "Renamed")
     expect(faces_of(page, "Recognised as Ann")).to_have_count(1)
+    faces_of(page, "Recognised as Ann").click()
+    expect(page.locator(".face-box")).to_have_text(["Ann?"])
+    page.keyboard.press("Delete"), page.reload(), told(page, "is not Ann")
+    expect(page.locator(".face-box")).to_have_text(["unknown"])
+    expect(faces_of(page, "Recognised as Ann")).to_have_count(0)
+    expect(page.get_by_role("button", name="Unnamed 1")).to_be_visible()
     page.get_by_label("Pictures of Ben").press("End"), page.keyboard.press("Enter")
     expect(page.get_by_label("Name of this face")).to_be_focused()
     type_name(page, "Benny"), told(page, "of 4 people")
     expect(page.get_by_role("log")).to_contain_text("seem to show one person")
-    press(page, "Rename Benny"), type_name(page, "Ben"), told(page, "Merged")
+    press(page, "Rename Benny"), type_name(page, "bEN"), told(page, "Merged Benny into Ben")
+    expect(page.get_by_label("Rename Ben")).to_be_focused()
     faces_of(page, "Pictures of Ben").first.locator(".remove").click(), told(page, "Removed")
     press(page, "Forget Cyd"), told(page, "Forgot")
     assert stored() == {"Ann": 3, "Ben": 2}
@@ -94,13 +104,14 @@ def test_the_tab_is_a_view_of_the_library(visit, cli, data, networks):
     second.close()
     cli("face-rename people.faces Cyd Sid")
     page.keyboard.press("Control+z"), told(page, "changed meanwhile")
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
     assert stored() == {"Ann": 3, "Bob": 2, "Sid": 1}
 
     # After a restart the people are there, and a group photo opens with their names.
     page = visit("party")
     press(page, "Faces")
     expect(faces_of(page, "Pictures of Ann")).to_have_count(3)
-    expect(page.locator(".face-box")).to_have_text(["Bob", "unknown", "Ann"])
+    expect(page.locator(".face-box")).to_have_text(["Bob?", "unknown", "Ann?"])
     photo = page.get_by_alt_text("all.png").bounding_box()
     for place, box in enumerate(page.locator(".face-box").all()):
         box = box.bounding_box()
@@ -108,7 +119,18 @@ def test_the_tab_is_a_view_of_the_library(visit, cli, data, networks):
             abs((box["x"] + box["width"] / 2 - photo["x"]) / photo["width"] * 3 - place - 0.5) < 0.1
         )
     page.locator(".face-box").nth(1).click(), type_name(page, "Eve")
-    expect(page.locator(".face-box")).to_have_text(["Bob", "Eve", "Ann"])
+    expect(page.locator(".face-box")).to_have_text(["Bob?", "Eve", "Ann?"])
+
+    # A photo that came later is shown for its face, and one that was replaced says so.
+    guests[0].crop((55, 30, 195, 220)).save("party/later.png")
+    press(page, "Find faces"), show(page, "People")
+    page.get_by_label("Recognised as Bob").get_by_role("option", name="later.png").click()
+    expect(page.get_by_alt_text("later.png")).to_be_visible()
+    listed = page.get_by_role("listbox", name="Files").get_by_role("option", selected=True)
+    expect(listed).to_contain_text("later.png")
+    guests[2].save("party/later.png"), page.reload()
+    expect(page.get_by_text("This file has changed")).to_be_visible()
+    expect(page.locator(".face-box")).to_have_count(0)
     show(page, "Eigenfaces")
     expect(page.get_by_alt_text("Eigenface 1", exact=True)).to_be_visible()
 
