@@ -126,7 +126,11 @@ class Previews:
         """Run the steps on ``files``, in place of `read`'s paths: on some frames, or on all."""
 
         def run() -> Stage:
-            return _run(*self._find_remaining(pipeline, files, frames, checkpoint), checkpoint)
+            stage = _run(*self._find_remaining(pipeline, files, frames, checkpoint), checkpoint)
+            if frames and len(frames) > 1:  # those around the middle one lack their own neighbours
+                middle = frames[len(frames) // 2]
+                stage.rows = [row for row in stage.rows if row.get("frame", middle) == middle]
+            return stage
 
         key = _make_key(pipeline.steps, files, frames)
         stage, words = self._get_cached(key, run), [step.words for step in pipeline.steps]

@@ -82,8 +82,10 @@ def test_a_step_with_a_frame_reach_gets_only_those_frames_of_a_film(file, frame,
 
     write([Image(noise(30, 40, seed=n)).with_metadata(duration=40) for n in range(9)], file)
     draft = Draft(Pipeline(), {}, [])
-    draft.pipeline, draft.places = Pipeline.parse(f"read {file}").then(look_around), [0, 1]
-    View(Previews(), draft, Choice(draft.pipeline.files(file)[0], frame), lambda: None)
+    draft.pipeline, draft.places = Pipeline.parse(f"read {file}").then(look_around), [0, 1, 2]
+    draft.pipeline = draft.pipeline.then("stats")
+    view = View(Previews(), draft, Choice(draft.pipeline.files(file)[0], frame), lambda: None)
+    assert view.row_count == 1
     assert seen[frame] == needed
 
 
