@@ -34,6 +34,7 @@ LINES = [
     *("keep a then MASK keep m then use a then outline m", "MASK regions", "gray then peaks"),
     "histogram",
 ]
+EXACT = ".stage[aria-busy=false] [data-shown]:not([data-shown=rough])"
 # Milliseconds from the event until a frame has been drawn that shows the new value: roughly,
 # or else exactly.
 MOVE = """(slider, direction) => new Promise((done) => {
@@ -108,7 +109,7 @@ def sliders(page, lines):
             page.wait_for_timeout(300)
             slowest.append(max(map(move, found), default=0))
         start = time.perf_counter()
-        page.wait_for_selector(".stage[aria-busy=false] [data-shown]:not([data-shown=rough])")
+        page.wait_for_function("(shown) => document.querySelector(shown)", arg=EXACT)
         figures = f"{slowest[1]:.0f} | {slowest[0]:.0f} | {time.perf_counter() - start:.1f}"
         print(f"| `{steps}` | {len(found)} | {figures} |", flush=True)
 
@@ -134,7 +135,7 @@ def main():
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--no-zygote"]
         )
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page = browser.new_page(viewport={"width": 1366, "height": 768}, bypass_csp=True)
         page.set_default_timeout(120_000)
         with opened(page, "24mp.jpg"):
             sliders(page, arguments.lines)
